@@ -1,0 +1,17 @@
+"""Short names for the types that recur throughout the package."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# SciPy, pandas and scikit-learn ship no types, so these three only document intent.
+Matrix: TypeAlias = Any  # a float64 array or a CSR array
+TableLike: TypeAlias = Any  # a frame, an array, a sparse matrix or a list of rows
+Estimator: TypeAlias = Any  # anything with scikit-learn's classifier interface
+
+Seed: TypeAlias = int | np.random.RandomState | None

@@ -1,0 +1,42 @@
+"""What impanel raises and warns. The command line prints both as plain messages."""
+
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+__all__ = ["ImpanelWarning", "InputError"]
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+class ImpanelWarning(UserWarning):
+    """Something the user should know, such as a skipped row or a member that failed."""
+
+
+def note(message: str) -> None:
+    warnings.warn(message, ImpanelWarning, stacklevel=2)
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, with a leading space; or nothing."""
+    spellings = {str(option).casefold(): option for option in known}
+    nearest = get_close_matches(str(name).casefold(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quoted names for a message, cut short where there are many."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(
+            f"{setting} must be one of {listed(choices, most=len(choices))}, not {value!r}."
+            + did_you_mean(value, choices)
+        )

@@ -1,0 +1,6 @@
+"""Stated limits, well above real use. Input past one is refused before any long work."""
+
+MAX_CLASSES = 1_000
+MAX_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS = 2_000_000
+MAX_MODEL_BYTES = 4 * 2**30  # a model file, unpacked

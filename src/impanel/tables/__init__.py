@@ -1,0 +1,1 @@
+"""Files to frames, the frozen schema, and frames to matrices."""
