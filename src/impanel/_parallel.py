@@ -1,0 +1,100 @@
+"""Parallel work and its progress.
+
+Every task runs on one core, so `n_jobs` is the number of cores in use and results do not
+depend on it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+# Takes results, a label and their number, and passes the results on while it draws a bar.
+Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+_tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+_inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+
+
+@contextmanager
+def tracking(tracker: Tracker) -> Iterator[None]:
+    """Report the progress of long work in this block to `tracker`."""
+    token = _tracker.set(tracker)
+    try:
+        yield
+    finally:
+        _tracker.reset(token)
+
+
+def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    tracker = _tracker.get()
+    if tracker is None or not label or _inside_task.get():
+        return steps
+    return tracker(steps, label, total)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import sklearn  # noqa: F401  (loads the BLAS and OpenMP libraries that are to be found)
+
+    return ThreadpoolController()
+
+
+def one_core() -> Any:
+    """A context in which BLAS and OpenMP use one thread."""
+    return _thread_pools().limit(limits=1)
+
+
+def _run_task(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    token = _inside_task.set(True)
+    try:
+        with one_core():
+            return function(*arguments)
+    finally:
+        _inside_task.reset(token)
+
+
+def run_tasks(
+    function: Callable[..., T],
+    tasks: Iterable[tuple[Any, ...]],
+    n_jobs: int | None,
+    *,
+    label: str = "",
+    total: int | None = None,
+    prefer: str | None = None,
+) -> list[T]:
+    """Call `function(*task)` for each task on joblib's backend, which may be a Dask cluster.
+
+    Tasks within a task are a plain loop: on Dask they would go back to the cluster.
+    """
+    if _inside_task.get():
+        return [function(*task) for task in tasks]
+    with one_core():
+        parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
+        results = parallel(delayed(_run_task)(function, task) for task in tasks)
+        return list(track(results, label, total))
+
+
+def row_blocks(n_rows: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def map_blocks(
+    function: Callable[[slice], T], n_rows: int, size: int, n_jobs: int | None
+) -> list[T]:
+    """Call `function` on blocks of rows, in this process's threads whatever joblib's backend."""
+    blocks = row_blocks(n_rows, size)
+    if _inside_task.get():
+        return [function(block) for block in blocks]
+    if len(blocks) == 1 or effective_n_jobs(n_jobs) == 1:
+        return [_run_task(function, (block,)) for block in blocks]
+    with one_core():
+        threads = Parallel(n_jobs=effective_n_jobs(n_jobs), backend="threading")
+        return threads(delayed(_run_task)(function, (block,)) for block in blocks)

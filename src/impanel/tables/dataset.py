@@ -1,0 +1,113 @@
+"""A training table with its labels and weights, checked once for every estimator."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from .._typing import Floats, Ints, TableLike
+from ..errors import InputError, listed
+from ..limits import MAX_CLASSES
+from .schema import Schema, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    y: Ints  # each row's position in `classes`
+    classes: Any  # sorted
+    weight: Floats | None  # None where all rows count alike
+    target_name: str | None = None
+
+    @classmethod
+    def of(
+        cls, X: TableLike, y: Any, sample_weight: Any = None, *, ignore: Collection[str] = ()
+    ) -> "Dataset":
+        codes, classes = encode_labels(y)
+        table = Schema.infer(X, ignore).encode(X)
+        if len(codes) != len(table):
+            raise InputError(
+                f"X and y have inconsistent numbers of samples: {len(table)} and {len(codes)}."
+            )
+        name = getattr(y, "name", None)
+        weight = _checked_weights(sample_weight, len(table))
+        return cls(table, codes, classes, weight, None if name is None else str(name))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def take(self, rows: Ints) -> "Dataset":
+        weight = None if self.weight is None else self.weight[rows]
+        return replace(self, table=self.table.take(rows), y=self.y[rows], weight=weight)
+
+    def with_classes(self, more: Iterable[Any]) -> "Dataset":
+        """The same rows, with room for classes that none of them has."""
+        known = set(self.classes.tolist())
+        if not (new := [label for label in more if label not in known]):
+            return self
+        classes = np.unique(np.concatenate([self.classes, np.array(new)]))
+        return replace(self, y=np.searchsorted(classes, self.classes)[self.y], classes=classes)
+
+
+def encode_labels(y: Any) -> tuple[Ints, Any]:
+    """Each label's code, and the sorted classes that occur."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series | pd.Categorical):
+        y = y.to_numpy()  # scikit-learn would turn nullable integers and booleans into floats
+    labels = column_or_1d(np.asarray(y), warn=True)
+    if not len(labels):
+        raise InputError("The table has no rows: found 0 sample(s) in y.")
+    if labels.dtype == object:
+        inferred = pd.Series(labels, dtype=object).infer_objects()
+        labels = inferred.to_numpy() if inferred.dtype.kind in "biuf" else labels
+    if (missing := pd.isna(labels)).any():
+        raise InputError(
+            f"Input y contains NaN: {missing.sum()} rows have no label, the first of them row "
+            f"{missing.argmax() + 1}. Drop those rows."
+        )
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise InputError(
+            "Unknown label type: the target looks continuous. impanel predicts classes, so cut "
+            "it into ranges or choose another column."
+        )
+    try:
+        codes, classes = pd.factorize(labels)
+        order = np.argsort(classes)
+    except TypeError:
+        raise InputError("The labels mix text with other types. Give them all one type.") from None
+    _check_class_count(classes)
+    return np.argsort(order)[codes], np.asarray(classes, dtype=labels.dtype)[order]
+
+
+def _check_class_count(classes: Any) -> None:
+    if len(classes) == 1:
+        raise InputError(
+            f"Every row has the label {listed(classes)}. With one class there is nothing to "
+            "learn: add rows of another, or choose another column."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"The target has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
+            "Check that it is the label column, or merge rare classes."
+        )
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weight = np.asarray(sample_weight).astype(float)
+    if weight.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weight.shape}, but there are {n_rows} rows.")
+    if not (np.isfinite(weight) & (weight >= 0)).all():
+        raise InputError("Every sample_weight must be a finite number, zero or more.")
+    if not weight.any():
+        raise InputError("Every sample weight is zero. At least one must be non-zero.")
+    return None if (weight == 1).all() else weight

@@ -1,0 +1,265 @@
+"""The columns of the training table, frozen so that every later table is read the same way."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .._storable import require, storable
+from .._typing import Bools, Ints, Matrix, TableLike
+from ..errors import InputError, did_you_mean, listed
+from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
+from . import cells
+from .cells import CATEGORY, DATE, IGNORED, NUMBER, Lookup
+
+LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
+
+
+@storable("schema")
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Each training column's name, kind and categories.
+
+    Its matrix has one column for each that is not ignored: numbers as they are, dates as days,
+    categories as codes, and NaN for a missing, infinite or unseen value.
+    """
+
+    names: list[str]
+    kinds: list[str]
+    categories: list[list[str]]
+    named: bool  # false where the names were made up for an array
+    sparse: bool
+
+    def __post_init__(self) -> None:
+        require(len(self.names) == len(self.kinds) == len(self.categories), "columns disagree")
+        require(set(self.kinds) <= {NUMBER, CATEGORY, DATE, IGNORED}, "unknown kind of column")
+
+    @classmethod
+    def infer(cls, X: TableLike, ignore: Collection[str] = ()) -> "Schema":
+        X = as_table(X)
+        width, is_frame, is_sparse = X.shape[1], isinstance(X, pd.DataFrame), _is_sparse(X)
+        limit = MAX_SPARSE_COLUMNS if is_sparse else MAX_COLUMNS
+        if width > limit:
+            raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
+        names = list(map(str, X.columns)) if is_frame else [f"x{i}" for i in range(width)]
+        _refuse_repeated(names)
+        if is_sparse or (not is_frame and X.dtype.kind in "biuf"):
+            kinds = [NUMBER] * width
+        else:
+            X = _as_frame(X)
+            kinds = [cells.kind_of(column) for _, column in X.items()]
+        ignore = set(ignore)
+        kinds = [IGNORED if n in ignore else kind for n, kind in zip(names, kinds, strict=True)]
+        categories = [
+            cells.categories_of(X.iloc[:, i]) if kind == CATEGORY else []
+            for i, kind in enumerate(kinds)
+        ]
+        return cls(names, kinds, categories, named=is_frame, sparse=is_sparse)
+
+    @cached_property
+    def used(self) -> Ints:
+        """The position in the training table of each column of the matrix."""
+        return np.flatnonzero(np.array(self.kinds) != IGNORED)
+
+    @cached_property
+    def used_names(self) -> list[str]:
+        return [self.names[i] for i in self.used]
+
+    @cached_property
+    def categorical(self) -> Bools:
+        """Which columns of the matrix hold category codes."""
+        return np.array(self.kinds)[self.used] == CATEGORY
+
+    @cached_property
+    def dates(self) -> Bools:
+        """Which columns of the matrix hold days since 1970."""
+        return np.array(self.kinds)[self.used] == DATE
+
+    @cached_property
+    def _lookups(self) -> dict[int, Lookup]:
+        columns = np.flatnonzero(self.categorical).tolist()
+        return {j: Lookup(self.categories[self.used[j]]) for j in columns}
+
+    def encode(self, X: TableLike, owner: str = "the model") -> "Table":
+        """Read a table as the training table was read, finding a frame's columns by name."""
+        source = self._align(as_table(X), owner)
+        return Table(self, source, self._matrix(source))
+
+    def unseen(self, X: TableLike) -> dict[str, list[str]]:
+        """By column, the categories that training never saw."""
+        frame = _as_frame(self._align(as_table(X), "the model")) if self._lookups else None
+        found = {}
+        for j, lookup in self._lookups.items():
+            _, spellings = cells.distinct(frame.iloc[:, j])  # type: ignore[union-attr]
+            if new := [text for text in spellings if lookup.find(text) < 0]:
+                found[self.used_names[j]] = new
+        return found
+
+    def example(self) -> TableLike:
+        """One row that the schema accepts."""
+        if self.sparse:
+            return sparse.csr_array((1, len(self.names)))
+        filler = {NUMBER: 0.0, IGNORED: 0.0, DATE: "2000-01-01", CATEGORY: None}
+        row = [
+            known[0] if known else filler[kind]
+            for kind, known in zip(self.kinds, self.categories, strict=True)
+        ]
+        return pd.DataFrame([row], columns=self.names)
+
+    def _align(self, X: TableLike, owner: str) -> TableLike:
+        is_frame = isinstance(X, pd.DataFrame)
+        if is_frame and (self.named or set(self.names) <= set(X.columns)):
+            return self._by_name(X)
+        if X.shape[1] != len(self.names):
+            raise InputError(
+                f"X has {X.shape[1]} features, but {owner} is expecting {len(self.names)} "
+                "features as input."
+            )
+        if len(self.used) < len(self.names):
+            X = X.iloc[:, self.used] if is_frame else X[:, self.used]
+        if self.named and not sparse.issparse(X):
+            return _as_frame(X).set_axis(self.used_names, axis=1)
+        return X
+
+    def _by_name(self, frame: pd.DataFrame) -> pd.DataFrame:
+        given = [str(name) for name in frame.columns.tolist()]
+        if given == self.used_names:
+            return frame
+        needed, trained = set(self.used_names), set(self.names)
+        _refuse_repeated([name for name in given if name in needed])
+        # A column that training knew under its exact name cannot stand in for another.
+        strangers = [name for name in given if name not in trained]
+        exact, loose = {name: i for i, name in enumerate(given)}, Lookup(strangers)
+        positions, absent = [], []
+        for name in self.used_names:
+            if name in exact:
+                positions.append(exact[name])
+            elif (found := loose.find(name)) >= 0:
+                positions.append(exact[strangers[found]])
+            else:
+                absent.append(name)
+        if absent:
+            raise InputError(
+                f"The table lacks {listed(absent)}, which the model was trained on."
+                + (did_you_mean(absent[0], strangers) or " Add each, even if its cells are empty.")
+            )
+        _refuse_repeated([given[i] for i in positions])
+        aligned = frame.iloc[:, positions]
+        renamed = any(name not in exact for name in self.used_names)
+        return aligned.set_axis(self.used_names, axis=1) if renamed else aligned
+
+    def _matrix(self, source: TableLike) -> Matrix:
+        if _is_sparse(source) and not self._lookups:
+            matrix = _as_csr(source)
+            _tame(matrix.data)
+            return matrix if self.sparse else matrix.toarray()
+        matrix = _tame(self._dense_matrix(source))
+        return sparse.csr_array(matrix) if self.sparse else matrix
+
+    def _dense_matrix(self, source: TableLike) -> Matrix:
+        if not self._lookups and not self.dates.any():
+            dtypes = set(source.dtypes) if isinstance(source, pd.DataFrame) else {source.dtype}
+            if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+                return np.array(source, dtype=float, order="C")
+        matrix = np.empty(source.shape)
+        for j, (_, column) in enumerate(_as_frame(source).items()):
+            if j in self._lookups:
+                matrix[:, j] = cells.as_codes(column, self._lookups[j])
+            else:
+                matrix[:, j] = cells.as_days(column) if self.dates[j] else cells.as_numbers(column)
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows in two forms: as the user gave them, in training's column order, and as a matrix."""
+
+    schema: Schema
+    _whole_source: TableLike
+    matrix: Matrix
+    _rows: Ints | None = None  # slicing a frame is slow, and few members need it
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def n_missing(self) -> int:
+        return int(np.isnan(self.matrix.data if self.schema.sparse else self.matrix).sum())
+
+    @cached_property
+    def source(self) -> TableLike:
+        return self._whole_source if self._rows is None else take(self._whole_source, self._rows)
+
+    def take(self, rows: Ints | slice) -> "Table":
+        if isinstance(rows, slice) and rows == slice(0, len(self)):
+            return self
+        if isinstance(rows, slice) and self._rows is None:
+            positions: Ints = np.arange(*rows.indices(len(self)))
+        else:
+            positions = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
+        return replace(self, matrix=self.matrix[rows], _rows=positions)
+
+
+def take(X: TableLike, rows: Any) -> TableLike:
+    """Rows by position, of a frame, a series, an array or a sparse matrix."""
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def as_table(X: TableLike) -> TableLike:
+    """A frame, a two-dimensional array or a CSR matrix, with at least one row and column."""
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise InputError(f"The table has no {'feature columns' if len(X) else 'rows'}.")
+        return X
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # or NumPy turns the numbers into text too
+    return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _as_frame(X: TableLike) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+    if X.dtype.kind in "US":  # an array has one type, so its numbers are text too
+        frame = frame.apply(_numeric_if_possible)
+    return frame.infer_objects()
+
+
+def _numeric_if_possible(column: pd.Series) -> pd.Series:
+    try:
+        return pd.to_numeric(column)
+    except ValueError:
+        return column
+
+
+def _is_sparse(X: TableLike) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in X.dtypes)
+    return sparse.issparse(X)
+
+
+def _as_csr(X: TableLike) -> Matrix:
+    X = X.sparse.to_coo() if isinstance(X, pd.DataFrame) else X
+    matrix = sparse.csr_array(X, dtype=float, copy=True)
+    matrix.sum_duplicates()
+    # scikit-learn's trees and SVMs take only 32-bit indices.
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return matrix
+
+
+def _tame(values: Matrix) -> Matrix:
+    values[np.isinf(values)] = np.nan
+    return np.clip(values, -LARGEST_NUMBER, LARGEST_NUMBER, out=values)
+
+
+def _refuse_repeated(names: list[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop one.")

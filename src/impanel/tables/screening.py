@@ -1,0 +1,74 @@
+"""Finds columns that nothing should be learned from, and targets that are not classes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._typing import Floats
+from ..errors import InputError, listed, note
+from .schema import Table
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$")
+_FEWEST_ROWS_TO_TELL = 20
+
+
+def useless_columns(table: Table) -> list[str]:
+    """The constant and the identifier columns, with a note that names them. One is always left."""
+    if sparse.issparse(table.matrix):
+        return []
+    schema = table.schema
+    constant, identifiers = [], []
+    for j, name in enumerate(schema.used_names):
+        values = table.matrix[:, j]
+        present = values[~np.isnan(values)]
+        if not len(present) or (len(present) == len(values) and present.min() == present.max()):
+            constant.append(name)
+        elif len(present) < _FEWEST_ROWS_TO_TELL or schema.dates[j]:
+            continue
+        elif _names_rows(present) if schema.categorical[j] else _numbers_rows(present, name):
+            identifiers.append(name)
+    if len(constant) + len(identifiers) == len(schema.used):
+        return []
+    if constant:
+        note(f"Left out as constant: {listed(constant)}.")
+    if identifiers:
+        note(f"Left out as identifiers, with a value of their own per row: {listed(identifiers)}.")
+    return constant + identifiers
+
+
+def _names_rows(codes: Floats) -> bool:
+    """Text that is mostly different in every row, such as names and ticket codes."""
+    return bool(len(pd.unique(codes)) > 0.7 * len(codes))
+
+
+def _numbers_rows(values: Floats, name: str) -> bool:
+    """Whole numbers that count the rows, or that hardly repeat under a name such as `user_id`."""
+    if (values != values.round()).any():
+        return False
+    n_distinct = len(pd.unique(values))
+    counts_rows = n_distinct == len(values) and np.ptp(values) < 1.1 * len(values)
+    return bool(counts_rows or (_ID_NAME.search(name) and n_distinct > 0.9 * len(values)))
+
+
+def refuse_continuous(labels: pd.Series) -> None:
+    """Stop where labels read from a file as text are measurements or identifiers."""
+    distinct = pd.Series(labels.unique())
+    numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
+    mostly_distinct = len(distinct) > max(_FEWEST_ROWS_TO_TELL, len(labels) / 2)
+    if numbers.notna().mean() > 0.9:
+        fractional = (numbers.dropna() % 1 != 0).any()
+        # Numbered classes are consecutive and each has many rows; ages and prices are not.
+        scattered = len(distinct) > 30 and labels.value_counts().quantile(0.1) < 5
+        if mostly_distinct or scattered or (fractional and len(distinct) > 12):
+            raise InputError(
+                f"The target {labels.name!r} looks continuous: it has {len(distinct):,} different "
+                f"numbers, such as {listed(distinct[:3])}. impanel predicts classes, so cut it "
+                "into ranges or choose another column."
+            )
+    elif mostly_distinct:
+        raise InputError(
+            f"The target {labels.name!r} has {len(distinct):,} different values in "
+            f"{len(labels):,} rows, so it looks like a name and not a class. Choose another column."
+        )

@@ -1,0 +1,92 @@
+"""What a selector sees: the members' opinions on some rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ._typing import Bools, Floats, Ints, Matrix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opinions:
+    """The members' probabilities on rows whose labels are unknown.
+
+    Attributes
+    ----------
+    proba : array of shape (members, rows, classes)
+    rows : array or sparse matrix of shape (rows, columns)
+        Numbers as given, categories as codes, and NaN for a missing cell.
+    categorical : bool array of shape (columns,)
+    voting : "soft" or "hard"
+    """
+
+    proba: Floats
+    rows: Matrix = None
+    categorical: Bools | None = None
+    voting: str = "soft"
+
+    @property
+    def n_members(self) -> int:
+        return self.proba.shape[0]
+
+    @property
+    def n_rows(self) -> int:
+        return self.proba.shape[1]
+
+    @property
+    def n_classes(self) -> int:
+        return self.proba.shape[2]
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each member's predicted class, of shape (members, rows)."""
+        return self.proba.argmax(axis=2)
+
+    @cached_property
+    def ballots(self) -> Floats:
+        """What each member casts: its probabilities, or under hard voting one whole vote."""
+        if self.voting == "soft":
+            return self.proba
+        return np.eye(self.n_classes)[self.labels]
+
+    def tally(self, weights: Floats) -> Floats:
+        """The panel's probabilities, for weights of shape (members,) or (rows, members)."""
+        weights = np.broadcast_to(weights, (self.n_rows, self.n_members))
+        totals = np.einsum("nm,mnk->nk", weights, self.ballots)
+        if self.voting == "hard":  # a tie goes to the first class, whatever the order of summing
+            totals = totals.round(12)
+        return totals / totals.sum(axis=1, keepdims=True)
+
+    def of_members(self, members: Any) -> Self:
+        return replace(self, proba=self.proba[members])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Votes(Opinions):
+    """The members' probabilities on the selection rows, with the truth.
+
+    Attributes
+    ----------
+    y : int array of shape (rows,)
+        Each row's class, as a column of `proba`.
+    sample_weight : array of shape (rows,), or None where all rows count alike
+    """
+
+    y: Ints
+    sample_weight: Floats | None = None
+
+    @cached_property
+    def hits(self) -> Bools:
+        """Whether each member is right, of shape (members, rows)."""
+        return self.labels == self.y
+
+    def of_rows(self, rows: Any) -> Self:
+        return replace(
+            self,
+            proba=self.proba[:, rows],
+            y=self.y[rows],
+            rows=None if self.rows is None else self.rows[rows],
+            sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
+        )
