@@ -1,0 +1,1 @@
+"""Fitted members as plain arrays that predict."""

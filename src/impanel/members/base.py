@@ -1,0 +1,80 @@
+"""What every member can do, and the small members that are made of others."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from .._storable import require, storable, within
+from .._typing import Floats, Ints, Matrix
+
+
+class Member(Protocol):
+    def predict_proba(self, X: Matrix) -> Floats:
+        """One column per class, in the order of the sorted labels."""
+
+
+class Scorer(Protocol):
+    def scores(self, X: Matrix) -> Floats:
+        """One column per class; the largest is the prediction."""
+
+
+def per_class(scores: Floats) -> Floats:
+    """One column per class, where two classes came as the second one's margin alone."""
+    scores = scores.reshape(len(scores), -1)
+    return np.hstack([-scores / 2, scores / 2]) if scores.shape[1] == 1 else scores
+
+
+@storable("constant")
+@dataclass(frozen=True, eq=False)
+class Constant:
+    proba: Floats
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return np.tile(self.proba, (X.shape[0], 1))
+
+
+@storable("softmax")
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    """Probabilities from scores. `sharpness` changes the confidence and never the prediction."""
+
+    scorer: Scorer
+    sharpness: float = 1.0
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return softmax(self.sharpness * self.scorer.scores(X), axis=1)
+
+
+@storable("average")
+@dataclass(frozen=True, eq=False)
+class Average:
+    members: list[Member]
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return np.mean([member.predict_proba(X) for member in self.members], axis=0)
+
+
+@storable("partial")
+@dataclass(frozen=True, eq=False)
+class Partial:
+    """A member that saw only some of the classes, or only some of the columns."""
+
+    member: Member
+    classes: Ints
+    n_classes: int
+    columns: Ints | None
+
+    def __post_init__(self) -> None:
+        require(within(self.classes, self.n_classes), "member's class out of range")
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        proba = np.zeros((X.shape[0], self.n_classes))
+        seen = X if self.columns is None else take_columns(X, self.columns)
+        proba[:, self.classes] = self.member.predict_proba(seen)
+        return proba
+
+
+def take_columns(X: Matrix, columns: Ints) -> Matrix:
+    return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]

@@ -1,0 +1,103 @@
+"""From a fitted estimator to plain arrays, wherever those give the same probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
+from sklearn.dummy import DummyClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+
+from .._typing import Estimator, Ints, Matrix
+from . import bayes, kernel, lightgbm, linear, neighbors, network, trees
+from .base import Average, Constant, Member, Partial, Scorer, Softmax
+from .foreign import Foreign
+
+
+def _from_bagging(model: Estimator) -> Member | None:
+    members = []
+    for part, columns in zip(model.estimators_, model.estimators_features_, strict=True):
+        if not hasattr(part, "predict_proba") or (member := to_plain(part)) is None:
+            return None
+        members.append(adapt(member, part.classes_.astype(int), len(model.classes_), columns))
+    return Average(members)
+
+
+def _from_dummy(model: Estimator) -> Member | None:
+    if model.strategy == "stratified":  # draws at random
+        return None
+    return Constant(np.asarray(model.predict_proba(np.zeros((1, 1)))[0], dtype=float))
+
+
+def _from_logistic(model: Estimator) -> Member | None:
+    # Older releases fit some multi-class models one against the rest, which is no softmax.
+    against_rest = model.solver == "liblinear" or getattr(model, "multi_class", "") == "ovr"
+    return None if against_rest and len(model.classes_) > 2 else linear.from_logits(model)
+
+
+def _from_sgd(model: Estimator) -> Member | None:
+    is_logistic = model.loss == "log_loss" and len(model.classes_) == 2
+    return linear.from_logits(model) if is_logistic else None
+
+
+# By exact type, since a subclass may predict differently.
+_MEMBERS: dict[type, Callable[[Estimator], Member | None]] = {
+    tree.DecisionTreeClassifier: trees.from_tree,
+    tree.ExtraTreeClassifier: trees.from_tree,
+    ensemble.RandomForestClassifier: trees.from_forest,
+    ensemble.ExtraTreesClassifier: trees.from_forest,
+    ensemble.GradientBoostingClassifier: trees.from_gradient_boosting,
+    ensemble.BaggingClassifier: _from_bagging,
+    linear_model.LogisticRegression: _from_logistic,
+    linear_model.LogisticRegressionCV: _from_logistic,
+    linear_model.SGDClassifier: _from_sgd,
+    discriminant_analysis.LinearDiscriminantAnalysis: linear.from_logits,
+    naive_bayes.GaussianNB: bayes.from_gaussian,
+    naive_bayes.MultinomialNB: bayes.from_multinomial,
+    naive_bayes.BernoulliNB: bayes.from_bernoulli,
+    MLPClassifier: network.from_mlp,
+    DummyClassifier: _from_dummy,
+}
+_SCORERS: dict[type, Callable[[Estimator], Scorer | None]] = {
+    svm.SVC: kernel.from_svc,
+    svm.NuSVC: kernel.from_svc,
+    svm.LinearSVC: linear.from_margins,
+    linear_model.RidgeClassifier: linear.from_margins,
+    linear_model.RidgeClassifierCV: linear.from_margins,
+    linear_model.SGDClassifier: linear.from_margins,
+    linear_model.Perceptron: linear.from_margins,
+}
+
+
+def is_lightgbm(estimator: Estimator) -> bool:
+    kind = type(estimator)  # by name, since importing LightGBM is slow
+    return (kind.__module__, kind.__name__) == ("lightgbm.sklearn", "LGBMClassifier")
+
+
+def has_only_scores(estimator: Estimator) -> bool:
+    return not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function")
+
+
+def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
+    """The fitted model as arrays, or None. k-NN needs the rows `X, y` that it was fitted on."""
+    if has_only_scores(model):
+        scorer = _SCORERS[type(model)](model) if type(model) in _SCORERS else None
+        return None if scorer is None else Softmax(scorer)
+    if type(model) is KNeighborsClassifier and y is not None:
+        return neighbors.from_knn(model, X, y)
+    if is_lightgbm(model):
+        return lightgbm.from_lightgbm(model)
+    return _MEMBERS[type(model)](model) if type(model) in _MEMBERS else None
+
+
+def to_foreign(model: Estimator) -> Member:
+    return Softmax(Foreign(model)) if has_only_scores(model) else Foreign(model)
+
+
+def adapt(member: Member, classes: Ints, n_classes: int, columns: Ints | None = None) -> Member:
+    """Let a member that saw some classes and columns read them all and answer for them all."""
+    if columns is None and np.array_equal(classes, np.arange(n_classes)):
+        return member
+    if isinstance(member, trees.Trees):  # stays bare, so that a panel can run its trees together
+        return member.widened(classes, n_classes, columns)
+    return Partial(member, classes, n_classes, columns)

@@ -1,0 +1,88 @@
+"""Named members, each with its view of the table, run together."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._storable import storable
+from .._typing import Floats, Matrix
+from ..errors import InputError
+from ..tables.encoder import Encoder
+from ..tables.schema import Table
+from .base import Member
+from .trees import Trees, join
+
+
+@storable("voter")
+@dataclass(frozen=True, eq=False)
+class Voter:
+    name: str
+    member: Member
+    encoder: Encoder | None  # None where the member reads the user's own table
+
+
+def view(table: Table, encoder: Encoder | None) -> Matrix:
+    return table.source if encoder is None else encoder.transform(table.matrix)
+
+
+@storable("panel")
+@dataclass(frozen=True, eq=False)
+class Panel:
+    voters: list[Voter]
+    n_classes: int
+
+    @property
+    def names(self) -> list[str]:
+        return [voter.name for voter in self.voters]
+
+    def predict_proba(self, table: Table) -> Floats:
+        """Every voter's probabilities, of shape (voters, rows, classes)."""
+        proba = np.empty((len(self.voters), len(table), self.n_classes))
+        for encoder, (forest, in_forest, others) in self._plan.items():
+            X = view(table, encoder)
+            if forest is not None:
+                sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
+                proba[in_forest] = sums.transpose(1, 0, 2)
+            for index in others:
+                proba[index] = _ask(self.voters[index], X)
+        return proba
+
+    @cached_property
+    def _plan(self) -> dict[Encoder | None, tuple[Trees | None, list[int], list[int]]]:
+        """By encoder: its tree voters joined for one kernel call, their places, and the rest."""
+        trees: dict[Encoder | None, dict[int, Trees]] = defaultdict(dict)
+        others: dict[Encoder | None, list[int]] = {voter.encoder: [] for voter in self.voters}
+        for index, voter in enumerate(self.voters):
+            if isinstance(voter.member, Trees):
+                trees[voter.encoder][index] = voter.member
+            else:
+                others[voter.encoder].append(index)
+        return {
+            encoder: (self._joined(list(trees[encoder].values())), list(trees[encoder]), rest)
+            for encoder, rest in others.items()
+        }
+
+    def _joined(self, parts: list[Trees]) -> Trees | None:
+        if len(parts) <= 1:
+            return parts[0] if parts else None
+        baseline = np.concatenate([part.baseline for part in parts])
+        return join(parts, range(0, len(baseline), self.n_classes), baseline)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"voters": self.voters, "n_classes": self.n_classes}  # the plan doubles the trees
+
+
+def _ask(voter: Voter, X: Matrix) -> Floats:
+    try:
+        return checked_proba(voter.member, X)
+    except ValueError as error:
+        raise InputError(f"The member {voter.name!r} cannot predict these rows: {error}") from error
+
+
+def checked_proba(member: Member, X: Matrix) -> Floats:
+    proba = member.predict_proba(X)
+    if not np.isfinite(proba).all():
+        raise ValueError("its probabilities are not numbers")
+    return proba

@@ -1,0 +1,166 @@
+"""Decision trees, forests and gradient boosters as flat node arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
+from .._parallel import row_blocks
+from .._storable import require, storable, within
+from .._typing import Bools, Estimator, Floats, Ints, Matrix
+from .base import Softmax, per_class
+
+NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
+
+
+@storable("trees")
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees whose leaves add up, from `baseline`, to probabilities or to scores.
+
+    Only splits are nodes: a root or child `c < 0` is the leaf `~c`. A row goes right where its
+    value is above the threshold, or for a split on categories, is not in the set that the
+    threshold numbers.
+    """
+
+    roots: Ints
+    offsets: Ints  # the first output column that each tree adds to
+    feature: Ints
+    threshold: Floats
+    flags: Ints
+    children: Ints  # (nodes, 2)
+    category_sets: Bools  # (sets, categories)
+    values: Floats  # (leaves, columns that one tree adds to)
+    baseline: Floats
+
+    def __post_init__(self) -> None:
+        n_nodes, (n_leaves, width) = len(self.feature), self.values.shape
+        indices = (self.roots, self.offsets, self.feature, self.children)
+        require([array.dtype == np.int32 for array in indices], "tree indices of the wrong type")
+        require(
+            self.roots.shape == self.offsets.shape == (len(self.roots),)
+            and self.feature.shape == self.threshold.shape == self.flags.shape == (n_nodes,)
+            and self.children.shape == (n_nodes, 2),
+            "tree arrays disagree",
+        )
+        for links in (self.roots, self.children):
+            require((-n_leaves <= links) & (links < n_nodes), "tree node out of range")
+        later = self.children > np.arange(n_nodes)[:, None]
+        require(later | (self.children < 0), "tree has a cycle")
+        require(self.feature >= 0, "tree column out of range")
+        require(within(self.offsets, len(self.baseline) - width + 1), "tree output out of range")
+        sets = self.threshold[self.flags & SPLITS_CATEGORIES != 0]
+        require((sets >= 0) & (sets < len(self.category_sets)), "category set out of range")
+
+    @cached_property
+    def _n_columns(self) -> int:
+        return int(self.feature.max(initial=-1)) + 1
+
+    def sums(self, X: Matrix) -> Floats:
+        if X.shape[1] < self._n_columns:
+            raise ValueError("tree column out of range")
+        if sparse.issparse(X):
+            blocks = row_blocks(X.shape[0], 2**22 // X.shape[1])
+            return np.vstack([self.sums(X[rows].toarray()) for rows in blocks])
+        out = np.tile(self.baseline, (len(X), 1))
+        add_leaves(
+            np.ascontiguousarray(X, dtype=float),
+            self.roots,
+            self.offsets,
+            self.feature,
+            self.threshold,
+            self.flags,
+            self.children,
+            self.category_sets,
+            self.values,
+            out,
+        )
+        return out
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return self.sums(X)
+
+    def scores(self, X: Matrix) -> Floats:
+        return per_class(self.sums(X))
+
+    def widened(self, classes: Ints, n_classes: int, columns: Ints | None) -> "Trees":
+        """The same probabilities among more classes, read from some columns of a wider matrix."""
+        values = np.zeros((len(self.values), n_classes))
+        values[:, classes] = self.values
+        feature = self.feature if columns is None else columns[self.feature].astype(np.int32)
+        return replace(self, feature=feature, values=values, baseline=np.zeros(n_classes))
+
+
+def join(parts: Sequence[Trees], offsets: Sequence[int], baseline: Floats) -> Trees:
+    """Many sets of trees without category splits as one, each adding from its own offset."""
+    first_nodes = np.cumsum([0] + [len(part.feature) for part in parts])
+    first_leaves = np.cumsum([0] + [len(part.values) for part in parts])
+
+    def shifted(name: str) -> Ints:
+        links = [getattr(part, name) for part in parts]
+        return np.concatenate(
+            [
+                np.where(link < 0, link - leaf, link + node)
+                for link, node, leaf in zip(links, first_nodes, first_leaves, strict=False)
+            ]
+        ).astype(np.int32)
+
+    starts = [part.offsets + offset for part, offset in zip(parts, offsets, strict=True)]
+    return Trees(
+        roots=shifted("roots"),
+        offsets=np.concatenate(starts).astype(np.int32),
+        feature=np.concatenate([part.feature for part in parts]),
+        threshold=np.concatenate([part.threshold for part in parts]),
+        flags=np.concatenate([part.flags for part in parts]),
+        children=shifted("children"),
+        category_sets=NO_CATEGORY_SETS,
+        values=np.concatenate([part.values for part in parts]),
+        baseline=baseline,
+    )
+
+
+def from_tree(model: Estimator, scale: float = 1.0) -> Trees:
+    tree = model.tree_
+    is_split = tree.children_left >= 0
+    number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
+    children = np.column_stack([tree.children_left, tree.children_right])[is_split]
+    goes_left = tree.missing_go_to_left[is_split]
+    return Trees(
+        roots=number[:1],
+        offsets=np.zeros(1, dtype=np.int32),
+        feature=tree.feature[is_split].astype(np.int32),
+        threshold=_for_float64(tree.threshold[is_split]),
+        flags=np.where(goes_left, 0, MISSING_GOES_RIGHT).astype(np.uint8),
+        children=number[children],
+        category_sets=NO_CATEGORY_SETS,
+        values=scale * tree.value[~is_split, 0],
+        baseline=np.zeros(tree.value.shape[2]),
+    )
+
+
+def _for_float64(threshold: Floats) -> Floats:
+    """Thresholds that split float64 values as these split them once rounded to float32."""
+    below = threshold.astype(np.float32)
+    below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
+    middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
+    return np.where(middle.astype(np.float32) > below, np.nextafter(middle, -np.inf), middle)
+
+
+def from_forest(model: Estimator) -> Trees:
+    parts = [from_tree(tree, 1 / len(model.estimators_)) for tree in model.estimators_]
+    return join(parts, [0] * len(parts), parts[0].baseline)
+
+
+def from_gradient_boosting(model: Estimator) -> Softmax | None:
+    if model.init not in (None, "zero"):
+        return None
+    n_rounds, width = model.estimators_.shape
+    parts = [from_tree(tree, model.learning_rate) for tree in model.estimators_.ravel()]
+    trees = join(parts, list(range(width)) * n_rounds, np.zeros(width))
+    # The starting score is private, but it is what any one row's trees leave unexplained.
+    row = np.zeros((1, model.n_features_in_))
+    baseline = model.decision_function(row).ravel() - trees.sums(row).ravel()
+    return Softmax(replace(trees, baseline=baseline), 2.0 if model.loss == "exponential" else 1.0)
