@@ -2,4 +2,18 @@
 
 from ._lazy import lazy_exports
 
-__getattr__ = lazy_exports(__name__, {"read_table": ".tables.reading"})
+_HOMES = {
+    "AutoClassifier": ".auto",
+    "SelectiveClassifier": ".ensembles.selective",
+    "GranularClassifier": ".ensembles.granular",
+    "DampedAdaBoostClassifier": ".ensembles.boosting",
+    "AdaCostClassifier": ".ensembles.boosting",
+    "MinMaxClassifier": ".ensembles.minmax",
+    "read_table": ".tables.reading",
+    "save": ".storage",
+    "load": ".storage",
+    "compare": ".evaluation",
+}
+__version__ = "0.1.0"
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)

@@ -1,0 +1,112 @@
+"""What all of impanel's classifiers share: they take real tables, and say who votes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._parallel import map_blocks
+from .._typing import Estimator, Floats, Seed, TableLike
+from ..tables.dataset import Dataset
+from ..tables.schema import Schema, Table
+
+TABLE_FITTED = ("schema_", "classes_", "target_name_")
+
+
+def seed_from(random_state: Seed) -> int:
+    """One seed for a whole fit. None draws from the system, leaving NumPy's global state alone."""
+    source = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return int(source.randint(2**31 - 1))
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
+
+    schema_: Schema
+    classes_: Any
+    target_name_: str | None
+
+    _rows_per_block = 4096
+
+    @property
+    @abstractmethod
+    def members_(self) -> list[str]:
+        """The names of the members that can vote."""
+
+    @abstractmethod
+    def _proba(self, table: Table) -> Floats:
+        """Probabilities for one block of rows. Threads call this at the same time."""
+
+    @abstractmethod
+    def _weights(self, table: Table) -> Floats:
+        """Each member's weight on each row of one block."""
+
+    @abstractmethod
+    def _member_columns(self) -> dict[str, Any]:
+        """The columns of `describe` after the names, one of them "weight"."""
+
+    def _facts(self) -> dict[str, str]:
+        """What else a reader should know of the fitted model, as headings and short texts."""
+        return {}
+
+    def _rivals(self) -> dict[str, Estimator]:
+        """Simpler unfitted models, by name, that this one has to beat to have helped."""
+        return {}
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """The probability of each of `classes_`, for each row."""
+        return self._in_blocks(self._proba, X)
+
+    def predict(self, X: TableLike) -> Any:
+        """The most probable class of each row."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def member_weights(self, X: TableLike) -> Floats:
+        """The weight of each of `members_` in each row's vote. Every row sums to 1."""
+        return self._in_blocks(self._weights, X)
+
+    def describe(self) -> pd.DataFrame:
+        """A row for each member, with its weight and what is known of it."""
+        check_is_fitted(self)
+        return pd.DataFrame({"member": self.members_, **self._member_columns()})
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_.names)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if not self.schema_.named:
+            raise AttributeError("feature_names_in_ exists only after a fit on a frame")
+        return np.array(self.schema_.names, dtype=object)
+
+    def _remember(self, data: Dataset) -> None:
+        self.schema_ = data.table.schema
+        self.classes_ = data.classes
+        self.target_name_ = data.target_name
+
+    def _encode(self, X: TableLike) -> Table:
+        check_is_fitted(self)
+        return self.schema_.encode(X, type(self).__name__)
+
+    def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
+        table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)
+        return np.concatenate(
+            map_blocks(
+                lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs
+            )
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags

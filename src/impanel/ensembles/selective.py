@@ -1,0 +1,186 @@
+"""Judge a pool, let a selector seat some of it, and vote."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from .._parallel import one_core
+from .._storable import storable
+from .._typing import Floats, Seed, TableLike
+from ..errors import InputError, check_choice
+from ..members.fitting import fresh_copy
+from ..members.panel import Panel
+from ..metrics.losses import error, log_loss
+from ..pool.candidates import seven_classifiers
+from ..pool.judging import JudgedPool, every_member_failed, judge
+from ..selection import Greedy, Selector
+from ..tables.dataset import Dataset
+from ..tables.schema import Table
+from ..votes import Opinions, Votes
+from .base import TABLE_FITTED, TableClassifier, seed_from
+
+PANEL_FITTED = (*TABLE_FITTED, "panel_", "selector_", "voting_", "failures_", "_about_members")
+_ROWS_FOR_MEAN_WEIGHTS = 200
+
+
+class PanelClassifier(TableClassifier):
+    """A panel of members with the selector that weighs them, however the pool was judged."""
+
+    panel_: Panel
+    selector_: Selector
+    voting_: str
+    failures_: dict[str, str]
+
+    @property
+    def members_(self) -> list[str]:
+        return self.panel_.names
+
+    def _seat(self, pool: JudgedPool, selector: Selector, voting: str) -> Self:
+        """Select, and fit only the chosen. If one of those fails, select again without it."""
+        while True:
+            sound = [i for i, name in enumerate(pool.names) if name not in pool.failures]
+            if not sound:
+                raise every_member_failed(pool.failures)
+            votes = pool.votes if len(sound) == len(pool.names) else pool.votes.of_members(sound)
+            votes = replace(votes, voting=voting)
+            with one_core():
+                fitted = clone(selector).fit(votes)
+            names = [pool.names[sound[i]] for i in fitted.kept_]
+            pool.refit(names)
+            if pool.failures.keys().isdisjoint(names):
+                break
+        self.panel_ = Panel([pool.fitted[name] for name in names], pool.data.n_classes)
+        self.selector_, self.voting_, self.failures_ = fitted, voting, dict(pool.failures)
+        self._about_members = _about_members(fitted, votes)
+        self._remember(pool.data)
+        return self
+
+    def _opinions(self, table: Table) -> Opinions:
+        return Opinions(
+            proba=self.panel_.predict_proba(table),
+            rows=table.matrix,
+            categorical=table.schema.categorical,
+            voting=self.voting_,
+        )
+
+    def _proba(self, table: Table) -> Floats:
+        opinions = self._opinions(table)
+        return opinions.tally(self.selector_.weigh(opinions))
+
+    def _weights(self, table: Table) -> Floats:
+        return self.selector_.weigh(self._opinions(table))
+
+    def _member_columns(self) -> dict[str, Any]:
+        return self._about_members
+
+    def _facts(self) -> dict[str, str]:
+        facts = {"Selector": f"{type(self.selector_).__name__}, {self.voting_} votes"}
+        return facts | {f"Failed: {name}": error for name, error in self.failures_.items()}
+
+
+def _about_members(selector: Selector, votes: Votes) -> dict[str, Floats]:
+    step = -(-votes.n_rows // _ROWS_FOR_MEAN_WEIGHTS)
+    sample = votes.of_rows(slice(None, None, step)).of_members(selector.kept_)
+    y, weight = votes.y, votes.sample_weight
+    return {
+        "weight": selector.weigh(sample).mean(axis=0),
+        "selection accuracy": np.array(
+            [1 - error(y, votes.proba[i], weight) for i in selector.kept_]
+        ),
+        "selection log loss": np.array(
+            [log_loss(y, votes.proba[i], weight) for i in selector.kept_]
+        ),
+    }
+
+
+@storable("selective_classifier", fitted=PANEL_FITTED)
+class SelectiveClassifier(PanelClassifier):
+    """Train a pool of classifiers, and let a selector decide which of them vote.
+
+    Parameters
+    ----------
+    pool : list, bagging ensemble or forest, default=None
+        Classifiers or (name, classifier) pairs, or an ensemble whose members form the pool.
+        A `FrozenEstimator`, of one member or of a whole ensemble, is not trained again, and is
+        judged on the rows given to `fit`. Pipelines and frozen members get the table and labels
+        as given; other members get encoded numbers. None means k-NN, an SVM, naive Bayes, a
+        random forest, a tree, logistic regression and gradient boosting.
+    selector : Selector, default=None
+        One of `impanel.selection`. None means `Greedy()`.
+    cv : int, float, splitter or "train", default=5
+        Where unfitted members are judged: in this many stratified folds, on this share of the
+        rows, on a splitter's test rows, or on the rows that they trained on.
+    voting : {"soft", "hard"}, default="soft"
+        Whether members cast their probabilities, or one vote for their prediction.
+    n_jobs : int, default=None
+        Cores for training and prediction. -1 means all.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds, and the members and selector that have no seed of their own.
+
+    Attributes
+    ----------
+    members_ : list of str
+        The names of the kept members.
+    selector_ : Selector
+    failures_ : dict
+        For each member that failed and was left out, its error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from impanel.selection import SingleBest
+    >>> model = SelectiveClassifier(selector=SingleBest(), random_state=0)
+    >>> len(model.fit(*load_iris(return_X_y=True)).members_)
+    1
+    """
+
+    def __init__(
+        self,
+        pool: Any = None,
+        selector: Selector | None = None,
+        *,
+        cv: Any = 5,
+        voting: str = "soft",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.pool = pool
+        self.selector = selector
+        self.cv = cv
+        self.voting = voting
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Judge the pool, select, and refit the kept members on all rows.
+
+        `sample_weight` reaches the selector and every member that takes it. Rows that share a
+        value of `groups` are never on both sides of a split.
+        """
+        return self._fit_judged(self._judge(X, y, sample_weight, groups))
+
+    def _judge(
+        self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> JudgedPool:
+        """The costly half of `fit`, which models that differ only in selector can share."""
+        check_choice("voting", self.voting, ("soft", "hard"))
+        if not isinstance(self.selector, Selector | None):
+            raise InputError(
+                f"selector must be an instance from impanel.selection, not {self.selector!r}."
+            )
+        return judge(
+            seven_classifiers() if self.pool is None else self.pool,
+            Dataset.of(X, y, sample_weight),
+            cv=self.cv,
+            groups=groups,
+            n_jobs=self.n_jobs,
+            seed=seed_from(self.random_state),
+        )
+
+    def _fit_judged(self, pool: JudgedPool) -> Self:
+        return self._seat(pool, self._seeded_selector(pool.seed), self.voting)
+
+    def _seeded_selector(self, seed: int) -> Selector:
+        return fresh_copy(Greedy() if self.selector is None else self.selector, seed)

@@ -1,0 +1,1 @@
+"""Candidates, their training out of fold, and fitted ensembles adapted as pools."""

@@ -1,0 +1,84 @@
+"""Members that were fitted elsewhere, alone or inside a bagging ensemble or forest."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import Estimator, Ints
+from ..errors import InputError, listed
+from ..members.convert import adapt, to_foreign, to_plain
+from ..members.fitting import encoding_for
+from ..members.panel import Voter
+from ..tables.dataset import Dataset
+from ..tables.encoder import Encoder, Encoding
+from .candidates import ENSEMBLES, kind_name, numbered
+
+
+def is_frozen_ensemble(pool: Any) -> bool:
+    return isinstance(pool, FrozenEstimator) and isinstance(pool.estimator, ENSEMBLES)
+
+
+def with_classes_of(data: Dataset, name: str, frozen: FrozenEstimator) -> Dataset:
+    """The data with room for every class that the frozen member can answer."""
+    check_is_fitted(frozen.estimator)
+    labels = np.asarray(frozen.classes_).tolist()
+    if set(data.classes.tolist()).isdisjoint(labels):
+        raise InputError(
+            f"The frozen member {name!r} knows the classes {listed(labels)}, but y has "
+            f"{listed(data.classes)}. Fit it on the same labels, or freeze its whole ensemble."
+        )
+    return data.with_classes(labels)
+
+
+class Adapter:
+    """Makes voters of frozen members, as plain arrays where the table is only numbers."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._encoders: dict[bool, Encoder] = {}
+        schema = data.table.schema
+        self._only_numbers = not (schema.categorical.any() or schema.dates.any())
+
+    def member(self, name: str, frozen: FrozenEstimator) -> Voter:
+        model = frozen.estimator
+        model.predict(self._data.table.take(slice(0, 1)).source)  # it checks the columns itself
+        classes = self._positions(model.classes_)
+        plain = to_plain(model) if self._only_numbers else None
+        if plain is None:
+            return Voter(name, adapt(to_foreign(model), classes, self._data.n_classes), None)
+        return Voter(name, adapt(plain, classes, self._data.n_classes), self._encoder(model))
+
+    def members_of(self, frozen: FrozenEstimator) -> list[Voter]:
+        """An ensemble's members saw arrays, codes for labels, and perhaps only some columns."""
+        ensemble, parts = frozen.estimator, frozen.estimator.estimators_
+        if not self._only_numbers:
+            raise InputError(
+                "A frozen ensemble takes only numbers, but the table has other columns."
+            )
+        ensemble.predict(self._data.table.take(slice(0, 1)).source)
+        classes = self._positions(ensemble.classes_)
+        subsets = getattr(ensemble, "estimators_features_", [None] * len(parts))
+        voters = []
+        for name, part, columns in zip(
+            numbered([kind_name(part) for part in parts]), parts, subsets, strict=True
+        ):
+            member = to_plain(part) or to_foreign(part)
+            known = classes[part.classes_.astype(int)]
+            member = adapt(member, known, self._data.n_classes, columns)
+            voters.append(Voter(name, member, self._encoder(part)))
+        return voters
+
+    def _positions(self, labels: Any) -> Ints:
+        known = self._data.classes.tolist()
+        return np.array([known.index(label) for label in np.asarray(labels).tolist()])
+
+    def _encoder(self, model: Estimator) -> Encoder:
+        """The numbers unchanged, but for missing cells that the member could not take."""
+        needs = encoding_for(model)
+        impute = needs is not None and needs.impute
+        if impute not in self._encoders:
+            encoding = Encoding(scale="none", impute=impute)
+            self._encoders[impute], _ = Encoder.fit_transform(self._data, encoding)
+        return self._encoders[impute]

@@ -1,0 +1,97 @@
+"""Forward selection."""
+
+from collections.abc import Callable
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._storable import storable
+from .._typing import Bools, Floats
+from ..metrics.losses import SMALLEST_PROBABILITY, as_loss
+from ..votes import Votes
+from .base import STATIC_FITTED, StaticSelector
+
+_TIE = 1e-12  # losses this close differ only by rounding
+
+
+@storable("greedy", fitted=STATIC_FITTED)
+class Greedy(StaticSelector):
+    """Add, round by round, the member that leaves the panel with the least loss.
+
+    The best panel of any round is kept, and of equals the earliest. A tie between members goes
+    to one that already sits, then to the first. Members that repeat an earlier one, or that give
+    every row the same probabilities, are never added.
+
+    Parameters
+    ----------
+    metric : str or callable, default="log_loss"
+        "log_loss", "error", "balanced_error", "auc", "f1" (macro), "g_mean" or "cen". A callable
+        `metric(y, proba)` gets class codes and returns a loss, so lower is better. It also gets
+        `sample_weight=` if the rows have weights.
+    replace : bool, default=True
+        Whether a member can be added again, which raises its weight. With replacement this is
+        the ensemble selection of Caruana and others (2004). Without it, on "error", it is
+        reduce-error pruning (Margineantu and Dietterich, 1997).
+    max_rounds : int, default=50
+    max_members : int or None, default=None
+        Once this many members sit, only they are added again.
+    """
+
+    def __init__(
+        self,
+        metric: str | Callable[..., float] = "log_loss",
+        *,
+        replace: bool = True,
+        max_rounds: int = 50,
+        max_members: int | None = None,
+    ) -> None:
+        self.metric = metric
+        self.replace = replace
+        self.max_rounds = max_rounds
+        self.max_members = max_members
+
+    def choose(self, votes: Votes) -> Floats:
+        check_scalar(self.max_rounds, "max_rounds", Integral, min_val=1)
+        most = votes.n_members if self.max_members is None else self.max_members
+        check_scalar(most, "max_members", Integral, min_val=1)
+        ballots, loss = self._ballots_and_loss(votes)
+        eligible = _informative(votes)
+        seats, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])
+        best_seats, best_loss = None, np.inf
+        for size in range(1, self.max_rounds + 1):
+            sitting = np.flatnonzero(seats)
+            newcomers = np.flatnonzero(eligible & (seats == 0) & (len(sitting) < most))
+            choices = np.concatenate([sitting, newcomers]) if self.replace else newcomers
+            if not len(choices):
+                break
+            losses = np.array([loss((total + ballots[member]) / size) for member in choices])
+            losses[np.isnan(losses)] = np.inf
+            member = choices[np.argmax(losses <= losses.min() + _TIE)]
+            seats[member] += 1
+            total += ballots[member]
+            if best_seats is None or losses.min() < best_loss - _TIE:
+                best_seats, best_loss = seats.copy(), losses.min()
+        assert best_seats is not None
+        return best_seats
+
+    def _ballots_and_loss(self, votes: Votes) -> tuple[Floats, Callable[[Floats], float]]:
+        if self.metric == "log_loss":  # needs only each row's true class
+            weight = np.ones(votes.n_rows) if votes.sample_weight is None else votes.sample_weight
+            share = weight / weight.sum()
+            on_truth = votes.ballots[:, np.arange(votes.n_rows), votes.y]
+            floored = np.ascontiguousarray(np.maximum(on_truth, SMALLEST_PROBABILITY))
+            return floored, lambda mean: float(-np.log(mean) @ share)
+        loss = as_loss(self.metric)
+        return votes.ballots, lambda mean: loss(votes.y, mean, votes.sample_weight)
+
+
+def _informative(votes: Votes) -> Bools:
+    """Members that vary between rows and copy no earlier member; all, if that leaves none."""
+    informative = np.zeros(votes.n_members, dtype=bool)
+    seen = set()
+    for member, proba in enumerate(votes.proba):
+        fingerprint = hash(proba.tobytes())
+        informative[member] = fingerprint not in seen and (proba != proba[0]).any()
+        seen.add(fingerprint)
+    return informative if informative.any() else ~informative

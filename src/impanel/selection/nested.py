@@ -1,0 +1,41 @@
+"""Cross-validation of the selection step itself."""
+
+import numpy as np
+from sklearn.base import clone
+
+from .._parallel import row_blocks
+from .._typing import Floats, Ints
+from ..folds import Split, stratified_folds
+from ..votes import Opinions, Votes
+from .base import Selector
+
+
+def selection_splits(y: Ints, folds: Ints, seed: int) -> list[Split]:
+    """The splits that made the votes, which keep groups apart; new ones if there was but one."""
+    numbers = np.unique(folds)
+    if not 2 <= len(numbers) <= 10:
+        return stratified_folds(y, 5, seed)
+    return [(np.flatnonzero(folds != i), np.flatnonzero(folds == i)) for i in numbers]
+
+
+def panel_proba(selector: Selector, votes: Votes) -> Floats:
+    """What a fitted selector's panel says of these rows, without sight of their labels."""
+    blocks = []
+    for rows in row_blocks(votes.n_rows, 4096):
+        block = votes.of_rows(rows)
+        opinions = Opinions(
+            proba=block.proba[selector.kept_],
+            rows=block.rows,
+            categorical=block.categorical,
+            voting=block.voting,
+        )
+        blocks.append(opinions.tally(selector.weigh(opinions)))
+    return np.vstack(blocks)
+
+
+def held_out_proba(selector: Selector, votes: Votes, splits: list[Split]) -> Floats:
+    """The panel's probabilities on each row, from a selector that did not see the row."""
+    proba = np.empty((votes.n_rows, votes.n_classes))
+    for train, test in splits:
+        proba[test] = panel_proba(clone(selector).fit(votes.of_rows(train)), votes.of_rows(test))
+    return proba

@@ -1,0 +1,38 @@
+"""The two selections that every other one has to beat."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._storable import storable
+from .._typing import Floats
+from ..metrics.losses import as_loss
+from ..votes import Votes
+from .base import STATIC_FITTED, StaticSelector
+
+
+@storable("all", fitted=STATIC_FITTED)
+class All(StaticSelector):
+    """Every member, with equal weight."""
+
+    def choose(self, votes: Votes) -> Floats:
+        return np.ones(votes.n_members)
+
+
+@storable("single_best", fitted=STATIC_FITTED)
+class SingleBest(StaticSelector):
+    """The one member with the least loss; of equals, the first.
+
+    Parameters
+    ----------
+    metric : str or callable, default="error"
+        As for `Greedy`.
+    """
+
+    def __init__(self, metric: str | Callable[..., float] = "error") -> None:
+        self.metric = metric
+
+    def choose(self, votes: Votes) -> Floats:
+        loss = as_loss(self.metric)
+        losses = [loss(votes.y, proba, votes.sample_weight) for proba in votes.proba]
+        return np.eye(votes.n_members)[np.argmin(losses)]

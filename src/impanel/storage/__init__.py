@@ -1,0 +1,5 @@
+"""The model file."""
+
+from .model_file import load, save
+
+__all__ = ["load", "save"]

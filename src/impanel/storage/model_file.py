@@ -1,0 +1,140 @@
+"""A ZIP file of `model.json` and `arrays.bin`. docs/model-file.md describes the format."""
+
+import json
+import math
+import os
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .. import __version__
+from .._files import replacing
+from .._storable import require
+from ..ensembles.base import TableClassifier
+from ..errors import InputError
+from ..limits import MAX_MODEL_BYTES
+from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
+
+FORMAT_VERSION = 1
+_MANIFEST, _ARRAYS = "model.json", "arrays.bin"
+_PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
+_USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."
+
+PathLike = str | os.PathLike[str]
+
+
+def save(model: TableClassifier, path: PathLike) -> None:
+    """Write a fitted model as plain data, which later releases of every library can open.
+
+    An existing file is replaced only once the new one is whole. Settings that only training
+    needs, such as the pool, splitters and callables, are not stored.
+    """
+    write_model(model, path, about={})
+
+
+def load(path: PathLike) -> TableClassifier:
+    """Open a model file. The model predicts and explains, and no code from the file is run."""
+    return read_model(path)[0]
+
+
+def write_model(model: TableClassifier, path: PathLike, about: dict[str, Any]) -> None:
+    """`about` is plain data for whoever reads the file, such as the model's estimated score."""
+    if not isinstance(model, TableClassifier):
+        raise InputError(
+            f"save takes impanel's classifiers, not {type(model).__name__}. {_USE_JOBLIB}"
+        )
+    check_is_fitted(model)
+    packer = Packer()
+    try:
+        contents = {"model": packer.pack(model), "about": packer.pack(about)}
+    except UnstorableError as error:
+        raise InputError(f"Cannot store {error} as plain data. {_USE_JOBLIB}") from None
+    if packer.refused:
+        members = ", ".join(
+            f"{name!r} ({kind})" for name, kind in list(packer.refused.items())[:20]
+        )
+        raise InputError(f"Cannot store these members as plain data: {members}. {_USE_JOBLIB}")
+    arrays = [array.astype(array.dtype.newbyteorder("<"), copy=False) for array in packer.arrays]
+    manifest = {
+        "format": "impanel",
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        **contents,
+        "objects": packer.objects,
+        "arrays": [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays],
+    }
+    text = json.dumps(manifest, allow_nan=False).encode()
+    _check_size(len(text) + sum(array.nbytes for array in arrays), path)
+    with (
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        with archive.open(_MANIFEST, "w") as entry:
+            entry.write(text)
+        with archive.open(_ARRAYS, "w", force_zip64=True) as entry:
+            for array in arrays:
+                entry.write(array.tobytes())
+
+
+def read_model(path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {path}. `impanel fit -o` writes one.")
+    with Path(path).open("rb") as file:
+        if file.read(2) != b"PK":
+            raise InputError(f"{path} is not an impanel model file. `impanel fit -o` writes one.")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, path)
+        except _RefusedError as refusal:
+            raise InputError(str(refusal)) from None
+        except UnknownKindError as kind:
+            raise InputError(
+                f"{path} holds a {kind}, which only a newer impanel knows. Upgrade impanel."
+            ) from None
+        except Exception as error:  # damage can surface in any layer, as any error
+            raise InputError(
+                f"{path} is truncated or damaged ({error}). Copy it again, or fit the model again."
+            ) from error
+
+
+class _RefusedError(InputError):
+    """The file may be sound, but this release will not open it."""
+
+
+def _check_size(n_bytes: int, path: PathLike) -> None:
+    if n_bytes > MAX_MODEL_BYTES:
+        raise _RefusedError(
+            f"{path} unpacks to {n_bytes / 2**30:.1f} GiB; the limit is "
+            f"{MAX_MODEL_BYTES / 2**30:.0f} GiB. Fit fewer or smaller members."
+        )
+
+
+def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
+    _check_size(sum(entry.file_size for entry in archive.infolist()), path)
+    if _MANIFEST not in archive.namelist():
+        raise _RefusedError(f"{path} is not an impanel model file. `impanel fit -o` writes one.")
+    manifest = json.loads(archive.read(_MANIFEST))
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise _RefusedError(
+            f"{path} has format version {manifest['format_version']}, which is newer than this "
+            f"impanel reads ({FORMAT_VERSION}). Upgrade impanel."
+        )
+    arrays = []
+    with archive.open(_ARRAYS) as entry:
+        for layout in manifest["arrays"]:
+            require(_PLAIN_DTYPE.fullmatch(layout["dtype"]) is not None, "array is not numbers")
+            dtype, shape = np.dtype(layout["dtype"]), layout["shape"]
+            raw = bytearray(entry.read(math.prod(shape) * dtype.itemsize))
+            arrays.append(np.frombuffer(raw, dtype).reshape(shape))
+        require(entry.read(1) == b"", "arrays are left over")  # the end also checks the CRC
+    unpacker = Unpacker(manifest["objects"], arrays)
+    model = unpacker.unpack(manifest["model"])
+    require(isinstance(model, TableClassifier), "it holds no classifier")
+    # Parts that do not fit together should fail here, and not in the middle of a user's work.
+    proba = model.predict_proba(model.schema_.example())
+    require(proba.shape == (1, len(model.classes_)), "its classes disagree")
+    return model, unpacker.unpack(manifest["about"])

@@ -1,0 +1,148 @@
+"""Between a fitted model and plain data: JSON values and arrays of numbers."""
+
+import dataclasses
+import math
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._storable import CLASSES, FITTED, KINDS, require
+from ..selection.base import GivenWeights, StaticSelector
+
+# Packages that define storable classes. A file names kinds, and never a module to import.
+_HOMES = ("members", "selection", "ensembles", "presets", "auto", "features", "preprocessing")
+
+
+class UnstorableError(Exception):
+    """A value that is not plain data."""
+
+
+class UnknownKindError(Exception):
+    """A kind of object that a later release added."""
+
+
+class Packer:
+    """Collects objects, each once and after its parts, and the arrays that they hold."""
+
+    def __init__(self) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.arrays: list[np.ndarray] = []
+        self.refused: dict[str, str] = {}  # a member's name, and the type in it that is not plain
+        self._packed: dict[int, tuple[Any, Any]] = {}  # holds the value, so its id stays unique
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": repr(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | tuple):
+            return [self.pack(item) for item in value]
+        if isinstance(value, dict):
+            return {"dict": [[self.pack(key), self.pack(item)] for key, item in value.items()]}
+        if id(value) not in self._packed:
+            self._packed[id(value)] = value, self._pack_shared(value)
+        return self._packed[id(value)][1]
+
+    def _pack_shared(self, value: Any) -> Any:
+        if sparse.issparse(value):
+            csr = sparse.csr_array(value)
+            return {"csr": self.pack([csr.data, csr.indices, csr.indptr, csr.shape])}
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind in "OU" and value.ndim == 1:
+                return {"text" if value.dtype.kind == "U" else "labels": self.pack(value.tolist())}
+            if value.dtype.kind not in "biufMm":
+                raise UnstorableError(f"array of {value.dtype}")
+            self.arrays.append(value)
+            return {"array": len(self.arrays) - 1}
+        if isinstance(value, StaticSelector) and type(value) not in KINDS:
+            value = GivenWeights.of(value)
+        if type(value) not in KINDS:
+            raise UnstorableError(type(value).__name__)
+        try:
+            packed = self._pack_object(value)
+        except UnstorableError as error:
+            if not isinstance(getattr(value, "name", None), str):
+                raise
+            self.refused[value.name] = str(error)  # and go on, to name them all
+            return None
+        self.objects.append(packed)
+        return {"object": len(self.objects) - 1}
+
+    def _pack_object(self, value: Any) -> dict[str, Any]:
+        kind = KINDS[type(value)]
+        if dataclasses.is_dataclass(value):
+            names = [field.name for field in dataclasses.fields(value)]
+            return {"kind": kind, "init": {name: self.pack(getattr(value, name)) for name in names}}
+        settings = value.get_params(deep=False).items()
+        return {
+            "kind": kind,
+            "init": {name: self.pack(item) for name, item in settings if _is_plain_setting(item)},
+            "fitted": {name: self.pack(getattr(value, name)) for name in FITTED[type(value)]},
+        }
+
+
+def _is_plain_setting(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_plain_setting, [*value, *value.values()]))
+    return value is None or isinstance(value, bool | int | float | str | np.number)
+
+
+class Unpacker:
+    """Builds the objects in order, so that each can refer only to earlier ones."""
+
+    def __init__(self, objects: list[dict[str, Any]], arrays: list[np.ndarray]) -> None:
+        self._arrays = arrays
+        self._objects: list[Any] = []
+        for packed in objects:
+            self._objects.append(self._build(packed))
+
+    def unpack(self, value: Any) -> Any:
+        match value:
+            case list():
+                return [self.unpack(item) for item in value]
+            case {"float": str(text)}:
+                return float(text)
+            case {"dict": pairs}:
+                return {self.unpack(key): self.unpack(item) for key, item in pairs}
+            case {"text": list(items)}:
+                return np.array(items, dtype=str)
+            case {"labels": list(items)}:
+                return np.array(self.unpack(items), dtype=object)
+            case {"array": int(index)}:
+                return self._arrays[index]
+            case {"object": int(index)}:
+                return self._objects[index]
+            case {"csr": parts}:
+                data, indices, indptr, shape = self.unpack(parts)
+                matrix = sparse.csr_array((data, indices, indptr), shape=tuple(shape))
+                matrix.check_format(full_check=True)
+                return matrix
+        require(not isinstance(value, dict), "unknown kind of value")
+        return value
+
+    def _build(self, packed: dict[str, Any]) -> Any:
+        _register_every_kind()
+        if packed["kind"] not in CLASSES:
+            raise UnknownKindError(packed["kind"])
+        cls = CLASSES[packed["kind"]]
+        built = cls(**{name: self.unpack(item) for name, item in packed["init"].items()})
+        for name in FITTED[cls]:
+            setattr(built, name, self.unpack(packed["fitted"][name]))
+        return built
+
+
+@cache
+def _register_every_kind() -> None:
+    import impanel
+
+    for module in pkgutil.iter_modules(impanel.__path__, "impanel."):
+        if module.name.split(".")[1] in _HOMES:
+            package = import_module(module.name)
+            for inner in pkgutil.walk_packages(getattr(package, "__path__", []), f"{module.name}."):
+                import_module(inner.name)
