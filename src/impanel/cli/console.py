@@ -1,0 +1,91 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from ..errors import ImpanelWarning
+
+# Users' text is printed as it is, never read as markup.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    out.print(text, style=style, soft_wrap=True)
+
+
+def show_note(text: str) -> None:
+    err.print(f"Note: {text}", style="yellow", soft_wrap=True)
+
+
+def show_error(text: str) -> None:
+    err.print(f"Error: {text}", style="red", soft_wrap=True)
+
+
+def show_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def show_table(rows: Sequence[Mapping[str, Any]], most: int | None = None) -> None:
+    """A table with the rows' keys as headings, and numbers on the right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading, cell in rows[0].items():
+        justify: Any = "left" if isinstance(cell, str) else "right"
+        table.add_column(heading.replace("_", " "), justify=justify, overflow="fold")
+    for row in rows[:most]:
+        table.add_row(*map(_cell_text, row.values()))
+    out.print(table)
+    if most is not None and len(rows) > most:
+        say(f"and {len(rows) - most:,} more")
+
+
+def _cell_text(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return "-"
+    return f"{cell:.4f}" if isinstance(cell, float) else str(cell)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Print each of impanel's notes once, and hush the libraries' warnings."""
+    said = set()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if issubclass(category, ImpanelWarning) and str(message) not in said:
+            said.add(str(message))
+            show_note(str(message))
+
+    with warnings.catch_warnings(action="always", category=ImpanelWarning):
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Draw a bar for each piece of long work in this block, if there is a terminal to see it."""
+    from .._parallel import tracking
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    progress = Progress(
+        *columns, TimeElapsedColumn(), console=err, transient=True, disable=not err.is_terminal
+    )
+
+    def draw(steps: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:
+        bar = progress.add_task(label, total=total)
+        try:
+            for step in steps:
+                yield step
+                progress.advance(bar)
+        finally:
+            progress.remove_task(bar)
+
+    with progress, tracking(draw):
+        yield

@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..methods import METHODS, make_method, method_name
+from .console import progress_bars, show_json, show_note
+from .options import File, Jobs, Json, Seed, Target, check_outputs
+from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .summary import show_summary, summarise
+
+DEFAULT_METHOD = "greedy"
+_MOST_MEMBERS_SHOWN = 15
+
+Method = Annotated[
+    str, typer.Option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}.")
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+]
+
+
+@with_reading_flags
+def fit(
+    file: File,
+    target: Target,
+    reading: ReadingFlags,
+    method: Method = DEFAULT_METHOD,
+    output: Output = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    as_json: Json = False,
+) -> None:
+    """Train on a table, and say how well the model does beside simpler ones."""
+    method = method_name(method)
+    check_outputs([output], [file])
+    X, y = read_labelled(file, target, reading)
+    model = make_method(method, random_state=seed, n_jobs=jobs)
+    about = train(model, method, X, y, seed)
+    if output is None:
+        show_note("The model is not saved. Add -o MODEL to keep it.")
+    else:
+        from ..storage.model_file import write_model
+
+        write_model(model, output, about)
+    show_result(model, about, as_json)
+
+
+def train(model: Any, method: str, X: Any, y: Any, seed: int) -> dict[str, Any]:
+    """Fit the model, and return what a reader of it should know of the fit."""
+    from ..evaluation.estimate import fit_and_estimate
+    from ..tables.schema import Schema
+    from ..tables.screening import useless_columns
+
+    table = Schema.infer(X).encode(X)
+    left_out = useless_columns(table)
+    with progress_bars():
+        estimate = fit_and_estimate(model, X.drop(columns=left_out), y, seed)
+    return {
+        "method": method,
+        "rows": len(y),
+        "left_out": left_out,
+        "missing_cells": table.n_missing,
+        "class_rows": y.value_counts()[model.classes_].tolist(),
+        "estimate": estimate.scorecard,
+    }
+
+
+def show_result(model: Any, about: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show_json(summarise(model, about))
+    else:
+        show_summary(summarise(model, about), _MOST_MEMBERS_SHOWN)

@@ -1,0 +1,1 @@
+"""Honest scores: estimates, comparisons on shared folds, rank tests, plots and reports."""

@@ -1,0 +1,68 @@
+"""The methods that go by a name, as in `--method`. Nothing heavy is imported until one is made."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from .errors import check_choice
+
+
+def _built(path: str, **settings: Any) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)(**settings)
+
+
+def _dynamic(rule: str) -> Any:
+    """The rule over 100 bagged trees, judged on a third of the rows."""
+    pool = _built("sklearn.ensemble.BaggingClassifier", n_estimators=100)
+    pool.set_params(estimator=_built("sklearn.tree.DecisionTreeClassifier", max_depth=10))
+    selector = _built(f"impanel.selection.{rule}")
+    return _built("impanel.SelectiveClassifier", pool=pool, selector=selector, cv=1 / 3)
+
+
+_DYNAMIC_RULES = {
+    "knora-e": "KnoraE",
+    "knora-u": "KnoraU",
+    "ola": "Ola",
+    "lca": "Lca",
+    "mcb": "Mcb",
+    "rank": "Rank",
+    "des-p": "DesP",
+    "des-knn": "DesKnn",
+    "knop": "Knop",
+    "meta-des": "MetaDes",
+    "rrc": "Rrc",
+}
+
+METHODS: dict[str, Callable[[], Any]] = {
+    "auto": partial(_built, "impanel.AutoClassifier"),
+    "greedy": partial(_built, "impanel.SelectiveClassifier"),
+    "eabc": partial(_built, "impanel.presets.eabc"),
+    "semi-des": partial(_built, "impanel.presets.semi_des"),
+    "ntmiseca": partial(_built, "impanel.presets.ntmiseca"),
+    "improved-adaboost": partial(_built, "impanel.presets.improved_adaboost"),
+    "damped-adaboost": partial(_built, "impanel.DampedAdaBoostClassifier"),
+    "adacost": partial(_built, "impanel.AdaCostClassifier"),
+    "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
+    "m3-svm": partial(_built, "impanel.presets.m3_svm"),
+    **{name: partial(_dynamic, rule) for name, rule in _DYNAMIC_RULES.items()},
+}
+
+
+def method_name(typed: str, known: Any = METHODS) -> str:
+    """The known name that was meant, whatever its letter case, hyphens and underscores."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, name.lower()))
+
+    name = {letters(option): option for option in known}.get(letters(typed), typed)
+    check_choice("The method", name, known)
+    return name
+
+
+def make_method(name: str, **settings: Any) -> Any:
+    """An unfitted estimator, with those of `settings` that it has."""
+    model = METHODS[method_name(name)]()
+    own = model.get_params(deep=False)
+    return model.set_params(**{key: value for key, value in settings.items() if key in own})
