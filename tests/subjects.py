@@ -1,0 +1,61 @@
+"""Finds every estimator and selector in the package, and makes quick instances of them."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+import impanel
+from impanel import SelectiveClassifier
+from impanel.ensembles.base import TableClassifier
+from impanel.selection import Selector
+
+
+def small_pool():
+    return [
+        ("linear", LogisticRegression()),
+        ("tree", DecisionTreeClassifier(max_depth=3)),
+        ("bayes", GaussianNB()),
+    ]
+
+
+def concrete_subclasses(base):
+    for module in pkgutil.walk_packages(impanel.__path__, "impanel."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
+    found, waiting = set(), [base]
+    while waiting:
+        children = waiting.pop().__subclasses__()
+        found.update(children)
+        waiting += children
+    own = [cls for cls in found if cls.__module__.startswith("impanel.")]
+    usable = [cls for cls in own if not inspect.isabstract(cls) and hasattr(cls, "fit")]
+    return sorted(usable, key=lambda cls: cls.__name__)
+
+
+def quick(cls, **more):
+    """An instance with whichever of these settings the class has."""
+    settings = {
+        "pool": small_pool(),
+        "cv": 3,
+        "n_estimators": 8,
+        "time_budget": None,
+        "portfolio": ["linear", "lightgbm"],
+        "n_jobs": None,
+        "random_state": 0,
+    } | more
+    own = inspect.signature(cls).parameters
+    return cls(**{name: value for name, value in settings.items() if name in own})
+
+
+ESTIMATORS = [quick(cls) for cls in concrete_subclasses(TableClassifier)]
+SELECTORS = [quick(cls) for cls in concrete_subclasses(Selector)]
+WITH_EACH_SELECTOR = [quick(SelectiveClassifier, selector=selector) for selector in SELECTORS]
+SUBJECTS = ESTIMATORS + WITH_EACH_SELECTOR
+
+
+def name_of(model):
+    return type(getattr(model, "selector", None) or model).__name__
