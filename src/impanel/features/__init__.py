@@ -1,0 +1,11 @@
+"""Scores that say how much each column tells of the class, and selection by them."""
+
+from .._lazy import lazy_exports
+
+_HOMES = {
+    "fisher_score": ".fisher",
+    "information_gain": ".gain",
+    "tolerance_information": ".tolerance",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)
