@@ -1,31 +1,51 @@
-import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .._files import replacing
+from ..errors import InputError, listed
 from .options import File, ModelFile, check_outputs
+from .reading import ReadingFlags, with_reading_flags
 
 
+@with_reading_flags
 def predict(
     model_file: ModelFile,
     file: File,
+    reading: ReadingFlags,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the CSV here.")
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add who voted on each row.")] = False,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option("--keep", metavar="COLS", help="Copy these columns to the output, as typed."),
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Do not escape text that a spreadsheet would run.")
+    ] = False,
 ) -> None:
     """Predict the class of each row, as CSV."""
+    import pandas as pd
+
     from ..evaluation.predictions import prediction_table
     from ..storage import load
-    from ..tables.reading import read_table
+    from ..tables.reading.for_model import read_chunks
+    from .csv_output import write_csv
 
+    output = None if output == Path("-") else output
     check_outputs([output], [model_file, file])
-    table = prediction_table(load(model_file), read_table(file), proba=proba, explain=explain)
-    if output is None:
-        table.to_csv(sys.stdout, index=False)
-    else:
-        with replacing(output) as draft:
-            table.to_csv(draft, index=False)
+    model = load(model_file)
+
+    def predicted() -> Iterator[pd.DataFrame]:
+        for features, kept in read_chunks(file, model.schema_, reading.options(), keep or ()):
+            table = prediction_table(model, features, proba=proba, explain=explain)
+            if clashes := [name for name in kept if name in table]:
+                raise InputError(
+                    f"The output has its own {listed(clashes)}. Rename it to --keep it."
+                )
+            yield pd.concat([kept, table.set_axis(kept.index)], axis=1)
+
+    write_csv(predicted(), output, raw=raw)

@@ -5,12 +5,49 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ..tables.reading.options import ReadOptions
+
+
+def _flag(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
 @dataclasses.dataclass(frozen=True)
 class ReadingFlags:
-    """Each field is a flag."""
+    """Each field is a flag, and a keyword argument of `read_table`."""
+
+    sep: Annotated[str | None, _flag("--sep", "CHAR", "The separator, such as ';' or tab.")] = None
+    encoding: Annotated[str | None, _flag("--encoding", "NAME", "Such as cp1252 or gbk.")] = None
+    decimal: Annotated[str | None, _flag("--decimal", "MARK", "The decimal mark: . or ,")] = None
+    skip_rows: Annotated[int | None, _flag("--skip-rows", "N", "Lines to skip at the top.")] = None
+    header: Annotated[
+        bool | None, _flag("--header/--no-header", "", "Whether the first row holds names.")
+    ] = None
+    na: Annotated[
+        list[str] | None,
+        _flag("--na", "TEXT", "What marks a missing cell, in place of ? and NA. Repeatable."),
+    ] = None
+    sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook.")] = None
+    date_order: Annotated[
+        str | None, _flag("--date-order", "ORDER", "How to read 01/02/03: dmy, mdy or ymd.")
+    ] = None
+    similar_labels: Annotated[
+        str | None, _flag("--similar-labels", "RULE", "For labels like Yes and yes: merge or keep.")
+    ] = None
+    drop: Annotated[list[str] | None, _flag("--drop", "COLS", "Columns to leave out.")] = None
+    categorical: Annotated[
+        list[str] | None, _flag("--categorical", "COLS", "Columns whose numbers are categories.")
+    ] = None
+
+    def options(self) -> "ReadOptions":
+        from ..tables.reading.options import ReadOptions
+
+        return ReadOptions(**vars(self))
 
 
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -30,11 +67,15 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_labelled(file: Path, target: str, reading: ReadingFlags, model: Any = None) -> Any:
     """The features and the labels: of a table to train on, or of one to test `model` on."""
+    from ..tables.cells import spelling
     from ..tables.reading import read_table, target_column
+    from ..tables.reading.for_model import read_test_table
     from ..tables.screening import refuse_continuous
 
-    table = read_table(file, target=target)
+    if model is not None:
+        classes = [spelling(label) for label in model.classes_.tolist()]
+        return read_test_table(file, model.schema_, reading.options(), target, classes)
+    table = read_table(file, target=target, **vars(reading))
     labels = table.pop(target_column(table, target))
-    if model is None:
-        refuse_continuous(labels)
+    refuse_continuous(labels)
     return table, labels

@@ -1,0 +1,56 @@
+"""Parquet, through the optional pyarrow."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from ...errors import InputError
+from ...limits import MAX_COLUMNS
+from .names import unique_names
+from .raw import RawTable, check_width
+
+_CHUNK_ROWS = 20_000
+
+
+def open_parquet(file: BinaryIO, wanted: Sequence[str], *, chunked: bool) -> RawTable:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError("Reading Parquet needs pyarrow: pip install 'impanel[parquet]'.") from None
+    with _as_input_error():
+        parquet = pyarrow.parquet.ParquetFile(file)
+        # pandas stores an unnamed index as a column, though nobody meant it as one.
+        fields = [f for f in parquet.schema_arrow if not f.name.startswith("__index_level_")]
+    check_width(len(fields), MAX_COLUMNS)
+    stored = [field.name for field in fields]
+    names = unique_names(stored, wanted)
+
+    def chunks(as_typed: Collection[str]) -> Iterator[pd.DataFrame]:
+        with _as_input_error():
+            batches = parquet.iter_batches(_CHUNK_ROWS, columns=stored) if chunked else None
+            for batch in batches or [parquet.read(columns=stored)]:
+                pairs = zip(names, batch.columns, strict=True)
+                yield pd.DataFrame({name: _plain(cells, name in as_typed) for name, cells in pairs})
+
+    text = [name for name, field in zip(names, fields, strict=True) if "string" in str(field.type)]
+    return RawTable(names, chunks, decimal=".", not_numbers=set(text))
+
+
+def _plain(cells: Any, as_typed: bool) -> pd.Series:
+    import pyarrow
+
+    if pyarrow.types.is_nested(cells.type):
+        return pd.Series([None if cell is None else str(cell) for cell in cells.to_pylist()])
+    return cells.to_pandas(integer_object_nulls=as_typed)  # a float would round a long identifier
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"The Parquet file is damaged or cut short ({error}).") from None

@@ -1,0 +1,65 @@
+"""Rows that are no data: repeated headers and a closing row of totals."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, note
+from .names import default_name
+from .numbers import spelling
+from .raw import as_text, distinct, tidy
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|合计|总计):?", re.IGNORECASE)
+
+
+def data_rows(chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """The chunks' data rows, indexed by their position among all of the file's."""
+    count = repeats = 0
+    for frame, following in pairwise(chain((chunk for chunk in chunks if len(chunk)), [None])):
+        assert frame is not None
+        if (repeated := _repeated_headers(frame)).any():
+            frame, repeats = frame[~repeated], repeats + repeated.sum()
+        if following is None and len(frame) and count + len(frame) > 2 and _ends_in_totals(frame):
+            note("Skipped the last row, which holds totals.")
+            frame = frame.iloc[:-1]
+        if len(frame):
+            yield frame.set_axis(pd.RangeIndex(count, count + len(frame)))
+        count += len(frame)
+    if repeats:
+        note(f"Skipped {counted(repeats, 'row')} where the header is repeated.")
+    if not count:
+        raise InputError("There are no data rows.")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def _repeated_headers(frame: pd.DataFrame) -> np.ndarray:
+    named = [name for i, name in enumerate(frame) if name != default_name(i)]
+    repeated = np.zeros(len(frame), dtype=bool)
+    types = frame.dtypes
+    if len(named) > 1 and all(types[name].kind == "O" for name in named):
+        repeated = ~repeated
+        for name in named:
+            codes, values = distinct(frame[name][repeated])
+            same = [tidy(as_text(value)) == name for value in values]
+            repeated[repeated] = np.array(same, dtype=bool)[codes]
+    return repeated
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    """Whether the last row has a word like `Total`, found nowhere above, and then only numbers."""
+    if any(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
+        return False
+    cells = {name: tidy(as_text(cell)) for name, cell in frame.iloc[-1].dropna().items()}
+    filled = [name for name, text in cells.items() if text]
+    return (
+        len(filled) > 1
+        and _TOTAL.fullmatch(cells[filled[0]]) is not None
+        and all(spelling(cells[name]) for name in filled[1:])
+        and (frame[filled[0]] == frame[filled[0]].iloc[-1]).sum() == 1
+    )

@@ -1,0 +1,97 @@
+"""svmlight (LIBSVM) text: a label, then `index:value` pairs."""
+
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...errors import InputError, note
+from ...limits import MAX_SPARSE_COLUMNS
+from .raw import RawTable, check_width
+from .sparse import sparse_columns
+
+LABEL = "class"
+SUFFIXES = (".svm", ".svmlight", ".libsvm")
+_CHUNK_ROWS = 20_000
+_LINE = re.compile(r"(?:[^\s,;:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\deE]+(?:\s+|$))+")
+
+
+def looks_like_svmlight(sample: str) -> bool:
+    lines = (content for line in sample.split("\n") if (content := _content(line)))
+    return any(_LINE.fullmatch(line) for line in islice(lines, 1))
+
+
+def open_svmlight(
+    lines: Iterable[str], first_line: int, known: Sequence[str] | None, chunked: bool
+) -> RawTable:
+    """Features are named by their index. With a model's `known` names, the file takes its width."""
+    rows = ((n, text) for n, line in enumerate(lines, first_line) if (text := _content(line)))
+    if known is None:
+        labels, matrix = _parse(list(rows))
+        start = 0 if (matrix.indices == 0).any() else 1
+        frame = _frame(labels, matrix, {str(i): i for i in range(start, matrix.shape[1])})
+        return RawTable(list(frame.columns), lambda as_typed: iter([frame]))
+    # A model trained on a bare matrix calls the first feature x0.
+    named = (match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name)))
+    indices = {match[0]: int(match[2]) + len(match[1]) for match in named}
+
+    def chunks(as_typed: Collection[str]) -> Iterator[pd.DataFrame]:
+        width, beyond = max(indices.values(), default=0) + 1, False
+        while batch := list(islice(rows, _CHUNK_ROWS if chunked else None)):
+            labels, matrix = _parse(batch)
+            if "0" not in indices and (matrix.indices == 0).any():
+                raise InputError("This file counts features from 0, but the model's start at 1.")
+            beyond |= matrix.shape[1] > width
+            matrix.resize(len(batch), width)
+            yield _frame(labels, matrix, indices)
+        if beyond:
+            note(f"Ignored the features past {width - 1}, which the model has never seen.")
+
+    return RawTable([*indices, LABEL], chunks)
+
+
+def _content(line: str) -> str:
+    return line.partition("#")[0].strip()
+
+
+def _parse(rows: list[tuple[int, str]]) -> tuple[list[str], sparse.csr_matrix]:
+    labels, pairs = [], []
+    for _, text in rows:
+        first = text.split(maxsplit=1)[0]
+        labels.append("" if ":" in first else first)
+        pairs.append(text[len(labels[-1]) :])
+    if not rows:
+        raise InputError("There are no data rows.")
+    try:
+        matrix = _matrix(pairs)
+    except (ValueError, OverflowError):
+        while len(rows) > 1:  # bisect for the first bad line
+            half = len(rows) // 2
+            try:
+                _matrix(pairs[:half])
+                rows, pairs = rows[half:], pairs[half:]
+            except (ValueError, OverflowError):
+                rows, pairs = rows[:half], pairs[:half]
+        raise InputError(
+            f"Line {rows[0][0]} is not svmlight: {rows[0][1][:60]!r}. A line is a label, then "
+            f"index:value pairs with rising indices up to {MAX_SPARSE_COLUMNS:,}."
+        ) from None
+    check_width(matrix.shape[1] - 1, MAX_SPARSE_COLUMNS)
+    return labels, matrix
+
+
+def _matrix(pairs: list[str]) -> sparse.csr_matrix:
+    from sklearn.datasets import load_svmlight_file
+
+    # scikit-learn would turn the labels into floats, so it gets none of them.
+    text = "".join(f"0 {line}\n" for line in pairs)
+    return load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)[0]
+
+
+def _frame(labels: list[str], matrix: sparse.csr_matrix, indices: dict[str, int]) -> pd.DataFrame:
+    columns = dict(zip(indices, sparse_columns(matrix[:, list(indices.values())]), strict=True))
+    return pd.DataFrame({**columns, LABEL: np.array(labels, dtype=object)}, copy=False)
