@@ -1,12 +1,13 @@
 """The contract that every selector keeps."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._storable import storable
+from .._storable import require, storable
 from .._typing import Floats, Ints
 from ..votes import Opinions, Votes
 
@@ -63,7 +64,27 @@ class StaticSelector(Selector):
         return np.tile(self.weights_, (opinions.n_rows, 1))
 
 
+@storable("selection_path")
+@dataclass(frozen=True, eq=False)
+class SelectionPath:
+    """The steps that built a panel. Its losses chose the members, so they flatter it."""
+
+    members: Ints  # the position in the pool of the member added at each step
+    losses: Floats  # of the panel after each step, on the selection rows
+    metric: str
+
+    def __post_init__(self) -> None:
+        require(len(self.members) == len(self.losses), "steps and losses disagree")
+
+    @classmethod
+    def of(cls, steps: list[tuple[Any, Any]], metric: Any) -> Self:
+        members, losses = zip(*steps, strict=True)
+        name = metric if isinstance(metric, str) else "loss"
+        return cls(np.array(members, dtype=np.intp), np.array(losses, dtype=float), name)
+
+
 STATIC_FITTED = ("kept_", "weights_")
+STEPWISE_FITTED = (*STATIC_FITTED, "path_")
 
 
 @storable("given_weights", fitted=STATIC_FITTED)

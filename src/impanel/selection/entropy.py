@@ -7,12 +7,12 @@ from .._typing import Floats, Ints
 from ..errors import check_choice
 from ..metrics.confusion import confusion, entropy_of, recalls
 from ..votes import Votes
-from .base import STATIC_FITTED, StaticSelector
+from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
 
 _TIE = 1e-12  # differences this small are rounding
 
 
-@storable("confusion_entropy", fitted=STATIC_FITTED)
+@storable("confusion_entropy", fitted=STEPWISE_FITTED)
 class ConfusionEntropy(StaticSelector):
     """Visit the members from the least confusion entropy up, and keep each that lowers the panel's.
 
@@ -27,6 +27,11 @@ class ConfusionEntropy(StaticSelector):
         With "vote" the panel's real vote is judged.
     modified : bool, default=False
         Use the modified confusion entropy, MCEN.
+
+    Attributes
+    ----------
+    path_ : SelectionPath
+        The `members` in the order that they were added, and the selection `losses` after each.
     """
 
     def __init__(self, criterion: str = "coverage", *, modified: bool = False) -> None:
@@ -36,9 +41,9 @@ class ConfusionEntropy(StaticSelector):
     def choose(self, votes: Votes) -> Floats:
         check_choice("criterion", self.criterion, ("coverage", "vote"))
         first, *others = self._ranked(votes)
-        seats = np.eye(votes.n_members)[first]
         answers, total = votes.labels[first], votes.ballots[first]
         entropy = self._entropy(votes, answers)
+        steps = [(first, entropy)]
         for member in others:
             if entropy == 0:
                 break
@@ -48,9 +53,12 @@ class ConfusionEntropy(StaticSelector):
             else:
                 new_answers = new_total.argmax(axis=1)
             if (new_entropy := self._entropy(votes, new_answers)) < entropy - _TIE:
-                seats[member] = 1
+                steps.append((member, new_entropy))
                 answers, total, entropy = new_answers, new_total, new_entropy
-        return seats
+        metric = "mcen" if self.modified else "cen"
+        covering = self.criterion == "coverage"
+        self.path_ = SelectionPath.of(steps, f"coverage_{metric}" if covering else metric)
+        return np.bincount(self.path_.members, minlength=votes.n_members).astype(float)
 
     def _ranked(self, votes: Votes) -> list[int]:
         members = range(votes.n_members)

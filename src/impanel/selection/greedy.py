@@ -10,12 +10,12 @@ from .._storable import storable
 from .._typing import Bools, Floats
 from ..metrics.losses import SMALLEST_PROBABILITY, as_loss
 from ..votes import Votes
-from .base import STATIC_FITTED, StaticSelector
+from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
 
 _TIE = 1e-12  # losses this close differ only by rounding
 
 
-@storable("greedy", fitted=STATIC_FITTED)
+@storable("greedy", fitted=STEPWISE_FITTED)
 class Greedy(StaticSelector):
     """Add, round by round, the member that leaves the panel with the least loss.
 
@@ -36,6 +36,11 @@ class Greedy(StaticSelector):
     max_rounds : int, default=50
     max_members : int or None, default=None
         Once this many members sit, only they are added again.
+
+    Attributes
+    ----------
+    path_ : SelectionPath
+        The `members` in the order that they were added, and the selection `losses` after each.
     """
 
     def __init__(
@@ -58,7 +63,7 @@ class Greedy(StaticSelector):
         ballots, loss = self._ballots_and_loss(votes)
         eligible = _informative(votes)
         seats, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])
-        best_seats, best_loss = None, np.inf
+        steps, best_size, best_loss = [], 1, np.inf
         for size in range(1, self.max_rounds + 1):
             sitting = np.flatnonzero(seats)
             newcomers = np.flatnonzero(eligible & (seats == 0) & (len(sitting) < most))
@@ -70,10 +75,11 @@ class Greedy(StaticSelector):
             member = choices[np.argmax(losses <= losses.min() + _TIE)]
             seats[member] += 1
             total += ballots[member]
-            if best_seats is None or losses.min() < best_loss - _TIE:
-                best_seats, best_loss = seats.copy(), losses.min()
-        assert best_seats is not None
-        return best_seats
+            steps.append((member, losses.min()))
+            if losses.min() < best_loss - _TIE:
+                best_size, best_loss = size, losses.min()
+        self.path_ = SelectionPath.of(steps[:best_size], self.metric)
+        return np.bincount(self.path_.members, minlength=votes.n_members).astype(float)
 
     def _ballots_and_loss(self, votes: Votes) -> tuple[Floats, Callable[[Floats], float]]:
         if self.metric == "log_loss":  # needs only each row's true class

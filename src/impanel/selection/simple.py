@@ -8,7 +8,7 @@ from .._storable import storable
 from .._typing import Floats
 from ..metrics.losses import as_loss
 from ..votes import Votes
-from .base import STATIC_FITTED, StaticSelector
+from .base import STATIC_FITTED, STEPWISE_FITTED, SelectionPath, StaticSelector
 
 
 @storable("all", fitted=STATIC_FITTED)
@@ -19,7 +19,7 @@ class All(StaticSelector):
         return np.ones(votes.n_members)
 
 
-@storable("single_best", fitted=STATIC_FITTED)
+@storable("single_best", fitted=STEPWISE_FITTED)
 class SingleBest(StaticSelector):
     """The one member with the least loss; of equals, the first.
 
@@ -35,4 +35,6 @@ class SingleBest(StaticSelector):
     def choose(self, votes: Votes) -> Floats:
         loss = as_loss(self.metric)
         losses = [loss(votes.y, proba, votes.sample_weight) for proba in votes.proba]
-        return np.eye(votes.n_members)[np.argmin(losses)]
+        best = np.argmin(losses)
+        self.path_ = SelectionPath.of([(best, losses[best])], self.metric)
+        return np.eye(votes.n_members)[best]
