@@ -56,9 +56,12 @@ def g_mean_of(matrix: Floats) -> float:
 
 
 def f1_of(matrix: Floats) -> float:
-    """The mean F1 of the classes that occur or are predicted."""
-    involved = matrix.sum(axis=0) + matrix.sum(axis=1)
-    return float(np.mean(2 * np.diag(matrix)[involved > 0] / involved[involved > 0]))
+    """The F1 of the rarer of two classes; of more, the mean F1 of those that occur."""
+    support = matrix.sum(axis=1)
+    present = np.flatnonzero(support)
+    if len(matrix) == len(present) == 2:
+        present = present[[int(support[1] <= support[0])]]
+    return float(np.mean(2 * np.diag(matrix)[present] / (support + matrix.sum(axis=0))[present]))
 
 
 def entropy_of(matrix: Floats, modified: bool = False) -> float:

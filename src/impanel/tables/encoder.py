@@ -14,6 +14,7 @@ from .dataset import Dataset
 from .scaling import Scaler, ScalingMethod, fit_scaler
 
 _MOST_CELLS_TO_DENSIFY = 10**8
+_ROWS_FOR_QUANTILES = 50_000
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,19 @@ class Encoder:
         matrix, schema = data.table.matrix, data.table.schema
         numbers, dates = np.flatnonzero(~schema.categorical), np.flatnonzero(schema.dates)
         block = _number_block(matrix, numbers, dates)
-        fill, flagged = None, numbers[:0]
+        sample, fill, flagged = block, None, numbers[:0]
         if not sparse.issparse(block):
-            fill = _medians(block) if encoding.impute else None
+            sample = _sample(block)
+            fill = _medians(sample) if encoding.impute else None
             if encoding.flag_missing:
                 flagged = numbers[np.isnan(block[:, : len(numbers)]).any(axis=0)]
         coded = [
             code_category(data, column, encoding.categories, seed)
             for column in np.flatnonzero(schema.categorical).tolist()
         ]
-        scaler = fit_scaler(_filled(block, fill), encoding.scale)
+        scaler = fit_scaler(
+            _filled(sample if encoding.scale == "rank" else block, fill), encoding.scale
+        )
         codes = [code for code, _ in coded]
         dense = encoding.dense and matrix.shape[0] * matrix.shape[1] <= _MOST_CELLS_TO_DENSIFY
         encoder = cls(numbers, dates, flagged, fill, scaler, codes, dense)
@@ -89,6 +93,13 @@ def _date_parts(days: Floats) -> Floats:
     first_days = months.astype("datetime64[D]").astype(np.int64)
     parts = [months.astype(np.int64) % 12, whole - first_days, (whole + 3) % 7, days % 1 * 24]
     return np.hstack([np.where(np.isnan(days), np.nan, part) for part in parts])
+
+
+def _sample(block: Floats) -> Floats:
+    """Enough rows for quantiles, which take long to sort out of millions."""
+    if len(block) <= _ROWS_FOR_QUANTILES:
+        return block
+    return block[np.random.default_rng(0).choice(len(block), _ROWS_FOR_QUANTILES, replace=False)]
 
 
 def _medians(block: Floats) -> Floats:

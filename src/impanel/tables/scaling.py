@@ -6,11 +6,14 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
 from .._storable import require, storable
 from .._typing import Floats, Matrix
 
-ScalingMethod = Literal["none", "standard", "unit"]
+ScalingMethod = Literal["none", "standard", "unit", "rank"]
+
+_KNOTS = 64
 
 
 @storable("affine_scaler")
@@ -30,15 +33,39 @@ class AffineScaler:
         return sparse.csr_array((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape)
 
 
-Scaler = AffineScaler
+@storable("rank_scaler")
+@dataclass(frozen=True, eq=False)
+class RankScaler:
+    """Maps each column's quantiles to the normal distribution's, which tames skew and outliers."""
+
+    knots: Floats  # (columns, quantiles)
+    scores: Floats
+
+    def transform(self, X: Floats) -> Floats:
+        scaled = np.empty(X.shape)
+        for j, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
+            scaled[:, j] = np.interp(X[:, j], knots, scores)
+        return scaled
+
+
+def _fit_ranks(X: Floats) -> RankScaler:
+    shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+    knots = np.quantile(X, shares, axis=0, method="nearest").T.copy()
+    tied = knots[:, :, None] == knots[:, None, :]
+    return RankScaler(knots, ndtri(tied @ shares / tied.sum(axis=2)))
+
+
+Scaler = AffineScaler | RankScaler
 
 
 def fit_scaler(X: Matrix, method: ScalingMethod) -> Scaler | None:
-    """Scale to unit variance or to [0, 1]; a sparse matrix by each column's largest size."""
+    """Scale to unit variance, to [0, 1] or by rank; a sparse matrix by its largest sizes."""
     if method == "none":
         return None
     if sparse.issparse(X):
         centre, spread = np.zeros(X.shape[1]), abs(X).max(axis=0).toarray().ravel()
+    elif method == "rank":
+        return _fit_ranks(X)
     else:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an empty column
             if method == "unit":
