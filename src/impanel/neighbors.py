@@ -1,5 +1,8 @@
 """Exact nearest-neighbour search in bounded memory. Ties go to the lower row."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
@@ -9,49 +12,138 @@ from ._parallel import row_blocks
 from ._typing import Floats, Ints, Matrix
 
 _BLOCK_CELLS = 2**21
+_BUCKETS = 16  # the most columns that one category column takes in the screening product
 
 
 class NeighborIndex:
-    """Finds the nearest of some reference rows."""
+    """Finds the nearest of some reference rows.
 
-    def __init__(self, reference: Matrix, metric: str = "euclidean") -> None:
+    Under the Euclidean metric, the last `n_categories` columns of dense rows may hold category
+    codes: each that differs or is NaN adds 1 to the squared distance. So does a reference row's
+    `surcharge`, whatever the query.
+    """
+
+    def __init__(
+        self,
+        reference: Matrix,
+        metric: str = "euclidean",
+        *,
+        n_categories: int = 0,
+        surcharge: Floats | None = None,
+    ) -> None:
+        n_rows, width = reference.shape
         self._metric = metric
         self._screened = metric == "euclidean" and not sparse.issparse(reference)
-        self._reference = reference
-        if self._screened:
-            self._reference = np.ascontiguousarray(reference, dtype=float)
-            self._centre = self._reference.mean(axis=0)
-            # Shrinking the norms by the worst rounding of float32 makes products a lower bound.
-            self._shrink = 1 - 2 * (reference.shape[1] + 4) * float(np.finfo(np.float32).eps)
-            self._tiles = self._make_tiles()
+        self._reference = _dense(reference) if self._screened else reference
+        self._n_numbers = width - n_categories
+        self._surcharge = np.zeros(n_rows) if surcharge is None else _dense(surcharge)
+        if not (n_rows and 0 <= n_categories <= width and self._surcharge.shape == (n_rows,)):
+            raise ValueError("the reference rows are empty or disagree with their description")
 
     def search(self, queries: Matrix, k: int) -> tuple[Floats, Ints]:
         """Distances and row numbers, nearest first, of up to `k` reference rows per query."""
-        n_reference, width = self._reference.shape
-        if queries.shape[1] != width:
-            raise ValueError(f"queries have {queries.shape[1]} columns, not {width}")
-        shape = (queries.shape[0], min(k, n_reference))
+        if k < 1:
+            raise ValueError(f"cannot search for {k} neighbours")
+        shape = (queries.shape[0], min(k, self._reference.shape[0]))
         distances, indices = np.full(shape, np.inf), np.zeros(shape, dtype=np.intp)
-        if not self._screened:
-            for rows in row_blocks(shape[0], _BLOCK_CELLS // n_reference):
-                matrix = pairwise_distances(queries[rows], self._reference, metric=self._metric)
+        if self._screened:
+            for rows in self._blocks(queries, self._screen.tiles.shape[1]):
+                block = _dense(queries[rows])
+                probes, floors = self._screen.probes(block)
+                known = self._reference, self._n_numbers, self._surcharge, self._screen.tiles
+                nearest.search(block, probes, floors, *known, distances[rows], indices[rows])
+        else:
+            for rows, matrix in self.squared_distances(queries):
                 nearest.smallest(matrix, distances[rows], indices[rows])
-            return distances, indices
-        queries = np.ascontiguousarray(queries, dtype=float)
-        centred = queries - self._centre
-        probes = np.ones((len(queries), width + 1), dtype=np.float32)
-        probes[:, :-1] = centred
-        floors = self._shrink * np.einsum("ij,ij->i", centred, centred)
-        nearest.search(queries, probes, floors, self._reference, self._tiles, distances, indices)
         return np.sqrt(distances), indices
 
-    def _make_tiles(self) -> Floats:
-        centred = self._reference - self._centre
-        n_rows, width = centred.shape
-        tile = min(nearest.TILE, n_rows)
-        padded = np.zeros((-(-n_rows // tile) * tile, width + 1), dtype=np.float32)
+    def squared_distances(self, queries: Matrix) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of queries, each with its squared distance to every reference row."""
+        for rows in self._blocks(queries, self._reference.shape[0]):
+            yield rows, self._measure(queries[rows])
+
+    def _blocks(self, queries: Matrix, cells_per_row: int) -> list[slice]:
+        if queries.shape[1] != (width := self._reference.shape[1]):
+            raise ValueError(f"queries have {queries.shape[1]} columns, not {width}")
+        return row_blocks(queries.shape[0], _BLOCK_CELLS // cells_per_row)
+
+    def _measure(self, queries: Matrix) -> Floats:
+        if self._metric != "euclidean":
+            return pairwise_distances(queries, self._reference, metric=self._metric) ** 2
+        if self._screened:
+            known = self._columns, self._n_numbers, self._surcharge
+            return nearest.all_distances(_dense(queries), *known)
+        queries = sparse.csr_array(queries, dtype=float)
+        squares = (-2 * queries @ self._columns).toarray()
+        squares += self._sparse_norms
+        squares += queries.power(2).sum(axis=1)[:, None]
+        return np.maximum(squares, 0, out=squares)
+
+    @cached_property
+    def _screen(self) -> "_Screen":
+        return _Screen(self._reference, self._n_numbers, self._surcharge)
+
+    @cached_property
+    def _columns(self) -> Matrix:
+        columns = self._reference.T
+        return _dense(columns) if self._screened else sparse.csr_array(columns, dtype=float)
+
+    @cached_property
+    def _sparse_norms(self) -> Floats:
+        return self._columns.power(2).sum(axis=0) + self._surcharge
+
+
+class _Screen:
+    """Float32 factors whose product is a lower bound on the squared distances.
+
+    Categories are one-hot in a few buckets. Two that share a bucket look like a match, which only
+    lowers the bound, so a column may have any number of them.
+    """
+
+    def __init__(self, reference: Floats, n_numbers: int, surcharge: Floats) -> None:
+        numbers, codes = np.hsplit(reference, [n_numbers])
+        # The median, as one wild row would drag the mean away and blunt the bound for all others.
+        self._centre = np.median(numbers[:: 1 + len(numbers) // 256], axis=0)
+        highest = np.nan_to_num(codes).max(axis=0)
+        self._buckets = np.clip(highest + 1, 1, _BUCKETS).astype(np.intp)
+        self._width = n_numbers + int(self._buckets.sum()) + 1
+        # Shrinking the norms by the worst rounding of float32 keeps the product a lower bound.
+        self._shrink = 1 - 2 * (self._width + 4) * float(np.finfo(np.float32).eps)
+
+        factors, norms = self._embed(reference)
         with np.errstate(over="ignore"):
-            padded[:n_rows, :-1] = -2 * centred
-            padded[:n_rows, -1] = self._shrink * np.einsum("ij,ij->i", centred, centred)
-        padded[np.isinf(padded)] = np.nan  # a row too large to screen is always measured exactly
-        return np.ascontiguousarray(padded.reshape(-1, tile, width + 1).transpose(0, 2, 1))
+            factors[:, :n_numbers] *= -2
+            factors[:, n_numbers:] *= -1
+            factors[:, -1] = self._shrink * (norms + surcharge)
+        factors[np.isinf(factors)] = np.nan  # a row too large to screen is always measured exactly
+        tile = min(nearest.TILE, len(factors) + -len(factors) % nearest.RUN)
+        padded = np.pad(factors, [(0, -len(factors) % tile), (0, 0)])
+        padded[len(factors) :, -1] = np.finfo(np.float32).max
+        self.tiles = np.ascontiguousarray(padded.reshape(-1, tile, self._width).transpose(0, 2, 1))
+
+    def probes(self, queries: Floats) -> tuple[Floats, Floats]:
+        """The queries' factors, and what each query adds to all its products."""
+        factors, norms = self._embed(queries)
+        factors[:, -1] = 1
+        factors[norms > np.finfo(np.float32).max / 4] = np.nan
+        n_codes = len(self._buckets)
+        return factors, self._shrink * (norms + n_codes) - (1 - self._shrink) * n_codes
+
+    def _embed(self, rows: Floats) -> tuple[Floats, Floats]:
+        n_numbers = len(self._centre)
+        centred, codes = rows[:, :n_numbers] - self._centre, rows[:, n_numbers:]
+        factors = np.zeros((len(rows), self._width), dtype=np.float32)
+        with np.errstate(over="ignore"):
+            factors[:, :n_numbers] = centred
+        if codes.size:
+            row, column = np.nonzero(np.isfinite(codes))
+            starts = n_numbers + np.cumsum(self._buckets) - self._buckets
+            bucket = codes[row, column].astype(np.intp) % self._buckets[column]
+            factors[row, starts[column] + bucket] = 1
+        return factors, np.einsum("ij,ij->i", centred, centred)
+
+
+def _dense(matrix: Matrix) -> Floats:
+    plain = matrix.toarray() if sparse.issparse(matrix) else matrix
+    # Numba would compile each kernel again for arrays that are read-only, as loaded ones are.
+    return np.require(plain, float, ["C", "W"])

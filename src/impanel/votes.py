@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._kernels.voting import count_labels, first_largest, sum_proba
 from ._typing import Bools, Floats, Ints, Matrix
 
 
@@ -42,7 +43,7 @@ class Opinions:
     @cached_property
     def labels(self) -> Ints:
         """Each member's predicted class, of shape (members, rows)."""
-        return self.proba.argmax(axis=2)
+        return first_largest(np.ascontiguousarray(self.proba, dtype=float))
 
     @cached_property
     def ballots(self) -> Floats:
@@ -53,10 +54,14 @@ class Opinions:
 
     def tally(self, weights: Floats) -> Floats:
         """The panel's probabilities, for weights of shape (members,) or (rows, members)."""
-        weights = np.broadcast_to(weights, (self.n_rows, self.n_members))
-        totals = np.einsum("nm,mnk->nk", weights, self.ballots)
-        if self.voting == "hard":  # a tie goes to the first class, whatever the order of summing
-            totals = totals.round(12)
+        shape = (self.n_rows, self.n_members)
+        if np.shape(weights) != shape:
+            weights = np.broadcast_to(weights, shape)
+        weights = np.require(weights, float, ["C", "W"])
+        if self.voting == "soft":
+            totals = sum_proba(np.ascontiguousarray(self.proba, dtype=float), weights)
+        else:  # rounded, so that a tie goes to the first class whatever the order of summing
+            totals = count_labels(self.labels, weights, self.n_classes).round(12)
         return totals / totals.sum(axis=1, keepdims=True)
 
     def of_members(self, members: Any) -> Self:

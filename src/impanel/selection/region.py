@@ -1,0 +1,120 @@
+"""The selection rows near each new row, and how the members did on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .._storable import require, storable
+from .._typing import Bools, Floats, Ints
+from ..votes import Opinions, Votes
+
+DECIMALS = 10  # scores that agree this far are a tie
+
+
+@storable("track_record")
+@dataclass(frozen=True, eq=False)
+class TrackRecord:
+    """What each member answered on each selection row, and the truth."""
+
+    labels: Ints  # (rows, members)
+    y: Ints
+    weight: Floats | None
+
+    def __post_init__(self) -> None:
+        require(self.labels.ndim == 2 and self.y.shape == self.labels.shape[:1], "rows disagree")
+        require(self.weight is None or self.weight.shape == self.y.shape, "weights disagree")
+
+    @classmethod
+    def of(cls, votes: Votes) -> Self:
+        code = np.min_scalar_type(votes.n_classes - 1)
+        weight = None if votes.sample_weight is None else np.array(votes.sample_weight, float)
+        return cls(votes.labels.T.astype(code, order="C"), votes.y.astype(code), weight)
+
+    @cached_property
+    def hits(self) -> Bools:
+        return self.labels == self.y[:, None]
+
+
+class Region:
+    """The k nearest selection rows of each new row, nearest first.
+
+    k is the selector's `n_neighbors`, or the number of selection rows if that is less. Each
+    attribute is computed when it is first read.
+
+    Attributes
+    ----------
+    opinions : Opinions
+        What the members say of the new rows themselves.
+    indices, distances, y, weights : arrays of shape (rows, k)
+        Each neighbour's position among the selection rows, distance, true class and sample weight.
+    labels, hits : arrays of shape (rows, k, members)
+        Each member's answer on each neighbour, and whether it was right.
+    """
+
+    def __init__(
+        self,
+        opinions: Opinions,
+        record: TrackRecord,
+        search: Callable[[Opinions], tuple[Floats, Ints]],
+    ) -> None:
+        self.opinions = opinions
+        self._record, self._search = record, search
+
+    @cached_property
+    def _found(self) -> tuple[Floats, Ints]:
+        return self._search(self.opinions)
+
+    @property
+    def distances(self) -> Floats:
+        return self._found[0]
+
+    @property
+    def indices(self) -> Ints:
+        return self._found[1]
+
+    @cached_property
+    def y(self) -> Ints:
+        return self._record.y[self.indices].astype(np.intp)
+
+    @cached_property
+    def weights(self) -> Floats:
+        weight = self._record.weight
+        return np.ones(self.indices.shape) if weight is None else weight[self.indices]
+
+    @cached_property
+    def labels(self) -> Ints:
+        return self._record.labels.take(self.indices, axis=0)
+
+    @cached_property
+    def hits(self) -> Bools:
+        return self._record.hits.take(self.indices, axis=0)
+
+    def accuracy(self, where: Bools | None = None) -> Floats:
+        """Each member's accuracy on the neighbours, by sample weight, of shape (rows, members).
+
+        `where`, of shape (rows, k) or (rows, k, members), says which neighbours count. If none
+        does, the accuracy is 0.
+        """
+        counted = np.ones(self.indices.shape, dtype=bool) if where is None else where
+        counted = np.atleast_3d(counted)
+        right = self._total(self.hits if where is None else self.hits & counted)
+        total = self._total(counted)
+        accuracy = right / np.where(total > 0, total, 1.0)
+        return accuracy if self._record.weight is None else accuracy.round(DECIMALS)
+
+    def streak(self) -> Ints:
+        """Each member's run of right answers from the nearest outward, of shape (rows, members)."""
+        unbroken = self.hits[:, 0].copy()
+        lengths = unbroken.astype(np.int32)
+        for neighbor in range(1, self.hits.shape[1]):
+            unbroken &= self.hits[:, neighbor]
+            lengths += unbroken
+        return lengths
+
+    def _total(self, marks: Bools) -> Floats:
+        if self._record.weight is None:  # counting in bytes is several times as fast
+            return marks.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(marks.shape[1]))
+        return np.einsum("nk,nkm->nm", self.weights, marks)

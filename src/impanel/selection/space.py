@@ -1,0 +1,114 @@
+"""How near two rows of a real table are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+
+from .._storable import require, storable
+from .._typing import Bools, Floats, Ints, Matrix
+from ..errors import InputError
+from ..neighbors import NeighborIndex
+from ..votes import Opinions
+
+_MOST_COLUMNS_TO_DENSIFY = 256
+_FARTHEST = 1e6  # standard deviations; a wilder cell would round every other column away
+_SAMPLING_ERROR = 0.05
+
+
+@storable("row_space")
+@dataclass(frozen=True, eq=False)
+class RowSpace:
+    """Some rows, and the distances to them. A squared distance is a sum over the columns.
+
+    Numbers add their squared difference in standard deviations. A missing number stands at the
+    mean and adds 1, which makes that the expected squared difference. Categories add 1 unless
+    both are present and equal.
+    """
+
+    rows: Matrix
+    categorical: Bools
+    centre: Floats  # of the numbers, as is the spread
+    spread: Floats
+
+    def __post_init__(self) -> None:
+        kinds = self.categorical
+        require(kinds.dtype == bool and kinds.shape == self.rows.shape[1:], "columns disagree")
+        require(self.centre.shape == self.spread.shape == ((~kinds).sum(),), "scales disagree")
+
+    @classmethod
+    def of(cls, opinions: Opinions) -> Self:
+        rows, categorical = opinions.rows, opinions.categorical
+        if rows is None:
+            raise InputError("This selector measures distances, so the votes need their `rows`.")
+        rows = (
+            sparse.csr_array(rows, dtype=float) if sparse.issparse(rows) else np.array(rows, float)
+        )
+        if categorical is None:
+            categorical = np.zeros(rows.shape[1], dtype=bool)
+        categorical = np.asarray(categorical, dtype=bool)
+        return cls(rows, categorical, *_scales(rows[:, np.flatnonzero(~categorical)]))
+
+    def search(self, rows: Matrix, k: int) -> tuple[Floats, Ints]:
+        """Distances and positions, nearest first, of up to `k` own rows for each of `rows`."""
+        points, n_missing = self._place(rows)
+        distances, indices = self._index.search(points, k)
+        return np.sqrt(distances**2 + n_missing[:, None]), indices
+
+    def squared_distances(self, rows: Matrix) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of `rows`, each with its squared distance to every own row."""
+        points, n_missing = self._place(rows)
+        for block, squares in self._index.squared_distances(points):
+            squares += n_missing[block, None]
+            yield block, squares
+
+    @cached_property
+    def _index(self) -> NeighborIndex:
+        points, n_missing = self._place(self.rows)
+        return NeighborIndex(points, n_categories=int(self.categorical.sum()), surcharge=n_missing)
+
+    def _place(self, rows: Matrix) -> tuple[Matrix, Floats]:
+        """Standardised numbers followed by category codes, and each row's missing numbers."""
+        if self._stays_sparse:
+            return self._place_sparse(sparse.csr_array(rows, dtype=float))
+        rows = rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
+        mixed = self.categorical.any()
+        numbers = ((rows[:, ~self.categorical] if mixed else rows) - self.centre) / self.spread
+        missing = np.isnan(numbers)
+        numbers[missing] = 0
+        numbers.clip(-_FARTHEST, _FARTHEST, out=numbers)
+        points = np.hstack([numbers, rows[:, self.categorical]]) if mixed else numbers
+        return points, missing.sum(axis=1, dtype=float)
+
+    @property
+    def _stays_sparse(self) -> bool:
+        wide = len(self.categorical) > _MOST_COLUMNS_TO_DENSIFY
+        return wide and sparse.issparse(self.rows) and not self.categorical.any()
+
+    def _place_sparse(self, rows: Matrix) -> tuple[Matrix, Floats]:
+        """Not centred, which would fill the matrix and change no distance."""
+        missing = np.isnan(rows.data)
+        cells = np.where(missing, self.centre[rows.indices], rows.data) / self.spread[rows.indices]
+        layout = (cells.clip(-_FARTHEST, _FARTHEST), rows.indices, rows.indptr)
+        missing_so_far = np.concatenate([[0.0], np.cumsum(missing)])
+        return sparse.csr_array(layout, rows.shape), np.diff(missing_so_far[rows.indptr])
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+
+def _scales(numbers: Matrix) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation."""
+    if not numbers.shape[1]:
+        return np.zeros(0), np.ones(0)
+    with np.errstate(invalid="ignore", divide="ignore"):  # an empty column
+        scaler = StandardScaler(with_mean=False).fit(numbers)
+    centre, spread = np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1.0)
+    # Numbers standardised on other rows of the same table keep the distances that they came with.
+    if np.abs([centre, spread - 1]).max() < _SAMPLING_ERROR:
+        return centre, np.ones(len(spread))
+    return centre, spread
