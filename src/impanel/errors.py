@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 __all__ = ["ImpanelWarning", "InputError"]
 
@@ -40,3 +41,8 @@ def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
             f"{setting} must be one of {listed(choices, most=len(choices))}, not {value!r}."
             + did_you_mean(value, choices)
         )
+
+
+def check_count(setting: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")

@@ -5,11 +5,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, StratifiedGroupKFold, check_cv
+from sklearn.utils import check_random_state
 
-from ._typing import Ints, Matrix
+from ._typing import Ints, Matrix, Seed
 from .errors import InputError
 
 Split = tuple[Ints, Ints]
+
+
+def seed_from(random_state: Seed) -> int:
+    """One seed for a whole fit. None draws from the system, leaving NumPy's global state alone."""
+    source = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return int(source.randint(2**31 - 1))
 
 
 def _shuffled_by_class(y: Ints, seed: int) -> Ints:

@@ -7,21 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import map_blocks
-from .._typing import Estimator, Floats, Seed, TableLike
+from .._typing import Estimator, Floats, TableLike
+from ..folds import seed_from as seed_from
 from ..tables.dataset import Dataset
 from ..tables.schema import Schema, Table
 
 TABLE_FITTED = ("schema_", "classes_", "target_name_")
-
-
-def seed_from(random_state: Seed) -> int:
-    """One seed for a whole fit. None draws from the system, leaving NumPy's global state alone."""
-    source = np.random.RandomState() if random_state is None else check_random_state(random_state)
-    return int(source.randint(2**31 - 1))
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
