@@ -5,6 +5,8 @@ from .._lazy import lazy_exports
 _HOMES = {
     "fisher_score": ".fisher",
     "information_gain": ".gain",
+    "relieff": ".relief",
+    "BlockFeatureSelector": ".selector",
     "tolerance_information": ".tolerance",
 }
 __all__ = list(_HOMES)
