@@ -23,9 +23,9 @@ def evaluate(
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
     from ..evaluation.predictions import labelled_proba, score_sheet
-    from ..storage import load
+    from ..storage.model_file import read_model
 
-    model = load(model_file)
+    model, _ = read_model(model_file)
     if (target := target or model.target_name_) is None:
         raise InputError(f"{model_file} does not name its label column. Give it with --target.")
     sheet = score_sheet(*labelled_proba(model, *read_labelled(file, target, reading, model)))

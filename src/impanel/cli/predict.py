@@ -31,13 +31,13 @@ def predict(
     import pandas as pd
 
     from ..evaluation.predictions import prediction_table
-    from ..storage import load
+    from ..storage.model_file import read_model
     from ..tables.reading.for_model import read_chunks
     from .csv_output import write_csv
 
     output = None if output == Path("-") else output
     check_outputs([output], [model_file, file])
-    model = load(model_file)
+    model, _ = read_model(model_file)
 
     def predicted() -> Iterator[pd.DataFrame]:
         for features, kept in read_chunks(file, model.schema_, reading.options(), keep or ()):

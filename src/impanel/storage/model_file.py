@@ -17,6 +17,7 @@ from .._storable import require
 from ..ensembles.base import TableClassifier
 from ..errors import InputError
 from ..limits import MAX_MODEL_BYTES
+from ..tables.transformer import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
 
 FORMAT_VERSION = 1
@@ -25,9 +26,10 @@ _PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
 _USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."
 
 PathLike = str | os.PathLike[str]
+Model = TableClassifier | TableTransformer
 
 
-def save(model: TableClassifier, path: PathLike) -> None:
+def save(model: Model, path: PathLike) -> None:
     """Write a fitted model as plain data, which later releases of every library can open.
 
     An existing file is replaced only once the new one is whole. Settings that only training
@@ -36,16 +38,17 @@ def save(model: TableClassifier, path: PathLike) -> None:
     write_model(model, path, about={})
 
 
-def load(path: PathLike) -> TableClassifier:
+def load(path: PathLike) -> Any:
     """Open a model file. The model predicts and explains, and no code from the file is run."""
-    return read_model(path)[0]
+    return _open(path)[0]
 
 
-def write_model(model: TableClassifier, path: PathLike, about: dict[str, Any]) -> None:
+def write_model(model: Model, path: PathLike, about: dict[str, Any]) -> None:
     """`about` is plain data for whoever reads the file, such as the model's estimated score."""
-    if not isinstance(model, TableClassifier):
+    if not isinstance(model, Model):
         raise InputError(
-            f"save takes impanel's classifiers, not {type(model).__name__}. {_USE_JOBLIB}"
+            f"save takes impanel's classifiers and transformers, not {type(model).__name__}. "
+            + _USE_JOBLIB
         )
     check_is_fitted(model)
     packer = Packer()
@@ -81,6 +84,17 @@ def write_model(model: TableClassifier, path: PathLike, about: dict[str, Any]) -
 
 
 def read_model(path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
+    """A classifier, and what was written about it."""
+    model, about = _open(path)
+    if not isinstance(model, TableClassifier):
+        raise InputError(
+            f"{path} holds a transformer ({type(model).__name__}), which predicts nothing. "
+            "Open it in Python with impanel.load."
+        )
+    return model, about
+
+
+def _open(path: PathLike) -> tuple[Model, dict[str, Any]]:
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}. `impanel fit -o` writes one.")
     with Path(path).open("rb") as file:
@@ -113,7 +127,7 @@ def _check_size(n_bytes: int, path: PathLike) -> None:
         )
 
 
-def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
+def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[Model, dict[str, Any]]:
     _check_size(sum(entry.file_size for entry in archive.infolist()), path)
     if _MANIFEST not in archive.namelist():
         raise _RefusedError(f"{path} is not an impanel model file. `impanel fit -o` writes one.")
@@ -133,8 +147,11 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[TableClassifier, di
         require(entry.read(1) == b"", "arrays are left over")  # the end also checks the CRC
     unpacker = Unpacker(manifest["objects"], arrays)
     model = unpacker.unpack(manifest["model"])
-    require(isinstance(model, TableClassifier), "it holds no classifier")
+    require(isinstance(model, Model), "it holds no classifier")
     # Parts that do not fit together should fail here, and not in the middle of a user's work.
-    proba = model.predict_proba(model.schema_.example())
-    require(proba.shape == (1, len(model.classes_)), "its classes disagree")
+    if isinstance(model, TableTransformer):
+        model.transform(model.schema_.example())
+    else:
+        proba = model.predict_proba(model.schema_.example())
+        require(proba.shape == (1, len(model.classes_)), "its classes disagree")
     return model, unpacker.unpack(manifest["about"])

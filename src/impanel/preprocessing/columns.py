@@ -1,0 +1,64 @@
+"""Work on some columns of a matrix in full, while a sparse one stays sparse."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._typing import Bools, Floats, Matrix, TableLike
+from ..tables.cells import NUMBER
+from ..tables.reading.sparse import sparse_columns
+from ..tables.schema import Schema, Table
+
+
+def number_columns(schema: Schema) -> Bools:
+    return np.array(schema.kinds)[schema.used] == NUMBER
+
+
+def busy_columns(matrix: Matrix) -> Bools:
+    """All but the sparse columns with so few values that their quartiles are all zero."""
+    if not sparse.issparse(matrix):
+        return np.ones(matrix.shape[1], dtype=bool)
+    return 4 * np.bincount(matrix.indices, minlength=matrix.shape[1]) >= matrix.shape[0] - 1
+
+
+def quantiles(block: Floats, shares: list[float]) -> Floats:
+    """Of each column's present cells; NaN where it has none."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanquantile(block, shares, axis=0).reshape(len(shares), block.shape[1])
+
+
+def get_columns(matrix: Matrix, columns: np.ndarray) -> Floats:
+    return matrix[:, columns].toarray() if sparse.issparse(matrix) else matrix[:, columns]
+
+
+def with_columns(matrix: Matrix, columns: np.ndarray, block: Floats) -> Matrix:
+    """A copy of the matrix in which `block` takes the place of some columns."""
+    result = matrix.copy()
+    if not sparse.issparse(matrix):
+        result[:, columns] = block
+        return result
+    result.data[np.isin(result.indices, columns)] = 0
+    cells = sparse.csr_array(block)
+    places = columns[cells.indices].astype(cells.indices.dtype)
+    return result + sparse.csr_array((cells.data, places, cells.indptr), matrix.shape)
+
+
+def in_form_of(X: TableLike, table: Table, matrix: Matrix) -> TableLike:
+    """The numbers of `matrix` in the form of `X`, beside its other columns as they were given."""
+    schema, is_frame = table.schema, isinstance(X, pd.DataFrame)
+    numbers = number_columns(schema)
+    if sparse.issparse(X):
+        return type(X)(matrix)
+    if is_frame and sparse.issparse(matrix):
+        columns = dict(enumerate(sparse_columns(matrix)))
+        return pd.DataFrame(columns, X.index, copy=False).set_axis(table.source.columns, axis=1)
+    block = get_columns(matrix, np.flatnonzero(numbers))
+    if numbers.all() and not is_frame:
+        return block
+    given = pd.DataFrame(table.source)
+    parts = [pd.DataFrame(block, given.index), given.iloc[:, ~numbers]]
+    order = np.argsort(np.argsort(~numbers, kind="stable"))
+    frame = pd.concat(parts, axis=1).iloc[:, order].set_axis(given.columns, axis=1)
+    return frame if is_frame else frame.to_numpy(dtype=object)
