@@ -45,6 +45,7 @@ METHODS: dict[str, Callable[[], Any]] = {
     "damped-adaboost": partial(_built, "impanel.DampedAdaBoostClassifier"),
     "adacost": partial(_built, "impanel.AdaCostClassifier"),
     "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
+    "min-max": partial(_built, "impanel.MinMaxClassifier"),
     "m3-svm": partial(_built, "impanel.presets.m3_svm"),
     **{name: partial(_dynamic, rule) for name, rule in _DYNAMIC_RULES.items()},
 }

@@ -1,18 +1,93 @@
 """Support vector machines as their support vectors and one coefficient matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.utils.extmath import row_norms
 
+from .._kernels.gaussian import add_product, to_gaussian
 from .._parallel import row_blocks
 from .._storable import require, storable
-from .._typing import Estimator, Floats, Matrix
+from .._typing import Estimator, Floats, Ints, Matrix
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
-_BLOCK_CELLS = 2**20
+_ROWS, _SUPPORT_ROWS = 128, 384  # a tile of similarities stays in the level 2 cache
+_MOST_DENSE_CELLS = 2**23  # of the rows that are written out in full at one time
+_SPARSE_BELOW = 0.2  # the share of non-zeros under which skipping the rest beats BLAS
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float
+    coef0: float = 0.0
+    degree: int = 3
+
+    def of_products(self, products: Floats, norms: Floats, column_norms: Floats) -> Floats:
+        """Similarities from dot products, which may be overwritten. The norms are squared."""
+        if self.name == "rbf":
+            to_gaussian(products, norms, column_norms, float(self.gamma))
+        if self.name in ("rbf", "linear"):
+            return products
+        products = self.gamma * products + self.coef0
+        return products**self.degree if self.name == "poly" else np.tanh(products)
+
+    def gram(self, X: Matrix) -> Floats:
+        """The similarity of every two rows."""
+        rows = _Rows(X)
+        gram = np.empty((X.shape[0], X.shape[0]))
+        for block, columns, norms in rows.transposed(X):
+            for part, similarities in rows.similarities(self, columns, norms):
+                gram[part, block] = similarities
+        return gram
+
+
+class _Rows:
+    """Rows cut into parts, each in the layout that multiplies fastest."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.norms = row_norms(X, squared=True).astype(float)
+        self.used: Ints | slice = slice(None)
+        if sparse.issparse(X):  # the other columns add nothing to a product
+            self.used = np.unique(X.indices)
+            X = X[:, self.used]
+        self.width = X.shape[1]
+        self.parts = row_blocks(X.shape[0], _SUPPORT_ROWS)
+        self.blocks = [_fastest_layout(X[part]) for part in self.parts]
+
+    def transposed(self, X: Matrix) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Other rows, a few at a time: their places, their cells as columns, and their norms."""
+        norms = row_norms(X, squared=True).astype(float)
+        X = X[:, self.used]
+        for block in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
+            cells = X[block].toarray() if sparse.issparse(X) else X[block]
+            yield block, np.ascontiguousarray(cells.T, dtype=float), norms[block]
+
+    def similarities(
+        self, kernel: Kernel, columns: Floats, norms: Floats
+    ) -> Iterator[tuple[slice, Floats]]:
+        for part, block in zip(self.parts, self.blocks, strict=True):
+            yield part, kernel.of_products(_product(block, columns), self.norms[part], norms)
+
+
+def _fastest_layout(X: Matrix) -> Matrix:
+    n_values = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+    if n_values < _SPARSE_BELOW * X.shape[0] * X.shape[1]:
+        return sparse.csr_array(X, dtype=float)
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+
+
+def _product(left: Matrix, right: Floats, sums: Floats | None = None) -> Floats:
+    """`left @ right`, added to `sums` if that is given."""
+    if isinstance(left, np.ndarray):
+        return left @ right if sums is None else np.add(sums, left @ right, out=sums)
+    sums = np.zeros((left.shape[0], right.shape[1])) if sums is None else sums
+    add_product(left.indptr, left.indices, left.data, right, sums)
+    return sums
 
 
 @storable("kernel_machine")
@@ -30,28 +105,29 @@ class KernelMachine:
 
     def __post_init__(self) -> None:
         require(self.kernel in KERNELS, "unknown kernel")
+        shape = self.support.shape[0], len(self.intercept)
+        require(self.coefficients.shape == shape, "support vectors and coefficients disagree")
 
     @cached_property
-    def _squared_norms(self) -> Floats:
-        return row_norms(self.support, squared=True)
+    def _plan(self) -> tuple[_Rows, list[Matrix]]:
+        support = _Rows(self.support)
+        return support, [_fastest_layout(self.coefficients[part].T) for part in support.parts]
 
     def margins(self, X: Matrix) -> Floats:
-        blocks = row_blocks(X.shape[0], max(64, _BLOCK_CELLS // max(self.support.shape[0], 1)))
-        sums = [self._similarities(X[rows]) @ self.coefficients for rows in blocks]
-        return np.vstack(sums) + self.intercept
+        require(X.shape[1] == self.support.shape[1], "rows and support vectors differ in width")
+        kernel = Kernel(self.kernel, self.gamma, self.coef0, self.degree)
+        support, coefficients = self._plan
+        margins = np.empty((X.shape[0], len(self.intercept)))
+        for block, columns, norms in support.transposed(X):
+            sums = np.zeros((len(self.intercept), len(norms)))
+            tiles = support.similarities(kernel, columns, norms)
+            for weights, (_, similarities) in zip(coefficients, tiles, strict=True):
+                _product(weights, similarities, sums)
+            margins[block] = sums.T + self.intercept
+        return margins
 
-    def _similarities(self, X: Matrix) -> Floats:
-        products = safe_sparse_dot(X, self.support.T, dense_output=True)
-        if self.kernel == "linear":
-            return products
-        if self.kernel == "rbf":
-            products *= 2
-            products -= self._squared_norms
-            products -= row_norms(X, squared=True)[:, None]
-            products *= self.gamma
-            return np.exp(np.minimum(products, 0, out=products), out=products)
-        products = self.gamma * products + self.coef0
-        return products**self.degree if self.kernel == "poly" else np.tanh(products)
+    def __getstate__(self) -> dict[str, Any]:  # without the plan, which doubles the size
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 @storable("one_against_one")
@@ -63,13 +139,17 @@ class OneAgainstOne:
     n_classes: int
 
     def scores(self, X: Matrix) -> Floats:
-        margins = self.machine.margins(X)
-        worst = np.full((len(margins), self.n_classes), np.inf)
-        pairs = zip(*np.triu_indices(self.n_classes, 1), margins.T, strict=True)
-        for earlier, later, margin in pairs:
-            np.minimum(worst[:, earlier], margin, out=worst[:, earlier])
-            np.minimum(worst[:, later], -margin, out=worst[:, later])
-        return worst / 2
+        pairs = np.column_stack(np.triu_indices(self.n_classes, 1))
+        return worst_margins(self.machine.margins(X), pairs, self.n_classes) / 2
+
+
+def worst_margins(margins: Floats, pairs: Ints, n_classes: int) -> Floats:
+    """Each class's least margin over another. A pair's margin is positive for its first class."""
+    worst = np.full((len(margins), n_classes), np.inf)
+    for (first, second), margin in zip(pairs, margins.T, strict=True):
+        np.minimum(worst[:, first], margin, out=worst[:, first])
+        np.minimum(worst[:, second], -margin, out=worst[:, second])
+    return worst
 
 
 def resolved_gamma(gamma: float | str, X: Matrix) -> float:

@@ -46,7 +46,7 @@ class Panel:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
                 proba[in_forest] = sums.transpose(1, 0, 2)
             for index in others:
-                proba[index] = _ask(self.voters[index], X)
+                proba[index] = ask(self.voters[index], X)
         return proba
 
     @cached_property
@@ -74,7 +74,7 @@ class Panel:
         return {"voters": self.voters, "n_classes": self.n_classes}  # the plan doubles the trees
 
 
-def _ask(voter: Voter, X: Matrix) -> Floats:
+def ask(voter: Voter, X: Matrix) -> Floats:
     try:
         return checked_proba(voter.member, X)
     except ValueError as error:

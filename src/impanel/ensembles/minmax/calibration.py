@@ -1,0 +1,57 @@
+"""Fits the network, and learns on rows that it did not see how far to trust its scores."""
+
+import numpy as np
+from scipy.special import softmax
+
+from ..._typing import Floats, Ints
+from ...folds import stratified_folds, stratified_holdout
+from ...members.fitting import fit_sharpness
+from ...tables.dataset import Dataset
+from .network import Network, Recipe
+
+_HELD_ROWS = 500
+_FEWEST_ROWS_TO_SPARE = 20 * _HELD_ROWS  # a table this large hardly misses them
+_FEWEST_CLASS_ROWS_TO_SPARE = 20
+_FEWEST_ROWS_FOR_OWN_SHARPNESS = 30
+
+
+def probabilities(scores: Floats, sharpness: Floats) -> Floats:
+    """The predicted class's sharpness sets the confidence, and never changes the prediction."""
+    return softmax(scores * sharpness[scores.argmax(axis=1), None], axis=1)
+
+
+def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[Network, Floats]:
+    """The network, and each class's sharpness."""
+    if len(data) >= _FEWEST_ROWS_TO_SPARE:
+        held = stratified_holdout(data.y, _HELD_ROWS / len(data), recipe.seed)[1]
+        held = held[np.bincount(data.y)[data.y[held]] >= _FEWEST_CLASS_ROWS_TO_SPARE]
+        train = np.delete(np.arange(len(data)), held)
+        network = recipe.for_share(len(train) / len(data)).fit(data.take(train))
+        return network, _sharpness(network.scores(data.table.take(held)), data.take(held))
+
+    network = recipe.fit(data)
+    scores, rows = [np.empty((0, data.n_classes))], np.empty(0, dtype=np.intp)
+    for train, test in stratified_folds(data.y, 3, recipe.seed):
+        if len(rows) < _HELD_ROWS and len(np.unique(data.y[train])) > 1:
+            smaller = recipe.for_share(len(train) / len(data)).fit(data.take(train))
+            scores.append(smaller.scores(data.table.take(test)))
+            rows = np.append(rows, test)
+    return network, _sharpness(np.vstack(scores), data.take(rows))
+
+
+def _sharpness(scores: Floats, held: Dataset) -> Floats:
+    """Balanced modules predict a rare class more often than it occurs, so each class has its own."""
+    if not len(held):
+        return np.ones(held.n_classes)
+    known = np.isfinite(scores)
+    scores = np.where(known, scores, scores.min(axis=1, where=known, initial=0, keepdims=True))
+
+    def of_rows(rows: Ints) -> float:
+        weight = None if held.weight is None else held.weight[rows]
+        return fit_sharpness(scores[rows], held.y[rows], weight)
+
+    sharpness = np.full(held.n_classes, of_rows(np.arange(len(held))))
+    predicted = scores.argmax(axis=1)
+    for label in np.flatnonzero(np.bincount(predicted) >= _FEWEST_ROWS_FOR_OWN_SHARPNESS):
+        sharpness[label] = of_rows(np.flatnonzero(predicted == label))
+    return sharpness

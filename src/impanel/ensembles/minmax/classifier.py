@@ -1,0 +1,188 @@
+"""The estimator: its settings, and what it tells of itself."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.svm import SVC
+from sklearn.utils.validation import check_is_fitted
+
+from ..._parallel import one_core
+from ..._storable import storable
+from ..._typing import Estimator, Floats, Seed, TableLike
+from ...errors import InputError, check_choice, check_count, listed
+from ...features.blocks import N_OPPONENTS, Blocking
+from ...features.modular import ScoreChoice, scorer_for
+from ...folds import seed_from
+from ...members.fitting import encoding_for
+from ...members.kernel import KernelMachine
+from ...tables.dataset import Dataset
+from ...tables.schema import Table
+from ..base import TABLE_FITTED, TableClassifier
+from .calibration import fit_calibrated, probabilities
+from .network import Recipe
+
+_ROWS_FOR_MEAN_WEIGHTS = 256
+_MARGINS_AT_ONCE = 2**22
+_MOST_ROWS_FOR_A_RIVAL = 8_000  # beyond, one member takes the minutes that modules are to save
+
+
+@storable("minmax_classifier", fitted=(*TABLE_FITTED, "_network", "_sharpness", "_mean_weights"))
+class MinMaxClassifier(TableClassifier):
+    """Cut each class into blocks, train a member on each two opposing blocks, and combine them.
+
+    The modules are small, balanced and independent, so a kernel SVM scales to large and skewed
+    tables, and trains on many cores or machines. After Lu and Ito (1999), and Zhou and Wang
+    (2016).
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The member of each module. None means `SVC()`. A pipeline gets
+        the table and labels as given; other members get encoded numbers.
+    block_size : int, default=1000
+        Each class is cut into blocks of about this many rows.
+    split : {"hyperplane", "random"}, default="hyperplane"
+        Whether a class is sorted by the sum of its scaled columns, or shuffled, before the cut.
+    combine : {"minmax", "mean", "vote", "medoid"}, default="minmax"
+        The least margin over the commoner class's blocks and then the greatest over the rarer
+        one's; the mean margin; the majority; or the median margin.
+    n_opponents : int or None, default=10
+        The most opposing blocks that a block meets, on average over two classes, so that the
+        work grows with the rows and not with their square. None means all.
+    n_features : int, default=None
+        Keep this many columns, scored in the same modules and combined by the same rule.
+        None keeps all.
+    score_func : {"fisher", "relieff", "gain"} or callable, default="fisher"
+        What scores the columns, as in `BlockFeatureSelector`.
+    clean : bool, default=False
+        Whether outliers are masked and missing numbers interpolated first, as by
+        `OutlierMasker` and `NewtonImputer`.
+    scale : {"unit", "standard", "none"}, default="unit"
+        Whether numbers are scaled to [0, 1], standardised or left, for members that need it.
+    n_jobs : int, default=None
+        Cores for training and prediction. -1 means all.
+    random_state : int, RandomState or None, default=None
+        Seeds the blocks, the calibration rows, and a member that has no seed of its own.
+
+    Attributes
+    ----------
+    members_ : list of str
+        The modules, each named by its two blocks.
+    selected_features_ : list of str
+        The columns that the members see.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> MinMaxClassifier(block_size=200, random_state=0).fit(X, y).members_
+    ['0 #1 vs 1 #1', '0 #1 vs 1 #2']
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator = None,
+        *,
+        block_size: int = 1000,
+        split: str = "hyperplane",
+        combine: str = "minmax",
+        n_opponents: int | None = N_OPPONENTS,
+        n_features: int | None = None,
+        score_func: ScoreChoice = "fisher",
+        clean: bool = False,
+        scale: str = "unit",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.block_size = block_size
+        self.split = split
+        self.combine = combine
+        self.n_opponents = n_opponents
+        self.n_features = n_features
+        self.score_func = score_func
+        self.clean = clean
+        self.scale = scale
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
+        """`sample_weight` reaches the members that take it. Rows of weight zero are left out."""
+        recipe, data = self._recipe(), Dataset.of(X, y, sample_weight)
+        if data.weight is not None:
+            data = data.take(np.flatnonzero(data.weight))
+            if len(np.unique(data.y)) < 2:
+                raise InputError("Only one class has rows of weight above zero. Two must have.")
+        with one_core():
+            self._network, self._sharpness = fit_calibrated(recipe, data)
+            some_rows = slice(None, None, -(-len(data) // _ROWS_FOR_MEAN_WEIGHTS))
+            self._mean_weights = self._weights(data.table.take(some_rows)).mean(axis=0)
+        self._remember(data)
+        return self
+
+    def _recipe(self) -> Recipe:
+        estimator = SVC() if self.estimator is None else self.estimator
+        if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+            raise InputError(f"estimator must be a classifier such as SVC(), not {estimator!r}.")
+        check_choice("scale", self.scale, ("unit", "standard", "none"))
+        if self.n_features is not None:
+            check_count("n_features", self.n_features)
+        encoding = encoding_for(estimator)
+        if encoding is None and self.clean:
+            raise InputError(
+                "clean=True does not reach a member that reads the table itself. Put "
+                "OutlierMasker and NewtonImputer in a pipeline with it."
+            )
+        if encoding is not None and encoding.scale != "none":
+            encoding = replace(encoding, scale=self.scale)  # type: ignore[arg-type]
+        return Recipe(
+            estimator,
+            encoding,
+            Blocking.checked(self.block_size, self.split, self.combine, self.n_opponents),
+            bool(self.clean),
+            self.n_features,
+            scorer_for("score_func", self.score_func),
+            seed_from(self.random_state),
+            self.n_jobs,
+        )
+
+    @property
+    def members_(self) -> list[str]:
+        check_is_fitted(self)
+        return self._network.grid.names(self.classes_)
+
+    @property
+    def selected_features_(self) -> list[str]:
+        check_is_fitted(self)
+        names, columns = self.schema_.used_names, self._network.columns
+        return list(names) if columns is None else [names[j] for j in columns]
+
+    @property
+    def _rows_per_block(self) -> int:  # type: ignore[override]
+        return min(2048, _MARGINS_AT_ONCE // len(self._network.grid))
+
+    def _proba(self, table: Table) -> Floats:
+        return probabilities(self._network.scores(table), self._sharpness)
+
+    def _weights(self, table: Table) -> Floats:
+        return self._network.weights(table)
+
+    def _member_columns(self) -> dict[str, Any]:
+        return {"weight": self._mean_weights, "rows": self._network.grid.sizes.sum(axis=1)}
+
+    def _facts(self) -> dict[str, str]:
+        network = self._network
+        facts = {"Modules": f"{len(network.grid):,}, {self.split} split, {network.rule} rule"}
+        if isinstance(network.modules, KernelMachine):
+            facts["Support vectors"] = f"{network.modules.support.shape[0]:,}"
+        if network.columns is not None:
+            facts[f"Chosen features ({len(network.columns):,})"] = listed(self.selected_features_)
+        return facts
+
+    def _rivals(self) -> dict[str, Estimator]:
+        grid = self._network.grid
+        if len(grid) == len(grid.pairs) or grid.n_rows > _MOST_ROWS_FOR_A_RIVAL:
+            return {}
+        return {"member without blocks": clone(self).set_params(block_size=grid.n_rows)}
