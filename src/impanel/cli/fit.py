@@ -4,8 +4,9 @@ from typing import Annotated, Any
 import typer
 
 from ..methods import METHODS, make_method, method_name
+from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
-from .options import File, Jobs, Json, Seed, Target, check_outputs
+from .options import File, Jobs, Json, Scheduler, Seed, Target, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 from .summary import show_summary, summarise
 
@@ -29,14 +30,16 @@ def fit(
     output: Output = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say how well the model does beside simpler ones."""
     method = method_name(method)
     check_outputs([output], [file])
-    X, y = read_labelled(file, target, reading)
-    model = make_method(method, random_state=seed, n_jobs=jobs)
-    about = train(model, method, X, y, seed)
+    with on_cluster(scheduler):
+        X, y = read_labelled(file, target, reading)
+        model = make_method(method, random_state=seed, n_jobs=jobs)
+        about = train(model, method, X, y, seed)
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
