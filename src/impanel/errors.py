@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 __all__ = ["ImpanelWarning", "InputError"]
 
@@ -46,3 +46,8 @@ def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
 def check_count(setting: str, value: object, least: int = 1) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")
+
+
+def check_share(setting: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{setting} must be a number from 0 to 1, not {value!r}.")

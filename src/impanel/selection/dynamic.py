@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._typing import Bools, Floats, Ints
+from ..errors import check_count
 from ..votes import Opinions, Votes
 from .base import Selector
 from .region import Region, TrackRecord
-from .settings import check_count
 from .space import RowSpace
 
 DYNAMIC_FITTED = ("kept_", "record_", "space_")

@@ -1,16 +1,16 @@
 """Selection by a genetic algorithm."""
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from .._kernels.voting import first_largest
 from .._parallel import row_blocks
 from .._storable import storable
 from .._typing import Bools, Floats, Seed
+from ..errors import check_count, check_share
+from ..folds import seed_from
 from ..votes import Votes
 from .base import STATIC_FITTED, StaticSelector
 from .region import DECIMALS
-from .settings import check_count, check_share
 
 _BLOCK_CELLS = 2**18
 
@@ -51,8 +51,7 @@ class Genetic(StaticSelector):
         check_count("population_size", self.population_size, least=2)
         check_count("n_generations", self.n_generations, least=0)
         check_share("mutation_rate", rate)
-        seed = self.random_state
-        random = np.random.RandomState() if seed is None else check_random_state(seed)
+        random = np.random.RandomState(seed_from(self.random_state))
         fitness = PanelAccuracy(votes)
 
         panels = random.random((self.population_size, votes.n_members)) < 0.5

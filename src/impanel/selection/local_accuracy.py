@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from .._storable import storable
-from ..errors import InputError
+from ..errors import InputError, check_share
 from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights
 from .region import DECIMALS, Region
-from .settings import check_share
 
 
 @storable("des_p", fitted=DYNAMIC_FITTED)

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 
 from .._storable import storable
 from .._typing import Floats, Ints
+from ..errors import check_count, check_share
 from ..votes import Opinions, Votes
 from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights
 from .profiles import ProfileSpace
 from .region import Region
-from .settings import check_count, check_share
 
 _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty coefficients
 

@@ -1,9 +1,9 @@
 """Rules that hand each row to one member. Of equally competent members, the first answers."""
 
 from .._storable import storable
+from ..errors import check_share
 from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights, best_one
 from .region import Region
-from .settings import check_share
 
 
 @storable("ola", fitted=DYNAMIC_FITTED)

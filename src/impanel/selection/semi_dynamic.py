@@ -7,12 +7,11 @@ from sklearn.base import clone
 
 from .._storable import storable
 from .._typing import Floats, Ints, Seed
-from ..errors import InputError
+from ..errors import InputError, check_share
 from ..votes import Opinions, Votes
 from .base import Selector
 from .genetic import Genetic
 from .oracles import KnoraE
-from .settings import check_share
 
 
 @storable("semi_dynamic", fitted=("kept_", "static_", "dynamic_", "core_", "others_"))
