@@ -1,0 +1,262 @@
+"""The granular ensemble: each row is classified from the columns that it has."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from ..._parallel import run_tasks
+from ..._storable import storable
+from ..._typing import Bools, Estimator, Floats, Ints, Seed, TableLike
+from ...errors import InputError, check_choice, note
+from ...features.tolerance import check_delta, information_of
+from ...members.base import Member
+from ...members.fitting import fresh_copy
+from ...members.panel import checked_proba
+from ...tables.dataset import Dataset
+from ...tables.schema import Table, take
+from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..views import OwnView, View, view_for
+from .networks import BaggedNetworks
+from .patterns import Gaps, columns_with_values
+from .training import train
+
+FALLBACK = "fallback"
+_NO_COLUMNS = np.zeros(0, dtype=np.intp)
+_FEWEST_COMPLETE_ROWS = 30
+_MOST_ROWS_FOR_INFORMATION = 50_000
+_FEWEST_ROWS_TO_VOTE_ALONE = 30
+
+
+@storable("granule")
+@dataclass(frozen=True, eq=False)
+class Granule:
+    name: str
+    missing: Ints  # the columns that its member does without
+    member: Member
+    rows: int
+    accuracy: float
+    information: float
+
+    @property
+    def weight(self) -> float:
+        return self.accuracy * self.rows * float(np.exp(-self.information))
+
+
+@storable(
+    "granular_classifier",
+    fitted=(*TABLE_FITTED, "failures_", "_granules", "_view", "_columns", "_about_patterns"),
+)
+class GranularClassifier(TableClassifier):
+    """One member for each pattern of missing columns, weighted by tolerance information.
+
+    A pattern's member trains without those columns, on every row that misses no others. It
+    votes on such rows, with the weight accuracy × rows × exp(−information in its missing
+    columns). A fallback member, trained on all rows with imputation, answers for the rest.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The member. A pipeline gets the table and labels as given; others get encoded numbers.
+        None means five bagged networks of 15 hidden units.
+    delta : float, default=0.5
+        The share of a column's range within which two numbers count as alike.
+    max_granules : int or None, default=32
+        How many of the most frequent patterns get a member. None means all; 0 leaves the
+        fallback alone.
+    voting : {"soft", "hard"}, default="soft"
+        Whether members cast their probabilities, or one vote for their prediction.
+    n_jobs : int, default=None
+        Cores for training and prediction. -1 means all.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    members_ : list of str
+        The granules' names, and last "fallback". `describe()` tells more of each.
+    failures_ : dict
+        For each granule whose member failed and was left out, its error.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [20, 25, None, 60, 65, None], "pay": [1, 2, 1, 8, 9, 9]})
+    >>> GranularClassifier(random_state=0).fit(X, [0, 0, 0, 1, 1, 1]).members_
+    ['complete', 'without age', 'fallback']
+    """
+
+    failures_: dict[str, str]
+    _granules: list[Granule]  # the last is the fallback
+    _view: View
+    _columns: Ints  # those that training saw a value in
+
+    def __init__(
+        self,
+        estimator: Estimator = None,
+        *,
+        delta: float = 0.5,
+        max_granules: int | None = 32,
+        voting: str = "soft",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.delta = delta
+        self.max_granules = max_granules
+        self.voting = voting
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def members_(self) -> list[str]:
+        return [granule.name for granule in self._granules]
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
+        """Train a member for each kept pattern, and the fallback."""
+        self._check_settings()
+        data = Dataset.of(X, y, sample_weight)
+        if data.weight is not None:
+            data = data.take(np.flatnonzero(data.weight))
+        self._columns = columns_with_values(data.table.matrix)
+        gaps = Gaps(data.table.matrix, self._columns)
+        patterns = gaps.most_frequent(self.max_granules)
+        rows = [np.flatnonzero(gaps.within(pattern)) for pattern in patterns]
+        names = [_name(data, pattern, i) for i, pattern in enumerate(patterns, start=1)]
+        information = self._information(data, gaps, patterns)
+
+        jobs = [*zip(patterns, rows, strict=True), (_NO_COLUMNS, np.arange(len(data)))]
+        # With no gaps, the one granule is the fallback.
+        outcomes = self._train(data, jobs) if gaps else self._train(data, jobs[:1]) * len(jobs)
+        if isinstance(outcomes[-1], str):
+            raise InputError(f"The member cannot train on this table. {outcomes[-1]}")
+        self._granules, self.failures_ = [], {}
+        for name, (pattern, covered), outcome, lost in zip(
+            [*names, FALLBACK], jobs, outcomes, [*information, 0.0], strict=True
+        ):
+            if isinstance(outcome, str):
+                self.failures_[name] = outcome
+            else:
+                member, accuracy = outcome
+                self._granules.append(Granule(name, pattern, member, len(covered), accuracy, lost))
+        if self.failures_:
+            name, error = next(iter(self.failures_.items()))
+            note(f"Granules left out: {len(self.failures_)}. {name!r} failed with {error}")
+        self._about_patterns = {
+            "patterns": len(gaps.patterns()[1]),
+            "fallback share": float(np.mean(self._voters(gaps)[1] == 0)),
+        }
+        self._remember(data)
+        return self
+
+    def _check_settings(self) -> None:
+        check_delta(self.delta)
+        check_choice("voting", self.voting, ("soft", "hard"))
+        most = self.max_granules
+        if most is not None and not (isinstance(most, Integral) and most >= 0):
+            raise InputError(f"max_granules must be a whole number from 0, or None, not {most!r}.")
+        if self.estimator is not None and not hasattr(self.estimator, "fit"):
+            raise InputError(f"estimator must be a classifier, not {self.estimator!r}.")
+
+    def _information(self, data: Dataset, gaps: Gaps, patterns: list[Ints]) -> list[float]:
+        rows = np.flatnonzero(gaps.within(_NO_COLUMNS))
+        if len(rows) < _FEWEST_COMPLETE_ROWS:
+            rows = np.arange(len(data))
+        rows = rows[:: -(-len(rows) // _MOST_ROWS_FOR_INFORMATION)]
+        matrix, y, categorical = (
+            data.table.matrix[rows],
+            data.y[rows],
+            data.table.schema.categorical,
+        )
+        return [
+            information_of(matrix[:, pattern], categorical[pattern], y, self.delta, self.n_jobs)
+            for pattern in patterns
+        ]
+
+    def _train(
+        self, data: Dataset, jobs: list[tuple[Ints, Ints]]
+    ) -> list[tuple[Member, float] | str]:
+        seed = seed_from(self.random_state)
+        estimator = BaggedNetworks() if self.estimator is None else self.estimator
+        self._view, X = view_for(estimator, data, seed, fill_gaps=True)
+        own_labels = isinstance(self._view, OwnView)
+        options = {
+            "n_classes": data.n_classes,
+            "seed": seed,
+            "labels": data.classes if own_labels else None,
+        }
+        tasks = (
+            (
+                fresh_copy(estimator, seed + i, None if own_labels else data.classes),
+                self._without(take(X, rows), pattern),
+                data.y[rows],
+                None if data.weight is None else data.weight[rows],
+                options,
+            )
+            for i, (pattern, rows) in enumerate(jobs)
+        )
+        # The networks train without the GIL, and sooner than worker processes would start.
+        prefer = "threads" if isinstance(estimator, BaggedNetworks) else None
+        with warnings.catch_warnings():  # threads can leave each other's filters behind
+            return run_tasks(
+                train, tasks, self.n_jobs, label="Training granules", total=len(jobs), prefer=prefer
+            )
+
+    def _without(self, X: TableLike, pattern: Ints) -> TableLike:
+        return self._view.narrow(X, np.setdiff1d(self._columns, pattern, assume_unique=True))
+
+    def _voters(self, gaps: Gaps) -> tuple[Bools, Floats]:
+        """Which granules cover each row, and the total of their weights."""
+        covers = np.column_stack([gaps.within(granule.missing) for granule in self._granules])
+        covers[:, -1] = False
+        return covers, covers @ np.array([granule.weight for granule in self._granules])
+
+    def _weights(self, table: Table) -> Floats:
+        covers, total = self._voters(Gaps(table.matrix, self._columns))
+        weights = covers * np.array([granule.weight for granule in self._granules])
+        weights[total == 0, -1] = 1
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _proba(self, table: Table) -> Floats:
+        X, proba = self._view.read(table), np.zeros((len(table), len(self.classes_)))
+        for granule, weight in zip(self._granules, self._weights(table).T, strict=True):
+            if not len(rows := np.flatnonzero(weight)):
+                continue
+            ballots = checked_proba(granule.member, self._without(take(X, rows), granule.missing))
+            if self.voting == "hard":
+                ballots = np.eye(ballots.shape[1])[ballots.argmax(axis=1)]
+            proba[rows] += weight[rows, None] * ballots
+        return proba / proba.sum(axis=1, keepdims=True)
+
+    def _member_columns(self) -> dict[str, Any]:
+        granules, names = self._granules, self.schema_.used_names
+        weights = np.array([granule.weight for granule in granules[:-1]] + [0.0])
+        if not weights.any():
+            weights[-1] = 1
+        return {
+            "missing columns": [", ".join(names[j] for j in one.missing) for one in granules],
+            "rows": [granule.rows for granule in granules],
+            "selection accuracy": [granule.accuracy for granule in granules],
+            "information": [granule.information for granule in granules],
+            "weight": weights / weights.sum(),
+        }
+
+    def _facts(self) -> dict[str, str]:
+        about = self._about_patterns
+        return {
+            "Granules": f"{len(self._granules) - 1:,} of {about['patterns']:,} patterns of "
+            f"missing columns, {self.voting} votes",
+            "Fallback": f"answers for {about['fallback share']:.1%} of the training rows",
+        } | {f"Failed: {name}": error for name, error in self.failures_.items()}
+
+    def _rivals(self) -> dict[str, Estimator]:
+        return {"fallback member alone": clone(self).set_params(max_granules=0)}
+
+
+def _name(data: Dataset, pattern: Ints, number: int) -> str:
+    if not len(pattern):
+        return "complete"
+    listing = ", ".join(data.table.schema.used_names[j] for j in pattern)
+    return f"without {listing}" if len(pattern) == 1 or len(listing) <= 30 else f"granule {number}"
