@@ -1,0 +1,122 @@
+"""Boosting in which some mistakes cost more than others."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..._storable import storable
+from ..._typing import Estimator, Floats, Ints, Seed, TableLike
+from ...errors import InputError
+from ...tables.dataset import Dataset
+from ..base import seed_from
+from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
+from .costs import balancing, positive, stated_costs
+from .damped import DampedAdaBoostClassifier
+from .undersampling import undersampled
+from .updates import CostSensitive
+
+
+@storable("adacost_classifier", fitted=(*BOOSTED_FITTED, "_rows_kept"))
+class AdaCostClassifier(BoostedClassifier):
+    """AdaCost: a costly row starts heavier, gains more when wrong, and loses less when right.
+
+    The probabilities lean towards the costly classes, as the predictions do.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The member, as for `DampedAdaBoostClassifier`.
+    n_estimators : int, default=50
+        The most rounds.
+    costs : "balanced", dict, array or None, default="balanced"
+        What it costs to get a row wrong: in inverse proportion to the size of its class, by
+        label (1 where not named), by sorted class or by row, or the same for all. Only the
+        ratios matter.
+    undersample : bool, default=False
+        Whether to thin the larger classes first, to the rows nearest their clusters' centres
+        (CU-AdaCost). "balanced" then goes by the rows that are left.
+    learning_rate, early_stopping, validation_fraction, n_iter_no_change, warm_members
+        As for `DampedAdaBoostClassifier`. Early stopping weighs its rows by their costs.
+    random_state : int, RandomState or None, default=None
+        Seeds the held-out rows, the clusters, and every member afresh.
+
+    Attributes
+    ----------
+    stop_reason_ : str
+    estimator_weights_, estimator_errors_ : array of float
+        Each round's say, and its weighted training error.
+
+    Examples
+    --------
+    >>> X, y = [[0]] * 4 + [[1]] * 4, ["well"] * 7 + ["ill"]
+    >>> AdaCostClassifier(costs={"ill": 10}, n_estimators=3).fit(X, y).predict([[1]]).tolist()
+    ['ill']
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator = None,
+        *,
+        n_estimators: int = 50,
+        costs: Any = "balanced",
+        undersample: bool = False,
+        learning_rate: float = 1.0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.2,
+        n_iter_no_change: int = 10,
+        warm_members: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.costs = costs
+        self.undersample = undersample
+        self.learning_rate = learning_rate
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_members = warm_members
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, sample_cost: Any = None) -> Self:
+        """Boost. `sample_cost` gives each row a factor on the cost that it has by `costs`."""
+        self._check_settings()
+        data = Dataset.of(X, y, sample_weight)
+        stated = stated_costs(self.costs, data)
+        if sample_cost is not None:
+            if (factors := positive("sample_cost", sample_cost)).shape != stated.shape:
+                raise InputError(
+                    f"sample_cost has shape {factors.shape}, but there are {len(data)} rows."
+                )
+            stated = stated * factors
+        rows, held_rows = self._split(data)
+        offered = len(rows)
+        if self.undersample:
+            rows = rows[undersampled(data.take(rows), seed_from(self.random_state))]
+        self._rows_kept = [len(rows), offered]
+        train, costs = self._costed(data, rows, stated)
+        held = self._costed(data, held_rows, stated)[0] if len(held_rows) else data.take(held_rows)
+        columns = np.arange(data.table.matrix.shape[1])
+        self._boost(train, held, CostSensitive(costs), columns, rescale=True)
+        return self
+
+    def _costed(self, data: Dataset, rows: Ints, stated: Floats) -> tuple[Dataset, Floats]:
+        """Some rows with weights in proportion to their costs, and those costs."""
+        part, costs = data.take(rows), stated[rows]
+        weight = first_weights(part)
+        if isinstance(self.costs, str):
+            costs = costs * balancing(part.y, weight)
+        return replace(part, weight=weight * costs), costs
+
+    def _facts(self) -> dict[str, str]:
+        kept, offered = self._rows_kept
+        thinned = {"Undersampled": f"to {kept:,} of {offered:,} rows"} if kept < offered else {}
+        return super()._facts() | thinned
+
+    def _rivals(self) -> dict[str, Estimator]:
+        settings = self.get_params(deep=False)
+        del settings["costs"], settings["undersample"]
+        return {
+            "AdaBoost without costs": DampedAdaBoostClassifier(**settings, cap=None, rescale=True)
+        }

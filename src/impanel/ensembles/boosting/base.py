@@ -1,0 +1,178 @@
+"""What both boosters share: running the loop, stopping it, and the weighted vote."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import check_random_state
+
+from ..._parallel import one_core, track
+from ..._typing import Estimator, Floats, Ints, Seed, TableLike
+from ...errors import note
+from ...members.fitting import fit_sharpness
+from ...tables.dataset import Dataset
+from ...tables.schema import Table
+from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..views import View, view_for
+from .learner import Learner, check_estimator
+from .loop import USELESS, Step, boost, normalised
+from .settings import check_number
+from .stopping import Patience, set_aside
+from .updates import Update
+from .vote import Round, Vote
+
+BOOSTED_FITTED = (*TABLE_FITTED, "stop_reason_", "_vote", "_view", "_columns", "_sharpness")
+_MOST_ROWS_FOR_SHARPNESS = 5_000
+_LARGEST_LOG_ODDS = 12
+
+
+class BoostedClassifier(TableClassifier):
+    """A subclass's `fit` chooses the rows, their first weights and the update, for `_boost`."""
+
+    estimator: Estimator
+    n_estimators: int
+    learning_rate: float
+    early_stopping: bool
+    validation_fraction: float
+    n_iter_no_change: int
+    warm_members: bool
+    random_state: Seed
+
+    stop_reason_: str
+    _vote: Vote
+    _view: View
+    _columns: Ints  # those that the members see
+    _sharpness: float
+
+    @property
+    def members_(self) -> list[str]:
+        return [one.name for one in self._vote.rounds]
+
+    @property
+    def estimator_weights_(self) -> Floats:
+        return np.array([one.weight for one in self._vote.rounds])
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        return np.array([one.error for one in self._vote.rounds])
+
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
+        """The probabilities after each round."""
+        table = self._encode(X)
+        for votes in self._vote.staged(self._read(table)):
+            yield softmax(self._sharpness * votes, axis=1)
+
+    def staged_predict(self, X: TableLike) -> Iterator[Any]:
+        """The predictions after each round."""
+        for proba in self.staged_predict_proba(X):
+            yield self.classes_[proba.argmax(axis=1)]
+
+    def staged_score(self, X: TableLike, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """The accuracy after each round."""
+        for predicted in self.staged_predict(X):
+            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def _check_settings(self) -> None:
+        check_number("n_estimators", self.n_estimators, 1, whole=True)
+        check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True)
+        check_number("learning_rate", self.learning_rate, 1e-6, 1e6)
+        check_number("validation_fraction", self.validation_fraction, 0.001, 0.9)
+        check_estimator(self._estimator(2), self.warm_members)
+
+    def _estimator(self, n_classes: int) -> Estimator:
+        if self.estimator is not None:
+            return self.estimator
+        # A stump can name only two classes.
+        depth = 1 if n_classes == 2 else (n_classes - 1).bit_length() + 1
+        return DecisionTreeClassifier(max_depth=depth)
+
+    def _split(self, data: Dataset) -> tuple[Ints, Ints]:
+        """The rows to train on, and those that early stopping watches."""
+        rows = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
+        if not self.early_stopping:
+            return rows, rows[:0]
+        held = set_aside(data.y[rows], self.validation_fraction, seed_from(self.random_state))
+        return rows[~held], rows[held]
+
+    def _boost(
+        self, train: Dataset, held: Dataset, update: Update, columns: Ints, *, rescale: bool
+    ) -> Floats:
+        """Fit the rounds, from `train`'s weights, and return their votes on its rows."""
+        estimator = self._estimator(train.n_classes)
+        unscaled = {} if rescale else {"scale": "none"}
+        self._view, X = view_for(estimator, train, 0, fill_gaps=False, **unscaled)
+        self._columns = columns
+        seed = seed_from(None) if self.random_state is None else self.random_state
+        learner = Learner(
+            estimator,
+            train.classes,
+            check_random_state(seed),
+            warm=self.warm_members,
+            mean_weight_one=rescale,
+        )
+        X, start = self._view.narrow(X, columns), first_weights(train)
+        steps = boost(learner, X, train.y, start, update, self.learning_rate)
+        patience = Patience(self._read(held.table), held) if len(held) else None
+        with one_core():
+            votes = self._keep(islice(steps, self.n_estimators), train, patience)
+        self._sharpness = _sharpness(votes, train.y, start, self.estimator_weights_.sum())
+        self._remember(train)
+        return votes
+
+    def _keep(self, steps: Iterator[Step], train: Dataset, patience: Patience | None) -> Floats:
+        rounds: list[Round] = []
+        votes, rows = np.zeros((len(train), train.n_classes)), np.arange(len(train))
+        reason = "it reached n_estimators"
+        for step in track(steps, "Boosting", self.n_estimators):
+            reason = step.ending or reason
+            if step.ending == USELESS:
+                if rounds:
+                    break
+                note("The first member is no better than chance. Try a stronger estimator.")
+            rounds.append(step.round)
+            votes[rows, step.said] += step.round.weight
+            if patience is not None and patience.rounds_wasted(step.round) >= self.n_iter_no_change:
+                reason = "the held-out rows stopped improving"
+                break
+        kept = rounds if patience is None else rounds[: patience.best_length]
+        self._vote, self.stop_reason_ = Vote(kept, train.n_classes), reason
+        return votes if len(kept) == len(rounds) else self._votes(train.table)
+
+    def _read(self, table: Table) -> TableLike:
+        return self._view.narrow(self._view.read(table), self._columns)
+
+    def _votes(self, table: Table) -> Floats:
+        return self._vote.totals(self._read(table))
+
+    def _proba(self, table: Table) -> Floats:
+        return softmax(self._sharpness * self._votes(table), axis=1)
+
+    def _weights(self, table: Table) -> Floats:
+        return np.tile(normalised(self.estimator_weights_), (len(table), 1))
+
+    def _member_columns(self) -> dict[str, Any]:
+        return {
+            "weight": normalised(self.estimator_weights_),
+            "weighted training error": self.estimator_errors_,
+        }
+
+    def _facts(self) -> dict[str, str]:
+        return {"Rounds": f"{len(self._vote.rounds):,}; stopped because {self.stop_reason_}"}
+
+
+def first_weights(data: Dataset) -> Floats:
+    return normalised(np.ones(len(data)) if data.weight is None else data.weight)
+
+
+def _sharpness(votes: Floats, y: Ints, weight: Floats, total: float) -> float:
+    """The factor that turns votes into log odds.
+
+    The best factor for the training rows is too bold where the rounds have learned them by
+    heart, so it is tempered: even a unanimous vote stays below `_LARGEST_LOG_ODDS`.
+    """
+    some = slice(None, None, -(-len(y) // _MOST_ROWS_FOR_SHARPNESS))
+    return 1 / (1 / fit_sharpness(votes[some], y[some], weight[some]) + total / _LARGEST_LOG_ODDS)

@@ -1,0 +1,176 @@
+"""AdaBoost that stops chasing rows which it keeps getting wrong."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from ..._storable import storable
+from ..._typing import Estimator, Floats, Ints, Seed, TableLike
+from ...errors import ImpanelWarning, InputError, check_choice, listed
+from ...tables.dataset import Dataset
+from ..base import seed_from
+from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
+from .filtering import above_floor, above_threshold, gain_shares
+from .settings import check_number
+from .updates import Damped
+
+
+@storable("damped_adaboost_classifier", fitted=BOOSTED_FITTED)
+class DampedAdaBoostClassifier(BoostedClassifier):
+    """AdaBoost (SAMME) in which a row that is wrong and already heavy loses weight.
+
+    Plain AdaBoost gives a mislabelled row ever more weight. Here a wrong row above the cap is
+    multiplied by (min(FN, FP) + 1) / (max(FN, FP) + 1), counted for its class in that round.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The member, which must take `sample_weight`. A pipeline gets the table and labels as
+        given; others get encoded numbers. None means a stump, or with more than two classes a
+        tree just deep enough to have two leaves for each.
+    n_estimators : int, default=50
+        The most rounds.
+    cap : float or None, default=2.0
+        The multiple of its first weight above which a wrong row is damped. None gives
+        scikit-learn's `AdaBoostClassifier`.
+    learning_rate : float, default=1.0
+        A factor on each member's say.
+    min_gain : float or "auto", default=0.0
+        Drop the columns with less than this share of all the information gain. "auto" means a
+        tenth of an equal share.
+    min_accuracy : float, default=None
+        Then drop the weakest columns for as long as 3-fold accuracy stays at or above this.
+    rescale : bool, default=None
+        Whether members get standardised numbers and weights that average 1. Otherwise, as in
+        scikit-learn, they get raw numbers and weights that sum to 1, which starves a
+        regularised member. None means yes, unless there is no cap.
+    early_stopping : bool, default=False
+        Whether to hold out `validation_fraction` of the rows, stop when `n_iter_no_change`
+        rounds have not improved on them, and keep the rounds up to the best.
+    validation_fraction : float, default=0.2
+    n_iter_no_change : int, default=10
+    warm_members : bool, default=False
+        Whether each member starts from the one before. It needs the parameter `warm_start`.
+    random_state : int, RandomState or None, default=None
+        Seeds the held-out rows, and every member afresh.
+
+    Attributes
+    ----------
+    suspicion_ : array of float
+        For each training row, the share of the vote that goes against its label. Damping leaves
+        a mislabelled row wrong round after round, so it scores high. A model file omits this.
+    kept_features_ : list of str
+        The columns that passed the filter.
+    stop_reason_ : str
+    estimator_weights_, estimator_errors_ : array of float
+        Each round's say, and its weighted training error.
+
+    Examples
+    --------
+    >>> X, y = [[i] for i in range(20)], [0] * 10 + [1] * 10
+    >>> y[3] = 1
+    >>> int(DampedAdaBoostClassifier().fit(X, y).suspicion_.argmax())
+    3
+    """
+
+    suspicion_: Floats
+
+    def __init__(
+        self,
+        estimator: Estimator = None,
+        *,
+        n_estimators: int = 50,
+        cap: float | None = 2.0,
+        learning_rate: float = 1.0,
+        min_gain: float | str = 0.0,
+        min_accuracy: float | None = None,
+        rescale: bool | None = None,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.2,
+        n_iter_no_change: int = 10,
+        warm_members: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.cap = cap
+        self.learning_rate = learning_rate
+        self.min_gain = min_gain
+        self.min_accuracy = min_accuracy
+        self.rescale = rescale
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_members = warm_members
+        self.random_state = random_state
+
+    @property
+    def kept_features_(self) -> list[str]:
+        return [self.schema_.used_names[j] for j in self._columns]
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
+        """Filter the columns, and boost."""
+        self._check_settings()
+        data = Dataset.of(X, y, sample_weight)
+        rows, held = self._split(data)
+        train = data if len(rows) == len(data) else data.take(rows)
+        votes = self._damped(train, data.take(held), self._filtered(train))
+        if train is not data:
+            votes = self._votes(data.table)
+        self.suspicion_ = 1 - votes[np.arange(len(data)), data.y] / votes.sum(axis=1)
+        return self
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_number("cap", self._cap, 1)
+        if isinstance(self.min_gain, str):
+            check_choice("min_gain", self.min_gain, ["auto"])
+        else:
+            check_number("min_gain", self.min_gain, 0, 1)
+        if self.min_accuracy is not None:
+            check_number("min_accuracy", self.min_accuracy, 0, 1)
+        if self.rescale not in (None, False, True):
+            raise InputError(f"rescale must be True, False or None, not {self.rescale!r}.")
+
+    @property
+    def _cap(self) -> float:
+        return np.inf if self.cap is None else self.cap
+
+    @property
+    def _rescales(self) -> bool:
+        return bool(self._cap < np.inf if self.rescale is None else self.rescale)
+
+    def _damped(self, train: Dataset, held: Dataset, columns: Ints) -> Floats:
+        # Weights are never below machine precision, and an infinite cap times zero is NaN.
+        update = Damped(self._cap * np.maximum(first_weights(train), np.finfo(float).eps))
+        return self._boost(train, held, update, columns, rescale=self._rescales)
+
+    def _filtered(self, train: Dataset) -> Ints:
+        columns = np.arange(train.table.matrix.shape[1])
+        if self.min_gain:
+            columns = above_threshold(gain_shares(train), self.min_gain)
+        if self.min_accuracy is None:
+            return columns
+        seed = seed_from(self.random_state)
+        return above_floor(train, columns, self.min_accuracy, self._trial, seed)
+
+    def _trial(self, train: Dataset, columns: Ints, test: Dataset) -> Ints:
+        model = clone(self)
+        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):
+            model._damped(train, train.take(np.arange(0)), columns)
+        return model._votes(test.table).argmax(axis=1)
+
+    def _facts(self) -> dict[str, str]:
+        dropped = np.delete(self.schema_.used_names, self._columns)
+        return super()._facts() | ({"Filtered out": listed(dropped)} if len(dropped) else {})
+
+    def _rivals(self) -> dict[str, Estimator]:
+        same_members = clone(self).set_params(
+            min_gain=0.0, min_accuracy=None, rescale=self._rescales
+        )
+        return {
+            "undamped AdaBoost": clone(same_members).set_params(cap=None),
+            "first member alone": same_members.set_params(n_estimators=1),
+        }

@@ -1,0 +1,63 @@
+"""The boosting loop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from ..._typing import Floats, Ints, TableLike
+from .learner import Learner
+from .updates import Update
+from .vote import Round
+
+PERFECT = "a member made no mistake"
+USELESS = "a member was no better than chance"
+
+_LIGHTEST = np.finfo(float).eps
+_LARGEST_EXPONENT = 600  # e^709 overflows
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A round, with what only training knows of it."""
+
+    round: Round
+    said: Ints  # its predictions for the training rows
+    ending: str = ""  # why no round can follow
+
+
+def normalised(weight: Floats) -> Floats:
+    weight = np.ldexp(weight, -np.frexp(weight.max())[1])  # exact, and the sum cannot overflow
+    return weight / weight.sum()
+
+
+def boost(
+    learner: Learner,
+    X: TableLike,
+    y: Ints,
+    start: Floats,
+    update: Update,
+    learning_rate: float,
+) -> Iterator[Step]:
+    """Rounds of SAMME, without end unless a step names one.
+
+    The arithmetic is ordered as scikit-learn's is: a last digit can decide between two splits.
+    """
+    n_classes = max(np.count_nonzero(np.bincount(y)), 2)
+    weight = start
+    for number in count(1):
+        weight = np.maximum(weight, _LIGHTEST)
+        member, said = learner.fit(X, y, weight)
+        error = float((weight * (said != y)).sum() / weight.sum())
+        name = f"round {number}"
+        odds = np.log((1 - error) / error) + np.log(n_classes - 1.0) if 0 < error < 1 else 0.0
+        if odds <= 0 or error >= 1 - 1 / n_classes:
+            ending = USELESS if error else PERFECT
+            yield Step(Round(name, member, 1.0, error), said, ending)
+            return
+        alpha = float(learning_rate * odds)
+        yield Step(Round(name, member, alpha, error), said)
+        logs = np.log(weight) + update.log_factors(weight, y, said, alpha)
+        top = logs.max()
+        weight = normalised(np.exp(logs - top if abs(top) > _LARGEST_EXPONENT else logs))

@@ -1,0 +1,11 @@
+from sklearn.linear_model import LogisticRegression
+
+from .._typing import Seed
+from ..ensembles.boosting import DampedAdaBoostClassifier
+
+
+def improved_adaboost(*, random_state: Seed = None) -> DampedAdaBoostClassifier:
+    """Damped boosting of logistic regression, on the columns with some information gain."""
+    return DampedAdaBoostClassifier(
+        LogisticRegression(), min_gain="auto", random_state=random_state
+    )
