@@ -50,7 +50,13 @@ def upgrade(args):
     old = {**os.environ, "PYTHONPATH": str(args.oldest)}
     for name in ("credit-approval", "glass"):
         with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-c", SAVE_UNDER_OLD_RELEASE, args.data / f"{name}.csv", folder]
+            command = [
+                sys.executable,
+                "-c",
+                SAVE_UNDER_OLD_RELEASE,
+                args.data / f"{name}.csv",
+                folder,
+            ]
             release = subprocess.check_output(command, env=old, text=True).strip()
             proba = load(f"{folder}/model").predict_proba(load_table(args.data, name)[0])
             gap = np.abs(proba - np.load(f"{folder}/proba.npy")).max()

@@ -41,6 +41,17 @@ def stratified_holdout(y: Ints, share: float, seed: int) -> Split:
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
+def stratified_sample(y: Ints, size: int, seed: int) -> Ints:
+    """About `size` rows, in their order, with each class's share and a few of the rarest."""
+    if size >= len(y):
+        return np.arange(len(y))
+    counts = np.bincount(y)
+    wanted = np.maximum(np.round(counts * size / len(y)), 3)
+    by_class = _shuffled_by_class(y, seed)
+    place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(by_class[place_in_class < np.repeat(wanted, counts)])
+
+
 def make_splits(cv: Any, X: Matrix, y: Ints, groups: Any, seed: int) -> list[Split]:
     """Training and test rows for a number of folds, a share to hold out, or any splitter."""
     if groups is not None and len(groups) != len(y):
@@ -61,3 +72,11 @@ def make_splits(cv: Any, X: Matrix, y: Ints, groups: Any, seed: int) -> list[Spl
     splits = check_cv(cv).split(X, y, groups)
     rows = np.arange(len(y))
     return [(rows[train], rows[test]) for train, test in splits if len(test)]
+
+
+def fold_numbers(splits: list[Split], n_rows: int) -> Ints:
+    """For each row the first split that tests it, or -1."""
+    numbers = np.full(n_rows, -1)
+    for number, (_, test) in reversed(list(enumerate(splits))):
+        numbers[test] = number
+    return numbers

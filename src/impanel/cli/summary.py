@@ -24,7 +24,7 @@ def summarise(model: Any, about: dict[str, Any]) -> dict[str, Any]:
         "class_rows": about.get("class_rows"),
         "members": json.loads(model.describe().to_json(orient="records", double_precision=15)),
         "facts": model._facts(),
-        "estimate": about.get("estimate"),
+        "estimate": about.get("estimate", getattr(model, "estimate_", None)),
     }
 
 

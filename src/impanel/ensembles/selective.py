@@ -11,7 +11,7 @@ from .._storable import storable
 from .._typing import Floats, Seed, TableLike
 from ..errors import InputError, check_choice
 from ..members.fitting import fresh_copy
-from ..members.panel import Panel
+from ..members.panel import Panel, Voter
 from ..metrics.losses import error, log_loss
 from ..pool.candidates import seven_classifiers
 from ..pool.judging import JudgedPool, every_member_failed, judge
@@ -32,6 +32,7 @@ class PanelClassifier(TableClassifier):
     selector_: Selector
     voting_: str
     failures_: dict[str, str]
+    _about_members: dict[str, Any]
 
     @property
     def members_(self) -> list[str]:
@@ -51,11 +52,16 @@ class PanelClassifier(TableClassifier):
             pool.refit(names)
             if pool.failures.keys().isdisjoint(names):
                 break
-        self.panel_ = Panel([pool.fitted[name] for name in names], pool.data.n_classes)
-        self.selector_, self.voting_, self.failures_ = fitted, voting, dict(pool.failures)
-        self._about_members = _about_members(fitted, votes)
-        self._remember(pool.data)
+        self._adopt([pool.fitted[name] for name in names], fitted, votes, pool.data)
+        self.failures_ = dict(pool.failures)
         return self
+
+    def _adopt(self, voters: list[Voter], selector: Selector, votes: Votes, data: Dataset) -> None:
+        """`voters` are the members that `selector` kept when it was fitted on `votes`."""
+        self.panel_ = Panel(voters, data.n_classes)
+        self.selector_, self.voting_ = selector, votes.voting
+        self._about_members = _about_members(selector, votes)
+        self._remember(data)
 
     def _opinions(self, table: Table) -> Opinions:
         return Opinions(

@@ -2,19 +2,20 @@
 
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from .._parallel import one_core, track
-from .._typing import Floats, Ints, TableLike
+from .._typing import Floats, TableLike
+from ..auto import AutoClassifier
 from ..ensembles.base import TableClassifier
 from ..ensembles.scorecard import (
     MAJORITY,
     PANEL,
-    Scorecard,
+    Estimate,
     class_shares,
     rival_proba,
     rival_selectors,
@@ -30,17 +31,9 @@ from ..tables.schema import take
 _MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A scorecard, with the held-out rows and the panel's probabilities that it rests on."""
-
-    scorecard: Scorecard
-    rows: Ints  # positions in the training table
-    y: Ints  # as columns of `proba`
-    proba: Floats
-
-
 def fit_and_estimate(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Estimate:
+    if isinstance(model, AutoClassifier):
+        return model._fit_and_estimate(X, y)
     if not isinstance(model, SelectiveClassifier):
         return _by_refitting(model.fit(X, y), X, y, seed)
     pool = model._judge(X, y)
@@ -54,7 +47,7 @@ def fit_and_estimate(model: TableClassifier, X: TableLike, y: Any, seed: int) ->
         proba = {PANEL: held_out_proba(selector, votes, splits)}
         proba |= rival_proba(selector, votes, splits)
     method = f"{len(splits)}-fold cross-validation of the members and of their selection"
-    return Estimate(scorecard(votes.y, proba, method), np.arange(len(y)), votes.y, proba[PANEL])
+    return Estimate(scorecard(votes.y, proba, method), votes.y, proba[PANEL])
 
 
 def _by_refitting(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Estimate:
@@ -80,7 +73,7 @@ def _by_refitting(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Es
         tested.append(test)
     rows = np.concatenate(tested)
     pooled = {name: np.vstack(blocks) for name, blocks in parts.items()}
-    return Estimate(scorecard(codes[rows], pooled, method), rows, codes[rows], pooled[PANEL])
+    return Estimate(scorecard(codes[rows], pooled, method), codes[rows], pooled[PANEL])
 
 
 def _fit_with_rivals(model: TableClassifier, X: TableLike, y: Any) -> dict[str, Any]:

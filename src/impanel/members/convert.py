@@ -12,6 +12,7 @@ from .._typing import Estimator, Ints, Matrix
 from . import bayes, kernel, lightgbm, linear, neighbors, network, trees
 from .base import Average, Constant, Member, Partial, Scorer, Softmax
 from .foreign import Foreign
+from .learner import Learner
 
 
 def _from_bagging(model: Estimator) -> Member | None:
@@ -80,6 +81,8 @@ def has_only_scores(estimator: Estimator) -> bool:
 
 def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
     """The fitted model as arrays, or None. k-NN needs the rows `X, y` that it was fitted on."""
+    if isinstance(model, Learner):
+        return model.member_
     if has_only_scores(model):
         scorer = _SCORERS[type(model)](model) if type(model) in _SCORERS else None
         return None if scorer is None else Softmax(scorer)

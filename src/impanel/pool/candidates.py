@@ -78,6 +78,7 @@ class Candidate:
     estimator: Estimator
     encoding: Encoding | None  # None where it reads the user's own table and labels
     bag: Bag | None = None
+    calibrate: bool = True  # whether scores are calibrated in training, at the cost of more fits
 
     @property
     def frozen(self) -> bool:

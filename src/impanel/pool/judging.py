@@ -9,7 +9,7 @@ import numpy as np
 from .._parallel import map_blocks, run_tasks
 from .._typing import Floats, Ints
 from ..errors import InputError, note
-from ..folds import Split, make_splits
+from ..folds import Split, fold_numbers, make_splits
 from ..members.panel import Panel, Voter, checked_proba, view
 from ..tables.dataset import Dataset
 from ..votes import Votes
@@ -86,9 +86,7 @@ def judge(
     splits: list[Split] = [(np.arange(len(data)),) * 2]
     if unfitted and not in_sample:
         splits = make_splits(cv, data.table.matrix, data.y, groups, seed)
-    folds = np.full(len(data), -1)
-    for number, (_, test) in reversed(list(enumerate(splits))):
-        folds[test] = number
+    folds = fold_numbers(splits, len(data))
 
     failures: dict[str, str] = {}
     proba, fitted = _out_of_fold(unfitted, data, splits, in_sample, n_jobs, seed, failures)

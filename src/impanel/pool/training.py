@@ -8,6 +8,7 @@ import numpy as np
 from .._typing import Estimator, Floats, Ints, Matrix
 from ..members.base import Member
 from ..members.fitting import fit_member, fresh_copy, takes_weights
+from ..members.learner import Rows
 from ..members.panel import checked_proba, view
 from ..tables.dataset import Dataset
 from ..tables.encoder import Encoder, Encoding
@@ -29,7 +30,7 @@ class Fold:
         self.train, self.test = train, test
         self._n_rows, self._seed = len(data), seed
         self._data = data.take(train)
-        self._test_table = None if test is None else data.table.take(test)
+        self._tested = None if test is None else data.take(test)
         self.encoders: dict[Encoding | None, Encoder | None] = {}
         self._views: dict[Encoding | None, tuple[Matrix, Matrix]] = {}
 
@@ -40,9 +41,18 @@ class Fold:
                 encoder, X = None, self._data.table.source
             else:
                 encoder, X = Encoder.fit_transform(self._data, encoding, self._seed)
-            X_test = None if self._test_table is None else view(self._test_table, encoder)
+            X_test = None if self._tested is None else view(self._tested.table, encoder)
             self.encoders[encoding], self._views[encoding] = encoder, (X, X_test)
         return self._views[encoding]
+
+    def rows(self, encoding: Encoding | None) -> tuple[Rows, Rows]:
+        """The encoded training and test rows, each with its labels and weights."""
+        X, X_test = self.views(encoding)
+        assert self._tested is not None
+        return (
+            Rows(X, self._data.y, self._data.weight),
+            Rows(X_test, self._tested.y, self._tested.weight),
+        )
 
     def task(self, candidate: Candidate, keep: bool) -> tuple[Any, ...]:
         """The arguments of `train`."""
@@ -54,6 +64,7 @@ class Fold:
         options = {
             "n_classes": data.n_classes,
             "seed": self._seed,
+            "calibrate": candidate.calibrate,
             "labels": data.classes if own_labels else None,
             "columns": None if bag is None else bag.columns(X.shape[1]),
         }

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._typing import Floats
 from ..errors import InputError, listed, note
+from .dataset import Dataset
 from .schema import Table
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$")
@@ -50,6 +51,30 @@ def _numbers_rows(values: Floats, name: str) -> bool:
     n_distinct = len(pd.unique(values))
     counts_rows = n_distinct == len(values) and np.ptp(values) < 1.1 * len(values)
     return bool(counts_rows or (_ID_NAME.search(name) and n_distinct > 0.9 * len(values)))
+
+
+def warn_of_giveaways(data: Dataset) -> None:
+    """Name the columns that alone tell the label, as one that was filled in afterwards would."""
+    if data.table.schema.sparse:
+        return
+    matrix, schema = data.table.matrix, data.table.schema
+    per_class = max(2_000_000 // (matrix.shape[1] * data.n_classes), _FEWEST_ROWS_TO_TELL)
+    shuffled = np.random.default_rng(0).permutation(len(data))
+    place_in_class = pd.Series(data.y[shuffled]).groupby(data.y[shuffled]).cumcount().to_numpy()
+    rows = shuffled[place_in_class < min(per_class, 1_000)]
+    # Sorted by such a column, neighbouring rows hardly ever differ in class.
+    order = np.argsort(matrix[rows], axis=0, kind="stable")
+    values, y = np.take_along_axis(matrix[rows], order, axis=0), data.y[rows][order]
+    compared = ~(schema.categorical & (np.diff(np.nan_to_num(values, nan=-1), axis=0) != 0))
+    changes = (compared & (np.diff(y, axis=0) != 0)).sum(axis=0)
+    changes -= np.where(schema.categorical, 0, data.n_classes - 1)  # from each class to the next
+    by_chance = compared.sum(axis=0) * (1 - np.square(np.bincount(data.y[rows]) / len(rows)).sum())
+    telling = (by_chance >= _FEWEST_ROWS_TO_TELL) & (changes <= 0.02 * by_chance)
+    if names := [schema.used_names[j] for j in np.flatnonzero(telling)]:
+        note(
+            f"{listed(names)} alone gives the label away. If it is known only once the label is, "
+            "the scores are too good: drop that column and fit again."
+        )
 
 
 def refuse_continuous(labels: pd.Series) -> None:

@@ -1,0 +1,159 @@
+"""AutoClassifier beside default CatBoost, LightGBM and XGBoost, and AutoGluon, on every CSV table.
+
+The peers' scores are cached. Run it on an idle machine: two of the contestants race a clock.
+"""
+
+import json
+import resource
+import subprocess
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import parser_for
+from holdout import CACHE, csv_tables, one_row_seconds, scores, split
+from joblib import Memory
+from sklearn.datasets import load_wine
+
+from impanel import AutoClassifier, load, save
+
+BOOSTERS = ["catboost", "lightgbm", "xgboost"]
+cached = Memory(CACHE, verbose=0).cache
+
+
+@cached
+def booster_scores(name, path, seed):
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
+    from xgboost import XGBClassifier
+
+    X, X_test, y, y_test = split(path, seed)
+    both = pd.concat([X, X_test]).set_axis([f"x{i}" for i in range(X.shape[1])], axis=1)
+    text = both.select_dtypes(exclude="number").columns.tolist()
+    if name == "catboost":  # takes text, but no missing text
+        both[text] = both[text].astype(object).fillna("missing").astype(str).astype(object)
+        model = CatBoostClassifier(cat_features=text, verbose=0, allow_writing_files=False)
+    else:
+        both[text] = both[text].astype("category")
+        model = (
+            LGBMClassifier(verbose=-1)
+            if name == "lightgbm"
+            else XGBClassifier(enable_categorical=True)
+        )
+    classes, codes = np.unique(y, return_inverse=True)
+    return scores(y_test, model.fit(both[: len(X)], codes).predict_proba(both[len(X) :]), classes)
+
+
+def autogluon_scores(args, names):
+    script = Path(__file__).with_name("autogluon_peer.py")
+    command = [args.autogluon, script, "--data", args.data, "--seed", str(args.seed), *names]
+    lines = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).splitlines()
+    return pd.DataFrame(map(json.loads, lines)).set_index("table")
+
+
+def timed_fit(X, y, seconds):
+    start = time.perf_counter()
+    model = AutoClassifier(time_budget=seconds, n_jobs=2, random_state=0).fit(X, y)
+    return model, time.perf_counter() - start
+
+
+def own_scores(path, seed, seconds):
+    X, X_test, y, y_test = split(path, seed)
+    model, spent = timed_fit(X, y, seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, file := Path(folder) / "model")
+        loaded, size = load(file), file.stat().st_size
+    return scores(y_test, loaded.predict_proba(X_test), loaded.classes_) | {
+        "estimate": model.estimate_["scores"]["panel"]["accuracy"],
+        "seconds": spent,
+        "tried": len(model.tried_),
+        "members": len(model.members_),
+        "selector": type(model.selector_).__name__,
+        "megabytes": size / 1e6,
+        "one_row": one_row_seconds(loaded.predict_proba, X_test),
+    }
+
+
+def geometric_mean(ratios):
+    return float(np.exp(np.log(ratios).mean()))
+
+
+def report_against(name, own, peer):
+    hard = (own.log_loss >= 0.01) | (peer.log_loss >= 0.01)
+    ratios = own.log_loss.clip(1e-15) / peer.log_loss
+    print(
+        f"{name:10} log loss lower on {(ratios < 1).sum()} of {len(ratios)} tables; ratio "
+        f"{geometric_mean(ratios[hard]):.3f} on the {hard.sum()} that are not both under 0.01, "
+        f"{geometric_mean(ratios):.3f} on all; accuracy {own.accuracy.mean():.4f} to "
+        f"{peer.accuracy.mean():.4f}"
+    )
+
+
+def accuracy(args):
+    paths = {n: p for n, p in csv_tables(args.data).items() if n in (args.tables or [n])}
+    peers = {
+        name: pd.DataFrame({t: booster_scores(name, p, args.seed) for t, p in paths.items()}).T
+        for name in BOOSTERS
+    }
+    rows = {}
+    for table, path in paths.items():
+        rows[table] = own_scores(path, args.seed, 60)
+        print(table, json.dumps(rows[table]), flush=True)
+    own = pd.DataFrame.from_dict(rows, orient="index")
+    if args.autogluon:
+        peers["autogluon"] = autogluon_scores(args, paths)
+    losses = pd.DataFrame({name: peer.log_loss for name, peer in peers.items()})
+    print(own.join(losses).round(4).to_string())
+    for name, peer in peers.items():
+        report_against(name, own, peer)
+    gaps = 100 * (own.estimate - own.accuracy)
+    print(
+        f"estimate less test accuracy: {gaps.mean():+.2f} points, {gaps.abs().mean():.2f} absolute"
+    )
+    print(f"longest fit {own.seconds.max():.1f} s; at most {own.members.max()} members")
+    if args.autogluon:
+        speed = peers["autogluon"].one_row / own.one_row
+        print(
+            f"one row: {geometric_mean(speed):.1f} times as fast as AutoGluon, 5 times or more on "
+            f"{(speed >= 5).sum()} tables, least {speed.min():.1f} ({speed.idxmin()})"
+        )
+
+
+def short_budget(args):
+    spent = {}
+    for table, path in csv_tables(args.data).items():
+        X, X_test, y, y_test = split(path, args.seed)
+        model, spent[table] = timed_fit(X, y, 5)
+        loss = scores(y_test, model.predict_proba(X_test), model.classes_)["log_loss"]
+        print(f"{table:26} {spent[table]:.1f} s, {len(model.tried_)} tried, log loss {loss:.4f}")
+    print(f"longest fit with a budget of 5 s: {max(spent.values()):.1f} s")
+
+
+def million_rows(_):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1_050_000, 30))
+    signal = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3:10].sum(axis=1) / 3
+    y = (2 * signal > random.logistic(size=len(X))).astype(int)
+    X, X_test, y, y_test = X[:1_000_000], X[1_000_000:], y[:1_000_000], y[1_000_000:]
+    for seconds in (5, 60):
+        model, spent = timed_fit(X, y, seconds)
+        result = scores(y_test, model.predict_proba(X_test), model.classes_)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"1,000,000 x 30 in {seconds} s: took {spent:.1f} s, peak {peak:.1f} GB, {result}")
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "short-budget": short_budget, "million-rows": million_rows}
+    parser = parser_for(__doc__)
+    parser.add_argument("--autogluon", metavar="PYTHON", help="the Python that has AutoGluon")
+    parser.add_argument("--seed", type=int, default=0, help="of the split")
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("tables", nargs="*")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    timed_fit(*load_wine(return_X_y=True), 5)  # compiles the kernels
+    for part in [arguments.only] if arguments.only else parts:
+        parts[part](arguments)

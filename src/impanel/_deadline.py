@@ -1,0 +1,50 @@
+"""Moments by which work has to end."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class Deadline:
+    """A moment on the wall clock, so that it holds on a cluster's other machines too."""
+
+    def __init__(self, seconds: float | None = None, within: "Deadline | None" = None) -> None:
+        self._at = math.inf if seconds is None else time.time() + seconds
+        self._within = within
+
+    @property
+    def left(self) -> float:
+        own = self._at - time.time()
+        return own if self._within is None else min(own, self._within.left)
+
+    @property
+    def passed(self) -> bool:
+        return self.left <= 0
+
+    def share(self, part: float) -> "Deadline":
+        """An earlier deadline, after this part of the time that is left."""
+        return Deadline(self.left * part, within=self)
+
+    def expire(self) -> None:
+        self._at = -math.inf
+
+
+NEVER = Deadline()
+
+_enclosing: ContextVar[Deadline] = ContextVar("enclosing_deadline", default=NEVER)
+
+
+def deadline_in(seconds: float | None) -> Deadline:
+    return Deadline(seconds, within=_enclosing.get())
+
+
+@contextmanager
+def stoppable() -> Iterator[Deadline]:
+    """Yields a deadline. Expiring it ends every budget that was started in this block."""
+    token = _enclosing.set(Deadline())
+    try:
+        yield _enclosing.get()
+    finally:
+        _enclosing.reset(token)

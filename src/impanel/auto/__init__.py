@@ -1,0 +1,5 @@
+"""The default method."""
+
+from .classifier import AutoClassifier
+
+__all__ = ["AutoClassifier"]

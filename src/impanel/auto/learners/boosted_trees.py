@@ -1,0 +1,117 @@
+"""LightGBM, stopped early without a look at the rows that judge it."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..._typing import Floats, Ints, Matrix
+from ...folds import stratified_holdout
+from ...members.base import Member
+from ...members.learner import FoldLearner, Rows
+from ...members.lightgbm import from_text
+
+_ROUNDS_PER_CHECK = 5
+_MOST_TREES = 12_000
+
+
+class BoostedTrees(FoldLearner):
+    """`settings` are LightGBM's. The last `n_categorical` columns hold category codes."""
+
+    def __init__(
+        self,
+        settings: dict[str, Any] | None = None,
+        n_categorical: int = 0,
+        n_rounds: int = 100,
+        random_state: int | None = None,
+    ) -> None:
+        self.settings = settings
+        self.n_categorical = n_categorical
+        self.n_rounds = n_rounds
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
+        classes, codes = np.unique(y, return_inverse=True)
+        booster = self._booster(Rows(X, codes, sample_weight), None, len(classes))
+        for _ in range(self.n_rounds):
+            if booster.update() or self.deadline.passed:
+                break
+        self.member_ = _member(booster, booster.current_iteration())
+        return self
+
+    def fit_folds(self, folds: list[tuple[Rows, Rows]], n_classes: int) -> list[Member]:
+        """A member for each pair of training and test rows. Sets `n_rounds` for a later `fit`.
+
+        The folds are boosted in step. Each is cut at the round that was best for the others, so
+        its own test rows have no say. A lone fold gives up some training rows to stop on.
+        """
+        if lone := len(folds) == 1:
+            train = folds[0][0]
+            kept, held = stratified_holdout(train.y, min(0.1, 2e4 / len(train.y)), 0)
+            folds = [(train.take(kept), train.take(held))]
+        boosters = [self._booster(train, test, n_classes) for train, test in folds]
+        losses = self._boost(boosters, _MOST_TREES // max(n_classes, 3))
+        total = losses.sum(axis=1, keepdims=True)
+        # More rows bear a few more rounds.
+        self.n_rounds = int(1.1 * (total.argmin() + 1) * _ROUNDS_PER_CHECK)
+        best_checks = (total if lone else total - losses).argmin(axis=0)
+        return [
+            _member(booster, (check + 1) * _ROUNDS_PER_CHECK)
+            for booster, check in zip(boosters, best_checks.tolist(), strict=True)
+        ]
+
+    def _boost(self, boosters: list[Any], most_rounds: int) -> Floats:
+        """Each fold's test loss at each check, until the sum stops falling."""
+        losses: list[list[float]] = []
+        lowest, best = np.inf, 0
+        for check in range(max(most_rounds // _ROUNDS_PER_CHECK, 1)):
+            for _ in range(_ROUNDS_PER_CHECK):
+                for booster in boosters:
+                    booster.update()
+                if self.deadline.passed:
+                    break
+            losses.append([booster.eval_valid()[0][2] for booster in boosters])
+            if (mean := np.mean(losses[-1])) < lowest - 1e-4:
+                lowest, best = mean, check
+            if check - best > 6 + best // 8 or self.deadline.passed:
+                break
+        return np.array(losses)
+
+    def _booster(self, train: Rows, test: Rows | None, n_classes: int) -> Any:
+        import lightgbm
+
+        many = {"objective": "multiclass", "num_class": n_classes}
+        settings = {
+            **({"objective": "binary"} if n_classes == 2 else many),
+            "seed": self.random_state,
+            "num_threads": 1,
+            "deterministic": True,
+            "force_col_wise": True,
+            "feature_pre_filter": False,
+            "bin_construct_sample_cnt": 50_000,
+            "verbosity": -1,
+            **(self.settings or {}),
+        }
+        width = train.X.shape[1]
+
+        def dataset(rows: Rows, reference: Any = None) -> Any:
+            return lightgbm.Dataset(
+                sparse.csr_matrix(rows.X) if sparse.issparse(rows.X) else rows.X,
+                rows.y,
+                weight=rows.weight,
+                reference=reference,
+                categorical_feature=list(range(width - self.n_categorical, width)),
+                params=settings,
+            )
+
+        training = dataset(train)
+        booster = lightgbm.Booster(settings, training)
+        if test is not None:
+            booster.add_valid(dataset(test, training), "test")
+        return booster
+
+
+def _member(booster: Any, n_rounds: int) -> Member:
+    member = from_text(booster.model_to_string(num_iteration=n_rounds))
+    assert member is not None
+    return member

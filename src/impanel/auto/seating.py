@@ -1,0 +1,99 @@
+"""Everything that AutoClassifier learns from out-of-fold votes, as one step to cross-validate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.base import clone
+
+from .._typing import Floats, Ints
+from ..folds import stratified_folds, stratified_sample
+from ..members.calibrated import Calibration
+from ..metrics.losses import SMALLEST_PROBABILITY, log_loss
+from ..selection import Greedy, KnoraU, Selector, SemiDynamic, SingleBest
+from ..selection.nested import held_out_proba, panel_proba
+from ..votes import Votes
+from .calibrating import fit_confidence, with_class_weights
+
+_MEMBER_DOUBT, _PANEL_DOUBT = 0.7, 0.15
+_ROUNDS = 30
+_ROWS_FOR_DYNAMIC_CHECK = (300, 3_000)
+_CLEAR_GAIN = 3.0  # in standard errors
+
+
+@dataclass(frozen=True)
+class Seating:
+    """Who sits, how each is calibrated, who weighs them, and how their vote is calibrated."""
+
+    seated: Ints  # positions in the pool
+    calibrations: list[Calibration]
+    selector: Selector
+    calibration: Calibration
+
+    def votes_of_seated(self, votes: Votes) -> Votes:
+        return _calibrated(votes.of_members(self.seated), self.calibrations)
+
+    def proba(self, votes: Votes) -> Floats:
+        return self.calibration.apply(panel_proba(self.selector, self.votes_of_seated(votes)))
+
+
+class Seater:
+    """Calibrates the members on some votes once, for any number of ways to seat them."""
+
+    def __init__(self, votes: Votes, metric: str, most_cells: int) -> None:
+        most_cells //= 3 if metric == "auc" else 1  # which sorts where others add
+        most_rows = max(most_cells // votes.n_classes, 500)
+        votes = votes.of_rows(stratified_sample(votes.y, most_rows, 0))
+        self._metric = metric
+        self._calibrations = [
+            fit_confidence(proba, votes.y, votes.sample_weight, _MEMBER_DOUBT)
+            for proba in votes.proba
+        ]
+        self._votes = _calibrated(votes, self._calibrations)
+
+    def member_losses(self) -> Floats:
+        y, weight = self._votes.y, self._votes.sample_weight
+        return np.array([log_loss(y, proba, weight) for proba in self._votes.proba])
+
+    def best_panel(self, max_members: int, try_dynamic: bool = False) -> Seating:
+        """Members are chosen on log loss, which is far less noisy than a count of errors."""
+        greedy = Greedy(max_rounds=_ROUNDS, max_members=max_members)
+        seated = clone(greedy).fit(self._votes).kept_
+        if self._metric == "auc":
+            return self.seat(Greedy("auc", max_rounds=_ROUNDS // 2), seated)
+        rule = _better_rule(greedy, self._votes.of_members(seated)) if try_dynamic else None
+        return self.seat(rule or greedy, seated)
+
+    def seat(self, selector: Selector, among: Ints | None = None) -> Seating:
+        among = np.arange(self._votes.n_members) if among is None else among
+        votes = self._votes.of_members(among)
+        fitted = clone(selector).fit(votes)
+        proba, y, weight = panel_proba(fitted, votes), votes.y, votes.sample_weight
+        confidence = fit_confidence(proba, y, weight, _PANEL_DOUBT)
+        calibration = with_class_weights(confidence, proba, y, weight, self._metric)
+        return Seating(among, [self._calibrations[i] for i in among], fitted, calibration)
+
+
+def _calibrated(votes: Votes, calibrations: list[Calibration]) -> Votes:
+    pairs = zip(calibrations, votes.proba, strict=True)
+    return replace(votes, proba=np.stack([calibration.apply(p) for calibration, p in pairs]))
+
+
+def _better_rule(static: Selector, votes: Votes) -> Selector | None:
+    """A dynamic rule that clearly beats `static` on rows that neither of them was fitted on."""
+    fewest, most = _ROWS_FOR_DYNAMIC_CHECK
+    if votes.n_members < 3 or votes.n_rows < fewest:
+        return None
+    votes = votes.of_rows(stratified_sample(votes.y, most, 0))
+    splits = stratified_folds(votes.y, 3, 0)
+    weight = 1.0 if votes.sample_weight is None else votes.sample_weight
+
+    def row_losses(selector: Selector) -> Floats:
+        on_truth = held_out_proba(selector, votes, splits)[np.arange(votes.n_rows), votes.y]
+        return -weight * np.log(np.maximum(on_truth, SMALLEST_PROBABILITY))
+
+    to_beat, best, best_gain = row_losses(static), None, 0.0
+    for rule in (KnoraU(15), SemiDynamic(SingleBest("log_loss"), KnoraU(15))):
+        gains = to_beat - row_losses(rule)
+        if gains.mean() > max(_CLEAR_GAIN * gains.std() / np.sqrt(len(gains)), best_gain):
+            best, best_gain = rule, gains.mean()
+    return best

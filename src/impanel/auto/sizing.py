@@ -1,0 +1,96 @@
+"""How much work a table is, and how much of it a time budget can pay for.
+
+The rates are those of one ordinary core. They only size the work: the clock is what stops it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._typing import TableLike
+from ..tables.categories import MOST_INDICATORS
+from ..tables.dataset import Dataset
+
+USUAL_SECONDS = 60.0  # sizes the members where there is no budget
+_CELLS_READ_PER_SECOND = 600_000
+_CELLS_CROSS_VALIDATED_PER_SECOND = 25_000
+_MOST_ENCODED_CELLS = 40_000_000
+_FEWEST_ROWS = 300
+
+
+def affordable_rows(X: TableLike, seconds: float) -> int:
+    """How many of the table's rows are worth reading at all."""
+    cells_per_row = max(X.nnz / X.shape[0], 1) if sparse.issparse(X) else X.shape[1]
+    return max(int(_CELLS_READ_PER_SECOND * seconds / cells_per_row), 2_000)
+
+
+@dataclass(frozen=True)
+class Shape:
+    n_rows: int
+    n_classes: int
+    n_categorical: int
+    width: int  # once categories are encoded
+    cells_per_row: float  # of those, the ones that are stored
+    work: float  # cells, times the trees that one round of boosting grows
+    sparse: bool
+    seconds: float
+
+    @classmethod
+    def of(cls, data: Dataset, seconds: float) -> "Shape":
+        schema, matrix = data.table.schema, data.table.matrix
+        outputs = 1 if data.n_classes == 2 else data.n_classes
+        sizes = [len(names) for names in schema.categories if names]
+        indicators = sum(size if size <= MOST_INDICATORS else outputs for size in sizes)
+        width = matrix.shape[1] - len(sizes) + indicators + 4 * int(schema.dates.sum())
+        cells = matrix.nnz if schema.sparse else matrix.size
+        return cls(
+            n_rows=len(data),
+            n_classes=data.n_classes,
+            n_categorical=int(schema.categorical.sum()),
+            width=width,
+            cells_per_row=cells / len(data) if schema.sparse else width,
+            work=max(cells, 8 * len(data)) * outputs,
+            sparse=schema.sparse,
+            seconds=seconds,
+        )
+
+    @property
+    def outputs(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    @property
+    def hurried(self) -> bool:
+        """Whether folds would cost more than they tell, so that one held-out part has to do."""
+        return self.n_rows > 2_000 and self.work > _CELLS_CROSS_VALIDATED_PER_SECOND * self.seconds
+
+    @property
+    def wide(self) -> bool:
+        return self.width > 500 or self.width > max(self.n_rows, 100)
+
+    @property
+    def screened_width(self) -> int:
+        return int(np.clip(self.n_rows / 3, 30, 500))
+
+    @property
+    def seconds_per_fit(self) -> float:
+        """What one fit may cost where nothing can interrupt it."""
+        return self.seconds / 40
+
+    @property
+    def selection_cells(self) -> int:
+        """Rows times classes that members are chosen on. The choice is made many times."""
+        return int(np.clip(1_000 * self.seconds, 8_000, 60_000))
+
+    @property
+    def patience(self) -> float:
+        """The most seconds for one member, so that a slow one leaves time for the others."""
+        return max(self.seconds / 5, self.work / 200_000)
+
+    @property
+    def most_encoded_rows(self) -> int:
+        return max(int(_MOST_ENCODED_CELLS / (self.cells_per_row + self.outputs)), _FEWEST_ROWS)
+
+    def rows_within(self, seconds_per_row: float) -> int:
+        affordable = max(int(self.seconds_per_fit / seconds_per_row), _FEWEST_ROWS)
+        return min(affordable, self.most_encoded_rows)

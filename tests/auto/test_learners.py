@@ -1,0 +1,121 @@
+"""The members that only AutoClassifier trains, and how they heed a deadline."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
+from sklearn.datasets import make_classification
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+from impanel._deadline import Deadline, deadline_in, stoppable
+from impanel._kernels.adam import adam_step
+from impanel.auto.learners.adaptive_kernel import AdaptiveKernel
+from impanel.auto.learners.boosted_trees import BoostedTrees
+from impanel.auto.learners.forest import Forest
+from impanel.auto.learners.networks import Networks, Stack
+from impanel.auto.learners.screened import Screened
+from impanel.folds import stratified_folds
+from impanel.members.learner import Rows
+
+X, Y = make_classification(
+    400, 6, n_informative=3, n_redundant=0, n_classes=3, class_sep=2, shuffle=False, random_state=0
+)
+
+
+def learners():
+    return [
+        BoostedTrees({"min_data_in_leaf": 5}, n_rounds=30, random_state=0),
+        Forest(DecisionTreeClassifier(max_features=2), 10, random_state=0),
+        Networks(n_steps=150, random_state=0),
+        AdaptiveKernel(),
+        AdaptiveKernel(rotate=True),
+        Screened(LogisticRegression(), 3),
+    ]
+
+
+@pytest.mark.parametrize("learner", learners(), ids=lambda one: type(one).__name__)
+def test_each_learns_and_still_answers_when_its_time_is_up(learner):
+    predicted = learner.fit(X[::2], Y[::2]).predict_proba(X[1::2]).argmax(axis=1)
+    assert (predicted == Y[1::2]).mean() > 0.75
+    hurried = learner.by(Deadline(-1)).fit(X[::2], Y[::2]).predict_proba(X[1::2])
+    np.testing.assert_allclose(hurried.sum(axis=1), 1)
+
+
+def test_a_late_forest_and_a_late_booster_stop_at_one_round():
+    booster, forest = (one.by(Deadline(-1)).fit(X, Y).member_ for one in learners()[:2])
+    assert len(booster.scorer.roots) == 3  # a tree for each class
+    assert len(forest.roots) == 1
+
+
+def test_a_forest_learns_the_same_from_a_sparse_matrix():
+    dense = learners()[1].fit(X, Y).predict_proba(X)
+    stored = sparse.csr_array(X)
+    np.testing.assert_allclose(learners()[1].fit(stored, Y).predict_proba(stored), dense)
+
+
+def test_a_folds_own_labels_do_not_choose_where_its_boosting_is_cut():
+    rows, splits = Rows(X, Y, None), stratified_folds(Y, 3, 0)
+
+    def rounds(first_test):
+        folds = [(rows.take(train), rows.take(test)) for train, test in splits]
+        folds[0] = (folds[0][0], first_test)
+        members = BoostedTrees({"learning_rate": 0.3}, random_state=0).fit_folds(folds, 3)
+        return [len(member.scorer.roots) for member in members]
+
+    honest = rows.take(splits[0][1])
+    usual, misled = rounds(honest), rounds(Rows(honest.X, (honest.y + 1) % 3, None))
+    assert misled[0] == usual[0]
+    assert misled[1] < usual[1]  # while the other folds do hear of them
+
+
+def test_the_kernel_without_passes_is_scikit_learns_kernel_ridge():
+    scale = 2.0 * np.sqrt(2 * X[::2].var(axis=0).sum())
+    targets = np.eye(3)[Y[::2]]
+    peer = KernelRidge(alpha=0.1, kernel="precomputed")
+    peer.fit(np.exp(-cdist(X[::2], X[::2]) / scale), targets - targets.mean(axis=0))
+    expected = peer.predict(np.exp(-cdist(X[1::2], X[::2]) / scale)) + targets.mean(axis=0)
+    fitted = AdaptiveKernel(0.1, 2.0, n_passes=0).fit(X[::2], Y[::2])
+    np.testing.assert_allclose(fitted.member_.scorer.scores(X[1::2]), expected, atol=1e-3)
+
+
+def test_the_kernel_and_the_screen_find_the_informative_columns():
+    stretch = np.diag(AdaptiveKernel(n_passes=2).fit(X, Y).member_.scorer.projection)
+    assert stretch[:3].min() > stretch[3:].max()
+    informative = np.column_stack([X[:, 3:], np.eye(3)[Y] + 0.1 * X[:, 3:]])
+    screened = Screened(LogisticRegression(), 3).fit(informative, Y)
+    assert screened.member_.columns.tolist() == [3, 4, 5]
+
+
+def test_backpropagation_matches_finite_differences():
+    stack = Stack([6, 4, 3], 1, np.random.default_rng(0))
+    batch, labels = X[None, ::40].astype(np.float32), Y[::40]
+    stack.backpropagate(batch, np.eye(3, dtype=np.float32)[labels][None], np.ones((1, 10, 1), "f"))
+
+    def loss_after(index, change):
+        stack.flat[index] += change
+        logs = log_softmax(stack.network(0).scores(batch[0]), axis=1)
+        stack.flat[index] -= change
+        return -logs[np.arange(10), labels].sum()
+
+    slopes = [(loss_after(i, 1e-3) - loss_after(i, -1e-3)) / 2e-3 for i in range(len(stack.flat))]
+    np.testing.assert_allclose(stack.gradient, slopes, atol=2e-3)
+
+
+def test_the_adam_kernel_matches_its_numpy_twin():
+    weights, gradient, mean, square = np.random.default_rng(0).random((4, 50), dtype=np.float32)
+    new_mean, new_square = 0.9 * mean + 0.1 * gradient, 0.98 * square + 0.02 * gradient**2
+    expected = 0.99 * weights - 0.1 * new_mean / (np.sqrt(new_square) + 1e-8)
+    adam_step(weights, gradient, mean, square, 0.1, 0.01)
+    np.testing.assert_allclose([weights, mean, square], [expected, new_mean, new_square], atol=1e-6)
+
+
+def test_a_deadline_ends_with_the_one_that_encloses_it():
+    with stoppable() as outer:
+        inner = deadline_in(1000).share(0.5)
+        assert 490 < inner.left <= 500
+        outer.expire()
+        assert inner.passed
+    assert not deadline_in(None).passed
