@@ -73,12 +73,22 @@ def run_tasks(
 
     Tasks within a task are a plain loop: on Dask they would go back to the cluster.
     """
+    return list(track(stream_tasks(function, tasks, n_jobs, prefer), label, total))
+
+
+def stream_tasks(
+    function: Callable[..., T],
+    tasks: Iterable[tuple[Any, ...]],
+    n_jobs: int | None,
+    prefer: str | None = None,
+) -> Iterator[T]:
+    """The results of `run_tasks`, each as soon as it and those before it are ready."""
     if _inside_task.get():
-        return [function(*task) for task in tasks]
+        yield from (function(*task) for task in tasks)
+        return
     with one_core():
         parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-        results = parallel(delayed(_run_task)(function, task) for task in tasks)
-        return list(track(results, label, total))
+        yield from parallel(delayed(_run_task)(function, task) for task in tasks)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
