@@ -14,6 +14,7 @@ def demo(seed: Seed = 0, jobs: Jobs = -1) -> None:
     X, X_test, y, y_test = train_test_split(cancer.data, labels, stratify=labels, random_state=seed)
     say("Wisconsin diagnostic breast cancer (Wolberg, Street and Mangasarian)\n", style="bold")
     model = make_method(DEFAULT_METHOD, random_state=seed, n_jobs=jobs, time_budget=15)
-    show_result(model, train(model, DEFAULT_METHOD, X, y, seed), as_json=False)
+    about, _ = train(model, DEFAULT_METHOD, X, y, seed)
+    show_result(model, about, as_json=False)
     say(f"On {len(y_test)} rows held back, its accuracy is {model.score(X_test, y_test):.4f}.")
     say("\nNext: impanel fit YOUR.csv --target COLUMN -o model.impanel")

@@ -1,13 +1,15 @@
+from math import isnan
 from typing import Annotated
 
 import typer
 
 from ..errors import InputError
+from .compare import Positive
 from .console import say, show_json, show_table
-from .options import File, Json, ModelFile
+from .options import File, Json, ModelFile, Report, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
-_HEADLINES = ("accuracy", "balanced_accuracy", "log_loss", "g_mean", "cen")
+_HEADLINES = ("accuracy", "balanced_accuracy", "auc", "log_loss", "g_mean", "mcc", "cen")
 
 
 @with_reading_flags
@@ -19,16 +21,30 @@ def evaluate(
         str | None,
         typer.Option("--target", metavar="COL", help="The label column, if not as in training."),
     ] = None,
+    positive: Positive = None,
+    report: Report = None,
     as_json: Json = False,
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
-    from ..evaluation.predictions import labelled_proba, score_sheet
+    from ..evaluation.answers import Answers, find_class
+    from ..evaluation.predictions import score_sheet
     from ..storage.model_file import read_model
 
+    check_outputs([report], [model_file, file])
     model, _ = read_model(model_file)
     if (target := target or model.target_name_) is None:
         raise InputError(f"{model_file} does not name its label column. Give it with --target.")
-    sheet = score_sheet(*labelled_proba(model, *read_labelled(file, target, reading, model)))
+    X, y = read_labelled(file, target, reading, model)
+    answers = Answers.of_model(model, X, y)
+    chosen = find_class(answers.classes, positive)
+    scores = {name: None if isnan(x) else x for name, x in answers.scores(chosen).items()}
+    sheet = score_sheet(answers.classes, answers.y, answers.support) | scores
+    sheet["positive"] = None if chosen is None else answers.classes[chosen]
+    if report is not None:
+        from ..evaluation.report.of_model import write_evaluation_report
+
+        title = f"{model_file.name} on {file.name}"
+        write_evaluation_report(report, model, X, y, answers, chosen, title)
     if as_json:
         show_json(sheet)
         return

@@ -6,7 +6,7 @@ import typer
 from ..methods import METHODS, make_method, method_name
 from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
-from .options import File, Jobs, Json, Scheduler, Seed, Target, check_outputs
+from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 from .summary import show_summary, summarise
 
@@ -28,6 +28,7 @@ def fit(
     reading: ReadingFlags,
     method: Method = DEFAULT_METHOD,
     output: Output = None,
+    report: Report = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -35,22 +36,26 @@ def fit(
 ) -> None:
     """Train on a table, and say how well the model does beside simpler ones."""
     method = method_name(method)
-    check_outputs([output], [file])
+    check_outputs([output, report], [file])
     with on_cluster(scheduler):
         X, y = read_labelled(file, target, reading)
         model = make_method(method, random_state=seed, n_jobs=jobs)
-        about = train(model, method, X, y, seed)
+        about, estimate = train(model, method, X, y, seed)
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
         from ..storage.model_file import write_model
 
         write_model(model, output, about)
+    if report is not None:
+        from ..evaluation.report.of_model import write_fit_report
+
+        write_fit_report(report, model, summarise(model, about), estimate, X)
     show_result(model, about, as_json)
 
 
-def train(model: Any, method: str, X: Any, y: Any, seed: int) -> dict[str, Any]:
-    """Fit the model, and return what a reader of it should know of the fit."""
+def train(model: Any, method: str, X: Any, y: Any, seed: int) -> tuple[dict[str, Any], Any]:
+    """Fit the model. Return what its file should record of the fit, and the whole estimate."""
     from ..evaluation.estimate import fit_and_estimate
     from ..tables.schema import Schema
     from ..tables.screening import useless_columns
@@ -59,7 +64,7 @@ def train(model: Any, method: str, X: Any, y: Any, seed: int) -> dict[str, Any]:
     left_out = useless_columns(table)
     with progress_bars():
         estimate = fit_and_estimate(model, X.drop(columns=left_out), y, seed)
-    return {
+    about = {
         "method": method,
         "rows": len(y),
         "left_out": left_out,
@@ -67,6 +72,7 @@ def train(model: Any, method: str, X: Any, y: Any, seed: int) -> dict[str, Any]:
         "class_rows": y.value_counts()[model.classes_].tolist(),
         "estimate": estimate.scorecard,
     }
+    return about, estimate
 
 
 def show_result(model: Any, about: dict[str, Any], as_json: bool) -> None:

@@ -1,0 +1,147 @@
+"""Tables of scores as text, CSV, JSON, Markdown and LaTeX. Users' names stay text in each."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from .answers import LOWER_IS_BETTER, TIMES, TITLES
+
+_LATEX_WORDS = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # or a row that starts with it is read as an option of the line before
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table ready to print, whose first column names the rows."""
+
+    headings: list[str]
+    rows: list[list[Cell]]
+
+    @classmethod
+    def of_records(cls, rows: list[dict[str, Any]]) -> "Sheet":
+        headings = [TITLES.get(key, key.replace("_", " ")) for key in rows[0]]
+        return cls(headings, [[Cell(cell_text(cell)) for cell in row.values()] for row in rows])
+
+
+def cell_text(cell: Any, digits: int = 4) -> str:
+    if cell is None or cell != cell:
+        return "-"
+    if isinstance(cell, float):
+        return f"{cell:.{digits}f}"
+    return f"{cell:,}" if type(cell) is int else str(cell)
+
+
+def methods_by_metric(summary: pd.DataFrame, metric: str, metrics: Iterable[str]) -> Sheet:
+    names = list(dict.fromkeys([metric, *metrics]))
+    columns = [_score_cells(summary, name, with_spread=name == metric) for name in names]
+    rows = [list(row) for row in zip(map(Cell, summary["method"]), *columns, strict=True)]
+    return Sheet(["method", *(TITLES[name] for name in names)], rows)
+
+
+def tables_by_method(summary: pd.DataFrame, metric: str, ranks: pd.Series | None = None) -> Sheet:
+    methods = list(summary["method"].unique())
+    rows = [
+        [Cell(table), *_score_cells(part, metric, with_spread=False)]
+        for table, part in summary.groupby("table", sort=False)
+    ]
+    if ranks is not None:
+        cells = [Cell(cell_text(r, 2), r == ranks.min()) for r in ranks.reindex(methods)]
+        rows.append([Cell("mean rank"), *cells])
+    return Sheet(["table", *methods], rows)
+
+
+def _score_cells(rivals: pd.DataFrame, metric: str, with_spread: bool) -> list[Cell]:
+    digits = 3 if metric in TIMES else 4
+    scores = rivals[metric].round(digits)
+    best = scores.min() if metric in LOWER_IS_BETTER else scores.max()
+    cells = []
+    for score, spread, failed in zip(scores, rivals["std"], rivals["failed_folds"], strict=True):
+        text = "failed" if failed else cell_text(score, digits)
+        if with_spread and pd.notna(spread):
+            text += f" ± {spread:.3f}"
+        cells.append(Cell(text, score == best and len(scores) > 1))
+    return cells
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows as plain data, with None for what is missing or infinite."""
+    return json.loads(frame.to_json(orient="records", double_precision=15))
+
+
+def as_csv(scores: pd.DataFrame) -> str:
+    # A spreadsheet would run a name that starts like a formula.
+    names = {
+        column: scores[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        for column in ("table", "method")
+    }
+    return scores.assign(**names).to_csv(index=False, lineterminator="\n")
+
+
+def as_text(sheet: Sheet) -> str:
+    rows = [[cell.text for cell in row] for row in sheet.rows]
+    return pd.DataFrame(rows, columns=sheet.headings).to_string(index=False)
+
+
+def as_markdown(sheet: Sheet, caption: str, verdict: str) -> str:
+    headings, *rows = _marked_up(sheet, _markdown_text, "**{}**")
+    rule = ["---"] + ["--:"] * (len(headings) - 1)
+    table = "\n".join(f"| {' | '.join(row)} |" for row in [headings, rule, *rows])
+    return f"{_markdown_text(caption)}\n\n{table}\n\n{_markdown_text(verdict)}\n"
+
+
+def as_latex(sheet: Sheet, caption: str) -> str:
+    headings, *rows = (
+        " & ".join(row) + r" \\" for row in _marked_up(sheet, _latex_text, r"\textbf{{{}}}")
+    )
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex_text(caption)}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(sheet.headings) - 1)}}}",
+        r"\toprule",
+        headings,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _marked_up(sheet: Sheet, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    return [
+        [bold.format(escape(cell.text)) if cell.best else escape(cell.text) for cell in row]
+        for row in [list(map(Cell, sheet.headings)), *sheet.rows]
+    ]
+
+
+def _markdown_text(text: str) -> str:
+    escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", " ".join(text.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def _latex_text(text: str) -> str:
+    return "".join(
+        _LATEX_WORDS.get(char, f"\\{char}" if char in "&%$#_{}" else char)
+        for char in " ".join(text.split())
+    )

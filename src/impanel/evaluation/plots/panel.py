@@ -1,0 +1,55 @@
+"""Who sits on a fitted model's panel, and how they came to."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ..._typing import Estimator
+from ...errors import InputError
+from ...selection.base import SelectionPath
+from ..answers import TITLES
+from .canvas import draw_bars, drawing, plain
+
+_MOST_NAMED = 10
+_LOSS_TITLES = {
+    "log_loss": "log loss",
+    "accuracy": "error",
+    "balanced_accuracy": "balanced error",
+    "cen": "CEN",
+    "mcen": "MCEN",
+    "coverage_cen": "CEN of coverage",
+    "coverage_mcen": "MCEN of coverage",
+    **{name: f"1 − {TITLES[name]}" for name in ("auc", "f1", "g_mean")},
+}
+
+
+def plot_member_weights(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The heaviest members' weights; where weights vary by row, their means."""
+    members = model.describe()
+    with drawing(ax) as ax:
+        draw_bars(ax, members["member"].tolist(), members["weight"].to_numpy(), "Weight")
+        return ax
+
+
+def path_of(model: Estimator) -> SelectionPath | None:
+    return getattr(getattr(model, "selector_", None), "path_", None)
+
+
+def plot_selection_path(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The selection loss as each member joined. It chose them, so it is no estimate of a score."""
+    if (path := path_of(model)) is None:
+        raise InputError(
+            "This model has no selection path. Greedy, ConfusionEntropy and SingleBest record one."
+        )
+    names = dict(zip(model.selector_.kept_.tolist(), model.members_, strict=True))
+    steps = np.arange(1, len(path.losses) + 1)
+    arrivals = np.sort(np.unique(path.members, return_index=True)[1])
+    with drawing(ax) as ax:
+        ax.plot(steps, path.losses, color="0.6", marker=".", markersize=4, linewidth=1)
+        for step in arrivals[:_MOST_NAMED]:
+            ax.plot(step + 1, path.losses[step], "o", label=plain(names[path.members[step]]))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        title = _LOSS_TITLES.get(path.metric, plain(path.metric.replace("_", " ")))
+        ax.set(xlabel="Step", ylabel=f"Selection score: {title}")
+        ax.legend(loc="upper right", title="First added", fontsize="small", title_fontsize="small")
+        return ax

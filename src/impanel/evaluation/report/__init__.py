@@ -1,0 +1,1 @@
+"""Reports: single HTML pages that lead with the verdict."""

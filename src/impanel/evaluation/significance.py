@@ -1,0 +1,178 @@
+"""Whether a control method differs from the others: over many tables, or over one's folds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from .._typing import Floats
+from ..errors import InputError, did_you_mean, listed
+
+LEVEL = 0.05
+_FEW_TABLES = 8  # below this, the normal and chi-squared approximations are poor
+
+
+@dataclass(frozen=True, eq=False)
+class Significance:
+    """The result of a test against a control.
+
+    Attributes
+    ----------
+    control : the control's name
+    comparisons : DataFrame
+        A row for each other method: the `statistic`, which is positive where the control is
+        better, its two-sided `p_value`, `p_holm`, and whether the difference is `significant`.
+    verdict : str
+    ranks : Series or None
+        Over many tables, each method's mean rank. 1 is the best.
+    statistic, p_value : float or None
+        Over many tables, Friedman's test that all methods rank alike.
+    """
+
+    control: Any
+    comparisons: pd.DataFrame
+    verdict: str
+    ranks: pd.Series | None = None
+    statistic: float | None = None
+    p_value: float | None = None
+
+
+def friedman_holm(scores: Any, control: Any = None, higher_is_better: bool = True) -> Significance:
+    """Friedman's rank test, then Holm's test of each method against a control.
+
+    A difference is significant where both tests give p < 0.05.
+
+    Parameters
+    ----------
+    scores : DataFrame or array of shape (tables, methods)
+    control : a column's name or position, default=None
+        None means the first. Choose it before looking at the scores.
+    higher_is_better : bool, default=True
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.8, 0.9]})
+    >>> friedman_holm(scores, control="a").ranks.tolist()
+    [1.5, 1.5]
+    """
+    table = checked_scores(scores)
+    control = _column(table, control)
+    n, k = table.shape
+    ranks = table.rank(axis=1, ascending=not higher_is_better)
+    mean_ranks, middle = ranks.mean(), (k + 1) / 2
+    # Dividing by the ranks' own spread is the correction for ties.
+    spread = float(((ranks - middle) ** 2).to_numpy().sum())
+    statistic = (
+        (k - 1) * n**2 * float(((mean_ranks - middle) ** 2).sum()) / spread if spread else 0.0
+    )
+    p_value = float(stats.chi2.sf(statistic, k - 1))
+
+    z = (mean_ranks.drop(control) - mean_ranks[control]) / rank_error(n, k)
+    comparisons = _comparisons(z, 2 * stats.norm.sf(z.abs()))
+    comparisons["significant"] &= p_value < LEVEL
+    verdict = (
+        f"{_leaders(-mean_ranks)} the best mean rank over {n} tables "
+        f"({mean_ranks.min():.2f}; Friedman's {p_text(p_value)}). {_findings(control, comparisons)}"
+    )
+    if n < _FEW_TABLES:
+        verdict += " With so few tables, p is only approximate."
+    return Significance(control, comparisons, verdict, mean_ranks, statistic, p_value)
+
+
+def corrected_t_test(
+    scores: pd.DataFrame, control: Any, test_to_train: float, title: str, higher_is_better: bool
+) -> Significance:
+    """Nadeau and Bengio's paired test over folds, whose training rows overlap, then Holm's."""
+    sign = 1 if higher_is_better else -1
+    leads = sign * scores.drop(columns=control).rsub(scores[control], axis=0)
+    error = np.sqrt((1 / len(scores) + test_to_train) * leads.var())
+    t = (leads.mean() / error).where(leads.mean().abs() > 1e-12, 0.0)
+    comparisons = _comparisons(t, 2 * stats.t.sf(t.abs(), len(scores) - 1))
+    verdict = f"{best_mean(scores, title, higher_is_better)} {_findings(control, comparisons)}"
+    return Significance(control, comparisons, verdict)
+
+
+def best_mean(scores: pd.DataFrame, title: str, higher_is_better: bool) -> str:
+    merits = scores.mean() if higher_is_better else -scores.mean()
+    return f"{_leaders(merits)} the best {title} ({scores.mean()[merits.idxmax()]:.4f})."
+
+
+def holm(p_values: Floats) -> Floats:
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]
+
+
+def rank_error(n_tables: int, n_methods: int) -> float:
+    """The standard error of the difference between two mean ranks."""
+    return float(np.sqrt(n_methods * (n_methods + 1) / (6 * n_tables)))
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def checked_scores(scores: Any) -> pd.DataFrame:
+    try:
+        table = pd.DataFrame(scores).astype(float)
+    except (TypeError, ValueError):
+        raise InputError(
+            "scores must hold only numbers, with a row for each table and a column for each "
+            "method. Put the tables' names in the index."
+        ) from None
+    if min(table.shape) < 2 or not table.columns.is_unique:
+        raise InputError(
+            "scores needs two or more tables as rows, and two or more differently named methods "
+            f"as columns, but has {len(table)} rows and the columns {listed(table.columns)}."
+        )
+    if len(lacking := table.columns[table.isna().any()]):
+        raise InputError(
+            f"Some scores of {listed(lacking)} are missing. Drop those rows or columns."
+        )
+    return table
+
+
+def _column(table: pd.DataFrame, wanted: Any) -> Any:
+    if wanted in table.columns:
+        return wanted
+    if wanted is None or wanted in range(table.shape[1]):
+        return table.columns[wanted or 0]
+    raise InputError(
+        f"The control must be one of {listed(table.columns)}, not {wanted!r}."
+        + did_you_mean(wanted, table.columns)
+    )
+
+
+def _comparisons(statistic: pd.Series, p_values: Floats) -> pd.DataFrame:
+    adjusted = holm(p_values)
+    columns = {"statistic": statistic, "p_value": p_values, "p_holm": adjusted}
+    return pd.DataFrame(columns | {"significant": adjusted < LEVEL}).rename_axis("method")
+
+
+def _leaders(merits: pd.Series) -> str:
+    best = merits.index[merits >= merits.max() - 1e-12]
+    return f"{in_words(best)} {'has' if len(best) == 1 else 'share'}"
+
+
+def _findings(control: Any, comparisons: pd.DataFrame) -> str:
+    significant, ahead = comparisons["significant"], comparisons["statistic"] > 0
+    found = [
+        f"significantly {word} than {in_words(comparisons.index[chosen])}"
+        for word, chosen in (("better", significant & ahead), ("worse", significant & ~ahead))
+        if chosen.any()
+    ]
+    alike = comparisons.index[~significant]
+    if not found:
+        others = alike[0] if len(alike) == 1 else "any other method"
+        return f"There is no significant difference between {control} and {others}."
+    rest = (
+        f"; there is no significant difference from {in_words(alike, 'or')}" if len(alike) else ""
+    )
+    return f"{control} is {', and '.join(found)}{rest}."
+
+
+def in_words(names: Any, last: str = "and") -> str:
+    *most, final = map(str, names)
+    return f"{', '.join(most)} {last} {final}" if most else final
