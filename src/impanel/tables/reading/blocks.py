@@ -32,19 +32,23 @@ class BlockParser:
         """The block's rows, or None if one of them may be ragged or empty."""
         length, width = self.layout.row_length, len(self.layout.names)
         delimiter = self.dialect.delimiter
-        separators = 0
+        if delimiter == self.decimal:  # a separator within a number could not be counted
+            return None
+        separators, quoted = 0, False
+        quotes = (self.dialect.quotechar + (self.dialect.escapechar or "")).encode()
         for piece in _pieces(block, skip_lines):
             if b"\0" in piece:
                 return None
             separators += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord(delimiter)))
+            quoted = quoted or any(quote in piece for quote in quotes)
         try:
             frame = self.parse(block, length, skip_lines)
         except (ValueError, pd.errors.ParserWarning):
             return None
         # pandas pads short rows without a word, so account for every separator.
         spare = separators - len(frame) * (length - 1)
-        for position in _not_numbers(frame):
-            spare -= _occurrences(frame[position], delimiter) if spare > 0 else 0
+        if quoted:
+            spare -= sum(_occurrences(frame[i], delimiter) for i in _not_numbers(frame))
         if spare or _has_empty_row(frame) or frame.iloc[:, width:].notna().any(axis=None):
             return None
         return frame.iloc[:, :width].set_axis(self.layout.names, axis=1)

@@ -9,6 +9,7 @@ from pandas.api.types import is_datetime64_any_dtype
 from ...errors import InputError, listed, note
 from ..cells import CATEGORY, DATE, NUMBER
 from .dates import iso_dates, looks_like_date, naive_utc, parse_dates, shown_order
+from .labels import stray_spellings
 from .numbers import parse_numbers, spelling
 from .options import ReadOptions
 from .raw import MISSING, RawTable, as_text, distinct, spread, tidy
@@ -17,6 +18,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 _NO_QUANTITY = MISSING | {"", "None", "NaT"}  # in a text column, `None` is often a real answer
 _GLANCE = 200  # distinct values looked at to see whether a column is worth parsing
 _LONG_COLUMN = 20_000
+_MOST_SPELLINGS_COMPARED = 2_000
 _MANY_VALUES = 8  # with fewer, numbers beside a word are likely codes, as in 0, 1, 2, 3+
 
 
@@ -54,7 +56,26 @@ class ColumnReader:
             typed = self._typed(column, codes, values, texts, kind)
             if typed is not None:
                 return typed
-        return spread(texts, codes, column, _among(texts, markers))
+        missing = _among(texts, markers)
+        if len(texts) <= _MOST_SPELLINGS_COMPARED and self._options.similar_labels != "keep":
+            filled = ["" if absent else text for text, absent in zip(texts, missing, strict=True)]
+            texts = self._respelled(str(column.name), filled, codes, categories)
+        return spread(texts, codes, column, missing)
+
+    def _respelled(
+        self, name: str, texts: list[str], codes: np.ndarray, known: Collection[str]
+    ) -> list[str]:
+        """Merge categories such as `Red` and `red` if asked to, or else point them out."""
+        if self._options.similar_labels == "merge":
+            strays = stray_spellings(texts, codes, dict.fromkeys(known))
+            return [strays.get(text, text) for text in texts]
+        if not known and (strays := stray_spellings(texts, codes, ())):
+            stray, usual = next(iter(strays.items()))
+            note(
+                f"Column {name!r} has {usual!r} and {stray!r}, which count as two categories. "
+                "If they are one, pass --similar-labels merge."
+            )
+        return texts
 
     def _quickly(
         self, column: pd.Series, kind: str | None, markers: frozenset[str]
@@ -151,9 +172,11 @@ def _explain_mixture(
     if others := sorted({texts[i] for i in strays} - {word}):
         found += f" (also {listed(others, most=2)})"
     if required:
+        remedy = f"Correct it, or pass --na {word!r} to treat it as missing."
+        if len(others) > 2:
+            remedy = f"Write them like {'2024-01-31' if kind == DATE else '1234.5'}."
         raise InputError(
-            f"The model needs {kind}s in column {name!r}, but it has {found}. "
-            f"Correct it, or pass --na {word!r} to treat it as missing."
+            f"The model needs {kind}s in column {name!r}, but it has {found}. {remedy}"
         )
     few_rows = rows_per_value[strays].sum() <= 0.1 * rows_per_value[filled].sum()
     if np.count_nonzero(~failed) >= _MANY_VALUES and (few_rows or len(others) < 3):

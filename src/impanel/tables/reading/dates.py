@@ -25,10 +25,17 @@ _NAMED_MONTH = re.compile(
     _FLAGS,
 )
 _ISO_DAY_LENGTH = len("2024-01-31")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day)(?![a-z]))|Date(?![a-z])|日期")
 
 
 def looks_like_date(text: str) -> bool:
     return any(form.fullmatch(text) for form in (_YEAR_FIRST, _ANY_ORDER, _NAMED_MONTH))
+
+
+def looks_like_serial_dates(numbers: pd.Series) -> bool:
+    """Whether a column called a date holds a spreadsheet's day numbers, from 1927 to 2064."""
+    named = _DATE_NAME.search(str(numbers.name)) and numbers.dtype.kind in "iuf"
+    return bool(named and numbers.count() and 10_000 < numbers.min() <= numbers.max() < 60_000)
 
 
 def shown_order(texts: Sequence[str]) -> str | None:

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -11,19 +10,13 @@ from typing import TextIO
 
 import pandas as pd
 
-from ...errors import InputError, note
+from ...errors import note
 from .blocks import BlockParser
 from .header import HEAD_ROWS, find_layout
 from .numbers import decimal_mark
 from .options import ReadOptions
 from .raw import RawTable
-from .records import (
-    SAMPLE_CHARS,
-    Record,
-    checked_cells,
-    detect_dialect,
-    records,
-)
+from .records import SAMPLE_CHARS, Record, checked_cells, detect_dialect, records
 from .rows import counted
 from .source import Source
 
@@ -52,13 +45,8 @@ class _Delimited:
         self._stream = stream
         self._empty_rows = 0
         self._line = 1 + (options.skip_rows or 0)
-        sep = options.sep
-        if hint := re.match(r'"?sep=([ -~\t])"?[,;]*\n', sample):  # written for Excel
-            sample, sep, self._line = sample[hint.end() :], sep or hint[1], self._line + 1
-        if re.search("[\1-\b\x0e-\x19]", sample) and sep is None:
-            raise InputError("This is neither text nor a known table format.")
         whole_lines = sample[: sample.rfind("\n", 0, SAMPLE_CHARS) + 1 or SAMPLE_CHARS]
-        self.dialect = detect_dialect(whole_lines.replace("\0", ""), sep)
+        self.dialect = detect_dialect(whole_lines.replace("\0", ""), options.sep)
         head, lines = self._head(sample)
         self.layout = find_layout([record.cells for record in head], wanted, options)
         body = head[self.layout.first_data_row :]

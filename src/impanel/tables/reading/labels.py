@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -40,12 +40,7 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
     if "?" in labels and "?" not in classes:
         note("The label '?' counts as a class. To skip those rows, leave their label empty.")
     if similar != "keep":
-        commonest_first = [labels[i] for i in np.argsort(-np.bincount(codes), kind="stable")]
-        usual: dict[str, str] = {}
-        for label in [*classes, *commonest_first]:
-            usual.setdefault(_gist(label), label)
-        merged = [label if label in classes else usual[_gist(label)] for label in labels]
-        strays = {old: new for old, new in zip(labels, merged, strict=True) if old != new}
+        strays = stray_spellings(labels, codes, classes)
         if strays and similar is None:
             stray = next(iter(strays))
             row = column.index[np.argmax(codes == labels.index(stray))] + 1
@@ -56,8 +51,18 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
             )
         if strays:
             note(f"Merged the labels {listed(strays)} into {listed(strays.values())}.")
-        labels = merged
+        labels = [strays.get(label, label) for label in labels]
     return spread(labels, codes, column, np.array([not label for label in labels], dtype=bool))
+
+
+def stray_spellings(texts: list[str], codes: np.ndarray, known: Collection[str]) -> dict[str, str]:
+    """For each text that only respells a `known` or a commoner one, that other spelling."""
+    commonest_first = [texts[i] for i in np.argsort(-np.bincount(codes), kind="stable")]
+    usual: dict[str, str] = {}
+    for text in [*known, *commonest_first]:
+        usual.setdefault(_gist(text), text)
+    spellings = {text: usual[_gist(text)] for text in texts if text not in known}
+    return {text: other for text, other in spellings.items() if text != other}
 
 
 def _gist(label: str) -> str:

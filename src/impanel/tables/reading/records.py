@@ -1,7 +1,6 @@
 """Delimited text, record by record: slow, but it knows each record's line and length."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ class Dialect:
     delimiter: str
     quotechar: str
     escapechar: str | None
-    skipinitialspace: bool
+    skipinitialspace: bool = True
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -44,13 +43,11 @@ def detect_dialect(sample: str, sep: str | None) -> Dialect:
         raise InputError(
             "Cannot tell what separates the cells. Name it with --sep, as in --sep ';'."
         )
-    delimiter = sep or (found and found.delimiter) or ","
     return Dialect(
-        delimiter,
+        sep or (found and found.delimiter) or ",",  # a single column has none
         # The sample may end before the first quoted cell.
         quotechar="'" if found and found.quotechar == "'" else '"',
         escapechar="\\" if found and found.escapechar == "\\" else None,
-        skipinitialspace=delimiter == " " or f"{delimiter} " in re.sub(r'"[^"]*"', "", sample),
     )
 
 
@@ -83,7 +80,8 @@ def checked_cells(record: Record, layout: Layout, dialect: Dialect) -> list[str]
     cells, width = record.cells, len(layout.names)
     if len(cells) == width:
         return cells
-    if len(cells) == layout.row_length and not "".join(cells[width:]).strip():
+    may_trail = len(cells) == layout.row_length or (dialect.delimiter == " " and len(cells) > width)
+    if may_trail and not "".join(cells[width:]).strip():
         return cells[:width]
     remedy = (
         f"Put quotes around cells that hold {dialect.delimiter!r}"

@@ -2,13 +2,11 @@
 
 import gzip
 import io
-import re
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import filterfalse, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,7 +17,6 @@ from ...errors import InputError, note
 
 # Every further candidate makes the right one less likely to win on a few accented letters.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
-_NON_ASCII_WORD = re.compile(rb"[0-~]{0,8}[\x80-\xff][0-~\x80-\xff]*")
 _HEAD_BYTES = 2**22
 
 
@@ -43,12 +40,10 @@ class Source:
         return io.TextIOWrapper(self.binary(), encoding or self._likely_encoding())
 
     def _likely_encoding(self) -> str:
-        # A table is mostly ASCII, which says nothing of its encoding and drowns what does.
-        lines = islice(filterfalse(bytes.isascii, io.BytesIO(self.head)), 500)
-        words = b" ".join(_NON_ASCII_WORD.findall(b"".join(lines)))
-        sample = self.head[: 2**16] if b"\0" in self.head[:1000] else words  # UTF-16 has zeros
+        sample = self.head if len(self.head) < _HEAD_BYTES else _whole_characters(self.head)
+        # Its scores are made for prose: they would rule out sound UTF-8 that is full of symbols.
         matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
-        match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(
                 "This is neither text nor a known table format. If it is text, pass --encoding."
@@ -56,6 +51,12 @@ class Source:
         if not match.encoding.startswith("utf"):
             note(f"Read the text as {match.encoding}. If letters look wrong, pass --encoding.")
         return match.encoding
+
+
+def _whole_characters(head: bytes) -> bytes:
+    """Cut after a zero or punctuation byte at a multiple of 4: no encoding is in mid-character."""
+    ends = (end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 1] < ord("0"))
+    return head[: next(ends, None)]
 
 
 @contextmanager
@@ -74,7 +75,6 @@ def open_source(path: str | PathLike[str], *, chunked: bool) -> Iterator[Source]
                 file, head = None, stream.read(size)
             if not head or head.isspace():
                 raise InputError("The file is empty.")
-            head += stream.readline(size)  # so as not to end within a character
             suffix = Path(name.lower().removesuffix(".gz")).suffix
             yield Source(suffix, head, stream, chunked, file if file and file.is_file() else None)
     except InputError as error:

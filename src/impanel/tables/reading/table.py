@@ -5,18 +5,13 @@ from os import PathLike
 
 import pandas as pd
 
-from ...errors import InputError
+from ...errors import InputError, note
 from ..cells import CATEGORY
 from .columns import ColumnReader
+from .dates import looks_like_serial_dates
 from .formats import open_table
 from .labels import labelled_rows
-from .names import (
-    LEFT_OUT,
-    default_name,
-    find_column,
-    find_columns,
-    is_position,
-)
+from .names import LEFT_OUT, default_name, find_column, find_columns, is_position
 from .options import ReadOptions
 from .rows import data_rows
 from .source import open_source
@@ -60,7 +55,8 @@ def read_table(
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read 01/02/03, where the file does not show it.
     similar_labels : {"merge", "keep"}, optional
-        What to do with labels such as `Yes` and `yes`. Unless given, they are an error.
+        What to do with labels and categories such as `Yes` and `yes`. Unless given, such labels
+        are an error, and such categories are kept apart with a warning.
     drop, categorical : str or list, optional
         Columns to leave out, and columns to keep as text though they look like numbers.
 
@@ -109,6 +105,11 @@ def read_table(
                 typed = reader.read(column, CATEGORY if name in text else None)
                 if raw.headerless or name != default_name(position) or typed.notna().any():
                     columns[name] = typed.array
+                if looks_like_serial_dates(typed):
+                    note(
+                        f"Read column {name!r} as numbers. If they are a spreadsheet's serial "
+                        "dates, format the cells as dates and save again."
+                    )
     table = pd.DataFrame(columns, index=frame.index, copy=False)
     if left_out := tuple((i, name) for i, name in enumerate(raw.names) if name not in columns):
         table.attrs[LEFT_OUT] = left_out
