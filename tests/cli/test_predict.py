@@ -1,0 +1,146 @@
+import gzip
+import io
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from impanel import SelectiveClassifier, read_table, save
+from impanel.selection import All
+from impanel.tables.reading import delimited, source
+
+TRAINING = "code,size,day,y\n" + "".join(
+    f"{code},{size}.5,2024-01-{size + 1:02},{label}\n"
+    for size in range(12)
+    for code, label in [("007", "+"), ("7", "-"), ("x", "=1+1")]
+)
+
+
+def saved(folder, X, y):
+    model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1).fit(X, y)
+    save(model, folder / "model.impanel")
+    return folder / "model.impanel"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    (folder / "train.csv").write_text(TRAINING)
+    with pytest.warns(UserWarning, match="as text"):
+        X = read_table(folder / "train.csv", target="y")
+    return saved(folder, X, X.pop("y"))
+
+
+@pytest.fixture
+def predict(run, model, tmp_path):
+    def predict_text(text, *flags, model=model):
+        (tmp_path / "new.csv").write_text(text)
+        return run("predict", model, tmp_path / "new.csv", *flags)
+
+    return predict_text
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(source, "_HEAD_BYTES", 100)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARS", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARS_PER_COLUMN", 1)
+
+
+def test_one_row_is_typed_as_in_training(predict):
+    assert predict("code,size,day\n007,1,\n").out == "prediction\n+\n"
+    assert predict("code,size,day\n7,?,31 Jan 2024\n").out == "prediction\n-\n"
+
+
+def test_columns_are_found_in_any_order_and_case_below_a_title(predict):
+    result = predict("New rows\n\nDay;Extra;SIZE;Code\n2024-01-03;a;1,5;007\n", "--proba")
+    assert result.out == predict("code,size,day\n007,1.5,2024-01-03\n", "--proba").out
+
+
+def test_without_a_header_columns_are_taken_in_order(predict):
+    assert "--no-header" in predict("007,1,2024-01-03\n").err
+    assert predict("007,1,2024-01-03\n", "--no-header").out == "prediction\n+\n"
+    assert predict("a,007,1,\nb,7,1,2024-01-03\n", "--no-header", "--keep", "0").out.endswith(
+        "b,-\n"
+    )
+    assert "model's 3 columns" in predict("007,1\n", "--no-header").err
+
+
+def test_chunks_keep_order_and_report_unseen_categories_once(run, model, small_chunks, monkeypatch):
+    codes = np.random.default_rng(0).choice(["007", "7", "new"], 1500)
+    rows = "".join(f'{i:05},"a\nb",{code},1.50,2024-01-03\n' for i, code in enumerate(codes))
+    text = f"id,note,code,size,day\n{rows}"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    result = run("predict", model, "-", "--keep", "id,size", "--keep", "note", "--raw")
+    table = pd.read_csv(io.StringIO(result.out), dtype=str)
+    assert table["id"].tolist() == [f"{i:05}" for i in range(1500)]
+    assert table[["size", "note"]].drop_duplicates().to_numpy().tolist() == [["1.50", "a\nb"]]
+    assert set(table["prediction"][codes == "007"]) == {"+"}
+    assert set(table["prediction"][codes == "7"]) == {"-"}
+    assert result.err.count("unseen") == 1
+    assert f"'new', in {np.sum(codes == 'new')} rows" in result.err
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("7,big,", "numbers in column 'size', but it has 'big' in data row 3001"),
+        ("7,1,45300", "dates in column 'day', but it has '45300' in data row 3001"),
+        ("7,1", "Line 3002 has 2 cells"),
+    ],
+)
+def test_a_late_fault_leaves_the_output_intact(predict, tmp_path, small_chunks, last, message):
+    output = tmp_path / "out.csv"
+    output.write_text("earlier")
+    result = predict("code,size,day\n" + "7,1,2024-01-03\n" * 3000 + last, "-o", output)
+    assert (result.status, output.read_text()) == (2, "earlier")
+    assert message in result.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "out.csv"]
+
+
+def test_formulas_are_escaped_but_signs_and_numbers_are_not(predict):
+    text = "@id,code,size,day\n=A1,x,1,\n-5.5,007,1,\n-2+3,7,1,\n"
+    result = predict(text, "--keep", "@id")
+    assert result.out == "'@id,prediction\n'=A1,'=1+1\n-5.5,+\n'-2+3,-\n"
+    assert "--raw" in result.err
+    result = predict(text, "--keep", "@id", "--raw")
+    assert (result.out, result.err) == ("@id,prediction\n=A1,=1+1\n-5.5,+\n-2+3,-\n", "")
+
+
+def test_the_outputs_name_tells_the_truth(predict, tmp_path):
+    predict("code,size,day\n007,1,\n", "-o", tmp_path / "out.csv.gz")
+    assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b"prediction\n+\n"
+    assert "The output is CSV" in predict("code,size,day\n007,1,\n", "-o", tmp_path / "o.xlsx").err
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("code,sizes,day\n7,1,\n", [], "lacks 'size'.*Did you mean 'sizes'"),
+        ("code,size,day\n", [], "no data rows"),
+        ("code,size,size,day\n7,1,2,\n", [], "Several columns are called 'size'"),
+        ("code,size,day\n7,1,01/02/2024\n", [], "--date-order"),
+        ("code,size,day\n7,1,\n", ["--keep", "id"], "no column 'id'"),
+        ("code,size,day,prediction\n7,1,,a\n", ["--keep", "prediction"], "its own 'prediction'"),
+    ],
+)
+def test_mistakes(predict, text, flags, message):
+    result = predict(text, *flags)
+    assert (result.status, result.out) == (2, "")
+    assert re.search(message, result.err)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_svmlight_takes_the_models_width(predict, tmp_path, named):
+    (tmp_path / "train.svm").write_text("a 1:3\nb 2:3\nc 3:3\n" * 6)
+    X = read_table(tmp_path / "train.svm", target="class")
+    y = X.pop("class")
+    model = saved(tmp_path, X if named else X.sparse.to_coo(), y)
+    assert predict("a 2:3\n1:3\n", model=model).out == "prediction\nb\na\n"
+    wider = predict("a 3:3 9:1\n", model=model)
+    assert wider.out == "prediction\nc\n"
+    assert "Ignored the features past 3" in wider.err
+    assert "counts features from 0" in predict("a 0:3\n", model=model).err

@@ -1,0 +1,48 @@
+import inspect
+import json
+
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from impanel import SelectiveClassifier, read_table, save
+from impanel.cli.reading import ReadingFlags, read_labelled
+from impanel.selection import All
+
+
+def test_every_argument_of_read_table_is_a_flag():
+    arguments = set(inspect.signature(read_table).parameters) - {"path", "target"}
+    assert set(vars(ReadingFlags())) == arguments
+
+
+def test_the_label_is_split_off_after_drop(tmp_path):
+    (tmp_path / "table.data").write_text("9;1,5;007;a\n8;2,5;008;b\n")
+    flags = ReadingFlags(header=False, drop=["-1", "0"])
+    X, y = read_labelled(tmp_path / "table.data", "2", flags)
+    assert (X.to_dict("list"), y.tolist()) == ({"column_1": [1.5, 2.5]}, ["007", "008"])
+
+
+@pytest.fixture
+def evaluate(run, tmp_path):
+    (tmp_path / "train.csv").write_text("size,y\n" + "1,no\n9,yes\n" * 6)
+    X, y = read_labelled(tmp_path / "train.csv", "y", ReadingFlags())
+    model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1).fit(X, y)
+    save(model, tmp_path / "model")
+
+    def evaluate_text(text, *flags):
+        (tmp_path / "test.csv").write_text(text)
+        return run("evaluate", tmp_path / "model", tmp_path / "test.csv", "--json", *flags)
+
+    return evaluate_text
+
+
+def test_evaluate_takes_the_flags(evaluate):
+    result = evaluate("junk\nY|Size\nno|1,000\nyes|9,000\n|3\n", "--decimal", ",", "--sep", "|")
+    sheet = json.loads(result.out)
+    assert (sheet["rows"], sheet["accuracy"]) == (2, 1)
+    assert "Skipped 1 row without a label" in result.err
+
+
+def test_evaluate_compares_labels_with_the_models(evaluate):
+    text = "size,y\n1,no.\n9,yes.\n"
+    assert "'no' and 'no.'" in evaluate(text).err
+    assert json.loads(evaluate(text, "--similar-labels", "merge").out)["accuracy"] == 1
