@@ -14,6 +14,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from .._typing import Estimator
+from ..ensembles.boosting import DampedAdaBoostClassifier
+from ..ensembles.granular import GranularClassifier
+from ..ensembles.minmax import MinMaxClassifier
 from ..pool.candidates import Candidate
 from ..pool.trials import Entrant
 from ..tables.encoder import Encoding
@@ -68,7 +71,7 @@ def _lightgbm(shape: Shape) -> Iterator[Entry]:
         "num_leaves": leaves,
         "min_data_in_leaf": int(np.clip(sqrt(n) / 3, 2, 50)),
         "feature_fraction": 0.2 if shape.wide else 0.5,
-        "lambda_l2": 1.0,
+        "lambda_l2": 0.3,
         "max_bin": 63 if shape.hurried or n < 2000 else 511,
         "min_data_per_group": int(np.clip(n / 100, 5, 100)),
         "max_cat_to_onehot": 8,
@@ -85,7 +88,7 @@ def _lightgbm(shape: Shape) -> Iterator[Entry]:
             {
                 "num_leaves": 4 * leaves,
                 "min_data_in_leaf": 3,
-                "lambda_l2": 0.1,
+                "lambda_l2": 0.01,
                 "feature_fraction": 0.9,
                 **bagged,
             },
@@ -134,7 +137,14 @@ def _network(shape: Shape) -> Iterator[Entry]:
 
 def _svm(shape: Shape) -> Iterator[Entry]:
     rows = int(sqrt(shape.seconds_per_fit / (1e-9 * shape.cells_per_row + 2e-8)))
-    if shape.n_rows > 2 * rows or shape.n_classes > 30:
+    if shape.n_classes > 30:
+        return
+    if shape.n_rows > 1.5 * rows:
+        modular = MinMaxClassifier(
+            SVC(C=3), block_size=500, split="random", combine="mean", n_opponents=2, scale="none"
+        )
+        rows = shape.rows_within((1e-6 * shape.cells_per_row + 5e-5) * shape.outputs)
+        yield Entry(1, "svm-modular", modular, STANDARD, rows)
         return
     for wave, name, strength, encoding in (
         (0, "svm", 3, STANDARD),
@@ -176,6 +186,18 @@ def _bayes(shape: Shape) -> Iterator[Entry]:
         )
 
 
+def _granular(shape: Shape) -> Iterator[Entry]:
+    if shape.incomplete and not shape.wide:
+        rows = shape.rows_within(2e-5 * (shape.width + shape.outputs + 20))
+        yield Entry(1, "granular", GranularClassifier(max_granules=16), None, rows)
+
+
+def _damped(shape: Shape) -> Iterator[Entry]:
+    rows = shape.rows_within(2e-5 * shape.cells_per_row + 2e-5)
+    booster = DampedAdaBoostClassifier(DecisionTreeClassifier(max_depth=3))
+    yield Entry(1, "damped-adaboost", booster, UNSCALED, rows)
+
+
 # Within a wave they run in this order, which is the most gain for the least time first.
 FAMILIES: dict[str, Callable[[Shape], Iterator[Entry]]] = {
     "linear": _linear,
@@ -186,4 +208,6 @@ FAMILIES: dict[str, Callable[[Shape], Iterator[Entry]]] = {
     "svm": _svm,
     "neighbors": _neighbors,
     "bayes": _bayes,
+    "granular": _granular,
+    "damped": _damped,
 }

@@ -34,6 +34,7 @@ class Shape:
     cells_per_row: float  # of those, the ones that are stored
     work: float  # cells, times the trees that one round of boosting grows
     sparse: bool
+    incomplete: bool
     seconds: float
 
     @classmethod
@@ -52,6 +53,7 @@ class Shape:
             cells_per_row=cells / len(data) if schema.sparse else width,
             work=max(cells, 8 * len(data)) * outputs,
             sparse=schema.sparse,
+            incomplete=data.table.n_missing > 0,
             seconds=seconds,
         )
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from .._storable import require, storable
 from .._typing import Floats, Matrix
 from .base import Member

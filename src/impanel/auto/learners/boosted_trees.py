@@ -12,7 +12,7 @@ from ...members.learner import FoldLearner, Rows
 from ...members.lightgbm import from_text
 
 _ROUNDS_PER_CHECK = 5
-_MOST_TREES = 12_000
+_MOST_TREES = (2_000, 12_000)  # one for each row, within these bounds
 
 
 class BoostedTrees(FoldLearner):
@@ -50,7 +50,8 @@ class BoostedTrees(FoldLearner):
             kept, held = stratified_holdout(train.y, min(0.1, 2e4 / len(train.y)), 0)
             folds = [(train.take(kept), train.take(held))]
         boosters = [self._booster(train, test, n_classes) for train, test in folds]
-        losses = self._boost(boosters, _MOST_TREES // max(n_classes, 3))
+        most_trees = int(np.clip(len(folds[0][0].y), *_MOST_TREES))
+        losses = self._boost(boosters, max(most_trees // n_classes, 200))
         total = losses.sum(axis=1, keepdims=True)
         # More rows bear a few more rounds.
         self.n_rounds = int(1.1 * (total.argmin() + 1) * _ROUNDS_PER_CHECK)
@@ -71,7 +72,7 @@ class BoostedTrees(FoldLearner):
                 if self.deadline.passed:
                     break
             losses.append([booster.eval_valid()[0][2] for booster in boosters])
-            if (mean := np.mean(losses[-1])) < lowest - 1e-4:
+            if (mean := np.mean(losses[-1])) < 0.9997 * lowest - 2e-5:
                 lowest, best = mean, check
             if check - best > 6 + best // 8 or self.deadline.passed:
                 break
