@@ -50,15 +50,17 @@ METHODS: dict[str, Callable[[], Any]] = {
     **{name: partial(_dynamic, rule) for name, rule in _DYNAMIC_RULES.items()},
 }
 
+AUTO_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "f1", "auc", "g_mean", "cen")
 
-def method_name(typed: str, known: Any = METHODS) -> str:
+
+def method_name(typed: str, known: Any = METHODS, what: str = "The method") -> str:
     """The known name that was meant, whatever its letter case, hyphens and underscores."""
 
     def letters(name: str) -> str:
         return "".join(filter(str.isalnum, name.lower()))
 
     name = {letters(option): option for option in known}.get(letters(typed), typed)
-    check_choice("The method", name, known)
+    check_choice(what, name, known)
     return name
 
 

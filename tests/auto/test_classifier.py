@@ -16,6 +16,7 @@ from impanel.auto.learners.forest import Forest
 from impanel.auto.sizing import Shape
 from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import stratified_sample
+from impanel.methods import AUTO_METRICS
 from impanel.pool import racing
 from impanel.tables.dataset import Dataset
 
@@ -84,7 +85,7 @@ def test_a_splitter_that_tests_only_some_rows():
     assert model.estimate_["rows"] == 100
 
 
-@pytest.mark.parametrize("metric", ["balanced_accuracy", "g_mean", "f1", "auc", "cen", "accuracy"])
+@pytest.mark.parametrize("metric", AUTO_METRICS)
 def test_each_metric_is_reported_and_predict_stays_the_argmax(metric):
     random = np.random.default_rng(0)
     y = (random.random(1500) < 0.08).astype(int)

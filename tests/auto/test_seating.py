@@ -90,6 +90,6 @@ def test_the_verdict_is_by_the_chosen_metric_and_admits_a_loss():
         proba = {"panel": proba_of(panel), "rival": proba_of(rival)}
         return scorecard(y, proba, "test", metric="auc")["verdict"]
 
-    assert verdict(noisy, odds).startswith("In AUC the panel loses to the rival")
+    assert "is worse than the rival's" in verdict(noisy, odds)
     assert "a significant difference" in verdict(odds, noisy)
     assert "no significant difference" in verdict(odds, odds + 0.01 * (noisy - odds))

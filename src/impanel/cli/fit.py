@@ -1,20 +1,28 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..methods import METHODS, make_method, method_name
+from ..methods import AUTO_METRICS, METHODS, make_method, method_name
 from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
-from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, check_outputs
+from .interrupt import stopping_on_interrupt
+from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 from .summary import show_summary, summarise
 
-DEFAULT_METHOD = "greedy"
+DEFAULT_METHOD = "auto"
 _MOST_MEMBERS_SHOWN = 15
 
 Method = Annotated[
     str, typer.Option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}.")
+]
+Metric = Annotated[
+    str | None,
+    typer.Option(
+        "--metric", metavar="NAME", help=f"What auto aims for: {', '.join(AUTO_METRICS)}."
+    ),
 ]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
@@ -27,6 +35,8 @@ def fit(
     target: Target,
     reading: ReadingFlags,
     method: Method = DEFAULT_METHOD,
+    time: Time = None,
+    metric: Metric = None,
     output: Output = None,
     report: Report = None,
     seed: Seed = 0,
@@ -36,10 +46,11 @@ def fit(
 ) -> None:
     """Train on a table, and say how well the model does beside simpler ones."""
     method = method_name(method)
+    settings = _auto_settings(method, time, metric)
     check_outputs([output, report], [file])
     with on_cluster(scheduler):
         X, y = read_labelled(file, target, reading)
-        model = make_method(method, random_state=seed, n_jobs=jobs)
+        model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
         about, estimate = train(model, method, X, y, seed)
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
@@ -54,6 +65,16 @@ def fit(
     show_result(model, about, as_json)
 
 
+def _auto_settings(method: str, time: float | None, metric: str | None) -> dict[str, Any]:
+    settings: dict[str, Any] = {} if time is None else {"time_budget": time}
+    if metric is not None:
+        settings["metric"] = method_name(metric, AUTO_METRICS, what="--metric")
+    if settings and method != "auto":
+        show_note(f"--time and --metric apply only to auto. They have no effect on {method}.")
+        return {}
+    return settings
+
+
 def train(model: Any, method: str, X: Any, y: Any, seed: int) -> tuple[dict[str, Any], Any]:
     """Fit the model. Return what its file should record of the fit, and the whole estimate."""
     from ..evaluation.estimate import fit_and_estimate
@@ -62,7 +83,7 @@ def train(model: Any, method: str, X: Any, y: Any, seed: int) -> tuple[dict[str,
 
     table = Schema.infer(X).encode(X)
     left_out = useless_columns(table)
-    with progress_bars():
+    with stopping_on_interrupt() if method == "auto" else nullcontext(), progress_bars():
         estimate = fit_and_estimate(model, X.drop(columns=left_out), y, seed)
     about = {
         "method": method,

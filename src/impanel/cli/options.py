@@ -8,6 +8,19 @@ import typer
 from .._files import check_writable
 from ..errors import InputError
 
+
+def _cores(jobs: int) -> int:
+    if jobs == 0:
+        raise InputError("--jobs must be a number of cores, or -1 for all.")
+    return jobs
+
+
+def _seconds(time: float | None) -> float | None:
+    if time is not None and not 0 < time < 1e9:
+        raise InputError(f"--time must be a number of seconds above 0, not {time:g}.")
+    return time
+
+
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The table; - for standard input.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `impanel fit -o`.")]
 Target = Annotated[
@@ -20,7 +33,15 @@ Seed = Annotated[
     int,
     typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seeds every random choice."),
 ]
-Jobs = Annotated[int, typer.Option("--jobs", metavar="N", help="Cores to use; -1 means all.")]
+Jobs = Annotated[
+    int, typer.Option("--jobs", metavar="N", callback=_cores, help="Cores to use; -1 means all.")
+]
+Time = Annotated[
+    float | None,
+    typer.Option(
+        "--time", metavar="SECONDS", callback=_seconds, help="The most that a fit of auto may take."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Report = Annotated[
     Path | None, typer.Option("--report", metavar="HTML", help="Also write a report page.")

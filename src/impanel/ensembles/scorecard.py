@@ -72,13 +72,13 @@ def scorecard(
 ) -> Scorecard:
     """`proba` holds the panel's probabilities and its rivals'; `method` says how they were got."""
     scores = {name: scores_of(y, of_model, weight) for name, of_model in proba.items()}
-    rival = max((name for name in proba if name != PANEL), key=lambda n: scores[n]["accuracy"])
-    verdict = _verdict(y, proba[PANEL], rival, proba[rival])
-    if metric != "accuracy":
+    if metric == "accuracy":
+        rival = max((name for name in proba if name != PANEL), key=lambda n: scores[n][metric])
+        verdict = _verdict(y, proba[PANEL], rival, proba[rival])
+    else:
         for name, of_model in proba.items():
             scores[name][metric] = _as_score(metric, LOSSES[metric](y, of_model, weight))
-        by_metric = _verdict_by(metric, y, proba, weight)
-        verdict = f"{by_metric} {verdict}" if metric == "log_loss" else by_metric
+        verdict = _verdict_by(metric, y, proba, weight)
     return {"method": method, "rows": len(y), "scores": scores, "verdict": verdict}
 
 
@@ -99,10 +99,10 @@ def _verdict_by(metric: str, y: Ints, proba: dict[str, Floats], weight: Floats |
     error = np.std(gaps) * np.sqrt(len(gaps) - 1)
     p = 2 * t.sf(abs(gap) / error, len(gaps) - 1) if error > 0 else 1.0
     ours, theirs = (_as_score(metric, loss(name)) for name in (PANEL, rival))
-    standing = "beats" if gap < 0 else "loses to" if gap > 0 else "equals"
+    standing = "better than" if gap < 0 else "worse than" if gap > 0 else "equal to"
     return (
-        f"In {_SPELLINGS.get(metric, metric.replace('_', ' '))} the panel {standing} the {rival}, "
-        f"{ours:.4f} to {theirs:.4f}: {_finding(p)}."
+        f"The panel's {_SPELLINGS.get(metric, metric.replace('_', ' '))} of {ours:.4f} is "
+        f"{standing} the {rival}'s {theirs:.4f}: {_finding(p)}."
     )
 
 
