@@ -11,8 +11,10 @@ from .._typing import Floats, Ints
 from .jit import kernel
 
 RUN = 64  # products screened at once by vector instructions
-TILE = 8 * RUN  # reference rows per product
-_QUERIES = 96  # query rows per product: the result stays in the level 2 cache
+TILE = 2 * RUN  # reference rows per product
+_QUERIES = 48  # query rows per product: the result stays in the level 1 cache
+_WIDE = 160  # columns, past which BLAS copies each tile, and more queries must share that cost
+_STRIP = 512  # reference rows whose exact distances are summed at once
 
 
 @kernel
@@ -39,13 +41,13 @@ def smallest(matrix: Floats, distances: Floats, indices: Ints) -> None:
 def all_distances(queries: Floats, columns: Floats, n_numbers: int, surcharge: Floats) -> Floats:
     """Every squared distance to the reference rows, which come transposed."""
     out = np.empty((len(queries), columns.shape[1]))
-    for start in range(0, columns.shape[1], TILE):
+    for start in range(0, columns.shape[1], _STRIP):
         for query in range(len(queries)):
-            sums = out[query, start : start + TILE]
+            sums = out[query, start : start + _STRIP]
             for j in range(len(sums)):
                 sums[j] = surcharge[start + j]
             for column in range(len(columns)):
-                own, theirs = queries[query, column], columns[column, start : start + TILE]
+                own, theirs = queries[query, column], columns[column, start : start + _STRIP]
                 if column < n_numbers:
                     for j in range(len(sums)):
                         sums[j] += (own - theirs[j]) ** 2
@@ -73,10 +75,11 @@ def search(
     tile's width must be a multiple of `RUN`.
     """
     width, last = tiles.shape[2], distances.shape[1] - 1
-    buffer = np.empty((_QUERIES, width), dtype=np.float32)
+    step = _QUERIES if tiles.shape[1] <= _WIDE else 4 * _QUERIES
+    buffer = np.empty((step, width), dtype=np.float32)
     passed = np.empty(width, dtype=np.uint64)
-    for start in range(0, len(queries), _QUERIES):
-        block = probes[start : start + _QUERIES]
+    for start in range(0, len(queries), step):
+        block = probes[start : start + step]
         products = buffer[: len(block)]
         for tile in range(len(tiles)):
             np.dot(block, tiles[tile], products)
