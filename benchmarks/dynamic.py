@@ -1,0 +1,180 @@
+"""The dynamic rules beside DESlib, their memory and threads, and Semi-DES's accuracy."""
+
+import resource
+import time
+import tracemalloc
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+import pandas as pd
+from common import best_seconds, load_table, parser_for
+from sklearn.base import BaseEstimator, clone
+from sklearn.datasets import make_classification
+from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import validate_data
+from threadpoolctl import threadpool_limits
+
+from impanel import SelectiveClassifier, selection
+from impanel.presets import semi_des
+
+RULES = {
+    "KnoraE": "KNORAE",
+    "KnoraU": "KNORAU",
+    "Ola": "OLA",
+    "Lca": "LCA",
+    "Rank": "Rank",
+    "Mcb": "MCB",
+    "DesP": "DESP",
+    "Knop": "KNOP",
+    "MetaDes": "METADES",
+    "DesKnn": "DESKNN",
+    "Rrc": "RRC",
+}
+SLOW_IN_DESLIB = ("DesKnn", "Rrc")
+RRC_BATCH = 20  # DESlib's Rrc takes 8 MB for each query in a batch
+POOL_ROWS = 3_000
+TABLES = [
+    "breast-cancer-wisconsin",
+    "sonar",
+    "heart-statlog",
+    "ionosphere",
+    "liver-bupa",
+    "mammographic",
+    "car",
+    "vehicle",
+    "pima-diabetes",
+    "glass",
+]
+
+
+def problem(n_rows, n_classes):
+    """100 bagged trees, then selection rows and queries, standardised on the trees' own rows."""
+    X, y = make_classification(
+        POOL_ROWS + 2 * n_rows, 20, n_informative=10, n_classes=n_classes, random_state=0
+    )
+    X = StandardScaler().fit(X[:POOL_ROWS]).transform(X)
+    parts = [POOL_ROWS, POOL_ROWS + n_rows]
+    training, selecting, querying = zip(np.split(X, parts), np.split(y, parts), strict=True)
+    pool = BaggingClassifier(DecisionTreeClassifier(max_depth=10), 100, random_state=0)
+    return pool.fit(*training), selecting, querying
+
+
+def our_rule(rule, pool):
+    return SelectiveClassifier(FrozenEstimator(pool), getattr(selection, rule)(), voting="hard")
+
+
+def deslib_rule(rule, pool):
+    from deslib import dcs, des
+
+    BaseEstimator._validate_data = validate_data  # DESlib calls what scikit-learn has removed
+    peer = getattr(des, RULES[rule], None) or getattr(dcs, RULES[rule])
+    return peer(pool, n_jobs=1, **({"selection_method": "best"} if rule == "Mcb" else {}))
+
+
+def predict_in_batches(model, X, size):
+    return np.concatenate([model.predict(X[i : i + size]) for i in range(0, len(X), size)])
+
+
+def beside_deslib(args):
+    pool, selecting, (X, y) = problem(10_000, args.classes)
+    print("Each time is ours / DESlib's, and their ratio.")
+    for rule in args.rules:
+        ours, peer = our_rule(rule, pool), deslib_rule(rule, pool)
+        ours.fit(*selecting).predict(X)  # compiles the kernels
+        batch = RRC_BATCH if rule == "Rrc" else len(X)
+        repeats = 1 if rule in SLOW_IN_DESLIB else 3
+        times, answers = defaultdict(list), []
+        for model, size, tries in ((ours, len(X), 3), (peer, batch, repeats)):
+            times["fit"].append(best_seconds(partial(model.fit, *selecting), 1)[0])
+            seconds, answer = best_seconds(partial(predict_in_batches, model, X, size), tries)
+            times["predict"].append(seconds)
+            answers.append(answer)
+            seconds, _ = best_seconds(partial(predict_in_batches, model, X[:20], 1))
+            times["one row"].append(seconds / 20)
+        accuracies = " / ".join(f"{np.mean(answer == y):.4f}" for answer in answers)
+        print(f"{rule:8} agreement {np.mean(answers[0] == answers[1]):.4f}, accuracy {accuracies}")
+        spans = (f"{step} {a:.3g} / {b:.3g} s, {b / a:.1f}" for step, (a, b) in times.items())
+        print(" " * 8, "; ".join(spans), flush=True)
+
+
+def large_knora(n_classes):
+    pool, selecting, (X, _) = problem(100_000, n_classes)
+    model = our_rule("KnoraE", pool).fit(*selecting)
+    seconds = {1: [], 2: []}
+    for n_jobs in (1, 2) * 2:
+        start = time.perf_counter()
+        model.set_params(n_jobs=n_jobs).predict(X)
+        seconds[n_jobs].append(time.perf_counter() - start)
+    return min(seconds[1]), min(seconds[2]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def scale(args):
+    # A process of its own, so that the peak is this work's alone.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        one, two, peak = process.submit(large_knora, args.classes).result()
+    print(f"KnoraE, 100,000 selection rows and queries: the process peaks at {peak / 1024:.0f} MB")
+    print(f"one thread {one:.2f} s, two threads {two:.2f} s, ratio {one / two:.2f}")
+
+
+def working_memory(args):
+    pool, selecting, (X, _) = problem(10_000, args.classes)
+    print("Peak MB of predict for 10,000 and 40,000 queries, beyond its copy of them:")
+    for rule in args.rules:
+        model, peaks = our_rule(rule, pool).fit(*selecting), []
+        for queries in (X, np.tile(X, (4, 1))):
+            tracemalloc.start()
+            model.predict(queries)
+            peaks.append((tracemalloc.get_traced_memory()[1] - queries.nbytes) / 2**20)
+            tracemalloc.stop()
+        print(f"{rule:8} {peaks[0]:.0f}, {peaks[1]:.0f}")
+
+
+def semi_des_accuracy(args):
+    rivals = {
+        "single best": selection.SingleBest(),
+        "all": selection.All(),
+        "genetic": selection.Genetic(),
+        "knora-e": selection.KnoraE(),
+    }
+    for member in args.members:
+        scores = defaultdict(lambda: defaultdict(list))
+        for name in TABLES:
+            X, y = load_table(args.data, name)
+            for seed in range(5):
+                preset = semi_des(member=member, random_state=seed)
+                folds = StratifiedKFold(args.folds, shuffle=True, random_state=seed)
+                for train, test in folds.split(X, y):
+                    pool = preset._judge(X.iloc[train], y.iloc[train])  # shared by the selectors
+                    for label, selector in (rivals | {"semi-des": preset.selector}).items():
+                        model = clone(preset).set_params(selector=selector)._fit_judged(pool)
+                        scores[label][name].append(model.score(X.iloc[test], y.iloc[test]))
+        table = pd.DataFrame(scores).map(np.mean)
+        table.loc["mean"] = table.mean()
+        print(f"{member} members, five seeds of {args.folds}-fold cross-validation")
+        print(table.round(4).to_string(), flush=True)
+
+
+if __name__ == "__main__":
+    parts = {
+        "deslib": beside_deslib,
+        "scale": scale,
+        "memory": working_memory,
+        "semi-des": semi_des_accuracy,
+    }
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
+    parser.add_argument("--classes", type=int, default=2, help="of the generated table")
+    parser.add_argument("--members", nargs="+", default=["fisher", "knn"], help="for semi-des")
+    parser.add_argument("--folds", type=int, default=10, help="for semi-des")
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        for part in [arguments.only] if arguments.only else parts:
+            parts[part](arguments)
