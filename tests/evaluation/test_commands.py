@@ -85,5 +85,5 @@ def test_a_cluster_gives_the_same_scores(run, table, tmp_path):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster:
         on_cluster = scores("--jobs", -1, "--scheduler", cluster.scheduler_address)
-        assert any(prefix.startswith("_run_task") for prefix in cluster.scheduler.task_prefixes)
+        assert any("_run_task" in prefix for prefix in cluster.scheduler.task_prefixes)
     assert on_cluster == scores()

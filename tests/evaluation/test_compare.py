@@ -202,7 +202,7 @@ def test_many_tables_are_ranked_and_one_is_tested_by_folds():
     assert many.test.p_value == friedman_holm(many.means()).p_value
     assert many.verdict.endswith("naive-bayes is significantly better than majority.")
     one = compare(methods, *mixed_table())
-    assert one.verdict.endswith("majority is significantly worse than naive-bayes.")
+    assert one.verdict.endswith("majority (the control) is significantly worse than naive-bayes.")
     assert "too few to test" in compare(methods, *numbers(), cv=0.3).verdict
 
 

@@ -42,7 +42,7 @@ def test_two_methods():
 def test_lower_can_be_better():
     result = friedman_holm(pd.DataFrame({"a": [2] * 10, "b": [1] * 10}), "a", False)
     assert result.verdict.startswith("b has the best mean rank")
-    assert result.verdict.endswith("a is significantly worse than b.")
+    assert result.verdict.endswith("a (the control) is significantly worse than b.")
 
 
 def test_scores_that_all_tie_differ_nowhere():

@@ -7,12 +7,12 @@ import typer
 from ..errors import InputError, listed
 from ..evaluation.baselines import BASELINES, DEFAULT_METHODS
 from .cluster import on_cluster
-from .console import progress_bars, say, show_table
+from .console import progress_bars, say
 from .options import Jobs, Json, Report, Scheduler, Seed, Target, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
-_ON_SCREEN = ("balanced_accuracy", "auc", "log_loss", "fit_seconds")
+_ON_SCREEN = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")
 
 
 def _text_flag(flag: str, metavar: str, help: str) -> Any:
@@ -90,8 +90,8 @@ def compare(
     tables, left_out = {}, {}
     for name, file in _named(files).items():
         X, y = read_labelled(file, target, reading)
-        left_out[name] = _useless(X.drop(columns=[groups, order], errors="ignore"))
-        tables[name] = X.drop(columns=left_out[name]), y
+        useless = _useless(X.drop(columns=[groups, order], errors="ignore"))
+        tables[name], left_out[name] = (X.drop(columns=useless), y), X[useless]
     with on_cluster(scheduler), progress_bars():
         result = comparing.compare(
             methods,
@@ -111,12 +111,15 @@ def compare(
     if result.scores["error"].notna().all():
         raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")
     for name, columns in left_out.items():
-        result._tables[name]["columns"] |= dict.fromkeys(columns, "ignored")
+        result._count_ignored(name, columns)
     for path in outputs:
         getattr(result, _WRITERS[path.suffix.lower()])(path)
     if report is not None:
         result.to_html(report)
-    _show(result, as_json)
+    if as_json:
+        print(result.to_json(), end="")
+    else:
+        say(f"{result._caption}\n\n{result._as_text(_ON_SCREEN)}")
 
 
 def _useless(X: Any) -> list[str]:
@@ -134,15 +137,3 @@ def _named(files: list[Path]) -> dict[str, Path]:
     stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
     counts = Counter(stems)
     return {s if counts[s] == 1 else str(file): file for s, file in zip(stems, files, strict=True)}
-
-
-def _show(result: Any, as_json: bool) -> None:
-    if as_json:
-        print(result.to_json(), end="")
-        return
-    sheet = result._sheet(_ON_SCREEN)
-    say(f"{result._caption}\n")
-    show_table(
-        [{h: cell.text for h, cell in zip(sheet.headings, row, strict=True)} for row in sheet.rows]
-    )
-    say(f"\n{result.verdict}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from rich.cells import cell_len, set_cell_size
 
 from .answers import LOWER_IS_BETTER, TIMES, TITLES
 
@@ -97,8 +98,14 @@ def as_csv(scores: pd.DataFrame) -> str:
 
 
 def as_text(sheet: Sheet) -> str:
-    rows = [[cell.text for cell in row] for row in sheet.rows]
-    return pd.DataFrame(rows, columns=sheet.headings).to_string(index=False)
+    """Names on the left and numbers on the right, never folded, however narrow the terminal."""
+    rows = [sheet.headings, *([cell.text for cell in row] for row in sheet.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for name, *cells in rows:
+        numbers = [" " * (w - cell_len(x)) + x for x, w in zip(cells, widths[1:], strict=True)]
+        lines.append("  ".join([set_cell_size(name, widths[0]), *numbers]))
+    return "\n".join(lines)
 
 
 def as_markdown(sheet: Sheet, caption: str, verdict: str) -> str:

@@ -74,7 +74,8 @@ def friedman_holm(scores: Any, control: Any = None, higher_is_better: bool = Tru
     comparisons["significant"] &= p_value < LEVEL
     verdict = (
         f"{_leaders(-mean_ranks)} the best mean rank over {n} tables "
-        f"({mean_ranks.min():.2f}; Friedman's {p_text(p_value)}). {_findings(control, comparisons)}"
+        f"({mean_ranks.min():.2f}; Friedman's {p_text(p_value)}). "
+        + _findings(control, comparisons, -mean_ranks)
     )
     if n < _FEW_TABLES:
         verdict += " With so few tables, p is only approximate."
@@ -90,7 +91,8 @@ def corrected_t_test(
     error = np.sqrt((1 / len(scores) + test_to_train) * leads.var())
     t = (leads.mean() / error).where(leads.mean().abs() > 1e-12, 0.0)
     comparisons = _comparisons(t, 2 * stats.t.sf(t.abs(), len(scores) - 1))
-    verdict = f"{best_mean(scores, title, higher_is_better)} {_findings(control, comparisons)}"
+    findings = _findings(control, comparisons, sign * scores.mean())
+    verdict = f"{best_mean(scores, title, higher_is_better)} {findings}"
     return Significance(control, comparisons, verdict)
 
 
@@ -156,7 +158,9 @@ def _leaders(merits: pd.Series) -> str:
     return f"{in_words(best)} {'has' if len(best) == 1 else 'share'}"
 
 
-def _findings(control: Any, comparisons: pd.DataFrame) -> str:
+def _findings(control: Any, comparisons: pd.DataFrame, merits: pd.Series) -> str:
+    if merits[control] < merits.max() - 1e-12:  # or the change of subject would puzzle
+        control = f"{control} (the control)"
     significant, ahead = comparisons["significant"], comparisons["statistic"] > 0
     found = [
         f"significantly {word} than {in_words(comparisons.index[chosen])}"

@@ -76,8 +76,7 @@ def draw_precision_recall(
 
 def draw_calibration(models: Mapping[str, Answers], positive: int | None, ax: Axes | None) -> Axes:
     with drawing(ax) as ax:
-        with_proba = {name: answers for name, answers in models.items() if answers.is_proba}
-        for name, truth, support in _curves(with_proba, positive, ax):
+        for name, truth, support in _curves(models, positive, ax):
             proba, n_bins = support.clip(0, 1), int(np.clip(len(truth) // 40, 3, 10))
             # Equal counts suit a common class, but leave a rare one's high probabilities one bin.
             strategy = "quantile" if truth.mean() > 0.2 else "uniform"

@@ -33,10 +33,12 @@ def plot_critical_difference(
             ranks.set_axis(names),
             pd.DataFrame((gaps < critical).astype(float), names, names),  # as p-values of 1 and 0
             ax=ax,
-            label_fmt_left="{label} ({rank:.2f})",
+            label_fmt_left="{label} ({rank:.2f})\N{NO-BREAK SPACE}",
             left_only=True,
+            text_h_margin=0.05 * k,
             elbow_props={"linewidth": 1},
         )
+        ax.spines["top"].set_visible(True)
         for label in parts["labels"]:
             label.set_color("black")
         ax.set_title(f"Mean rank (critical difference {critical:.2f})", fontsize="medium")

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..answers import Answers
 from ..formats import Cell, Sheet, tables_by_method
 from ..plots.curves import MOST_CURVES, draw_calibration, draw_precision_recall, draw_roc
 from ..significance import p_text
@@ -45,9 +44,11 @@ def _over_folds(result: "Comparison") -> list[Section]:
     if result._paired.empty:
         return []
     best_first = result._paired.mean().sort_values(ascending=not result._higher_is_better).index
-    drawn: dict[str, Answers] = {
-        name: result._answers[name] for name in best_first[:MOST_CURVES] if name in result._answers
-    }
+    best = [name for name in best_first[:MOST_CURVES] if name in result._answers]
+    # Methods without probabilities go last, so that the others keep their colours in calibration.
+    best.sort(key=lambda name: not result._answers[name].is_proba)
+    drawn = {name: result._answers[name] for name in best}
+    with_proba = {name: answers for name, answers in drawn.items() if answers.is_proba}
     positive, height = result._positive_class, height_for(len(best_first))
     pictures = [
         picture("Fold by fold", "Each dot is a fold, and each bar a mean.", result.plot, height),
@@ -65,13 +66,13 @@ def _over_folds(result: "Comparison") -> list[Section]:
         picture(
             "Calibration",
             "On the diagonal, probabilities can be taken at their word.",
-            partial(draw_calibration, drawn, positive),
+            partial(draw_calibration, with_proba, positive),
         ),
     ]
     text = "Every point comes from rows that the method did not see."
     if len(best_first) > MOST_CURVES:
         text += f" The curves are of the best {MOST_CURVES} methods."
-    return [Section("Figures", text, pictures=pictures)]
+    return [Section("Figures", text, pictures=pictures if with_proba else pictures[:-1])]
 
 
 def _over_tables(result: "Comparison") -> list[Section]:

@@ -12,8 +12,9 @@ from ..._typing import TableLike
 from ...ensembles.base import TableClassifier
 from ...ensembles.scorecard import MAJORITY, PANEL, class_shares, scorecard
 from ...tables.cells import spelling
-from ..answers import Answers
+from ..answers import SCORES, Answers
 from ..estimate import Estimate
+from ..formats import cell_text
 from ..plots.canvas import MOST_BARS
 from ..plots.curves import draw_calibration, draw_confusion, draw_precision_recall, draw_roc
 from ..plots.importance import plot_importance
@@ -51,7 +52,7 @@ def write_fit_report(
     reliance = picture(
         "What the model relies on",
         "How far its probabilities move when one column of the training rows is shuffled. For "
-        "what that costs on new rows, run impanel evaluate with --report.",
+        "what that costs on new rows, see the report of impanel evaluate.",
         partial(plot_importance, model, X),
         _height_for_columns(model),
     )
@@ -88,9 +89,9 @@ def write_evaluation_report(
         partial(plot_importance, model, X, y),
         _height_for_columns(model),
     )
-    overall = sheet_of([{"model": PANEL, **answers.scores(positive)}])
+    overall = {SCORES[name]: cell_text(score) for name, score in answers.scores(positive).items()}
     sections = [
-        Section("Scores", text, [overall, _by_class(answers)]),
+        Section("Scores", text, [_by_class(answers)], facts=overall),
         Section("Figures", pictures=[importance, *_curves(answers, positive)]),
         _panel(model),
         columns_section(dict(zip(schema.names, schema.kinds, strict=True))),

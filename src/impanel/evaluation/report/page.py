@@ -44,6 +44,7 @@ class Section:
     text: str = ""
     sheets: Sequence[Sheet] = ()
     pictures: Sequence[Picture] = ()
+    facts: Mapping[str, str] | None = None
     folded: bool = False
 
 
