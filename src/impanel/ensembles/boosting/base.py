@@ -20,7 +20,7 @@ from ..base import TABLE_FITTED, TableClassifier, seed_from
 from ..views import View, view_for
 from .learner import Learner, check_estimator
 from .loop import USELESS, Step, boost, normalised
-from .settings import check_number
+from ..settings import check_number
 from .stopping import Patience, set_aside
 from .updates import Update
 from .vote import Round, Vote

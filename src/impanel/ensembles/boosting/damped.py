@@ -13,7 +13,7 @@ from ...tables.dataset import Dataset
 from ..base import seed_from
 from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
 from .filtering import above_floor, above_threshold, gain_shares
-from .settings import check_number
+from ..settings import check_number
 from .updates import Damped
 
 

@@ -12,12 +12,12 @@ from ...errors import InputError
 from ...members.base import Member
 from ...members.fitting import encoding_for, fit_member, fresh_copy, takes_weights
 from ...pool.training import describe_error
+from ..settings import check_classifier
 from .vote import predictions
 
 
 def check_estimator(estimator: Estimator, warm: bool) -> None:
-    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-        raise InputError(f"estimator must be a classifier, not {estimator!r}.")
+    check_classifier(estimator)
     last = _last_step(estimator)
     name = type(last).__name__
     if not takes_weights(estimator):

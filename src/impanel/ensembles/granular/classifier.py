@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from ...members.panel import checked_proba
 from ...tables.dataset import Dataset
 from ...tables.schema import Table, take
 from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..settings import check_classifier, check_number
 from ..views import OwnView, View, view_for
 from .networks import BaggedNetworks
 from .patterns import Gaps, columns_with_values
@@ -28,7 +28,6 @@ FALLBACK = "fallback"
 _NO_COLUMNS = np.zeros(0, dtype=np.intp)
 _FEWEST_COMPLETE_ROWS = 30
 _MOST_ROWS_FOR_INFORMATION = 50_000
-_FEWEST_ROWS_TO_VOTE_ALONE = 30
 
 
 @storable("granule")
@@ -61,12 +60,15 @@ class GranularClassifier(TableClassifier):
     ----------
     estimator : classifier, default=None
         The member. A pipeline gets the table and labels as given; others get encoded numbers.
-        None means five bagged networks of 15 hidden units.
+        None means eight bagged networks of 15 hidden units.
     delta : float, default=0.5
         The share of a column's range within which two numbers count as alike.
     max_granules : int or None, default=32
         How many of the most frequent patterns get a member. None means all; 0 leaves the
         fallback alone.
+    fallback_weight : float, default=0.0
+        The fallback's share of the vote on the rows that granules do cover. It has seen every
+        row, and which of their categories were missing.
     voting : {"soft", "hard"}, default="soft"
         Whether members cast their probabilities, or one vote for their prediction.
     n_jobs : int, default=None
@@ -99,6 +101,7 @@ class GranularClassifier(TableClassifier):
         *,
         delta: float = 0.5,
         max_granules: int | None = 32,
+        fallback_weight: float = 0.0,
         voting: str = "soft",
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -106,6 +109,7 @@ class GranularClassifier(TableClassifier):
         self.estimator = estimator
         self.delta = delta
         self.max_granules = max_granules
+        self.fallback_weight = fallback_weight
         self.voting = voting
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -146,7 +150,7 @@ class GranularClassifier(TableClassifier):
             note(f"Granules left out: {len(self.failures_)}. {name!r} failed with {error}")
         self._about_patterns = {
             "patterns": len(gaps.patterns()[1]),
-            "fallback share": float(np.mean(self._voters(gaps)[1] == 0)),
+            "fallback share": float(np.mean(~self._granule_weights(gaps).any(axis=1))),
         }
         self._remember(data)
         return self
@@ -154,22 +158,19 @@ class GranularClassifier(TableClassifier):
     def _check_settings(self) -> None:
         check_delta(self.delta)
         check_choice("voting", self.voting, ("soft", "hard"))
-        most = self.max_granules
-        if most is not None and not (isinstance(most, Integral) and most >= 0):
-            raise InputError(f"max_granules must be a whole number from 0, or None, not {most!r}.")
-        if self.estimator is not None and not hasattr(self.estimator, "fit"):
-            raise InputError(f"estimator must be a classifier, not {self.estimator!r}.")
+        check_number("fallback_weight", self.fallback_weight, 0, 1)
+        if self.max_granules is not None:
+            check_number("max_granules", self.max_granules, 0, whole=True)
+        if self.estimator is not None:
+            check_classifier(self.estimator)
 
     def _information(self, data: Dataset, gaps: Gaps, patterns: list[Ints]) -> list[float]:
         rows = np.flatnonzero(gaps.within(_NO_COLUMNS))
         if len(rows) < _FEWEST_COMPLETE_ROWS:
             rows = np.arange(len(data))
         rows = rows[:: -(-len(rows) // _MOST_ROWS_FOR_INFORMATION)]
-        matrix, y, categorical = (
-            data.table.matrix[rows],
-            data.y[rows],
-            data.table.schema.categorical,
-        )
+        matrix, y = data.table.matrix[rows], data.y[rows]
+        categorical = data.table.schema.categorical
         return [
             information_of(matrix[:, pattern], categorical[pattern], y, self.delta, self.n_jobs)
             for pattern in patterns
@@ -207,17 +208,21 @@ class GranularClassifier(TableClassifier):
     def _without(self, X: TableLike, pattern: Ints) -> TableLike:
         return self._view.narrow(X, np.setdiff1d(self._columns, pattern, assume_unique=True))
 
-    def _voters(self, gaps: Gaps) -> tuple[Bools, Floats]:
-        """Which granules cover each row, and the total of their weights."""
-        covers = np.column_stack([gaps.within(granule.missing) for granule in self._granules])
-        covers[:, -1] = False
-        return covers, covers @ np.array([granule.weight for granule in self._granules])
+    def _granule_weights(self, gaps: Gaps) -> Floats:
+        """Each granule's weight on each row: zero where the row lacks a column that it needs."""
+        weights = np.column_stack([gaps.within(one.missing) * one.weight for one in self._granules])
+        weights[:, -1] = 0
+        return weights
+
+    def _with_fallback(self, weights: Floats) -> Floats:
+        """Shares of the vote, of which the fallback has all where no granule has any."""
+        total = weights.sum(axis=1, keepdims=True)
+        shares = weights / np.where(total > 0, total, 1) * (1 - self.fallback_weight)
+        shares[:, -1] = np.where(total[:, 0] > 0, self.fallback_weight, 1)
+        return shares
 
     def _weights(self, table: Table) -> Floats:
-        covers, total = self._voters(Gaps(table.matrix, self._columns))
-        weights = covers * np.array([granule.weight for granule in self._granules])
-        weights[total == 0, -1] = 1
-        return weights / weights.sum(axis=1, keepdims=True)
+        return self._with_fallback(self._granule_weights(Gaps(table.matrix, self._columns)))
 
     def _proba(self, table: Table) -> Floats:
         X, proba = self._view.read(table), np.zeros((len(table), len(self.classes_)))
@@ -232,15 +237,13 @@ class GranularClassifier(TableClassifier):
 
     def _member_columns(self) -> dict[str, Any]:
         granules, names = self._granules, self.schema_.used_names
-        weights = np.array([granule.weight for granule in granules[:-1]] + [0.0])
-        if not weights.any():
-            weights[-1] = 1
+        on_complete_rows = np.array([[granule.weight for granule in granules[:-1]] + [0.0]])
         return {
             "missing columns": [", ".join(names[j] for j in one.missing) for one in granules],
             "rows": [granule.rows for granule in granules],
             "selection accuracy": [granule.accuracy for granule in granules],
             "information": [granule.information for granule in granules],
-            "weight": weights / weights.sum(),
+            "weight": self._with_fallback(on_complete_rows)[0],
         }
 
     def _facts(self) -> dict[str, str]:
@@ -248,7 +251,7 @@ class GranularClassifier(TableClassifier):
         return {
             "Granules": f"{len(self._granules) - 1:,} of {about['patterns']:,} patterns of "
             f"missing columns, {self.voting} votes",
-            "Fallback": f"answers for {about['fallback share']:.1%} of the training rows",
+            "Fallback": f"answers alone for {about['fallback share']:.1%} of the training rows",
         } | {f"Failed: {name}": error for name, error in self.failures_.items()}
 
     def _rivals(self) -> dict[str, Estimator]:
