@@ -1,19 +1,16 @@
 """Checks of the ensembles' parameters."""
 
 from math import inf
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from ..errors import InputError
 
 
-def check_number(
-    name: str, value: Any, least: float, most: float = inf, *, whole: bool = False
-) -> None:
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and least <= value <= most):
-        span = f"of at least {least:g}" if most == inf else f"from {least:g} to {most:g}"
-        raise InputError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+def check_number(setting: str, value: Any, least: float, most: float = inf) -> None:
+    if not (isinstance(value, Real) and least <= float(value) <= most):
+        span = f"of {least:g} or more" if most == inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{setting} must be a number {span}, not {value!r}.")
 
 
 def check_classifier(estimator: Any) -> None:

@@ -12,15 +12,15 @@ from sklearn.utils import check_random_state
 
 from ..._parallel import one_core, track
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
-from ...errors import note
+from ...errors import check_count, note
 from ...members.fitting import fit_sharpness
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
 from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..settings import check_number
 from ..views import View, view_for
 from .learner import Learner, check_estimator
 from .loop import USELESS, Step, boost, normalised
-from ..settings import check_number
 from .stopping import Patience, set_aside
 from .updates import Update
 from .vote import Round, Vote
@@ -77,8 +77,8 @@ class BoostedClassifier(TableClassifier):
             yield accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def _check_settings(self) -> None:
-        check_number("n_estimators", self.n_estimators, 1, whole=True)
-        check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True)
+        check_count("n_estimators", self.n_estimators)
+        check_count("n_iter_no_change", self.n_iter_no_change)
         check_number("learning_rate", self.learning_rate, 1e-6, 1e6)
         check_number("validation_fraction", self.validation_fraction, 0.001, 0.9)
         check_estimator(self._estimator(2), self.warm_members)

@@ -8,12 +8,12 @@ from sklearn.base import clone
 
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
-from ...errors import ImpanelWarning, InputError, check_choice, listed
+from ...errors import ImpanelWarning, InputError, check_choice, check_share, listed
 from ...tables.dataset import Dataset
 from ..base import seed_from
+from ..settings import check_number
 from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
 from .filtering import above_floor, above_threshold, gain_shares
-from ..settings import check_number
 from .updates import Damped
 
 
@@ -128,9 +128,9 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         if isinstance(self.min_gain, str):
             check_choice("min_gain", self.min_gain, ["auto"])
         else:
-            check_number("min_gain", self.min_gain, 0, 1)
+            check_share("min_gain", self.min_gain)
         if self.min_accuracy is not None:
-            check_number("min_accuracy", self.min_accuracy, 0, 1)
+            check_share("min_accuracy", self.min_accuracy)
         if self.rescale not in (None, False, True):
             raise InputError(f"rescale must be True, False or None, not {self.rescale!r}.")
 

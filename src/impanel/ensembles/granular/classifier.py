@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 from ..._parallel import run_tasks
 from ..._storable import storable
-from ..._typing import Bools, Estimator, Floats, Ints, Seed, TableLike
-from ...errors import InputError, check_choice, note
+from ..._typing import Estimator, Floats, Ints, Seed, TableLike
+from ...errors import InputError, check_choice, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
 from ...members.base import Member
 from ...members.fitting import fresh_copy
@@ -18,7 +18,7 @@ from ...members.panel import checked_proba
 from ...tables.dataset import Dataset
 from ...tables.schema import Table, take
 from ..base import TABLE_FITTED, TableClassifier, seed_from
-from ..settings import check_classifier, check_number
+from ..settings import check_classifier
 from ..views import OwnView, View, view_for
 from .networks import BaggedNetworks
 from .patterns import Gaps, columns_with_values
@@ -158,9 +158,9 @@ class GranularClassifier(TableClassifier):
     def _check_settings(self) -> None:
         check_delta(self.delta)
         check_choice("voting", self.voting, ("soft", "hard"))
-        check_number("fallback_weight", self.fallback_weight, 0, 1)
+        check_share("fallback_weight", self.fallback_weight)
         if self.max_granules is not None:
-            check_number("max_granules", self.max_granules, 0, whole=True)
+            check_count("max_granules", self.max_granules, least=0)
         if self.estimator is not None:
             check_classifier(self.estimator)
 
