@@ -35,15 +35,18 @@ def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool) -
         )
 
 
+def check_csv_name(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"The output is CSV, so name it {path.with_suffix('.csv')}.")
+
+
 @contextmanager
 def _opened(path: Path | None) -> Iterator[Any]:
     if path is None:
         yield sys.stdout.buffer
         return
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise InputError(f"The output is CSV, so name it {path.with_suffix('.csv')}.")
-    opener: Any = gzip.open if suffix == ".gz" else open
+    check_csv_name(path)
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with replacing(path) as draft, opener(draft, "wb") as stream:
         yield stream
 

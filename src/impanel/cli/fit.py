@@ -11,6 +11,7 @@ from .interrupt import stopping_on_interrupt
 from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 from .summary import show_summary, summarise
+from .suspects import Suspects, write_suspects
 
 DEFAULT_METHOD = "auto"
 _MOST_MEMBERS_SHOWN = 15
@@ -39,6 +40,7 @@ def fit(
     metric: Metric = None,
     output: Output = None,
     report: Report = None,
+    suspects: Suspects = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -47,7 +49,7 @@ def fit(
     """Train on a table, and say how well the model does beside simpler ones."""
     method = method_name(method)
     settings = _auto_settings(method, time, metric)
-    check_outputs([output, report], [file])
+    check_outputs([output, report, suspects], [file])
     with on_cluster(scheduler):
         X, y = read_labelled(file, target, reading)
         model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
@@ -62,6 +64,8 @@ def fit(
         from ..evaluation.report.of_model import write_fit_report
 
         write_fit_report(report, model, summarise(model, about), estimate, X)
+    if suspects is not None:
+        write_suspects(model, X, y, suspects, seed)
     show_result(model, about, as_json)
 
 
