@@ -209,3 +209,8 @@ def test_no_such_file_and_a_folder(tmp_path):
 def test_bad_options(read, option):
     with pytest.raises(InputError, match=next(iter(option))):
         read(CLEAN, **option)
+
+
+def test_a_long_run_of_digits_in_a_text_column_stays_as_typed(read):
+    table = read("code,y\n" + "a1,no\n" * 1500 + "007,01\n" * 900_000, target="y")
+    assert table.iloc[-1].tolist() == ["007", "01"]

@@ -1,8 +1,9 @@
 """Delimited text, a block at a time through pandas: fast, but it must be shown to be right."""
 
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from .header import Layout
 from .raw import MISSING, distinct
 from .records import Dialect
 
 _GLANCE_ROWS = 1000
-_SPELLED_NUMBERS = {"true", "false", "nan", "inf", "infinity"}
+_QUOTED = re.compile(rb'"[^"]*"')
 
 
 @dataclass
@@ -47,16 +49,18 @@ class BlockParser:
             return None
         # pandas pads short rows without a word, so account for every separator.
         spare = separators - len(frame) * (length - 1)
-        if quoted:
-            spare -= sum(_occurrences(frame[i], delimiter) for i in _not_numbers(frame))
+        may_be_short = quoted and _has_empty_cell(frame[length - 1])
+        for position in _not_numbers(frame):
+            if quoted and (spare > 0 or may_be_short):
+                spare -= _occurrences(frame[position], delimiter)
         if spare or _has_empty_row(frame) or frame.iloc[:, width:].notna().any(axis=None):
             return None
         return frame.iloc[:, :width].set_axis(self.layout.names, axis=1)
 
     def parse(self, block: bytes | Path, length: int, skip_lines: int = 0) -> pd.DataFrame:
-        markers = ["", *MISSING]
+        markers, arguments = ["", *MISSING], self._arguments(next(_pieces(block, skip_lines), b""))
 
-        def read(types: dict[int, Any], **more: Any) -> pd.DataFrame:
+        def read(text: Collection[int], forced: Collection[int], **more: Any) -> pd.DataFrame:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -67,20 +71,29 @@ class BlockParser:
                     header=None,
                     names=list(range(length)),
                     index_col=False,
-                    dtype=types,
-                    na_values={i: markers for i in range(length) if i not in types},
+                    dtype=dict.fromkeys(forced, str),
+                    na_values={i: markers for i in range(length) if i not in text},
                     keep_default_na=False,
                     decimal=self.decimal or ".",
-                    **self.dialect.arguments,
+                    **arguments,
                     **more,
                 )
 
-        glance = read(dict.fromkeys(self.text, str), nrows=_GLANCE_ROWS)
-        types = {position: _text_type(glance[position]) for position in _not_numbers(glance)}
-        frame = read(types)
-        if late := [position for position in _not_numbers(frame) if position not in types]:
-            frame[late] = read(dict.fromkeys(late, str), usecols=late)
+        # Asking for text is slow, so it is asked only where pandas would not find it alone.
+        glance = read(self.text, (), nrows=_GLANCE_ROWS)
+        text = self.text.union(_not_numbers(glance))
+        forced = {position for position in text if not _is_text(glance[position])}
+        frame = read(text, forced)
+        unforced = text.union(_not_numbers(frame)) - forced
+        if late := sorted(i for i in unforced if i not in text or not _is_text(frame[i])):
+            frame[late] = read(late, late, usecols=late)
         return frame
+
+    def _arguments(self, top: bytes) -> dict[str, Any]:
+        """Skipping spaces slows pandas by a third, so it is left off where no cell has any."""
+        delimiter = self.dialect.delimiter
+        padded = delimiter == " " or f"{delimiter} ".encode() in _QUOTED.sub(b"", top)
+        return self.dialect.arguments | {"skipinitialspace": padded}
 
 
 def _pieces(block: bytes | Path, skip_lines: int) -> Iterator[bytes]:
@@ -94,17 +107,19 @@ def _not_numbers(frame: pd.DataFrame) -> list[int]:
     return [position for position, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
 
 
-def _text_type(glance: pd.Series) -> Any:
-    """Categories are faster, but pandas makes numbers of them unless one is plainly a word."""
-    values = {str(value).strip().lower() for value in glance.dropna().unique()}
-    has_word = any(text[:1].isalpha() for text in values - _SPELLED_NUMBERS)
-    return "category" if has_word and len(values) < len(glance) / 4 else str
+def _is_text(column: pd.Series) -> bool:
+    return infer_dtype(column) == "string"
 
 
 def _occurrences(column: pd.Series, character: str) -> int:
     if not column.str.contains(character, regex=False).any():
         return 0
-    return int((column.str.len() - column.str.replace(character, "").str.len()).sum())
+    codes, values = distinct(column)
+    return int(np.bincount(codes) @ [value.count(character) for value in values])
+
+
+def _has_empty_cell(column: pd.Series) -> bool:
+    return bool(column.hasnans or (column.dtype.kind == "O" and (column == "").any()))
 
 
 def _has_empty_row(frame: pd.DataFrame) -> bool:

@@ -60,7 +60,8 @@ class ColumnReader:
         if len(texts) <= _MOST_SPELLINGS_COMPARED and self._options.similar_labels != "keep":
             filled = ["" if absent else text for text, absent in zip(texts, missing, strict=True)]
             texts = self._respelled(str(column.name), filled, codes, categories)
-        return spread(texts, codes, column, missing)
+        unchanged = texts == values and not missing.any() and column.dtype == "str"
+        return column if unchanged else spread(texts, codes, column, missing)
 
     def _respelled(
         self, name: str, texts: list[str], codes: np.ndarray, known: Collection[str]
@@ -83,11 +84,12 @@ class ColumnReader:
         """A long column of clean text or ISO dates, read without a Python call for each value."""
         if len(column) < _LONG_COLUMN or not isinstance(column.dtype, pd.StringDtype):
             return None
-        glance = list(set(column.iloc[:: len(column) // _GLANCE].dropna()) - _NO_QUANTITY)
-        if len(glance) < _GLANCE / 4:
+        sample = column.iloc[:: len(column) // _LONG_COLUMN]
+        if sample.nunique() < len(sample) / 2:  # few enough values to read each once
             return None
+        glance = list(set(sample.iloc[:: len(sample) // _GLANCE].dropna()) - _NO_QUANTITY)
         kind = kind or self._apparent_kind(str(column.name), [tidy(text) for text in glance])
-        if kind == CATEGORY and not column.str.contains("^ | $|[^ -~]").any():
+        if kind == CATEGORY and _is_tidy(column):
             return column.mask(column.isin(markers))
         if kind == DATE and not self._na:
             return iso_dates(column)
@@ -142,6 +144,10 @@ class ColumnReader:
         if not self._na_numbers.size or isinstance(column.dtype, pd.SparseDtype):
             return column
         return column.mask(column.isin(self._na_numbers))
+
+
+def _is_tidy(column: pd.Series) -> bool:
+    return bool(column.str.fullmatch("(?:[!-~](?:[ -~]*[!-~])?)?", na=True).all())
 
 
 def _among(texts: list[str], markers: frozenset[str]) -> np.ndarray:

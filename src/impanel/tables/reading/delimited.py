@@ -16,7 +16,7 @@ from .header import HEAD_ROWS, find_layout
 from .numbers import decimal_mark
 from .options import ReadOptions
 from .raw import RawTable
-from .records import SAMPLE_CHARS, Record, checked_cells, detect_dialect, records
+from .records import Record, checked_cells, detect_dialect, records
 from .rows import counted
 from .source import Source
 
@@ -45,8 +45,7 @@ class _Delimited:
         self._stream = stream
         self._empty_rows = 0
         self._line = 1 + (options.skip_rows or 0)
-        whole_lines = sample[: sample.rfind("\n", 0, SAMPLE_CHARS) + 1 or SAMPLE_CHARS]
-        self.dialect = detect_dialect(whole_lines.replace("\0", ""), options.sep)
+        self.dialect = detect_dialect(sample, options.sep)
         head, lines = self._head(sample)
         self.layout = find_layout([record.cells for record in head], wanted, options)
         body = head[self.layout.first_data_row :]

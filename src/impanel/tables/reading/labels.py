@@ -52,6 +52,8 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
         if strays:
             note(f"Merged the labels {listed(strays)} into {listed(strays.values())}.")
         labels = [strays.get(label, label) for label in labels]
+    if labels == values and all(labels) and column.dtype == "str":
+        return column
     return spread(labels, codes, column, np.array([not label for label in labels], dtype=bool))
 
 

@@ -74,6 +74,8 @@ def decimal_mark(columns: Iterable[Sequence[object]], *, in_doubt: bool = False)
     doubtful = None
     for column in columns:
         texts = {cell.strip() for cell in column if isinstance(cell, str)} - MISSING - {""}
+        if marks == {"."} and "," not in "".join(texts):  # it could only agree
+            continue
         found = {text: spelled for text in texts if (spelled := spelling(text))}
         if len(found) >= 0.9 * len(texts):
             shown = _marks(found.values())

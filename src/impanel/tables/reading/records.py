@@ -11,6 +11,7 @@ from ...errors import InputError
 from .header import Layout
 
 SAMPLE_CHARS = 20_000
+_SAMPLE_LINES = 100
 
 
 @dataclass
@@ -38,7 +39,9 @@ class Record(NamedTuple):
 
 
 def detect_dialect(sample: str, sep: str | None) -> Dialect:
-    found = clevercsv.Detector().detect(sample, delimiters=[sep] if sep else list(",;\t| "))
+    whole_lines = sample[: sample.rfind("\n", 0, SAMPLE_CHARS) + 1 or SAMPLE_CHARS]
+    top = "\n".join(whole_lines.replace("\0", "").split("\n")[:_SAMPLE_LINES])
+    found = clevercsv.Detector().detect(top, delimiters=[sep] if sep else list(",;\t| "))
     if found is None and sep is None:
         raise InputError(
             "Cannot tell what separates the cells. Name it with --sep, as in --sep ';'."

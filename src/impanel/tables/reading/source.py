@@ -68,11 +68,10 @@ def open_source(path: str | PathLike[str], *, chunked: bool) -> Iterator[Source]
         with ExitStack() as stack:
             file = None if piped else Path(path).expanduser()
             stream: Any = stack.enter_context(file.open("rb")) if file else sys.stdin.buffer
-            size = _HEAD_BYTES if chunked else 4 * _HEAD_BYTES
-            head = stream.read(size)
+            head = stream.read(_HEAD_BYTES)
             if head.startswith(b"\x1f\x8b"):
                 stream = gzip.GzipFile(fileobj=io.BufferedReader(_Rejoined(head, stream)))
-                file, head = None, stream.read(size)
+                file, head = None, stream.read(_HEAD_BYTES)
             if not head or head.isspace():
                 raise InputError("The file is empty.")
             suffix = Path(name.lower().removesuffix(".gz")).suffix

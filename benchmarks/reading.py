@@ -1,0 +1,96 @@
+"""Reading a large CSV beside pandas, and the memory of predicting ten times the rows."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import best_seconds, parser_for
+
+from impanel import read_table
+
+MEGABYTE = 10**6
+
+
+def numbers(n_rows):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(n_rows, 20)).round(5)).add_prefix("x")
+    return table.assign(label=(table["x0"] > 0).astype(int))
+
+
+def mixed(n_rows):
+    random = np.random.default_rng(0)
+    table = numbers(n_rows).iloc[:, :6]
+    return table.assign(
+        age=random.integers(18, 90, n_rows),
+        income=np.where(
+            random.random(n_rows) < 0.05, np.nan, random.gamma(4, 900, n_rows).round(2)
+        ),
+        city=random.choice(["Lisbon", "New York", "Rome, Italy", "Zürich", "Osaka"], n_rows),
+        plan=random.choice(["basic", "plus", "pro"], n_rows),
+        label=np.where(table["x0"] + random.normal(size=n_rows) > 0, "yes", "no"),
+    )
+
+
+def with_ids_and_dates(n_rows):
+    days = np.random.default_rng(1).integers(2000, size=n_rows)
+    ids = [f"C{row:07}" for row in range(n_rows)]
+    return mixed(n_rows).assign(id=ids, joined=np.datetime64("2020-01-01") + days)
+
+
+def write(path, table, copies=1):
+    header, body = table.to_csv(index=False).encode().split(b"\n", 1)
+    with path.open("wb") as file:
+        file.writelines([header + b"\n", *[body] * copies])
+    return path
+
+
+def speed(folder):
+    for make in (numbers, mixed, with_ids_and_dates):
+        table, path = make(100_000), folder / "large.csv"
+        write(path, table, copies=-(-100 * MEGABYTE // write(path, table).stat().st_size))
+        readers = partial(read_table, path, target="label"), partial(pd.read_csv, path)
+        ours, peer = np.min([[best_seconds(read, 1)[0] for read in readers] for _ in range(7)], 0)
+        print(
+            f"{make.__name__:20} {path.stat().st_size / MEGABYTE:.0f} MB: read_table {ours:.2f} s, "
+            f"pandas.read_csv {peer:.2f} s, ratio {ours / peer:.2f}"
+        )
+
+
+def peak_megabytes(*arguments):
+    """The most memory that a run of the command held."""
+    command = [sys.executable, "-m", "impanel", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"impanel {arguments[0]} failed.")
+    return usage.ru_maxrss / 1024
+
+
+def memory(folder):
+    model, table = folder / "model.impanel", mixed(50_000)
+    training = write(folder / "train.csv", table[:500])
+    peak_megabytes("fit", training, "--target", "label", "--method", "semi-des", "-o", model)
+    peaks = [
+        peak_megabytes("predict", model, write(folder / "new.csv", table, copies), "--proba")
+        for copies in (2, 20)
+    ]
+    print(
+        f"predict peaks at {peaks[0]:.0f} MB for 100,000 rows and {peaks[1]:.0f} MB for 1,000,000, "
+        f"ratio {peaks[1] / peaks[0]:.2f}"
+    )
+
+
+if __name__ == "__main__":
+    # Memory comes first: a child's peak starts from its parent's.
+    parts = {"memory": memory, "speed": speed}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in [arguments.only] if arguments.only else parts:
+            parts[part](Path(scratch))
