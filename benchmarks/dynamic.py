@@ -84,6 +84,7 @@ def predict_in_batches(model, X, size):
 
 def beside_deslib(args):
     pool, selecting, (X, y) = problem(10_000, args.classes)
+    X, y = X[: args.queries], y[: args.queries]
     print("Each time is ours / DESlib's, and their ratio.")
     for rule in args.rules:
         ours, peer = our_rule(rule, pool), deslib_rule(rule, pool)
@@ -171,6 +172,7 @@ if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
+    parser.add_argument("--queries", type=int, default=10_000, help="fewer, for a quick run")
     parser.add_argument("--classes", type=int, default=2, help="of the generated table")
     parser.add_argument("--members", nargs="+", default=["fisher", "knn"], help="for semi-des")
     parser.add_argument("--folds", type=int, default=10, help="for semi-des")
