@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
@@ -108,3 +108,19 @@ def map_blocks(
     with one_core():
         threads = Parallel(n_jobs=effective_n_jobs(n_jobs), backend="threading")
         return threads(delayed(_run_task)(function, (block,)) for block in blocks)
+
+
+class block_property(Generic[T]):
+    """A cached property of an object that one thread owns, such as a block of rows.
+
+    Python 3.11's `cached_property` has one lock for all instances, which makes threads queue.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value

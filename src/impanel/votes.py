@@ -1,12 +1,12 @@
 """What a selector sees: the members' opinions on some rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from ._kernels.voting import count_labels, first_largest, sum_proba
+from ._parallel import block_property
 from ._typing import Bools, Floats, Ints, Matrix
 
 
@@ -40,12 +40,12 @@ class Opinions:
     def n_classes(self) -> int:
         return self.proba.shape[2]
 
-    @cached_property
+    @block_property
     def labels(self) -> Ints:
         """Each member's predicted class, of shape (members, rows)."""
         return first_largest(np.ascontiguousarray(self.proba, dtype=float))
 
-    @cached_property
+    @block_property
     def ballots(self) -> Floats:
         """What each member casts: its probabilities, or under hard voting one whole vote."""
         if self.voting == "soft":
@@ -82,7 +82,7 @@ class Votes(Opinions):
     y: Ints
     sample_weight: Floats | None = None
 
-    @cached_property
+    @block_property
     def hits(self) -> Bools:
         """Whether each member is right, of shape (members, rows)."""
         return self.labels == self.y

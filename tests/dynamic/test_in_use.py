@@ -1,6 +1,7 @@
 """The rules as users meet them: on frames, with their own members, and on the command line."""
 
 import io
+import threading
 import tracemalloc
 
 import numpy as np
@@ -70,6 +71,20 @@ def test_working_memory_does_not_grow_with_the_queries(rule):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_threads_search_at_the_same_time():
+    class Meeting(KnoraE):
+        def _search(self, opinions):
+            if opinions.n_rows == 4096:
+                both_inside.wait()
+            return super()._search(opinions)
+
+    both_inside = threading.Barrier(2, timeout=20)
+    X, y = mixed_table(64)
+    model = SelectiveClassifier(small_pool(), Meeting(), random_state=0).fit(X, y)
+    many = model.set_params(n_jobs=2).predict(pd.concat([X] * 128))
+    np.testing.assert_array_equal(many, np.tile(model.predict(X), 128))
 
 
 def test_explain_says_who_voted_on_each_row(run, tmp_path):

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from .._parallel import block_property
 from .._storable import require, storable
 from .._typing import Bools, Floats, Ints
 from ..votes import Opinions, Votes
@@ -63,7 +64,7 @@ class Region:
         self.opinions = opinions
         self._record, self._search = record, search
 
-    @cached_property
+    @block_property
     def _found(self) -> tuple[Floats, Ints]:
         return self._search(self.opinions)
 
@@ -75,20 +76,20 @@ class Region:
     def indices(self) -> Ints:
         return self._found[1]
 
-    @cached_property
+    @block_property
     def y(self) -> Ints:
         return self._record.y[self.indices].astype(np.intp)
 
-    @cached_property
+    @block_property
     def weights(self) -> Floats:
         weight = self._record.weight
         return np.ones(self.indices.shape) if weight is None else weight[self.indices]
 
-    @cached_property
+    @block_property
     def labels(self) -> Ints:
         return self._record.labels.take(self.indices, axis=0)
 
-    @cached_property
+    @block_property
     def hits(self) -> Bools:
         return self._record.hits.take(self.indices, axis=0)
 
