@@ -59,12 +59,20 @@ class Trees:
     def _n_columns(self) -> int:
         return int(self.feature.max(initial=-1)) + 1
 
+    @cached_property
+    def _on_own_columns(self) -> tuple[Ints, "Trees"]:
+        """The columns that are split on, and the same trees for a matrix of only those."""
+        columns, feature = np.unique(self.feature, return_inverse=True)
+        return columns, replace(self, feature=feature.astype(np.int32))
+
     def sums(self, X: Matrix) -> Floats:
         if X.shape[1] < self._n_columns:
             raise ValueError("tree column out of range")
         if sparse.issparse(X):
-            blocks = row_blocks(X.shape[0], 2**22 // X.shape[1])
-            return np.vstack([self.sums(X[rows].toarray()) for rows in blocks])
+            columns, narrowed = self._on_own_columns
+            X = X[:, columns]
+            blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
+            return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
         out = np.tile(self.baseline, (len(X), 1))
         add_leaves(
             np.ascontiguousarray(X, dtype=float),
