@@ -27,6 +27,7 @@ from .training import train
 FALLBACK = "fallback"
 _NO_COLUMNS = np.zeros(0, dtype=np.intp)
 _FEWEST_COMPLETE_ROWS = 30
+_FEWEST_ROWS_TO_VOTE_ALONE = 30
 _MOST_ROWS_FOR_INFORMATION = 50_000
 
 
@@ -67,8 +68,8 @@ class GranularClassifier(TableClassifier):
         How many of the most frequent patterns get a member. None means all; 0 leaves the
         fallback alone.
     fallback_weight : float, default=0.0
-        The fallback's share of the vote on the rows that granules do cover. It has seen every
-        row, and which of their categories were missing.
+        The fallback's least share of the vote on the rows that granules do cover. It has more
+        where all of those granules are tiny.
     voting : {"soft", "hard"}, default="soft"
         Whether members cast their probabilities, or one vote for their prediction.
     n_jobs : int, default=None
@@ -215,10 +216,14 @@ class GranularClassifier(TableClassifier):
         return weights
 
     def _with_fallback(self, weights: Floats) -> Floats:
-        """Shares of the vote, of which the fallback has all where no granule has any."""
+        """Shares of the vote. The fallback's grows where only tiny granules vote, or none."""
+        rows = np.array([granule.rows for granule in self._granules])
+        largest = ((weights > 0) * rows).max(axis=1)
+        enough = min(_FEWEST_ROWS_TO_VOTE_ALONE, rows[-1] / 2)
+        fallback = np.maximum(self.fallback_weight, 1 - largest / enough)
         total = weights.sum(axis=1, keepdims=True)
-        shares = weights / np.where(total > 0, total, 1) * (1 - self.fallback_weight)
-        shares[:, -1] = np.where(total[:, 0] > 0, self.fallback_weight, 1)
+        shares = weights / np.where(total > 0, total, 1) * (1 - fallback[:, None])
+        shares[:, -1] = fallback
         return shares
 
     def _weights(self, table: Table) -> Floats:
