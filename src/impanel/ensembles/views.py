@@ -83,14 +83,17 @@ class OwnView:
 
 
 def view_for(
-    estimator: Estimator, data: Dataset, seed: int, *, fill_gaps: bool, **encoding_changes: Any
+    estimator: Estimator, data: Dataset, seed: int, *, fill_gaps: bool, scale: Any = "standard"
 ) -> tuple[View, TableLike]:
     """The view that suits a classifier, and what it reads of the training rows.
 
-    `fill_gaps` is for pipelines. A bare member's gaps are filled unless it takes them.
+    `fill_gaps` is for pipelines. A bare member's gaps are filled unless it takes them, and its
+    numbers get `scale` if it needs any.
     """
     if (encoding := encoding_for(estimator)) is not None:
-        encoder, X = Encoder.fit_transform(data, replace(encoding, **encoding_changes), seed)
+        if encoding.scale != "none":
+            encoding = replace(encoding, scale=scale)
+        encoder, X = Encoder.fit_transform(data, encoding, seed)
         return EncodedView(encoder, _sources(encoder, X.shape[1])), X
     parts = estimator.get_params().values()
     keeps_width = any(isinstance(part, ColumnTransformer) for part in parts)

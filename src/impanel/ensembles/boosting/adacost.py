@@ -98,7 +98,7 @@ class AdaCostClassifier(BoostedClassifier):
         train, costs = self._costed(data, rows, stated)
         held = self._costed(data, held_rows, stated)[0] if len(held_rows) else data.take(held_rows)
         columns = np.arange(data.table.matrix.shape[1])
-        self._boost(train, held, CostSensitive(costs), columns, rescale=True)
+        self._boost(train, held, CostSensitive(costs), columns, "standard")
         return self
 
     def _costed(self, data: Dataset, rows: Ints, stated: Floats) -> tuple[Dataset, Floats]:
@@ -117,6 +117,5 @@ class AdaCostClassifier(BoostedClassifier):
     def _rivals(self) -> dict[str, Estimator]:
         settings = self.get_params(deep=False)
         del settings["costs"], settings["undersample"]
-        return {
-            "AdaBoost without costs": DampedAdaBoostClassifier(**settings, cap=None, rescale=True)
-        }
+        plain = DampedAdaBoostClassifier(**settings, cap=None, rescale="standard")
+        return {"AdaBoost without costs": plain}

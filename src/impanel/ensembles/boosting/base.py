@@ -99,12 +99,11 @@ class BoostedClassifier(TableClassifier):
         return rows[~held], rows[held]
 
     def _boost(
-        self, train: Dataset, held: Dataset, update: Update, columns: Ints, *, rescale: bool
+        self, train: Dataset, held: Dataset, update: Update, columns: Ints, scale: str
     ) -> Floats:
         """Fit the rounds, from `train`'s weights, and return their votes on its rows."""
         estimator = self._estimator(train.n_classes)
-        unscaled = {} if rescale else {"scale": "none"}
-        self._view, X = view_for(estimator, train, 0, fill_gaps=False, **unscaled)
+        self._view, X = view_for(estimator, train, 0, fill_gaps=False, scale=scale)
         self._columns = columns
         seed = seed_from(None) if self.random_state is None else self.random_state
         learner = Learner(
@@ -112,7 +111,7 @@ class BoostedClassifier(TableClassifier):
             train.classes,
             check_random_state(seed),
             warm=self.warm_members,
-            mean_weight_one=rescale,
+            mean_weight_one=scale != "none",
         )
         X, start = self._view.narrow(X, columns), first_weights(train)
         steps = boost(learner, X, train.y, start, update, self.learning_rate)

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
-from ...errors import ImpanelWarning, InputError, check_choice, check_share, listed
+from ...errors import ImpanelWarning, check_choice, check_share, listed
 from ...tables.dataset import Dataset
 from ..base import seed_from
 from ..settings import check_number
@@ -42,10 +42,10 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         tenth of an equal share.
     min_accuracy : float, default=None
         Then drop the weakest columns for as long as 3-fold accuracy stays at or above this.
-    rescale : bool, default=None
-        Whether members get standardised numbers and weights that average 1. Otherwise, as in
-        scikit-learn, they get raw numbers and weights that sum to 1, which starves a
-        regularised member. None means yes, unless there is no cap.
+    rescale : {"auto", "standard", "unit", "none"}, default="auto"
+        Whether members that need it get numbers standardised or in [0, 1], and weights that
+        average 1. With "none", as in scikit-learn, they get raw numbers and weights that sum to
+        1, which starves a regularised member. "auto" is "standard", or "none" with no cap.
     early_stopping : bool, default=False
         Whether to hold out `validation_fraction` of the rows, stop when `n_iter_no_change`
         rounds have not improved on them, and keep the rounds up to the best.
@@ -86,7 +86,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         learning_rate: float = 1.0,
         min_gain: float | str = 0.0,
         min_accuracy: float | None = None,
-        rescale: bool | None = None,
+        rescale: str = "auto",
         early_stopping: bool = False,
         validation_fraction: float = 0.2,
         n_iter_no_change: int = 10,
@@ -131,21 +131,22 @@ class DampedAdaBoostClassifier(BoostedClassifier):
             check_share("min_gain", self.min_gain)
         if self.min_accuracy is not None:
             check_share("min_accuracy", self.min_accuracy)
-        if self.rescale not in (None, False, True):
-            raise InputError(f"rescale must be True, False or None, not {self.rescale!r}.")
+        check_choice("rescale", self.rescale, ["auto", "standard", "unit", "none"])
 
     @property
     def _cap(self) -> float:
         return np.inf if self.cap is None else self.cap
 
     @property
-    def _rescales(self) -> bool:
-        return bool(self._cap < np.inf if self.rescale is None else self.rescale)
+    def _scale(self) -> str:
+        if self.rescale != "auto":
+            return self.rescale
+        return "standard" if self._cap < np.inf else "none"
 
     def _damped(self, train: Dataset, held: Dataset, columns: Ints) -> Floats:
         # Weights are never below machine precision, and an infinite cap times zero is NaN.
         update = Damped(self._cap * np.maximum(first_weights(train), np.finfo(float).eps))
-        return self._boost(train, held, update, columns, rescale=self._rescales)
+        return self._boost(train, held, update, columns, self._scale)
 
     def _filtered(self, train: Dataset) -> Ints:
         columns = np.arange(train.table.matrix.shape[1])
@@ -167,9 +168,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         return super()._facts() | ({"Filtered out": listed(dropped)} if len(dropped) else {})
 
     def _rivals(self) -> dict[str, Estimator]:
-        same_members = clone(self).set_params(
-            min_gain=0.0, min_accuracy=None, rescale=self._rescales
-        )
+        same_members = clone(self).set_params(min_gain=0.0, min_accuracy=None, rescale=self._scale)
         return {
             "undamped AdaBoost": clone(same_members).set_params(cap=None),
             "first member alone": same_members.set_params(n_estimators=1),

@@ -27,13 +27,14 @@ def undersampled(data: Dataset, seed: int) -> Ints:
         n_parts = min(-(-len(rows) // _ROWS_AT_ONCE), most)
         for i in range(n_parts):
             part = rows[i::n_parts]
-            kept.append(part[_central(X[part], len(range(i, most, n_parts)), seed)])
+            kept.append(part[central_rows(X[part], len(range(i, most, n_parts)), seed)])
     return np.sort(np.concatenate(kept))
 
 
-def _central(X: Matrix, count: int, seed: int) -> Ints:
+def central_rows(X: Matrix, count: int, seed: int) -> Ints:
     """The row nearest each of `count` centres; where repeats leave fewer, the next nearest too."""
-    clusters = KMeans(count, n_init=1, max_iter=20, random_state=seed)
+    # k-means++ would seek out the outliers, and take longer than the clustering.
+    clusters = KMeans(count, init="random", n_init=1, max_iter=20, random_state=seed)
     with one_core(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         distance = pd.Series(clusters.fit_transform(X).min(axis=1))
     rank = distance.groupby(clusters.labels_).rank(method="first").to_numpy()
