@@ -37,41 +37,62 @@ def _exact_distance(X: Floats, if_missing: Floats, i: int, j: int) -> float:
     return _settled(total)
 
 
-@kernel
+@partial(kernel, inline="always")
 def _insert(distances: Floats, indices: Ints, c: int, i: int, distance: float, j: int) -> None:
     """A tie goes to the lower row, in whatever order the rows come."""
-    last = distances.shape[2] - 1
-    place = last + 1
-    while place > 0 and (
-        distance < distances[c, i, place - 1]
-        or (distance == distances[c, i, place - 1] and j < indices[c, i, place - 1])
-    ):
-        place -= 1
-        if place < last:
-            distances[c, i, place + 1] = distances[c, i, place]
-            indices[c, i, place + 1] = indices[c, i, place]
-    if place <= last:
+    one, n_places = np.uint64(1), np.uint64(distances.shape[2])
+    place = n_places
+    while place:
+        other, row = distances[c, i, place - one], indices[c, i, place - one]
+        if distance > other or (distance == other and j > row):
+            break
+        if place < n_places:
+            distances[c, i, place], indices[c, i, place] = other, row
+        place -= one
+    if place < n_places:
         distances[c, i, place], indices[c, i, place] = distance, j
 
 
 @kernel
+def _settle_farthest(
+    X: Floats, if_missing: Floats, distances: Floats, indices: Ints, c: int, i: int, beyond: float
+) -> None:
+    """Put the neighbours that are farther than `beyond` in their exact order."""
+    first = np.searchsorted(distances[c, i], beyond)
+    rows = indices[c, i, first:].copy()
+    distances[c, i, first:] = np.inf
+    for j in rows:
+        _insert(distances, indices, c, i, _exact_distance(X, if_missing, i, j), j)
+
+
+@kernel
+def _aligned(n_rows: int) -> Floats:
+    """Room for float32 rows of a tile's length, which vectors read without crossing cache lines."""
+    room = np.empty(n_rows * TILE + 16, dtype=np.float32)
+    start = -np.intp(room.ctypes.data) % 64 // 4
+    return room[start : start + n_rows * TILE].reshape((n_rows, TILE))
+
+
+@partial(kernel, fastmath={"contract"})
 def _sum_tile(
     queries: Floats, tile: Floats, n_plain: int, if_missing: Floats, sums: Floats
 ) -> None:
-    """Float32 distances from `queries` (columns, rows) to the rows of a tile."""
+    """Float32 distances from the rows `queries` to those of a tile, which is transposed."""
     sums[:] = 0
+    # A 1 that the compiler cannot see, so that the multipliers take the additions off the adders.
+    one = np.float32(len(tile) > 0)
     for f in range(0, n_plain, COLUMNS):
-        for q in range(queries.shape[1]):
-            a, b, c, d = queries[f, q], queries[f + 1, q], queries[f + 2, q], queries[f + 3, q]
+        for q in range(len(queries)):
+            a, b = np.float32(queries[q, f]), np.float32(queries[q, f + 1])
+            c, d = np.float32(queries[q, f + 2]), np.float32(queries[q, f + 3])
             for j in range(TILE):
-                sums[q, j] += (abs(a - tile[f, j]) + abs(b - tile[f + 1, j])) + (
-                    abs(c - tile[f + 2, j]) + abs(d - tile[f + 3, j])
-                )
-    one = np.float32(1)
+                part = abs(a - tile[f, j]) + one * abs(b - tile[f + 1, j])
+                part = part + one * abs(c - tile[f + 2, j]) + one * abs(d - tile[f + 3, j])
+                sums[q, j] += one * part
     for f in range(n_plain, len(tile)):
         usual = np.float32(if_missing[f])
-        for q in range(queries.shape[1]):
-            a = queries[f, q]
+        for q in range(len(queries)):
+            a = np.float32(queries[q, f])
             for j in range(TILE):
                 gap = abs(a - tile[f, j])
                 sums[q, j] += usual if gap != gap else (gap if gap < one else one)
@@ -80,7 +101,6 @@ def _sum_tile(
 @kernel
 def search_dense(
     X: Floats,
-    tiles: Floats,
     n_plain: int,
     if_missing: Floats,
     y: Ints,
@@ -89,54 +109,44 @@ def search_dense(
     distances: Floats,
     indices: Ints,
 ) -> None:
-    """Offer each pair i < j from two ranges of rows, which start on a tile's edge.
+    """Offer each pair i < j from two ranges of rows.
 
-    `tiles` is X in float32, of shape (tiles, columns, TILE). Its first `n_plain` columns are
-    complete numbers. Float32 sums rank the rows, but where two are within `slack * (1 + sum)`
-    of each other, rounding could swap them, and exact sums take their place.
+    The first `n_plain` columns are complete numbers. Float32 sums rank the rows, but where two
+    contend for the last place within `slack * (1 + sum)`, rounding could swap them, and exact
+    sums decide.
     """
-    sums = np.empty((QUERIES, TILE), dtype=np.float32)
-    bars = (distances[:, :, -1] * (1 + slack) + slack).astype(np.float32)
+    sums, tile = _aligned(QUERIES), _aligned(X.shape[1])
+    last = distances.shape[2] - 1
+    bars = (distances[:, :, last] * (1 + slack) + slack).astype(np.float32)
+
+    def offer(i: int, j: int, distance: float) -> None:  # a closure, so no array is passed
+        c = y[j]
+        farthest, rival = distances[c, i, last], distance
+        if last:
+            rival = max(distance, distances[c, i, last - 1])
+        doubt = slack * (1 + rival)
+        if abs(farthest - rival) < doubt:  # of the two, one is about to be dropped
+            _settle_farthest(X, if_missing, distances, indices, c, i, farthest - doubt)
+            distance = _exact_distance(X, if_missing, i, j)
+        _insert(distances, indices, c, i, distance, j)
+        bars[c, i] = distances[c, i, last] * (1 + slack) + slack
+
     for start in range(ranges[1, 0], ranges[1, 1], TILE):
         stop = min(start + TILE, ranges[1, 1])
+        for f in range(len(tile)):
+            for place in range(TILE):
+                tile[f, place] = X[min(start + place, stop - 1), f]
         for first in range(ranges[0, 0], min(ranges[0, 1], stop), QUERIES):
-            queries = tiles[first // TILE, :, first % TILE : first % TILE + QUERIES].copy()
-            _sum_tile(queries, tiles[start // TILE], n_plain, if_missing, sums)
+            _sum_tile(X[first : first + QUERIES], tile, n_plain, if_missing, sums)
             for i in range(first, min(first + QUERIES, ranges[0, 1])):
-                for j in range(max(start, i + 1), stop):
-                    distance = np.float64(sums[i - first, j - start])
-                    if distance <= bars[y[j], i]:
-                        bars[y[j], i] = _offer(
-                            X, if_missing, slack, distances, indices, y[j], i, distance, j
-                        )
-                    if distance <= bars[y[i], j]:
-                        bars[y[i], j] = _offer(
-                            X, if_missing, slack, distances, indices, y[i], j, distance, i
-                        )
-
-
-@kernel
-def _offer(
-    X: Floats,
-    if_missing: Floats,
-    slack: float,
-    distances: Floats,
-    indices: Ints,
-    c: int,
-    i: int,
-    distance: float,
-    j: int,
-) -> float:
-    """Offer row j at its float32 distance, and return the most that a later offer may have."""
-    doubt, in_doubt = slack * (1 + distance), False
-    for place in range(distances.shape[2]):
-        if abs(distances[c, i, place] - distance) < doubt:
-            distances[c, i, place] = _exact_distance(X, if_missing, i, indices[c, i, place])
-            in_doubt = True
-    if in_doubt:
-        distance = _exact_distance(X, if_missing, i, j)
-    _insert(distances, indices, c, i, distance, j)
-    return distances[c, i, -1] * (1 + slack) + slack
+                # Unsigned, so that no index is checked for counting from the end.
+                row, query, own = np.uint64(i), np.uint64(i - first), y[i]
+                for j in range(np.uint64(max(start, i + 1)), np.uint64(stop)):
+                    distance = sums[query, j - np.uint64(start)]
+                    if distance <= bars[y[j], row]:
+                        offer(i, np.intp(j), np.float64(distance))
+                    if distance <= bars[own, j]:
+                        offer(np.intp(j), i, np.float64(distance))
 
 
 @kernel

@@ -73,6 +73,7 @@ def relieff_of(sample: Sample, n_neighbors: int = 10, n_jobs: int | None = None)
     for ranges in _rounds(len(y), 1 if n_jobs is None else effective_n_jobs(n_jobs)):
         map_blocks(partial(_search_one, search, ranges), len(ranges), 1, n_jobs)
 
+    indices.sort()  # so that the order of the sums is not that of the search
     worth = _neighbour_weights(sizes, n_neighbors)
     sums = map_blocks(
         lambda rows: weigh(y, worth, indices, rows.start, rows.stop), len(y), _ROWS_PER_SUM, n_jobs
@@ -121,21 +122,20 @@ def _dense_plan(matrix: Floats, sample: Sample) -> _Plan:
     special = categorical | incomplete
     n_plain = -(-np.count_nonzero(~special) // COLUMNS) * COLUMNS
     places = np.where(special, n_plain + special.cumsum(), (~special).cumsum()) - 1
-    X = np.zeros((-(-n_rows // TILE) * TILE, n_plain + np.count_nonzero(special)))
-    scaled = np.subtract(matrix, low, out=None if special.any() else X[:n_rows, :width])
+    X = np.zeros((n_rows, n_plain + np.count_nonzero(special)))
+    scaled = np.subtract(matrix, low, out=None if special.any() else X[:, :width])
     scaled /= spread
     if special.any():
         scaled[:, categorical] = _whole_codes(matrix[:, categorical])
-        X[:n_rows, places] = scaled
+        X[:, places] = scaled
     if_missing = np.zeros(X.shape[1])
     for j in np.flatnonzero(incomplete):
         if_missing[places[j]] = _mean_difference(scaled[:, j], categorical[j])
 
-    tiles = X.reshape(-1, TILE, X.shape[1]).transpose(0, 2, 1).astype(np.float32, order="C")
     # Roundings add up as a random walk does. Indicators and categories have none.
     exact = not incomplete.any() and all((part == part.round()).all() for part in (X[:8], X))
     slack = np.float32(0 if exact else (np.sqrt(width) + 4) * np.finfo(np.float32).eps)
-    search = partial(relief.search_dense, X, tiles, n_plain, if_missing, slack=slack)
+    search = partial(relief.search_dense, X, n_plain, if_missing, slack=slack)
     return search, partial(relief.weigh_dense, X, if_missing), places
 
 

@@ -47,7 +47,7 @@ class Schema:
         limit = MAX_SPARSE_COLUMNS if is_sparse else MAX_COLUMNS
         if width > limit:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
-        names = list(map(str, X.columns)) if is_frame else [f"x{i}" for i in range(width)]
+        names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
         if is_sparse or (not is_frame and X.dtype.kind in "biuf"):
             kinds = [NUMBER] * width
@@ -247,12 +247,21 @@ def _is_sparse(X: TableLike) -> bool:
 
 
 def _as_csr(X: TableLike) -> Matrix:
-    X = X.sparse.to_coo() if isinstance(X, pd.DataFrame) else X
+    X = _joined_columns(X) if isinstance(X, pd.DataFrame) else X
     matrix = sparse.csr_array(X, dtype=float, copy=True)
     matrix.sum_duplicates()
     # scikit-learn's trees and SVMs take only 32-bit indices.
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
+
+
+def _joined_columns(frame: pd.DataFrame) -> Matrix:
+    """As `frame.sparse.to_coo()`, which spends most of its time comparing the columns' types."""
+    columns = [column.array for _, column in frame.items()]
+    rows = [column.sp_index.indices for column in columns]
+    values = np.concatenate([column.sp_values for column in columns])
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csc_array((values, np.concatenate(rows), starts), frame.shape)
 
 
 def _tame(values: Matrix) -> Matrix:
