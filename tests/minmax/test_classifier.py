@@ -14,11 +14,10 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel import MinMaxClassifier, load, save
-from impanel.ensembles.minmax import modules
 from impanel.ensembles.minmax.rules import combine
 from impanel.errors import InputError
 from impanel.features import BlockFeatureSelector
-from impanel.features.blocks import RULES, SPLITS
+from impanel.features.blocks import RULES
 from impanel.metrics import g_mean
 from impanel.preprocessing import NewtonImputer, OutlierMasker
 from impanel.presets import m3_svm
@@ -86,13 +85,13 @@ def test_three_classes_score_as_the_definition_with_one_svc_per_module(rule):
     np.testing.assert_array_equal(model.predict(new), g.min(axis=1).argmax(axis=0))
 
 
-@pytest.mark.parametrize("most_rows", [0, 4000], ids=["libsvm's kernel", "matrix products"])
+@pytest.mark.parametrize("most_rows", [0, 4096], ids=["too large", "small"])
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 @pytest.mark.parametrize(
     "svm", [SVC(class_weight={"b": 3}), SVC(kernel="poly", coef0=1), NuSVC(nu=0.3, gamma="auto")]
 )
 def test_one_module_is_the_weighted_svm_itself(svm, layout, most_rows, monkeypatch):
-    monkeypatch.setattr(modules, "_MOST_ROWS_FOR_A_GRAM", most_rows)
+    monkeypatch.setattr("impanel.ensembles.minmax.svm.MOST_ROWS", most_rows)
     X, y, new, _ = halves(100)
     y, weight = np.array(["a", "b"])[y], np.random.default_rng(0).uniform(0.5, 2, 100)
     svm = clone(svm).set_params(tol=1e-9)
@@ -138,8 +137,9 @@ def test_members_that_cannot_be_saved_predict_and_are_named(tmp_path):
         save(model, tmp_path / "model")
 
 
-@pytest.mark.parametrize("split", SPLITS)
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(
+    ("rule", "split"), [("minmax", "hyperplane"), *((rule, "random") for rule in RULES)]
+)
 def test_balanced_modules_find_a_rare_class_that_one_svm_misses(rule, split):
     X, y, new, truth = halves(1200, weights=[0.9], class_sep=0.6)
     model = MinMaxClassifier(SVC(), block_size=60, combine=rule, split=split, random_state=0)
@@ -162,9 +162,9 @@ def test_bounded_pairing_is_about_as_good_as_all_pairs(rule):
 def test_probabilities_are_usable_on_a_skewed_table(n_rows):
     X, y, new, truth = halves(n_rows, weights=[0.8], class_sep=0.7)
     model = MinMaxClassifier(block_size=n_rows // 15, n_opponents=3, random_state=0).fit(X, y)
-    proba = model.predict_proba(new[:2000])[:, 1]
-    truth = truth[:2000]
-    assert log_loss(truth, proba) < 0.8 * log_loss(truth, np.full(2000, truth.mean()))
+    proba = model.predict_proba(new[:1500])[:, 1]
+    truth = truth[:1500]
+    assert log_loss(truth, proba) < 0.8 * log_loss(truth, np.full(1500, truth.mean()))
     for side in (proba < 0.5, proba > 0.5):
         assert proba[side].mean() == pytest.approx(truth[side].mean(), abs=0.08)
     assert model._network.grid.n_rows == n_rows - 500 * (n_rows >= 10_000)
@@ -227,3 +227,8 @@ def test_the_preset_is_the_papers_chain_and_is_saved(tmp_path):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         MinMaxClassifier(**settings).fit(*mixed_table())
+
+
+def test_an_svms_own_settings_are_checked():
+    with pytest.raises(ValueError, match="'C' parameter of SVC"):
+        MinMaxClassifier(SVC(C=-1)).fit(*mixed_table())

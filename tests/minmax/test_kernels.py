@@ -32,7 +32,7 @@ def test_tiles_add_up_to_scikit_learns_kernels(name, density, layout):
     )
     settings = {"gamma": 0.05, "coef0": 0.5, "degree": 2}
     expected = pairwise_kernels(X, metric=name, filter_params=True, **settings)
-    np.testing.assert_allclose(Kernel(name, **settings).gram(layout(X)), expected, atol=1e-11)
+    np.testing.assert_allclose(Kernel(name, **settings).gram(layout(X)), expected, 1e-6, 1e-11)
     machine = KernelMachine(layout(X), layout(weights), np.arange(7.0), name, **settings)
     margins = machine.margins(layout(X[:150]))
     np.testing.assert_allclose(margins, expected[:150] @ weights + np.arange(7), atol=1e-9)

@@ -37,9 +37,9 @@ class Kernel:
         return products**self.degree if self.name == "poly" else np.tanh(products)
 
     def gram(self, X: Matrix) -> Floats:
-        """The similarity of every two rows."""
+        """The similarity of every two rows, rounded to float32 as libsvm rounds it."""
         rows = _Rows(X)
-        gram = np.empty((X.shape[0], X.shape[0]))
+        gram = np.empty((X.shape[0], X.shape[0]), dtype=np.float32)
         for block, columns, norms in rows.transposed(X):
             for part, similarities in rows.similarities(self, columns, norms):
                 gram[part, block] = similarities

@@ -40,7 +40,7 @@ def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[Network, Floats]:
 
 
 def _sharpness(scores: Floats, held: Dataset) -> Floats:
-    """Balanced modules predict a rare class more often than it occurs, so each class has its own."""
+    """Balanced modules predict a rare class more often than it occurs, so each has its own."""
     if not len(held):
         return np.ones(held.n_classes)
     known = np.isfinite(scores)

@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.svm import SVC, NuSVC
 
 from ..._parallel import run_tasks
 from ..._storable import storable
-from ..._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
+from ..._typing import Bools, Estimator, Floats, Ints, TableLike
 from ...features.blocks import Partition
 from ...members.fitting import fit_member, fresh_copy
 from ...members.kernel import KERNELS, Kernel, KernelMachine, resolved_gamma
 from ...members.panel import Voter, ask
 from ...tables.dataset import Dataset
 from ...tables.schema import take
+from .svm import fit_svm
 
-_MOST_ROWS_FOR_A_GRAM = 4_000  # 128 MB; for more, libsvm computes the kernel and caches some
 _SURE = 6.0  # greater log odds are damped, or one certain member would decide every mean
 _LABEL = "Training modules"
 
@@ -85,11 +84,15 @@ class ModuleTrainer:
     def _shared_machine(self) -> KernelMachine:
         """All the SVMs as one coefficient matrix over the rows that support any of them."""
         svm, n_modules = self.estimator, len(self.partition)
+        if type(svm) is SVC:  # scikit-learn checks the settings only in a fit
+            clone(svm).set_params(class_weight=None, probability=SVC().probability).fit(
+                [[0], [1]], [0, 1]
+            )
         # One gamma for the table, since modules that differ in it could share nothing.
         kernel = Kernel(svm.kernel, resolved_gamma(svm.gamma, self.X), svm.coef0, svm.degree)
         tasks = ((*problem[:-1], kernel) for problem in self._problems())
         fits = run_tasks(
-            _fit_svm, tasks, self.n_jobs, label=_LABEL, total=n_modules, prefer="threads"
+            fit_svm, tasks, self.n_jobs, label=_LABEL, total=n_modules, prefer="threads"
         )
         places, duals, intercepts = zip(*fits, strict=True)
         rows = np.concatenate([self.partition[module][at] for module, at in enumerate(places)])
@@ -121,16 +124,3 @@ def _fit_any(
     return fit_member(
         clone(estimator), X, y, 2, weight=weight, seed=seed, labels=labels, calibrate=False
     )
-
-
-def _fit_svm(
-    estimator: Estimator, X: Matrix, y: Ints, weight: Floats | None, kernel: Kernel
-) -> tuple[Ints, Floats, float]:
-    """The places of the support vectors, their coefficients, and the intercept."""
-    svm = clone(estimator).set_params(gamma=kernel.gamma)
-    if len(y) <= _MOST_ROWS_FOR_A_GRAM:
-        svm, X = svm.set_params(kernel="precomputed"), kernel.gram(X)
-    with config_context(assume_finite=True):
-        svm.fit(X, y, sample_weight=weight)
-    dual = svm.dual_coef_.toarray() if sparse.issparse(svm.dual_coef_) else svm.dual_coef_
-    return svm.support_, dual[0], float(svm.intercept_[0])
