@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -28,7 +29,11 @@ class TableTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _encode(self, X: TableLike) -> Table:
         check_is_fitted(self)
-        return self.schema_.encode(X, type(self).__name__)
+        table = self.schema_.encode(X, type(self).__name__)
+        if self.schema_.named or not isinstance(table.source, pd.DataFrame):
+            return table
+        # Columns that were found by position go by the names that `get_feature_names_out` gives.
+        return Table(self.schema_, table.source.set_axis(self.schema_.names, axis=1), table.matrix)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "schema_")

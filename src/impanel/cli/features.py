@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, check_choice
+from .cluster import on_cluster
+from .console import progress_bars, say, show_json, show_table
+from .options import File, Jobs, Json, Scheduler, Seed, Target, check_outputs
+from .reading import ReadingFlags, read_labelled, with_reading_flags
+
+_TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Information gain in bits"}
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_MOST_SHOWN = 30
+
+Score = Annotated[
+    str,
+    typer.Option(
+        "--score",
+        metavar="NAME",
+        help="fisher, gain, or relieff, which also finds columns that matter only together.",
+    ),
+]
+Top = Annotated[
+    int | None, typer.Option("--top", min=1, metavar="N", help="List only the best N columns.")
+]
+Plot = Annotated[
+    Path | None, typer.Option("--plot", metavar="IMAGE", help="Draw a .png, .svg or .pdf file.")
+]
+BlockSize = Annotated[
+    int | None,
+    typer.Option("--block-size", min=1, metavar="N", help="Score in modules of two such blocks."),
+]
+Combine = Annotated[
+    str | None,
+    typer.Option(
+        "--combine", metavar="RULE", help="Score in modules: minmax, mean, vote or medoid."
+    ),
+]
+
+
+@with_reading_flags
+def features(
+    file: File,
+    target: Target,
+    reading: ReadingFlags,
+    score: Score = "fisher",
+    top: Top = None,
+    plot: Plot = None,
+    block_size: BlockSize = None,
+    combine: Combine = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Rank a table's columns by what they tell of the class."""
+    score = score.lower()
+    check_choice("--score", score, _TITLES)
+    if plot is not None and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
+    check_outputs([plot], [file])
+    from ..features.ranking import rank_columns
+
+    modules: dict[str, Any] | None = None
+    if (block_size, combine, scheduler) != (None, None, None):  # only modules go to a cluster
+        given = {"block_size": block_size, "combine": combine, "n_features": top}
+        modules = {name: value for name, value in given.items() if value is not None}
+        modules["random_state"] = seed
+    with on_cluster(scheduler):
+        X, y = read_labelled(file, target, reading)
+        with progress_bars():
+            ranking = rank_columns(X, y, score, jobs, modules)
+
+    title = _TITLES[score] + ("" if modules is None else " in modules")
+    if plot is not None:
+        from ..evaluation.plots.scores import write_score_plot
+
+        write_score_plot(ranking[:top], title, plot)
+    rows = [
+        {"rank": rank, "column": name, "score": value}
+        for rank, (name, value) in enumerate(ranking[:top].items(), 1)
+    ]
+    if as_json:
+        show_json({"score": score, "target": y.name, "rows": len(y), "features": rows})
+    else:
+        say(f"{title}, for {y.name!r} on {len(y):,} rows", style="bold")
+        show_table(rows, top or _MOST_SHOWN)
