@@ -4,6 +4,7 @@ Every task runs on one core, so `n_jobs` is the number of cores in use and resul
 depend on it.
 """
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -88,7 +90,22 @@ def stream_tasks(
         return
     with one_core():
         parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-        yield from parallel(delayed(_run_task)(function, task) for task in tasks)
+        if type(get_active_backend()[0]).__name__ != "DaskDistributedBackend":
+            yield from parallel(delayed(_run_task)(function, task) for task in tasks)
+            return
+        sealed = (_sealed((function, task)) for task in tasks)
+        yield from map(pickle.loads, parallel(map(delayed(_run_sealed), sealed)))
+
+
+def _sealed(value: Any) -> bytes:
+    """Dask would deliver bare arrays unaligned, and NumPy sums those in another order."""
+    import cloudpickle  # comes with Dask
+
+    return cloudpickle.dumps(value)
+
+
+def _run_sealed(call: bytes) -> bytes:
+    return _sealed(_run_task(*pickle.loads(call)))
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
