@@ -43,7 +43,7 @@ def quick(cls, **more):
         "cv": 3,
         "n_estimators": 8,
         "time_budget": None,
-        "portfolio": ["linear", "lightgbm"],
+        "portfolio": ["linear"],
         "n_jobs": None,
         "random_state": 0,
     } | more

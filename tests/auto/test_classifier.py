@@ -50,7 +50,7 @@ def test_every_family_trains_saves_and_loads(family, table, tmp_path):
 
 def test_the_panel_is_capped_and_refitted_on_every_row():
     X, y = mixed_table(200, 3)
-    model = auto(portfolio=["linear", "svm", "kernel"], max_members=2).fit(X, y)
+    model = auto(portfolio=["linear", "svm", "bayes"], max_members=2).fit(X, y)
     assert len(model.members_) <= 2 < len(model.tried_)
     assert set(model.describe()["training rows"]) == {200}
 
@@ -73,7 +73,9 @@ def test_groups_keep_copies_of_a_row_on_one_side():
 
     def estimate(**given):
         return (
-            auto(portfolio=["kernel"]).fit(X, y, **given).estimate_["scores"]["panel"]["accuracy"]
+            auto(portfolio=["neighbors"])
+            .fit(X, y, **given)
+            .estimate_["scores"]["panel"]["accuracy"]
         )
 
     assert estimate() > 0.85
@@ -113,8 +115,8 @@ def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
             return run_trial(entrant, *arguments)
 
         monkeypatch.setattr(racing, "run_trial", interrupted)
-        model = auto(portfolio=["linear", "kernel", "svm"]).fit(*mixed_table())
-    assert model.tried_ == ["linear", "kernel"]
+        model = auto(portfolio=["linear", "lightgbm", "svm"]).fit(*mixed_table())
+    assert model.tried_ == ["linear", "lightgbm", "linear-ranks", "lightgbm-random"]
     assert set(model.describe()["training rows"]) == {100}  # one fold's members, as they were
 
 

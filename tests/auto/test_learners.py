@@ -3,16 +3,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 from sklearn.datasets import make_classification
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel._deadline import Deadline, deadline_in, stoppable
 from impanel._kernels.adam import adam_step
-from impanel.auto.learners.adaptive_kernel import AdaptiveKernel
 from impanel.auto.learners.boosted_trees import BoostedTrees
 from impanel.auto.learners.forest import Forest
 from impanel.auto.learners.networks import Networks, Stack
@@ -30,8 +27,6 @@ def learners():
         BoostedTrees({"min_data_in_leaf": 5}, n_rounds=30, random_state=0),
         Forest(DecisionTreeClassifier(max_features=2), 10, random_state=0),
         Networks(n_steps=150, random_state=0),
-        AdaptiveKernel(),
-        AdaptiveKernel(rotate=True),
         Screened(LogisticRegression(), 3),
     ]
 
@@ -71,19 +66,7 @@ def test_a_folds_own_labels_do_not_choose_where_its_boosting_is_cut():
     assert misled[1] < usual[1]  # while the other folds do hear of them
 
 
-def test_the_kernel_without_passes_is_scikit_learns_kernel_ridge():
-    scale = 2.0 * np.sqrt(2 * X[::2].var(axis=0).sum())
-    targets = np.eye(3)[Y[::2]]
-    peer = KernelRidge(alpha=0.1, kernel="precomputed")
-    peer.fit(np.exp(-cdist(X[::2], X[::2]) / scale), targets - targets.mean(axis=0))
-    expected = peer.predict(np.exp(-cdist(X[1::2], X[::2]) / scale)) + targets.mean(axis=0)
-    fitted = AdaptiveKernel(0.1, 2.0, n_passes=0).fit(X[::2], Y[::2])
-    np.testing.assert_allclose(fitted.member_.scorer.scores(X[1::2]), expected, atol=1e-3)
-
-
-def test_the_kernel_and_the_screen_find_the_informative_columns():
-    stretch = np.diag(AdaptiveKernel(n_passes=2).fit(X, Y).member_.scorer.projection)
-    assert stretch[:3].min() > stretch[3:].max()
+def test_the_screen_finds_the_informative_columns():
     informative = np.column_stack([X[:, 3:], np.eye(3)[Y] + 0.1 * X[:, 3:]])
     screened = Screened(LogisticRegression(), 3).fit(informative, Y)
     assert screened.member_.columns.tolist() == [3, 4, 5]

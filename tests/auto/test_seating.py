@@ -10,7 +10,7 @@ from impanel.auto.calibrating import fit_confidence, with_class_weights
 from impanel.auto.seating import Seater
 from impanel.ensembles.scorecard import scorecard
 from impanel.members.calibrated import Calibration
-from impanel.selection import Greedy
+from impanel.selection import StaticSelector
 
 
 def world(n_rows, offset=0.0, seed=0):
@@ -78,8 +78,10 @@ def test_a_dynamic_rule_is_seated_only_where_members_are_experts_on_regions():
         seater = Seater(votes_of(0.1 + 0.8 * says, y, **rows), "log_loss", 10_000)
         return seater.best_panel(10, try_dynamic=True).selector
 
-    assert not isinstance(selector((3 * place).astype(int) == np.arange(3)[:, None]), Greedy)
-    assert isinstance(selector(random.random((3, 900)) < 1 / 3), Greedy)
+    assert not isinstance(
+        selector((3 * place).astype(int) == np.arange(3)[:, None]), StaticSelector
+    )
+    assert isinstance(selector(random.random((3, 900)) < 1 / 3), StaticSelector)
 
 
 def test_the_verdict_is_by_the_chosen_metric_and_admits_a_loss():

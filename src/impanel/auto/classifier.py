@@ -29,12 +29,12 @@ from ..errors import InputError, check_choice
 from ..folds import make_splits
 from ..members.calibrated import Calibrated, Calibration
 from ..pool.racing import Race
-from ..selection import All, Greedy, SingleBest
+from ..selection import All, SingleBest, StaticSelector
 from ..selection.nested import selection_splits
 from ..tables.schema import Table
 from .calibrating import LABEL_LOSSES
 from .intake import take_in
-from .portfolio import FAMILIES
+from .portfolio import FAMILIES, USUAL_FAMILIES
 from .search import Search
 from .seating import Seater
 from .sizing import USUAL_SECONDS, Shape
@@ -62,7 +62,8 @@ class AutoClassifier(PanelClassifier):
         a splitter's test rows. Folds are repeated on a small table, and give way to one held-out
         part on a table that is too large for the budget.
     portfolio : list of str, default=None
-        The families of members to try. None means all that suit the table.
+        The families of members to try. None means "linear", "lightgbm", "network", "forest",
+        "svm", "neighbors" and "bayes". There are also "granular" and "damped".
     n_jobs : int, default=-1
         Cores for training and prediction, BLAS and OpenMP included. -1 means all.
     random_state : int, RandomState or None, default=None
@@ -137,7 +138,7 @@ class AutoClassifier(PanelClassifier):
         )
         with one_core():
             search = Search(race, shape, self.max_members)
-            search.enter([name for name in FAMILIES if name in (self.portfolio or FAMILIES)])
+            search.enter(self.portfolio or USUAL_FAMILIES)
             if isinstance(cv, Integral):
                 search.repeat(lambda s: make_splits(cv, data.table.matrix, data.y, groups, s), seed)
             try_dynamic = deadline.left > max(0.2 * seconds, 3) and not shape.wide
@@ -151,13 +152,12 @@ class AutoClassifier(PanelClassifier):
         seating = Seater(votes, self.metric, shape.selection_cells).best_panel(
             self.max_members, try_dynamic
         )
-        kept = seating.selector.kept_
-        fitted = race.refit([race.names[i] for i in seating.seated[kept]], deadline)
+        fitted = race.refit([race.names[i] for i in seating.kept], deadline)
         voters = [
             replace(voter, member=Calibrated(voter.member, seating.calibrations[i]))
-            for i, (voter, _) in zip(kept, fitted, strict=True)
+            for i, (voter, _) in zip(seating.selector.kept_, fitted, strict=True)
         ]
-        self._adopt(voters, seating.selector, seating.votes_of_seated(votes), race.data)
+        self._adopt(voters, seating.selector, seating.selectors_view(votes), race.data)
         self._about_members["training rows"] = np.array([rows for _, rows in fitted])
         self.calibration_ = seating.calibration
         self.tried_, self.failures_ = race.names, dict(race.failures)
@@ -187,9 +187,10 @@ class AutoClassifier(PanelClassifier):
         return self.calibration_.apply(super()._proba(table))
 
     def _facts(self) -> dict[str, str]:
-        kind = "fixed weights" if isinstance(self.selector_, Greedy) else "weights chosen per row"
+        rule = f"weights chosen for each row by {type(self.selector_).__name__}"
+        kind = "fixed weights" if isinstance(self.selector_, StaticSelector) else rule
         facts = super()._facts() | {
-            "Selector": f"{type(self.selector_).__name__}, {kind}, for {self.metric}",
+            "Selector": f"{kind}, aiming for {self.metric.replace('_', ' ')}",
             "Members tried": str(len(self.tried_)),
         }
         if (weights := self.calibration_.class_weights) is not None:

@@ -1,12 +1,11 @@
 """The members that AutoClassifier tries, sized for the table and the time budget."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -17,10 +16,10 @@ from .._typing import Estimator
 from ..ensembles.boosting import DampedAdaBoostClassifier
 from ..ensembles.granular import GranularClassifier
 from ..ensembles.minmax import MinMaxClassifier
+from ..errors import InputError, listed
 from ..pool.candidates import Candidate
 from ..pool.trials import Entrant
 from ..tables.encoder import Encoding
-from .learners.adaptive_kernel import AdaptiveKernel
 from .learners.boosted_trees import BoostedTrees
 from .learners.forest import Forest
 from .learners.networks import Networks
@@ -50,58 +49,55 @@ class Entry:
 
 
 def _linear(shape: Shape) -> Iterator[Entry]:
-    rows = shape.rows_within(2e-7 * shape.outputs * (shape.cells_per_row + 20))
+    rows = shape.rows_within(5e-8 * (shape.outputs + 2) * (shape.cells_per_row + 20))
+    if shape.wide:
+        for wave, name, width in (
+            (0, "linear-screened", shape.screened_width),
+            (1, "linear-few", shape.screened_width // 6),
+        ):
+            screened = Screened(LogisticRegression(max_iter=200), width)
+            yield Entry(wave, name, screened, STANDARD, rows)
     for wave, name, strength, encoding in (
         (0, "linear", 0.3, STANDARD),
-        (1, "linear-ranks", 0.1, RANKED),
+        (0, "linear-ranks", 0.1, RANKED),
         (1, "linear-loose", 30, STANDARD),
-        (2, "linear-tight", 0.03, STANDARD),
     ):
         yield Entry(wave, name, LogisticRegression(C=strength, max_iter=200), encoding, rows)
-    if shape.wide:
-        screened = Screened(LogisticRegression(max_iter=200), shape.screened_width)
-        yield Entry(0, "linear-screened", screened, STANDARD, rows)
 
 
 def _lightgbm(shape: Shape) -> Iterator[Entry]:
     n = shape.n_rows
     leaves = int(np.clip(sqrt(n) / 6, 8, 127))
+    rate = 0.1 if shape.hurried or shape.n_classes > 2 else 0.05
+    rate *= 2 if shape.patience > shape.seconds else 1  # time will end it before it levels off
     usual = {
-        "learning_rate": 0.15 if shape.hurried else 0.1 if shape.n_classes > 2 else 0.05,
+        "learning_rate": rate,
         "num_leaves": leaves,
         "min_data_in_leaf": int(np.clip(sqrt(n) / 3, 2, 50)),
         "feature_fraction": 0.2 if shape.wide else 0.5,
         "lambda_l2": 0.3,
-        "max_bin": 63 if shape.hurried or n < 2000 else 511,
+        "max_bin": 63 if n < 2000 else 255 if shape.hurried else 511,
         "min_data_per_group": int(np.clip(n / 100, 5, 100)),
         "max_cat_to_onehot": 8,
     }
     bagged = {"bagging_fraction": 0.7, "bagging_freq": 1}
-    fast = {"learning_rate": 2 * usual["learning_rate"]}
-    shapes: list[tuple[int, str, dict[str, Any]]] = [
-        (0, "lightgbm", {"feature_fraction": 0.8} if shape.hurried and not shape.wide else {}),
-        (0, "lightgbm-random", {"extra_trees": True, "num_leaves": 2 * leaves, **fast}),
-        (1, "lightgbm-shallow", {"num_leaves": 4, "feature_fraction": 0.8, **fast, **bagged}),
-        (
-            1,
-            "lightgbm-deep",
-            {
-                "num_leaves": 4 * leaves,
-                "min_data_in_leaf": 3,
-                "lambda_l2": 0.01,
-                "feature_fraction": 0.9,
-                **bagged,
-            },
-        ),
-        (2, "lightgbm-stumps", {"num_leaves": 2, "learning_rate": 0.25, **bagged}),
-        (
-            2,
-            "lightgbm-narrow",
-            {"feature_fraction": 0.2, "num_leaves": 2 * leaves, "min_data_in_leaf": 3, **bagged},
-        ),
-    ]
-    for wave, name, changes in shapes:
-        yield Entry(wave, name, BoostedTrees(usual | changes, shape.n_categorical), CODES, n)
+    fine = {"min_data_in_leaf": 3, **bagged}
+    fast = min(2 * rate, 0.25)
+
+    def entry(wave: int, name: str, **changes: Any) -> Entry:
+        return Entry(wave, name, BoostedTrees(usual | changes, shape.n_categorical), CODES, n)
+
+    most = 0.2 if shape.wide else 0.8  # of the columns, for each tree
+    yield entry(0, "lightgbm", **({"feature_fraction": most} if shape.hurried else {}))
+    yield entry(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
+    yield entry(
+        1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
+    )
+    yield entry(
+        1, "lightgbm-deep", num_leaves=4 * leaves, feature_fraction=most, lambda_l2=0.01, **fine
+    )
+    yield entry(1, "lightgbm-stumps", num_leaves=2, learning_rate=0.25, **bagged)
+    yield entry(2, "lightgbm-narrow", num_leaves=2 * leaves, feature_fraction=0.2, **fine)
 
 
 def _forest(shape: Shape) -> Iterator[Entry]:
@@ -111,8 +107,7 @@ def _forest(shape: Shape) -> Iterator[Entry]:
     for wave, name, kind, columns, least in (
         (0, "extra-trees", ExtraTreeClassifier, "sqrt", leaf),
         (0, "random-forest", DecisionTreeClassifier, "sqrt", leaf),
-        (1, "extra-trees-keen", ExtraTreeClassifier, 0.1 if shape.wide else 0.7, 2 * leaf),
-        (2, "random-forest-smooth", DecisionTreeClassifier, 0.1 if shape.wide else 0.4, 5 * leaf),
+        (2, "extra-trees-keen", ExtraTreeClassifier, 0.1 if shape.wide else 0.7, 2 * leaf),
     ):
         tree = kind(criterion="entropy", max_features=columns, min_samples_leaf=least)
         forest = Forest(tree, n_trees, bootstrap=kind is DecisionTreeClassifier)
@@ -125,10 +120,9 @@ def _network(shape: Shape) -> Iterator[Entry]:
     n_networks = 3 if n < 5000 else 1
     hidden = (64, 64) if n < 100_000 else (128, 128)
     for wave, name, encoding, changes in (
-        (0, "network", STANDARD, {"noise": 0.1, "decay": 0.1}),
-        (1, "network-ranks", RANKED, {"noise": 0.3, "decay": 0.1}),
-        (1, "network-keen", STANDARD, {"n_steps": 2 * steps, "decay": 0.1, "learning_rate": 0.02}),
-        (2, "network-smooth", STANDARD, {"noise": 0.6, "decay": 0.1}),
+        (0, "network", STANDARD, {"noise": 0.1}),
+        (1, "network-ranks", RANKED, {"noise": 0.3}),
+        (1, "network-keen", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
     ):
         networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
         member = Screened(networks, shape.screened_width) if shape.wide else networks
@@ -154,18 +148,6 @@ def _svm(shape: Shape) -> Iterator[Entry]:
         yield Entry(wave, name, SVC(C=strength, max_iter=20 * rows), encoding, rows)
 
 
-def _kernel(shape: Shape) -> Iterator[Entry]:
-    rows = int(
-        2000 * shape.seconds_per_fit ** (1 / 3) / (1 + shape.width * shape.outputs / 500) ** 0.5
-    )
-    if shape.sparse or shape.wide or shape.n_rows > 3 * rows:
-        return
-    yield Entry(0, "kernel", AdaptiveKernel(0.1, 2.0, 1), STANDARD, rows)
-    yield Entry(1, "kernel-ranks", AdaptiveKernel(0.3, 2.0, 1), RANKED, rows)
-    yield Entry(1, "kernel-rotated", AdaptiveKernel(0.01, 3.0, 2, rotate=True), STANDARD, rows)
-    yield Entry(2, "kernel-local", AdaptiveKernel(0.03, 0.5, 0), STANDARD, rows)
-
-
 def _neighbors(shape: Shape) -> Iterator[Entry]:
     if shape.n_rows**2 * (1e-10 * shape.cells_per_row + 2e-9) > 5 * shape.seconds_per_fit:
         return
@@ -175,15 +157,8 @@ def _neighbors(shape: Shape) -> Iterator[Entry]:
 
 def _bayes(shape: Shape) -> Iterator[Entry]:
     member = BernoulliNB(alpha=0.3) if shape.sparse else GaussianNB(var_smoothing=0.1)
-    yield Entry(0 if shape.wide else 1, "naive-bayes", member, RANKED, shape.most_encoded_rows)
-    if not shape.sparse and not shape.wide:
-        yield Entry(
-            1,
-            "lda",
-            LinearDiscriminantAnalysis("lsqr", shrinkage=0.01),
-            STANDARD,
-            shape.most_encoded_rows,
-        )
+    encoding = STANDARD if shape.sparse or shape.wide else RANKED
+    yield Entry(0 if shape.wide else 1, "naive-bayes", member, encoding, shape.most_encoded_rows)
 
 
 def _granular(shape: Shape) -> Iterator[Entry]:
@@ -198,12 +173,10 @@ def _damped(shape: Shape) -> Iterator[Entry]:
     yield Entry(1, "damped-adaboost", booster, UNSCALED, rows)
 
 
-# Within a wave they run in this order, which is the most gain for the least time first.
 FAMILIES: dict[str, Callable[[Shape], Iterator[Entry]]] = {
     "linear": _linear,
     "lightgbm": _lightgbm,
     "network": _network,
-    "kernel": _kernel,
     "forest": _forest,
     "svm": _svm,
     "neighbors": _neighbors,
@@ -211,3 +184,21 @@ FAMILIES: dict[str, Callable[[Shape], Iterator[Entry]]] = {
     "granular": _granular,
     "damped": _damped,
 }
+# The other two cost more time than they gain; benchmarks/auto_choices.py measures that.
+USUAL_FAMILIES = [name for name in FAMILIES if name not in ("granular", "damped")]
+_LEADERS = ("linear-screened", "linear", "lightgbm", "network")
+
+
+def entries_for(shape: Shape, families: Sequence[str]) -> list[tuple[str, Entry]]:
+    """Each entry with its family, in running order: a cheap and varied few, then by family."""
+    entries = [
+        (family, entry)
+        for family, entries_of in FAMILIES.items()
+        if family in families
+        for entry in entries_of(shape)
+        # Ranks would fill a sparse matrix, and take long on a wide one.
+        if not (entry.encoding == RANKED and (shape.sparse or shape.wide))
+    ]
+    if not entries:
+        raise InputError(f"None of {listed(families)} suits this table. Add to portfolio.")
+    return sorted(entries, key=lambda pair: pair[1].name not in _LEADERS)

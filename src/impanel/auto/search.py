@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..errors import InputError, listed
 from ..folds import Split
 from ..metrics.losses import log_loss
 from ..pool.racing import Race
-from .portfolio import FAMILIES
+from .portfolio import entries_for
 from .seating import Seater
 from .sizing import Shape
 
 _N_WAVES = 3
 _SOLVED = 1e-3  # a log loss that leaves nothing to gain
-_WORTHWHILE = 0.998  # a wave has to bring the loss under this share of what it was
+_WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
 _CONTENDER = 1.1  # times the best member's loss
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 
@@ -28,9 +27,7 @@ class Search:
         self._contenders: list[str] = []
 
     def enter(self, families: Sequence[str]) -> None:
-        entries = [(name, entry) for name in families for entry in FAMILIES[name](self._shape)]
-        if not entries:
-            raise InputError(f"None of {listed(families)} suits this table. Add to portfolio.")
+        entries = entries_for(self._shape, families)
         family_of = {entry.name: name for name, entry in entries}
         for wave in range(_N_WAVES):
             tried = {family_of[name] for name in self._race.names}
@@ -62,5 +59,5 @@ class Search:
         )
         losses = seater.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
-        self._contenders = [names[i] for i in np.union1d(seating.seated, close)]
+        self._contenders = [names[i] for i in np.union1d(seating.kept, close)]
         return _SOLVED < self._loss < _WORTHWHILE * before

@@ -9,13 +9,13 @@ from .._typing import Floats, Ints
 from ..folds import stratified_folds, stratified_sample
 from ..members.calibrated import Calibration
 from ..metrics.losses import SMALLEST_PROBABILITY, log_loss
-from ..selection import Greedy, KnoraU, Selector, SemiDynamic, SingleBest
+from ..selection import All, Greedy, KnoraU, Selector, SemiDynamic, SingleBest
 from ..selection.nested import held_out_proba, panel_proba
 from ..votes import Votes
 from .calibrating import fit_confidence, with_class_weights
+from .steady import SteadyGreedy
 
-_MEMBER_DOUBT, _PANEL_DOUBT = 0.7, 0.15
-_ROUNDS = 30
+_MEMBER_DOUBT, _PANEL_DOUBT = 0.7, 0.4
 _ROWS_FOR_DYNAMIC_CHECK = (300, 3_000)
 _CLEAR_GAIN = 3.0  # in standard errors
 
@@ -24,16 +24,20 @@ _CLEAR_GAIN = 3.0  # in standard errors
 class Seating:
     """Who sits, how each is calibrated, who weighs them, and how their vote is calibrated."""
 
-    seated: Ints  # positions in the pool
+    among: Ints  # the positions in the pool of the members that the selector chose from
     calibrations: list[Calibration]
     selector: Selector
     calibration: Calibration
 
-    def votes_of_seated(self, votes: Votes) -> Votes:
-        return _calibrated(votes.of_members(self.seated), self.calibrations)
+    @property
+    def kept(self) -> Ints:
+        return self.among[self.selector.kept_]
+
+    def selectors_view(self, votes: Votes) -> Votes:
+        return _calibrated(votes.of_members(self.among), self.calibrations)
 
     def proba(self, votes: Votes) -> Floats:
-        return self.calibration.apply(panel_proba(self.selector, self.votes_of_seated(votes)))
+        return self.calibration.apply(panel_proba(self.selector, self.selectors_view(votes)))
 
 
 class Seater:
@@ -56,12 +60,11 @@ class Seater:
 
     def best_panel(self, max_members: int, try_dynamic: bool = False) -> Seating:
         """Members are chosen on log loss, which is far less noisy than a count of errors."""
-        greedy = Greedy(max_rounds=_ROUNDS, max_members=max_members)
-        seated = clone(greedy).fit(self._votes).kept_
+        static = self.seat(SteadyGreedy(max_members))
         if self._metric == "auc":
-            return self.seat(Greedy("auc", max_rounds=_ROUNDS // 2), seated)
-        rule = _better_rule(greedy, self._votes.of_members(seated)) if try_dynamic else None
-        return self.seat(rule or greedy, seated)
+            return self.seat(Greedy("auc", max_rounds=15), static.kept)
+        rule = _better_rule(self._votes.of_members(static.kept)) if try_dynamic else None
+        return static if rule is None else self.seat(rule, static.kept)
 
     def seat(self, selector: Selector, among: Ints | None = None) -> Seating:
         among = np.arange(self._votes.n_members) if among is None else among
@@ -78,8 +81,8 @@ def _calibrated(votes: Votes, calibrations: list[Calibration]) -> Votes:
     return replace(votes, proba=np.stack([calibration.apply(p) for calibration, p in pairs]))
 
 
-def _better_rule(static: Selector, votes: Votes) -> Selector | None:
-    """A dynamic rule that clearly beats `static` on rows that neither of them was fitted on."""
+def _better_rule(votes: Votes) -> Selector | None:
+    """A dynamic rule that clearly beats fixed weights, chosen or equal, on rows that none saw."""
     fewest, most = _ROWS_FOR_DYNAMIC_CHECK
     if votes.n_members < 3 or votes.n_rows < fewest:
         return None
@@ -91,7 +94,8 @@ def _better_rule(static: Selector, votes: Votes) -> Selector | None:
         on_truth = held_out_proba(selector, votes, splits)[np.arange(votes.n_rows), votes.y]
         return -weight * np.log(np.maximum(on_truth, SMALLEST_PROBABILITY))
 
-    to_beat, best, best_gain = row_losses(static), None, 0.0
+    to_beat = min(row_losses(Greedy(max_rounds=15)), row_losses(All()), key=np.sum)
+    best, best_gain = None, 0.0
     for rule in (KnoraU(15), SemiDynamic(SingleBest("log_loss"), KnoraU(15))):
         gains = to_beat - row_losses(rule)
         if gains.mean() > max(_CLEAR_GAIN * gains.std() / np.sqrt(len(gains)), best_gain):

@@ -15,8 +15,7 @@ from ..tables.dataset import Dataset
 USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000
 _CELLS_CROSS_VALIDATED_PER_SECOND = 25_000
-_MOST_ENCODED_CELLS = 40_000_000
-_FEWEST_ROWS = 300
+_CELLS_ENCODED_PER_SECOND, _MOST_ENCODED_CELLS = 2_000_000, 40_000_000
 
 
 def affordable_rows(X: TableLike, seconds: float) -> int:
@@ -29,6 +28,7 @@ def affordable_rows(X: TableLike, seconds: float) -> int:
 class Shape:
     n_rows: int
     n_classes: int
+    n_columns: int
     n_categorical: int
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
@@ -48,6 +48,7 @@ class Shape:
         return cls(
             n_rows=len(data),
             n_classes=data.n_classes,
+            n_columns=matrix.shape[1],
             n_categorical=int(schema.categorical.sum()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,
@@ -68,7 +69,7 @@ class Shape:
 
     @property
     def wide(self) -> bool:
-        return self.width > 500 or self.width > max(self.n_rows, 100)
+        return self.n_columns > min(max(self.n_rows, 100), 500)
 
     @property
     def screened_width(self) -> int:
@@ -91,8 +92,13 @@ class Shape:
 
     @property
     def most_encoded_rows(self) -> int:
-        return max(int(_MOST_ENCODED_CELLS / (self.cells_per_row + self.outputs)), _FEWEST_ROWS)
+        cells = min(_CELLS_ENCODED_PER_SECOND * self.seconds, _MOST_ENCODED_CELLS)
+        return max(int(cells / (self.cells_per_row + self.outputs)), self._fewest_rows)
+
+    @property
+    def _fewest_rows(self) -> int:
+        return max(300, 10 * self.n_classes)
 
     def rows_within(self, seconds_per_row: float) -> int:
-        affordable = max(int(self.seconds_per_fit / seconds_per_row), _FEWEST_ROWS)
+        affordable = max(int(self.seconds_per_fit / seconds_per_row), self._fewest_rows)
         return min(affordable, self.most_encoded_rows)

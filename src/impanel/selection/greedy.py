@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._parallel import row_blocks
 from .._storable import storable
 from .._typing import Bools, Floats
 from ..metrics.losses import SMALLEST_PROBABILITY, as_loss
@@ -13,6 +15,7 @@ from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
 
 _TIE = 1e-12  # losses this close differ only by rounding
+_CELLS_AT_ONCE = 2**15  # which stay in the cache
 
 
 @storable("greedy", fitted=STEPWISE_FITTED)
@@ -60,7 +63,7 @@ class Greedy(StaticSelector):
         check_scalar(self.max_rounds, "max_rounds", Integral, min_val=1)
         most = votes.n_members if self.max_members is None else self.max_members
         check_scalar(most, "max_members", Integral, min_val=1)
-        ballots, loss = self._ballots_and_loss(votes)
+        ballots, losses_of = self._ballots_and_losses(votes)
         eligible = _informative(votes)
         seats, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])
         steps, best_size, best_loss = [], 1, np.inf
@@ -70,7 +73,8 @@ class Greedy(StaticSelector):
             choices = np.concatenate([sitting, newcomers]) if self.replace else newcomers
             if not len(choices):
                 break
-            losses = np.array([loss((total + ballots[member]) / size) for member in choices])
+            blocks = row_blocks(len(choices), _CELLS_AT_ONCE // total.size)
+            losses = np.hstack([losses_of((total + ballots[choices[b]]) / size) for b in blocks])
             losses[np.isnan(losses)] = np.inf
             member = choices[np.argmax(losses <= losses.min() + _TIE)]
             seats[member] += 1
@@ -81,15 +85,16 @@ class Greedy(StaticSelector):
         self.path_ = SelectionPath.of(steps[:best_size], self.metric)
         return np.bincount(self.path_.members, minlength=votes.n_members).astype(float)
 
-    def _ballots_and_loss(self, votes: Votes) -> tuple[Floats, Callable[[Floats], float]]:
+    def _ballots_and_losses(self, votes: Votes) -> tuple[Floats, Callable[[Floats], Any]]:
+        """What each member adds to a panel, and the function that scores several panels."""
         if self.metric == "log_loss":  # needs only each row's true class
             weight = np.ones(votes.n_rows) if votes.sample_weight is None else votes.sample_weight
             share = weight / weight.sum()
             on_truth = votes.ballots[:, np.arange(votes.n_rows), votes.y]
             floored = np.ascontiguousarray(np.maximum(on_truth, SMALLEST_PROBABILITY))
-            return floored, lambda mean: float(-np.log(mean) @ share)
+            return floored, lambda panels: -np.log(panels) @ share
         loss = as_loss(self.metric)
-        return votes.ballots, lambda mean: loss(votes.y, mean, votes.sample_weight)
+        return votes.ballots, lambda panels: [loss(votes.y, p, votes.sample_weight) for p in panels]
 
 
 def _informative(votes: Votes) -> Bools:

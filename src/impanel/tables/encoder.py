@@ -1,6 +1,5 @@
 """From the schema's matrix to the numbers that one kind of member learns from."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,8 +102,10 @@ def _sample(block: Floats) -> Floats:
 
 
 def _medians(block: Floats) -> Floats:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an empty column
-        return np.nan_to_num(np.nanmedian(block, axis=0))
+    """Zero for an empty column. `np.nanmedian` is ten times slower on a wide table."""
+    ordered, present = np.sort(block, axis=0), np.count_nonzero(~np.isnan(block), axis=0)
+    middles = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
+    return np.nan_to_num(middles.mean(axis=0))
 
 
 def _filled(block: Matrix, fill: Floats | None) -> Matrix:
