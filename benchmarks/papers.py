@@ -1,0 +1,176 @@
+"""Reruns the experiment of each of the five papers, with that paper's baselines, as Markdown."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import load_table, parser_for
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder
+from sklearn.svm import SVC
+from xgboost import XGBClassifier
+
+from impanel import compare, features, presets
+from impanel.evaluation import friedman_holm
+from impanel.selection import All, Genetic, KnoraE, SingleBest
+
+
+def run(args, methods, tables, **settings):
+    own = {"cv": 10, "repeats": args.repeats, "cache": args.cache, "n_jobs": args.jobs}
+    return compare(methods, tables, progress=True, **own | settings)
+
+
+def load(args, name):
+    X, y = load_table(args.data, name)
+    if args.max_rows and len(y) > args.max_rows:
+        X, _, y, _ = train_test_split(X, y, train_size=args.max_rows, stratify=y, random_state=0)
+    return X, y
+
+
+def show(title, table):
+    lines = [["", *table.columns], ["---", *["--:"] * table.shape[1]]]
+    lines += [[name, *(f"{x:.4f}" for x in row)] for name, row in table.iterrows()]
+    print(f"\n{title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n")
+
+
+def show_ranked(title, scores):
+    """With the mean, the mean rank, and the test against the first method."""
+    test = friedman_holm(scores.round(12))
+    footer = pd.DataFrame({"mean": scores.mean(), "mean rank": test.ranks}).T
+    show(title, pd.concat([scores, footer]))
+    best = scores.round(12).rank(axis=1, ascending=False).iloc[:, 0] == 1
+    print(f"\n{test.verdict} It alone is best on {best.sum()} of {len(scores)} tables.")
+
+
+def eabc(args):
+    tables = {}
+    names = ["breast-cancer-wisconsin", "sonar", "heart-statlog", "ionosphere", "cylinder-bands"]
+    for name in names:
+        X, y = load(args, name)
+        complete = X.notna().all(axis=1)
+        X, y = X[complete], y[complete]
+        tables[name] = X, y == y.value_counts().idxmin()
+    xgboost = XGBClassifier(
+        n_estimators=500,
+        max_depth=3,
+        learning_rate=0.08,
+        gamma=1,
+        subsample=0.8,
+        colsample_bytree=0.8,
+        reg_alpha=1,
+        reg_lambda=1,
+        n_jobs=1,
+    )
+    methods = [
+        "eabc",
+        ("eabc by vote", presets.eabc(criterion="vote")),
+        ("all seven", "all"),
+        "adaboost",
+        ("xgboost", xgboost),
+        "adacost",
+        "cu-adacost",
+    ]
+    result = run(args, methods, tables, positive=True)
+    show_ranked("Accuracy", result.means())
+    for metric in ("f1", "recall", "auc"):
+        show(f"{metric} of the rarer class", result.means(metric))
+
+
+def semi_des(args):
+    named = "car mammographic liver-bupa breast-cancer-wisconsin spambase nursery"
+    others = "glass heart-statlog ionosphere pima-diabetes segment sonar vehicle wine"
+    tables = {name: load(args, name) for name in f"{named} {others}".split()}
+    rivals = {"single best": SingleBest(), "all": All(), "genetic": Genetic(), "knora-e": KnoraE()}
+    for member in ("fisher", "knn"):
+        make = partial(presets.semi_des, member=member)
+        methods = {name: make().set_params(selector=rival) for name, rival in rivals.items()}
+        result = run(args, {"semi-des": make()} | methods, tables)
+        show_ranked(f"Accuracy with {member} members", result.means())
+        print(f"Mean standard deviation over folds: {result.summary()['std'].mean():.4f}")
+
+
+def ntmiseca(args):
+    names = ["housing-loan", "adult", "credit-approval", "water-potability", "mushroom"]
+    tables = {name: load(args, name) for name in names}
+    for name in ("ecommerce-shipping", "shill-bidding"):
+        X, y = load(args, name)
+        for share in (0.05, 0.1):
+            blank = np.random.default_rng(0).random(X.shape) < share
+            tables[f"{name}, {share:.0%} blank"] = X.mask(blank), y
+    methods = ["ntmiseca", "xgboost", "random-forest", "gradient-boosting", "adaboost", "stacking"]
+    show_ranked("Accuracy", run(args, methods, tables).means())
+
+
+def improved_adaboost(args):
+    X, y = load(args, "mushroom")
+    codes = X.apply(lambda column: pd.factorize(column, sort=True)[0])
+    linear = LogisticRegression(max_iter=1000)
+    for title, table, encoder in [
+        ("Categories as integers", codes, MinMaxScaler()),
+        ("Categories one-hot", X, OneHotEncoder(handle_unknown="ignore")),
+    ]:
+        methods = {
+            "improved-adaboost": presets.improved_adaboost(),
+            "logistic regression": make_pipeline(encoder, linear),
+            "adaboost": make_pipeline(encoder, AdaBoostClassifier(linear)),
+        }
+        columns = {}
+        for label, word in (("p", "poisonous"), ("e", "edible")):  # the second from the cache
+            result = run(args, methods, {"mushroom": (table, y)}, cv=0.3, positive=label)
+            summary = result.summary().set_index("method")
+            columns["accuracy"] = summary["accuracy"]
+            columns |= {f"{word} {name}": summary[name] for name in ("precision", "recall", "f1")}
+        show(title, pd.DataFrame(columns))
+
+
+def m3_svm(args):
+    paper_split = {"cv": [(np.arange(22_696), np.arange(22_696, 32_561))], "repeats": 1}
+    for name, score, counts, protocol in [
+        ("pcmac", "fisher", (20, 60, 80), {}),
+        ("a9a", "relieff", (40,), paper_split),
+    ]:
+        X, y = load_table(args.data, name)
+        table, summaries = {name: (X.sparse.to_coo().tocsr(), y)}, {}
+        for count in counts:
+            result = run(args, _modular_and_single(score, count), table, **protocol)
+            summaries[f"{count} features"] = result.summary().set_index("method")
+        for metric in ("g_mean", "fit_seconds"):
+            columns = {count: summary[metric] for count, summary in summaries.items()}
+            show(f"{metric} on {name}, by {score}", pd.DataFrame(columns))
+
+
+def _modular_and_single(score, count):
+    methods = {
+        rule: presets.m3_svm(n_features=count, score_func=score).set_params(combine=rule)
+        for rule in ("minmax", "mean", "vote", "medoid")
+    }
+    chooser = features.BlockFeatureSelector(score, n_features=count)
+    dense = make_column_transformer((MaxAbsScaler(), slice(None)), sparse_threshold=0)
+    singles = {"one svm": SVC(C=32, gamma=0.125), "naive bayes": GaussianNB()}
+    return methods | {name: make_pipeline(chooser, dense, one) for name, one in singles.items()}
+
+
+if __name__ == "__main__":
+    experiments = [eabc, semi_des, ntmiseca, improved_adaboost, m3_svm]
+    papers = {paper.__name__.replace("_", "-"): paper for paper in experiments}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", nargs="+", choices=papers, default=list(papers))
+    parser.add_argument("--repeats", type=int, default=1, help="of each paper's folds or holdout")
+    parser.add_argument("--max-rows", type=int, help="sample larger tables down, except a9a")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path(__file__).parent / ".cache" / "papers",
+        help="where finished folds are kept; delete it after changing impanel's code",
+    )
+    parser.add_argument("--jobs", type=int, default=-1)
+    arguments = parser.parse_args()
+    for paper in arguments.only:
+        print(f"\n## {paper}")
+        papers[paper](arguments)
