@@ -1,18 +1,18 @@
 """Reruns the experiment of each of the five papers, with that paper's baselines, as Markdown."""
 
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import load_table, parser_for
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, OneHotEncoder
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
@@ -131,29 +131,30 @@ def improved_adaboost(args):
 
 def m3_svm(args):
     paper_split = {"cv": [(np.arange(22_696), np.arange(22_696, 32_561))], "repeats": 1}
-    for name, score, counts, protocol in [
-        ("pcmac", "fisher", (20, 60, 80), {}),
-        ("a9a", "relieff", (40,), paper_split),
+    for name, score, counts, block_size, protocol in [
+        ("pcmac", "fisher", (20, 60, 80), 300, {}),  # blocks of 1,000 would make one module
+        ("a9a", "relieff", (40,), 1000, paper_split),
     ]:
         X, y = load_table(args.data, name)
         table, summaries = {name: (X.sparse.to_coo().tocsr(), y)}, {}
         for count in counts:
-            result = run(args, _modular_and_single(score, count), table, **protocol)
+            result = run(args, _modular_and_single(score, count, block_size), table, **protocol)
             summaries[f"{count} features"] = result.summary().set_index("method")
         for metric in ("g_mean", "fit_seconds"):
             columns = {count: summary[metric] for count, summary in summaries.items()}
             show(f"{metric} on {name}, by {score}", pd.DataFrame(columns))
 
 
-def _modular_and_single(score, count):
+def _modular_and_single(score, count, block_size):
+    make = partial(presets.m3_svm, n_features=count, score_func=score)
     methods = {
-        rule: presets.m3_svm(n_features=count, score_func=score).set_params(combine=rule)
+        rule: make().set_params(combine=rule, block_size=block_size)
         for rule in ("minmax", "mean", "vote", "medoid")
     }
-    chooser = features.BlockFeatureSelector(score, n_features=count)
-    dense = make_column_transformer((MaxAbsScaler(), slice(None)), sparse_threshold=0)
+    chooser = features.BlockFeatureSelector(score, n_features=count, block_size=block_size)
+    steps = chooser, MaxAbsScaler(), FunctionTransformer(methodcaller("toarray"))
     singles = {"one svm": SVC(C=32, gamma=0.125), "naive bayes": GaussianNB()}
-    return methods | {name: make_pipeline(chooser, dense, one) for name, one in singles.items()}
+    return methods | {name: make_pipeline(*steps, one) for name, one in singles.items()}
 
 
 if __name__ == "__main__":
