@@ -136,13 +136,11 @@ def m3_svm(args):
         ("a9a", "relieff", (40,), 1000, paper_split),
     ]:
         X, y = load_table(args.data, name)
-        table, summaries = {name: (X.sparse.to_coo().tocsr(), y)}, {}
+        table, columns = {name: (X.sparse.to_coo().tocsr(), y)}, {}
         for count in counts:
             result = run(args, _modular_and_single(score, count, block_size), table, **protocol)
-            summaries[f"{count} features"] = result.summary().set_index("method")
-        for metric in ("g_mean", "fit_seconds"):
-            columns = {count: summary[metric] for count, summary in summaries.items()}
-            show(f"{metric} on {name}, by {score}", pd.DataFrame(columns))
+            columns[f"{count} features"] = result.means("g_mean").iloc[0]
+        show(f"G-mean on {name}, by {score}", pd.DataFrame(columns))
 
 
 def _modular_and_single(score, count, block_size):
