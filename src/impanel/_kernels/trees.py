@@ -50,7 +50,7 @@ def add_leaves(
                     child = children[node, np.uint8(right)]
                     at[row], walking[n_left] = child, row
                     n_left = np.uint32(n_left + (child >= 0))
-                n_walking = np.int64(n_left)
+                n_walking = int(n_left)
             for column in range(values.shape[1]):
                 target = np.uint32(offsets[tree] + column)
                 for lane in range(len(rows)):

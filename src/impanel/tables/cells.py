@@ -79,9 +79,9 @@ def spelling(value: Any) -> str:
 def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
     """Each cell's place (-1 if missing) among the distinct spellings, and those spellings."""
     try:
-        places, values = pd.factorize(cells.array)
+        places, values = pd.factorize(cells)
     except TypeError:  # cells such as lists cannot be hashed
-        places, values = pd.factorize(cells.map(str, na_action="ignore").array)
+        places, values = pd.factorize(cells.map(str, na_action="ignore"))
     return places, [spelling(value) for value in np.asarray(values, dtype=object)]
 
 
