@@ -60,5 +60,5 @@ def test_what_is_not_solved_in_time_goes_to_libsvm(monkeypatch):
     monkeypatch.setattr(svm, "_MOST_ROUNDS", 1)
     X, y, gram = problem(0)
     assert svm.solve(gram, y, np.full(len(y), 100.0), 1e-3) is None
-    dual = svm.fit_svm(SVC(C=100), X, y, None, Kernel("rbf", 0.2))[1]
+    [(_, dual, _)] = svm.fit_svms(SVC(C=100), Kernel("rbf", 0.2), X, y, None, [np.arange(len(y))])
     np.testing.assert_array_equal(dual, SVC(C=100, gamma=0.2).fit(X, y).dual_coef_[0])

@@ -36,13 +36,15 @@ class Kernel:
         products = self.gamma * products + self.coef0
         return products**self.degree if self.name == "poly" else np.tanh(products)
 
-    def gram(self, X: Matrix) -> Floats:
-        """The similarity of every two rows, rounded to float32 as libsvm rounds it."""
-        rows = _Rows(X)
-        gram = np.empty((X.shape[0], X.shape[0]), dtype=np.float32)
-        for block, columns, norms in rows.transposed(X):
-            for part, similarities in rows.similarities(self, columns, norms):
-                gram[part, block] = similarities
+    def gram(self, X: Matrix, room: Floats | None = None) -> Floats:
+        """The similarity of every two rows, rounded to float32 as libsvm rounds it.
+
+        It is written into the flat array `room`, if that is given.
+        """
+        rows, n = _Rows(X), X.shape[0]
+        gram = np.empty((n, n), np.float32) if room is None else room[: n * n].reshape(n, n)
+        for part, across, similarities in rows.tiles(self, X):
+            gram[rows.parts[part], across] = similarities
         return gram
 
 
@@ -59,19 +61,24 @@ class _Rows:
         self.parts = row_blocks(X.shape[0], _SUPPORT_ROWS)
         self.blocks = [_fastest_layout(X[part]) for part in self.parts]
 
-    def transposed(self, X: Matrix) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Other rows, a few at a time: their places, their cells as columns, and their norms."""
-        norms = row_norms(X, squared=True).astype(float)
-        X = X[:, self.used]
-        for block in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
-            cells = X[block].toarray() if sparse.issparse(X) else X[block]
-            yield block, np.ascontiguousarray(cells.T, dtype=float), norms[block]
+    def tiles(self, kernel: Kernel, X: Matrix) -> Iterator[tuple[int, slice, Floats]]:
+        """The similarities of each part (down) to a few rows of X (across) at a time.
 
-    def similarities(
-        self, kernel: Kernel, columns: Floats, norms: Floats
-    ) -> Iterator[tuple[slice, Floats]]:
-        for part, block in zip(self.parts, self.blocks, strict=True):
-            yield part, kernel.of_products(_product(block, columns), self.norms[part], norms)
+        Every tile is written over the last: fresh memory costs more than the arithmetic.
+        """
+        norms = row_norms(X, squared=True).astype(float)
+        X, room = X[:, self.used], np.empty(_SUPPORT_ROWS * _ROWS)
+        for rows in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
+            cells = X[rows].toarray() if sparse.issparse(X) else X[rows]
+            columns = np.ascontiguousarray(cells.T, dtype=float)
+            for i, (part, block) in enumerate(zip(self.parts, self.blocks, strict=True)):
+                tile = room[: block.shape[0] * len(cells)].reshape(-1, len(cells))
+                if isinstance(block, np.ndarray):
+                    np.matmul(block, columns, out=tile)
+                else:
+                    tile.fill(0)
+                    _add_product(block, columns, tile)
+                yield i, rows, kernel.of_products(tile, self.norms[part], norms[rows])
 
 
 def _fastest_layout(X: Matrix) -> Matrix:
@@ -81,13 +88,11 @@ def _fastest_layout(X: Matrix) -> Matrix:
     return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
 
 
-def _product(left: Matrix, right: Floats, sums: Floats | None = None) -> Floats:
-    """`left @ right`, added to `sums` if that is given."""
+def _add_product(left: Matrix, right: Floats, sums: Floats) -> None:
     if isinstance(left, np.ndarray):
-        return left @ right if sums is None else np.add(sums, left @ right, out=sums)
-    sums = np.zeros((left.shape[0], right.shape[1])) if sums is None else sums
-    add_product(left.indptr, left.indices, left.data, right, sums)
-    return sums
+        sums += left @ right
+    else:
+        add_product(left.indptr, left.indices, left.data, right, sums)
 
 
 @storable("kernel_machine")
@@ -117,13 +122,13 @@ class KernelMachine:
         require(X.shape[1] == self.support.shape[1], "rows and support vectors differ in width")
         kernel = Kernel(self.kernel, self.gamma, self.coef0, self.degree)
         support, coefficients = self._plan
-        margins = np.empty((X.shape[0], len(self.intercept)))
-        for block, columns, norms in support.transposed(X):
-            sums = np.zeros((len(self.intercept), len(norms)))
-            tiles = support.similarities(kernel, columns, norms)
-            for weights, (_, similarities) in zip(coefficients, tiles, strict=True):
-                _product(weights, similarities, sums)
-            margins[block] = sums.T + self.intercept
+        margins = np.tile(self.intercept.astype(float), (X.shape[0], 1))
+        for part, rows, similarities in support.tiles(kernel, X):
+            if part == 0:
+                sums = np.zeros((len(self.intercept), similarities.shape[1]))
+            _add_product(coefficients[part], similarities, sums)
+            if part == len(coefficients) - 1:
+                margins[rows] += sums.T
         return margins
 
     def __getstate__(self) -> dict[str, Any]:  # without the plan, which doubles the size

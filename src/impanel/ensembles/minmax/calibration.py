@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
+from ..._parallel import map_blocks
 from ..._typing import Floats, Ints
 from ...folds import stratified_folds, stratified_holdout
 from ...members.fitting import fit_sharpness
@@ -10,6 +11,7 @@ from ...tables.dataset import Dataset
 from .network import Network, Recipe
 
 _HELD_ROWS = 500
+_ROWS_PER_THREAD = 256
 _FEWEST_ROWS_TO_SPARE = 20 * _HELD_ROWS  # a table this large hardly misses them
 _FEWEST_CLASS_ROWS_TO_SPARE = 20
 _FEWEST_ROWS_FOR_OWN_SHARPNESS = 30
@@ -27,16 +29,24 @@ def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[Network, Floats]:
         held = held[np.bincount(data.y)[data.y[held]] >= _FEWEST_CLASS_ROWS_TO_SPARE]
         train = np.delete(np.arange(len(data)), held)
         network = recipe.for_share(len(train) / len(data)).fit(data.take(train))
-        return network, _sharpness(network.scores(data.table.take(held)), data.take(held))
+        return network, _sharpness(_scores(network, data, held, recipe.n_jobs), data.take(held))
 
     network = recipe.fit(data)
     scores, rows = [np.empty((0, data.n_classes))], np.empty(0, dtype=np.intp)
     for train, test in stratified_folds(data.y, 3, recipe.seed):
         if len(rows) < _HELD_ROWS and len(np.unique(data.y[train])) > 1:
             smaller = recipe.for_share(len(train) / len(data)).fit(data.take(train))
-            scores.append(smaller.scores(data.table.take(test)))
+            scores.append(_scores(smaller, data, test, recipe.n_jobs))
             rows = np.append(rows, test)
     return network, _sharpness(np.vstack(scores), data.take(rows))
+
+
+def _scores(network: Network, data: Dataset, rows: Ints, n_jobs: int | None) -> Floats:
+    def of_part(part: slice) -> Floats:
+        return network.scores(data.table.take(rows[part]))
+
+    blocks = map_blocks(of_part, len(rows), _ROWS_PER_THREAD, n_jobs)
+    return np.vstack([np.empty((0, data.n_classes)), *blocks])
 
 
 def _sharpness(scores: Floats, held: Dataset) -> Floats:

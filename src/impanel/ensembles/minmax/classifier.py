@@ -23,7 +23,7 @@ from ..base import TABLE_FITTED, TableClassifier
 from .calibration import fit_calibrated, probabilities
 from .network import Recipe
 
-_ROWS_FOR_MEAN_WEIGHTS = 256
+_ROWS_FOR_MEAN_WEIGHTS = 128
 _MARGINS_AT_ONCE = 2**22
 _MOST_ROWS_FOR_A_RIVAL = 8_000  # beyond, one member takes the minutes that modules are to save
 

@@ -1,7 +1,9 @@
 """Trains a member in every module. Each gives a margin, positive for its positive class."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,21 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.svm import SVC, NuSVC
 
-from ..._parallel import run_tasks
+from ..._parallel import stream_tasks, track
 from ..._storable import storable
 from ..._typing import Bools, Estimator, Floats, Ints, TableLike
 from ...features.blocks import Partition
+from ...members.base import Member
 from ...members.fitting import fit_member, fresh_copy
 from ...members.kernel import KERNELS, Kernel, KernelMachine, resolved_gamma
 from ...members.panel import Voter, ask
 from ...tables.dataset import Dataset
 from ...tables.schema import take
-from .svm import fit_svm
+from .svm import Solution, fit_svms
 
 _SURE = 6.0  # greater log odds are damped, or one certain member would decide every mean
-_LABEL = "Training modules"
+_FEWEST_TASKS = 32
+_MOST_MODULES_IN_A_TASK = 16
 
 
 @storable("separate_modules")
@@ -57,8 +61,7 @@ class ModuleTrainer:
     def train(self) -> Modules:
         if type(self.estimator) in (SVC, NuSVC) and self.estimator.kernel in KERNELS:
             return self._shared_machine()
-        tasks = ((*problem, self.own_labels, self.seed) for problem in self._problems())
-        members = run_tasks(_fit_any, tasks, self.n_jobs, label=_LABEL, total=len(self.partition))
+        members = self._run(partial(_fit_members, self.own_labels, self.seed))
         names = self.partition.grid.names(self.data.classes)
         voters = [Voter(name, member, None) for name, member in zip(names, members, strict=True)]
         return Separate(voters, self._later_is_positive.astype(np.intp))
@@ -68,18 +71,31 @@ class ModuleTrainer:
         positive, negative = self.partition.grid.classes.T
         return positive > negative
 
-    def _problems(self) -> Iterator[tuple[Any, ...]]:
-        """Each module's estimator, rows, labels (1 for the later class), weights and classes."""
+    def _run(self, fit: Callable[..., list[Any]], prefer: str | None = None) -> list[Any]:
+        """Each module's result."""
+        results = chain.from_iterable(stream_tasks(fit, self._tasks(), self.n_jobs, prefer))
+        return list(track(results, "Training modules", len(self.partition)))
+
+    def _tasks(self) -> Iterator[tuple[Any, ...]]:
+        """Neighbouring modules share blocks, so a task takes a few, and their rows only once.
+
+        It has their estimator, classes, rows, labels (1 for the later class) and weights, and the
+        places of each module's rows.
+        """
         data, grid = self.data, self.partition.grid
+        size = min(1 + len(grid) // _FEWEST_TASKS, _MOST_MODULES_IN_A_TASK)
         for pair in grid.pairs:
             codes = np.sort(grid.classes[pair.start])
             classes = data.classes[codes]
             estimator = fresh_copy(self.estimator, self.seed, None if self.own_labels else classes)
-            for module in range(pair.start, pair.stop):
-                rows = self.partition[module]
+            for first in range(pair.start, pair.stop, size):
+                modules = [self.partition[i] for i in range(first, min(first + size, pair.stop))]
+                is_used = np.bincount(np.concatenate(modules)) > 0
+                rows, places = np.flatnonzero(is_used), is_used.cumsum(dtype=np.int32) - 1
                 y = (data.y[rows] == codes[1]).astype(np.intp)
                 weight = None if data.weight is None else data.weight[rows]
-                yield estimator, take(self.X, rows), y, weight, classes
+                own_rows = [places[module] for module in modules]
+                yield estimator, classes, take(self.X, rows), y, weight, own_rows
 
     def _shared_machine(self) -> KernelMachine:
         """All the SVMs as one coefficient matrix over the rows that support any of them."""
@@ -90,10 +106,7 @@ class ModuleTrainer:
             )
         # One gamma for the table, since modules that differ in it could share nothing.
         kernel = Kernel(svm.kernel, resolved_gamma(svm.gamma, self.X), svm.coef0, svm.degree)
-        tasks = ((*problem[:-1], kernel) for problem in self._problems())
-        fits = run_tasks(
-            fit_svm, tasks, self.n_jobs, label=_LABEL, total=n_modules, prefer="threads"
-        )
+        fits = self._run(partial(_fit_svms, kernel), prefer="threads")
         places, duals, intercepts = zip(*fits, strict=True)
         rows = np.concatenate([self.partition[module][at] for module, at in enumerate(places)])
         support, rows = np.unique(rows, return_inverse=True)
@@ -111,16 +124,23 @@ class ModuleTrainer:
         )
 
 
-def _fit_any(
+def _fit_svms(kernel: Kernel, svm: Estimator, _: Any, *problems: Any) -> list[Solution]:
+    return fit_svms(svm, kernel, *problems)
+
+
+def _fit_members(
+    own_labels: bool,
+    seed: int,
     estimator: Estimator,
+    classes: Any,
     X: TableLike,
     y: Ints,
     weight: Floats | None,
-    classes: Any,
-    own_labels: bool,
-    seed: int,
-) -> Any:
-    labels = classes if own_labels else None
-    return fit_member(
-        clone(estimator), X, y, 2, weight=weight, seed=seed, labels=labels, calibrate=False
-    )
+    modules: list[Ints],
+) -> list[Member]:
+    fit = partial(fit_member, seed=seed, labels=classes if own_labels else None, calibrate=False)
+    weights = [None if weight is None else weight[rows] for rows in modules]
+    return [
+        fit(clone(estimator), take(X, rows), y[rows], 2, weight=own)
+        for rows, own in zip(modules, weights, strict=True)
+    ]

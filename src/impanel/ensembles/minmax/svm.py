@@ -1,4 +1,4 @@
-"""Trains one module's SVM. A module is small enough for its whole kernel matrix to be at hand."""
+"""Trains the modules' SVMs. A module is small enough for its whole kernel matrix to be at hand."""
 
 import numpy as np
 from scipy import sparse
@@ -17,13 +17,26 @@ _STEPS_PER_ROW = 20  # in a round
 Solution = tuple[Ints, Floats, float]
 
 
-def fit_svm(svm: Estimator, X: Matrix, y: Ints, weight: Floats | None, kernel: Kernel) -> Solution:
-    """On labels of 0 and 1. What `solve` is not made for, or cannot finish, goes to libsvm."""
+def fit_svms(
+    svm: Estimator, kernel: Kernel, X: Matrix, y: Ints, weight: Floats | None, modules: list[Ints]
+) -> list[Solution]:
+    """One SVM on each module's rows, with labels of 0 and 1."""
+    room = np.empty(min(max(map(len, modules)), MOST_ROWS) ** 2, dtype=np.float32)
+    return [
+        _fit(svm, kernel, X[rows], y[rows], None if weight is None else weight[rows], room)
+        for rows in modules
+    ]
+
+
+def _fit(
+    svm: Estimator, kernel: Kernel, X: Matrix, y: Ints, weight: Floats | None, room: Floats
+) -> Solution:
+    """What `solve` is not made for, or cannot finish, goes to libsvm."""
     if type(svm) is SVC and svm.max_iter == -1 and len(y) <= MOST_ROWS:
         cost = np.full(len(y), float(svm.C)) * (1 if weight is None else weight)
         if svm.class_weight is not None:
             cost *= compute_sample_weight(svm.class_weight, y)
-        if (solution := solve(kernel.gram(X), y, cost, float(svm.tol))) is not None:
+        if (solution := solve(kernel.gram(X, room), y, cost, float(svm.tol))) is not None:
             return solution
     svm = clone(svm).set_params(gamma=kernel.gamma).fit(X, y, sample_weight=weight)
     dual = svm.dual_coef_.toarray() if sparse.issparse(svm.dual_coef_) else svm.dual_coef_
