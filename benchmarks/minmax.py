@@ -1,0 +1,127 @@
+"""Min-max modules against one SVC, their growth with the rows, and their gain from workers."""
+
+import resource
+
+import numpy as np
+from common import best_seconds, load_table, parser_for
+from joblib import parallel_config
+from sklearn.datasets import make_classification
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+from impanel import MinMaxClassifier
+from impanel.metrics import g_mean
+from impanel.presets import m3_svm
+
+A9A_TRAINING_ROWS = 22_696
+TEST_ROWS = 5_000
+
+
+def svm():
+    return SVC(C=32, gamma=0.125)
+
+
+def modular(**settings):
+    return MinMaxClassifier(svm(), random_state=0, **settings)
+
+
+def matrix_of(folder, name):
+    frame, y = load_table(folder, name)
+    X = frame.sparse.to_coo().tocsr()
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # for libsvm
+    return X, y.to_numpy(dtype=str)
+
+
+def split(X, y, n_rows):
+    return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
+
+
+def generated(n_rows):
+    settings = {"n_informative": 10, "weights": [0.8], "flip_y": 0.02, "random_state": 0}
+    X, y = make_classification(200_000 + TEST_ROWS, 20, **settings)
+    return X[:n_rows], y[:n_rows], X[-TEST_ROWS:], y[-TEST_ROWS:]
+
+
+def measure(name, model, X, y, X_test, y_test):
+    fitting, _ = best_seconds(lambda: model.fit(X, y), 1)
+    predicting, predicted = best_seconds(lambda: model.predict(X_test), 1)
+    modules = f", {len(model.members_)} modules" if hasattr(model, "members_") else ""
+    print(
+        f"{name:34} fit {fitting:6.2f} s, predict {predicting:5.2f} s, "
+        f"G-mean {g_mean(y_test, predicted):.4f}{modules}",
+        flush=True,
+    )
+    return np.array([fitting, predicting])
+
+
+def speed(args):
+    X, y = matrix_of(args.data, "a9a")
+    X = X.toarray()
+    parts = split(X, y, A9A_TRAINING_ROWS)
+    modular().fit(X[:3000], y[:3000])  # loads the kernels
+    ours = measure("a9a, min-max", modular(), *parts)
+    fitting, predicting = measure("a9a, one SVC", svm(), *parts) / ours
+    print(f"fits {fitting:.1f} and predicts {predicting:.1f} times as fast")
+
+
+def accuracy(args):
+    parts = split(*matrix_of(args.data, "a9a"), A9A_TRAINING_ROWS)
+    for rule in ("minmax", "mean", "vote", "medoid"):
+        model = m3_svm(n_features=40, random_state=0).set_params(combine=rule)
+        measure(f"a9a, m3_svm, 40 features, {rule}", model, *parts)
+    model = m3_svm(n_features=40, score_func="relieff", random_state=0)
+    measure("a9a, m3_svm, 40 by ReliefF", model, *parts)
+    scores = cross_val_score(
+        m3_svm(random_state=0),
+        *matrix_of(args.data, "pcmac"),
+        cv=StratifiedKFold(10, shuffle=True, random_state=0),
+        scoring=lambda model, X, y: g_mean(y, model.predict(X)),
+    )
+    print(f"pcmac, m3_svm, 80 features, 10-fold G-mean {scores.mean():.4f}")
+
+
+def growth(_):
+    modular().fit(*generated(3000)[:2])
+    small, large = (measure(f"{n:,} rows", modular(), *generated(n))[0] for n in (20_000, 200_000))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"ten times the rows cost {large / small:.1f} times the time; peak {peak:.2f} GB")
+
+
+def pairing(_):
+    for n_rows in (20_000, 60_000):
+        measure(f"{n_rows:,} rows, default pairing", modular(), *generated(n_rows))
+        measure(f"{n_rows:,} rows, all pairs", modular(n_opponents=None), *generated(n_rows))
+
+
+def workers(_):
+    from distributed import Client, LocalCluster
+
+    X, y, X_test, _ = generated(100_000)
+
+    def timed(n_jobs):
+        modular(n_jobs=n_jobs).fit(X[:20_000], y[:20_000])  # every worker loads the kernels
+        seconds, model = best_seconds(lambda: modular(n_jobs=n_jobs).fit(X, y), 1)
+        return seconds, model.predict_proba(X_test)
+
+    (one, expected), results = timed(1), {"two jobs": timed(2)}
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster, Client(cluster), parallel_config(backend="dask"):
+        results["two Dask workers"] = timed(-1)
+    for name, (seconds, proba) in results.items():
+        print(
+            f"{name}: {seconds:.1f} s against {one:.1f} s for one, {one / seconds:.2f} times as "
+            f"fast; identical: {np.array_equal(proba, expected)}"
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (growth, pairing, workers, accuracy, speed)}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        for part in [arguments.only] if arguments.only else parts:
+            parts[part](arguments)
