@@ -4,7 +4,6 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ..._typing import Estimator, Floats, Ints, TableLike
@@ -79,13 +78,15 @@ class Learner:
             ) from error
 
     def _next_estimator(self) -> Estimator:
-        if self._previous is None:
-            estimator = clone(self._template)
-        else:
-            estimator = deepcopy(self._previous)
-            _last_step(estimator).warm_start = True  # skorch's `set_params` may start afresh
+        # Unlike `clone` and `set_params`, this reads no signature: that would rival a stump's fit.
+        estimator = deepcopy(self._template if self._previous is None else self._previous)
+        if self._previous is not None:
+            _last_step(estimator).warm_start = True
         if self._warm:
             self._previous = estimator
         # Drawn as scikit-learn's AdaBoost draws them, so that trees break their ties alike.
         seeds = {name: self._random.randint(2**31 - 1) for name in self._seeded}
-        return estimator.set_params(**seeds) if seeds else estimator
+        if list(seeds) == ["random_state"] and "random_state" in vars(estimator):
+            estimator.random_state = seeds["random_state"]
+            return estimator
+        return estimator.set_params(**seeds)

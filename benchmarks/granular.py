@@ -1,0 +1,102 @@
+"""The granular ensemble's accuracy and cost, and the time and memory of tolerance information."""
+
+import resource
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import best_seconds, load_table, parser_for
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+
+from impanel import GranularClassifier
+from impanel.errors import ImpanelWarning
+from impanel.features import tolerance_information
+from impanel.presets import ntmiseca
+
+INCOMPLETE = ["housing-loan", "credit-approval", "water-potability", "mammographic"]
+INCOMPLETE += ["horse-colic", "cylinder-bands"]
+
+
+def accuracy(args):
+    from xgboost import XGBClassifier
+
+    records = []
+    for name in INCOMPLETE:
+        X, labels = load_table(args.data, name)
+        y = pd.factorize(labels, sort=True)[0]
+        text = dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category")
+        for seed in range(3):
+            folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+            runs = {
+                "ntmiseca": (ntmiseca(random_state=seed), X),
+                "granules alone": (ntmiseca(random_state=seed).set_params(fallback_weight=0), X),
+                "imputed networks": (ntmiseca(random_state=seed).set_params(max_granules=0), X),
+                "XGBoost": (XGBClassifier(enable_categorical=True, n_jobs=1), X.astype(text)),
+            }
+            scores = {
+                method: cross_val_score(model, table, y, cv=folds, error_score="raise").mean()
+                for method, (model, table) in runs.items()
+            }
+            records.append({"table": name, **scores})
+    table = pd.DataFrame(records).groupby("table", sort=False).mean()
+    table.loc["mean"] = table.mean()
+    print(table.round(4).to_string())
+
+
+def square_information(X, y, delta=0.5):
+    """The definition, with a boolean for every pair of rows."""
+    near = np.ones((len(X), len(X)), dtype=bool)
+    for _, column in X.items():
+        if pd.api.types.is_numeric_dtype(column):
+            cells = column.to_numpy(np.float32)
+            reach = delta * (np.nanmax(cells) - np.nanmin(cells))
+            near &= ~(np.abs(cells[:, None] - cells) > reach)
+        else:
+            codes = pd.factorize(column)[0].astype(np.int16)
+            near &= (codes[:, None] == codes) | (codes[:, None] < 0) | (codes < 0)
+    labels = pd.factorize(y)[0].astype(np.int16)
+    same = labels[:, None] == labels
+    h_b, h_d, h_both = (1 - np.count_nonzero(one) / one.size for one in (near, same, near & same))
+    return h_b + h_d - h_both
+
+
+def information(args):
+    X, y = load_table(args.data, "adult")
+    seconds, value = best_seconds(lambda: tolerance_information(X, y))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"{len(X):,} rows: {value:.6f} in {seconds:.2f} s; the process peaked at {peak:.0f} MB")
+    X, y = X[:10_000], y[:10_000]
+    ours, value = best_seconds(lambda: tolerance_information(X, y))
+    peer, expected = best_seconds(lambda: square_information(X, y), 2)
+    print(
+        f"10,000 rows: {value:.6f} in {ours:.3f} s, NumPy {expected:.6f} in {peer:.2f} s, "
+        f"ratio {peer / ours:.0f}"
+    )
+
+
+def bounded(args):
+    X, y = load_table(args.data, "ecommerce-shipping")
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    GranularClassifier().fit(X[:100], y[:100])  # loads the kernels
+    times = []
+    for model in (GranularClassifier(), GranularClassifier(max_granules=None)):
+        model.set_params(random_state=0)
+        times.append(best_seconds(lambda m=model: m.fit(X, y), 1)[0])
+        predict, score = best_seconds(lambda m=model: m.score(X_test, y_test), 1)
+        print(
+            f"{len(model.members_) - 1} granules: fit {times[-1]:.2f} s, "
+            f"predict {predict:.2f} s, accuracy {score:.4f}"
+        )
+    print(f"ratio {times[1] / times[0]:.1f}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ImpanelWarning)
+    # Memory comes first, while the process's peak is still its own.
+    parts = {"information": information, "bounded": bounded, "accuracy": accuracy}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    for part in [arguments.only] if arguments.only else parts:
+        parts[part](arguments)
