@@ -38,7 +38,8 @@ def evaluate(
     answers = Answers.of_model(model, X, y)
     chosen = find_class(answers.classes, positive)
     scores = {name: None if isnan(x) else x for name, x in answers.scores(chosen).items()}
-    sheet = score_sheet(answers.classes, answers.y, answers.support) | scores
+    sheet = score_sheet(answers.classes, answers.y, answers.support)
+    sheet.update(scores)
     sheet["positive"] = None if chosen is None else answers.classes[chosen]
     if report is not None:
         from ..evaluation.report.of_model import write_evaluation_report

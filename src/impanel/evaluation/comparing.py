@@ -94,10 +94,11 @@ def compare(
         control = names[0] if control is None else method_name(control, names)
 
     tables = _named_tables(X, y)
-    trials, positives, splits = {}, {}, {}
-    for table, pair in tables.items():
+    trials, positives = {}, {}
+    splits: dict[Place, Split] = {}
+    for table, (features, labels) in tables.items():
         with _naming(table if len(tables) > 1 else None):
-            trials[table], folds = prepare(*pair, protocol)
+            trials[table], folds = prepare(features, labels, protocol)
             positives[table] = find_class(trials[table].classes, positive)
         splits |= {(table, *place): split for place, split in folds.items()}
 

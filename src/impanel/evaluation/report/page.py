@@ -10,8 +10,9 @@ from typing import Any
 
 import jinja2
 from markupsafe import Markup
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from ... import __version__
 from ...errors import InputError, listed
