@@ -72,7 +72,7 @@ class BoostedTrees(FoldLearner):
                 if self.deadline.passed:
                     break
             losses.append([booster.eval_valid()[0][2] for booster in boosters])
-            if (mean := np.mean(losses[-1])) < 0.9997 * lowest - 2e-5:
+            if (mean := float(np.mean(losses[-1]))) < 0.9997 * lowest - 2e-5:
                 lowest, best = mean, check
             if check - best > 6 + best // 8 or self.deadline.passed:
                 break
