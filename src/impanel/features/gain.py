@@ -72,7 +72,7 @@ def _dense_counts(block: Floats, y: Ints, n_classes: int) -> Ints:
         present = ~np.isnan(values)
         _, places, equal = np.unique(values[present], return_inverse=True, return_counts=True)
         bins = _bin(equal.cumsum() - equal, equal, len(places))[places]
-        table.flat = np.bincount(bins * n_classes + y[present], minlength=table.size)
+        table.flat[:] = np.bincount(bins * n_classes + y[present], minlength=table.size)
     return counts
 
 

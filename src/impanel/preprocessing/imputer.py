@@ -98,8 +98,12 @@ def _commonest_categories(table: Table) -> dict[int, Any]:
         codes = table.matrix[:, j]
         if len(present := codes[~np.isnan(codes)].astype(np.intp)):
             row = np.argmax(codes == np.bincount(present).argmax())
-            modes[j] = getattr(table.source, "iloc", table.source)[row, j]
+            modes[j] = _cell(table.source, row, j)
     return modes
+
+
+def _cell(X: TableLike, row: Any, column: int) -> Any:
+    return X.iloc[row, column] if isinstance(X, pd.DataFrame) else X[row, column]
 
 
 def _filled_with(cells: pd.Series, value: Any) -> pd.Series:

@@ -32,7 +32,8 @@ def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[Network, Floats]:
         return network, _sharpness(_scores(network, data, held, recipe.n_jobs), data.take(held))
 
     network = recipe.fit(data)
-    scores, rows = [np.empty((0, data.n_classes))], np.empty(0, dtype=np.intp)
+    scores: list[Floats] = [np.empty((0, data.n_classes))]
+    rows: Ints = np.empty(0, dtype=np.intp)
     for train, test in stratified_folds(data.y, 3, recipe.seed):
         if len(rows) < _HELD_ROWS and len(np.unique(data.y[train])) > 1:
             smaller = recipe.for_share(len(train) / len(data)).fit(data.take(train))

@@ -101,9 +101,7 @@ class ModuleTrainer:
         """All the SVMs as one coefficient matrix over the rows that support any of them."""
         svm, n_modules = self.estimator, len(self.partition)
         if type(svm) is SVC:  # scikit-learn checks the settings only in a fit
-            clone(svm).set_params(class_weight=None, probability=SVC().probability).fit(
-                [[0], [1]], [0, 1]
-            )
+            fresh_copy(svm, self.seed).set_params(class_weight=None).fit([[0], [1]], [0, 1])
         # One gamma for the table, since modules that differ in it could share nothing.
         kernel = Kernel(svm.kernel, resolved_gamma(svm.gamma, self.X), svm.coef0, svm.degree)
         fits = self._run(partial(_fit_svms, kernel), prefer="threads")
