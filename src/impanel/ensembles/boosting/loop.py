@@ -44,7 +44,7 @@ def boost(
 
     The arithmetic is ordered as scikit-learn's is: a last digit can decide between two splits.
     """
-    n_classes = max(np.count_nonzero(np.bincount(y)), 2)
+    n_classes = max(len(np.unique(y)), 2)
     weight = start
     for number in count(1):
         weight = np.maximum(weight, _LIGHTEST)

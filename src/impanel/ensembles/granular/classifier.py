@@ -132,7 +132,8 @@ class GranularClassifier(TableClassifier):
         names = [_name(data, pattern, i) for i, pattern in enumerate(patterns, start=1)]
         information = self._information(data, gaps, patterns)
 
-        jobs = [*zip(patterns, rows, strict=True), (_NO_COLUMNS, np.arange(len(data)))]
+        jobs: list[tuple[Ints, Ints]] = list(zip(patterns, rows, strict=True))
+        jobs.append((_NO_COLUMNS, np.arange(len(data))))
         # With no gaps, the one granule is the fallback.
         outcomes = self._train(data, jobs) if gaps else self._train(data, jobs[:1]) * len(jobs)
         if isinstance(outcomes[-1], str):
