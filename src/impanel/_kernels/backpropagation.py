@@ -12,7 +12,7 @@ from .._typing import Floats, Ints
 from .jit import kernel
 
 _vectorised = partial(kernel, error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
-_ZERO, _ONE, _TWO, _SATURATED, _STEP = np.float32([0, 1, 2, 20, 2**-10])
+_ZERO, _ONE, _TWO, _SATURATED, _STEP = map(np.float32, [0, 1, 2, 20, 2**-10])
 
 
 @partial(_vectorised, inline="always")

@@ -63,7 +63,7 @@ def information_of(
         matrix = matrix.toarray()
     by_class = np.argsort(y, kind="stable")
     y, n_rows = y[by_class], len(y)
-    groups = np.zeros(n_rows, dtype=np.intp)
+    groups: Ints = np.zeros(n_rows, dtype=np.intp)
     overlapping = []
     for j, is_category in enumerate(categorical):
         column = _Column.of(matrix[by_class, j], 0.0 if is_category else delta)
