@@ -6,6 +6,7 @@ and -1. A search offers each pair of rows to both, so it touches only the two ra
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -119,7 +120,7 @@ def search_dense(
     last = distances.shape[2] - 1
     bars = (distances[:, :, last] * (1 + slack) + slack).astype(np.float32)
 
-    def offer(i: int, j: int, distance: float) -> None:  # a closure, so no array is passed
+    def offer(i: Any, j: Any, distance: float) -> None:  # a closure, so no array is passed
         c = y[j]
         farthest, rival = distances[c, i, last], distance
         if last:

@@ -5,6 +5,7 @@ vector instructions because the search for the best row is a maximum of integers
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _LEAST_CURVATURE = 1e-12
 
 
 @kernel
-def _key(value: float, place: int) -> int:
+def _key(value: float, place: int) -> Any:
     """An integer that sorts as `value` does, to twelve digits, and ends in `place`."""
     bits = np.float64(value).view(np.int64)
     return (bits ^ ((bits >> 63) & (2**63 - 1))) & ~_PLACE | place

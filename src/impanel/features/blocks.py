@@ -151,7 +151,9 @@ class Blocking:
         counts = np.floor(sizes / self.block_size + 0.5).clip(sizes > 0, sizes).astype(np.intp)
         self._refuse_too_many(counts[counts > 0])
         by_class = np.split(order[np.argsort(y[order], kind="stable")], sizes.cumsum()[:-1])
-        rows = [np.array_split(one, max(n, 1)) for one, n in zip(by_class, counts, strict=True)]
+        rows: list[list[Ints]] = [
+            list(np.array_split(one, max(n, 1))) for one, n in zip(by_class, counts, strict=True)
+        ]
 
         classes, blocks, lengths, reach = [], [], [], []
         for earlier, later in combinations(np.flatnonzero(sizes).tolist(), 2):

@@ -130,7 +130,7 @@ def _dense_plan(matrix: Floats, sample: Sample) -> _Plan:
         X[:, places] = scaled
     if_missing = np.zeros(X.shape[1])
     for j in np.flatnonzero(incomplete):
-        if_missing[places[j]] = _mean_difference(scaled[:, j], categorical[j])
+        if_missing[places[j]] = _mean_difference(scaled[:, j], bool(categorical[j]))
 
     # Roundings add up as a random walk does. Indicators and categories have none.
     exact = not incomplete.any() and all((part == part.round()).all() for part in (X[:8], X))
@@ -153,7 +153,7 @@ def _sparse_plan(matrix: Matrix, sample: Sample) -> _Plan:
     if_missing = np.zeros(width)
     for j in np.unique(columns[np.isnan(values)]):
         column = by_column[:, [j]].toarray().ravel()
-        if_missing[j] = _mean_difference(column, sample.categorical[j])
+        if_missing[j] = _mean_difference(column, bool(sample.categorical[j]))
     from_zero = np.where(np.isnan(values), if_missing[columns], np.minimum(abs(values), 1))
     norms = sparse.csr_array((from_zero, columns, starts), matrix.shape).sum(axis=1)
     rows = starts, columns, values

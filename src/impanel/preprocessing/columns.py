@@ -60,5 +60,6 @@ def in_form_of(X: TableLike, table: Table, matrix: Matrix) -> TableLike:
     given = pd.DataFrame(table.source)
     parts = [pd.DataFrame(block, given.index), given.iloc[:, ~numbers]]
     order = np.argsort(np.argsort(~numbers, kind="stable"))
-    frame = pd.concat(parts, axis=1).iloc[:, order].set_axis(given.columns, axis=1)
+    joined = pd.concat(parts, axis=1, ignore_index=True)
+    frame = joined.iloc[:, order].set_axis(given.columns, axis=1)
     return frame if is_frame else frame.to_numpy(dtype=object)

@@ -59,6 +59,8 @@ class OutlierMasker(TableTransformer):
     array([ 1.,  2.,  3.,  4., nan])
     """
 
+    _fences: Fences
+
     def __init__(self, factor: float = 1.5) -> None:
         self.factor = factor
 

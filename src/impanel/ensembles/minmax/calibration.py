@@ -27,7 +27,7 @@ def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[Network, Floats]:
     if len(data) >= _FEWEST_ROWS_TO_SPARE:
         held = stratified_holdout(data.y, _HELD_ROWS / len(data), recipe.seed)[1]
         held = held[np.bincount(data.y)[data.y[held]] >= _FEWEST_CLASS_ROWS_TO_SPARE]
-        train = np.delete(np.arange(len(data)), held)
+        train: Ints = np.delete(np.arange(len(data)), held)
         network = recipe.for_share(len(train) / len(data)).fit(data.take(train))
         return network, _sharpness(_scores(network, data, held, recipe.n_jobs), data.take(held))
 
