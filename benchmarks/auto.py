@@ -83,10 +83,12 @@ def geometric_mean(ratios):
 
 def report_against(name, own, peer):
     hard = (own.log_loss >= 0.01) | (peer.log_loss >= 0.01)
+    open_ended = (own.log_loss >= 0.01) & (peer.log_loss >= 0.01)  # no ratio of near-zero losses
     ratios = own.log_loss.clip(1e-15) / peer.log_loss
     print(
         f"{name:10} log loss lower on {(ratios < 1).sum()} of {len(ratios)} tables; ratio "
         f"{geometric_mean(ratios[hard]):.3f} on the {hard.sum()} that are not both under 0.01, "
+        f"{geometric_mean(ratios[open_ended]):.3f} on the {open_ended.sum()} where neither is, "
         f"{geometric_mean(ratios):.3f} on all; accuracy {own.accuracy.mean():.4f} to "
         f"{peer.accuracy.mean():.4f}"
     )

@@ -6,7 +6,10 @@ import warnings
 import numpy as np
 import pandas as pd
 from common import best_seconds, load_table, parser_for
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+from sklearn.pipeline import make_pipeline
 
 from impanel import GranularClassifier
 from impanel.errors import ImpanelWarning
@@ -15,6 +18,14 @@ from impanel.presets import ntmiseca
 
 INCOMPLETE = ["housing-loan", "credit-approval", "water-potability", "mammographic"]
 INCOMPLETE += ["horse-colic", "cylinder-bands"]
+
+
+def imputer():
+    """Medians and commonest categories. The fallback alone keeps a missing category as one more."""
+    return make_column_transformer(
+        (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
+        remainder=SimpleImputer(strategy="most_frequent"),
+    ).set_output(transform="pandas")
 
 
 def accuracy(args):
@@ -27,10 +38,12 @@ def accuracy(args):
         text = dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category")
         for seed in range(3):
             folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+            fallback = ntmiseca(random_state=seed).set_params(max_granules=0)
             runs = {
                 "ntmiseca": (ntmiseca(random_state=seed), X),
                 "granules alone": (ntmiseca(random_state=seed).set_params(fallback_weight=0), X),
-                "imputed networks": (ntmiseca(random_state=seed).set_params(max_granules=0), X),
+                "fallback alone": (fallback, X),
+                "imputed networks": (make_pipeline(imputer(), fallback), X),
                 "XGBoost": (XGBClassifier(enable_categorical=True, n_jobs=1), X.astype(text)),
             }
             scores = {

@@ -5,6 +5,7 @@ import pkgutil
 from importlib import import_module
 
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
@@ -48,6 +49,8 @@ def quick(cls, **more):
         "random_state": 0,
     } | more
     own = inspect.signature(cls).parameters
+    if "time_budget" in own:  # which would repeat a number of folds four times
+        settings["cv"] = KFold(2, shuffle=True, random_state=0)
     return cls(**{name: value for name, value in settings.items() if name in own})
 
 

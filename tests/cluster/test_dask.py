@@ -133,4 +133,4 @@ def test_a_scheduler_without_workers_is_refused(run, table, monkeypatch):
 
 def test_without_dask_the_extra_is_named(run, table, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "impanel[dask]" in refusal(run, table, "")
+    assert "dask[distributed]" in refusal(run, table, "")

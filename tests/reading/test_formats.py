@@ -68,7 +68,7 @@ def test_parquet(read):
 def test_parquet_names_its_extra(read, monkeypatch):
     content = pd.DataFrame({"a": [1]}).to_parquet()
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match=r"impanel\[parquet\]"):
+    with pytest.raises(InputError, match="pip install pyarrow"):
         read(content)
 
 

@@ -13,7 +13,6 @@ from .._deadline import Deadline, deadline_in
 from .._parallel import one_core
 from .._storable import storable
 from .._typing import Floats, Seed, TableLike
-from ..ensembles.base import seed_from
 from ..ensembles.scorecard import (
     BEST_MEMBER,
     MAJORITY,
@@ -26,7 +25,7 @@ from ..ensembles.scorecard import (
 )
 from ..ensembles.selective import PANEL_FITTED, PanelClassifier
 from ..errors import InputError, check_choice
-from ..folds import make_splits
+from ..folds import make_splits, seed_from
 from ..members.calibrated import Calibrated, Calibration
 from ..pool.racing import Race
 from ..selection import All, SingleBest, StaticSelector

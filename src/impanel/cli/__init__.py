@@ -1,14 +1,13 @@
 """The command line. Commands import what they need only when they run, so help is instant."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from .. import __version__
 from ..errors import InputError
+from . import compare, demo, evaluate, features, fit, predict, show
 from .console import reporting, show_error
 
 app = typer.Typer(
@@ -18,9 +17,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in ("fit", "predict", "evaluate", "compare", "features", "show", "demo"):
-    if find_spec(f"{__name__}.{name}"):
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(compare.compare)
+app.command()(features.features)
+app.command()(show.show)
+app.command()(demo.demo)
 
 
 def _print_version(wanted: bool) -> None:

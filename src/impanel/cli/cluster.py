@@ -31,7 +31,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'impanel[dask]'"
+            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
         ) from None
     remedy = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
     try:

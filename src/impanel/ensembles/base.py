@@ -6,23 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import map_blocks
 from .._typing import Estimator, Floats, TableLike
-from ..folds import seed_from as seed_from
 from ..tables.dataset import Dataset
-from ..tables.schema import Schema, Table
+from ..tables.estimator import TableEstimator
+from ..tables.schema import Table
 
 TABLE_FITTED = ("schema_", "classes_", "target_name_")
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
+class TableClassifier(ClassifierMixin, TableEstimator, ABC):
     """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
 
-    schema_: Schema
     classes_: Any
     target_name_: str | None
 
@@ -71,24 +69,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         return pd.DataFrame({"member": self.members_, **self._member_columns()})
 
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.schema_.names)
-
-    @property
-    def feature_names_in_(self) -> Any:
-        if not self.schema_.named:
-            raise AttributeError("feature_names_in_ exists only after a fit on a frame")
-        return np.array(self.schema_.names, dtype=object)
-
     def _remember(self, data: Dataset) -> None:
         self.schema_ = data.table.schema
         self.classes_ = data.classes
         self.target_name_ = data.target_name
-
-    def _encode(self, X: TableLike) -> Table:
-        check_is_fitted(self)
-        return self.schema_.encode(X, type(self).__name__)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)
@@ -97,11 +81,3 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
                 lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs
             )
         )
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "schema_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags

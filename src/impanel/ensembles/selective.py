@@ -10,6 +10,7 @@ from .._parallel import one_core
 from .._storable import storable
 from .._typing import Floats, Seed, TableLike
 from ..errors import InputError, check_choice
+from ..folds import seed_from
 from ..members.fitting import fresh_copy
 from ..members.panel import Panel, Voter
 from ..metrics.losses import error, log_loss
@@ -19,7 +20,7 @@ from ..selection import Greedy, Selector
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from ..votes import Opinions, Votes
-from .base import TABLE_FITTED, TableClassifier, seed_from
+from .base import TABLE_FITTED, TableClassifier
 
 PANEL_FITTED = (*TABLE_FITTED, "panel_", "selector_", "voting_", "failures_", "_about_members")
 _ROWS_FOR_MEAN_WEIGHTS = 200

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 from .._storable import require, storable, within
 from .._typing import Floats, Ints, Matrix
@@ -44,7 +43,10 @@ class Softmax:
     sharpness: float = 1.0
 
     def predict_proba(self, X: Matrix) -> Floats:
-        return softmax(self.sharpness * self.scorer.scores(X), axis=1)
+        scores = self.sharpness * self.scorer.scores(X)
+        # On one row, SciPy's softmax takes longer than most members.
+        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return shares / shares.sum(axis=1, keepdims=True)
 
 
 @storable("average")
@@ -53,7 +55,9 @@ class Average:
     members: list[Member]
 
     def predict_proba(self, X: Matrix) -> Floats:
-        return np.mean([member.predict_proba(X) for member in self.members], axis=0)
+        return np.add.reduce([member.predict_proba(X) for member in self.members]) / len(
+            self.members
+        )
 
 
 @storable("partial")

@@ -8,8 +8,8 @@ import numpy as np
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError
+from ...folds import seed_from
 from ...tables.dataset import Dataset
-from ..base import seed_from
 from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
 from .costs import balancing, positive, stated_costs
 from .damped import DampedAdaBoostClassifier

@@ -13,10 +13,11 @@ from sklearn.utils import check_random_state
 from ..._parallel import one_core, track
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import check_count, note
+from ...folds import seed_from
 from ...members.fitting import fit_sharpness
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
-from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..base import TABLE_FITTED, TableClassifier
 from ..settings import check_number
 from ..views import View, view_for
 from .learner import Learner, check_estimator

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import ImpanelWarning, check_choice, check_share, listed
+from ...folds import seed_from
 from ...tables.dataset import Dataset
-from ..base import seed_from
 from ..settings import check_number
 from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
 from .filtering import above_floor, above_threshold, gain_shares

@@ -12,12 +12,13 @@ from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError, check_choice, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
+from ...folds import seed_from
 from ...members.base import Member
 from ...members.fitting import fresh_copy
 from ...members.panel import checked_proba
 from ...tables.dataset import Dataset
 from ...tables.schema import Table, take
-from ..base import TABLE_FITTED, TableClassifier, seed_from
+from ..base import TABLE_FITTED, TableClassifier
 from ..settings import check_classifier
 from ..views import OwnView, View, view_for
 from .networks import BaggedNetworks

@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 from ..._kernels.backpropagation import descend
 from ..._storable import storable
 from ..._typing import Floats, Ints, Matrix, Seed
+from ...folds import seed_from
 from ...members.base import Average, Member, Softmax
 from ...members.network import Network
-from ..base import seed_from
 
 
 @storable("bagged_networks", fitted=("classes_", "networks_"))

@@ -18,7 +18,7 @@ def open_parquet(file: BinaryIO, wanted: Sequence[str], *, chunked: bool) -> Raw
     try:
         import pyarrow.parquet
     except ImportError:
-        raise InputError("Reading Parquet needs pyarrow: pip install 'impanel[parquet]'.") from None
+        raise InputError("Reading Parquet needs pyarrow: pip install pyarrow.") from None
     with _as_input_error():
         parquet = pyarrow.parquet.ParquetFile(file)
         # pandas stores an unnamed index as a column, though nobody meant it as one.

@@ -1,0 +1,39 @@
+"""What impanel's classifiers and transformers share: they read tables through a frozen schema."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import TableLike
+from .schema import Schema, Table
+
+
+class TableEstimator(BaseEstimator):
+    """A subclass's `fit` sets `schema_`, last of all."""
+
+    schema_: Schema
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_.names)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if not self.schema_.named:
+            raise AttributeError("feature_names_in_ exists only after a fit on a frame")
+        return np.array(self.schema_.names, dtype=object)
+
+    def _encode(self, X: TableLike) -> Table:
+        check_is_fitted(self)
+        return self.schema_.encode(X, type(self).__name__)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
