@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -15,6 +16,7 @@ from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
 from impanel.selection import All, Greedy, StaticSelector
 from impanel.storage import model_file
+from impanel.storage.packing import Unpacker
 
 X, Y = mixed_table(60)
 
@@ -133,3 +135,14 @@ def test_a_damaged_file_gives_the_same_model_or_a_clear_error(model, path):
                 messages.append(str(error))
     assert len(messages) > 300
     assert all(path.name in message for message in messages)
+
+
+def test_shapes_that_would_send_a_kernel_astray_are_refused(model):
+    trees = next(v.member for v in model.panel_.voters if v.name == "decision-tree")
+    with pytest.raises(ValueError, match="tree arrays disagree"):
+        replace(trees, baseline=trees.baseline[:, None])
+    with pytest.raises(ValueError, match="no classes"):
+        replace(model.panel_, n_classes=0)
+    arrays = [np.zeros(0), np.zeros(0, np.int32), np.array([0, 10**6, 0], np.int32)]
+    with pytest.raises(ValueError, match="sparse rows out of order|non-decreasing"):
+        Unpacker([], arrays).unpack({"csr": [{"array": 0}, {"array": 1}, {"array": 2}, [2, 3]]})

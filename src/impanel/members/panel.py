@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._storable import storable
+from .._storable import require, storable
 from .._typing import Floats, Matrix
 from ..errors import InputError
 from ..tables.encoder import Encoder
@@ -32,6 +32,9 @@ def view(table: Table, encoder: Encoder | None) -> Matrix:
 class Panel:
     voters: list[Voter]
     n_classes: int
+
+    def __post_init__(self) -> None:
+        require(self.n_classes >= 1, "a panel has no classes")
 
     @property
     def names(self) -> list[str]:

@@ -43,7 +43,8 @@ class Trees:
         require(
             self.roots.shape == self.offsets.shape == (len(self.roots),)
             and self.feature.shape == self.threshold.shape == self.flags.shape == (n_nodes,)
-            and self.children.shape == (n_nodes, 2),
+            and self.children.shape == (n_nodes, 2)
+            and self.baseline.ndim == 1,
             "tree arrays disagree",
         )
         for links in (self.roots, self.children):

@@ -122,6 +122,8 @@ class Unpacker:
                 data, indices, indptr, shape = self.unpack(parts)
                 matrix = sparse.csr_array((data, indices, indptr), shape=tuple(shape))
                 matrix.check_format(full_check=True)
+                # SciPy skips this check where the last row ends at 0.
+                require(matrix.indptr[:-1] <= matrix.indptr[1:], "sparse rows out of order")
                 return matrix
         require(not isinstance(value, dict), "unknown kind of value")
         return value
