@@ -102,6 +102,7 @@ def test_a_write_that_fails_midway_leaves_the_old_file_and_no_other(model, path,
     [
         (lambda m: m.update(format_version=99), "format version 99.*Upgrade impanel"),
         (lambda m: m["objects"][0].update(kind="os.system"), "only a newer impanel"),
+        (lambda m: m["objects"][-1]["init"].update(hue=1), "with 'hue'.*Upgrade impanel"),
         (lambda m: m["arrays"][0].update(dtype="|O"), "damaged"),
         (lambda m: m["arrays"][0].update(shape=[10**12]), "damaged"),
         (lambda m: m["objects"].reverse(), "damaged"),

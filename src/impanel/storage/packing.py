@@ -1,6 +1,7 @@
 """Between a fitted model and plain data: JSON values and arrays of numbers."""
 
 import dataclasses
+import inspect
 import math
 import pkgutil
 from functools import cache
@@ -11,10 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from .._storable import CLASSES, FITTED, KINDS, require
+from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 
 # Packages that define storable classes. A file names kinds, and never a module to import.
-_HOMES = ("members", "selection", "ensembles", "presets", "auto", "features", "preprocessing")
+_HOMES = ("members", "selection", "ensembles", "auto", "features", "preprocessing")
 
 
 class UnstorableError(Exception):
@@ -22,7 +24,7 @@ class UnstorableError(Exception):
 
 
 class UnknownKindError(Exception):
-    """A kind of object that a later release added."""
+    """A kind of object, or a field of one, that a later release added."""
 
 
 class Packer:
@@ -133,6 +135,8 @@ class Unpacker:
         if packed["kind"] not in CLASSES:
             raise UnknownKindError(packed["kind"])
         cls = CLASSES[packed["kind"]]
+        if added := packed["init"].keys() - _parameters(cls):
+            raise UnknownKindError(f"{packed['kind']} with {listed(sorted(added))}")
         built = cls(**{name: self.unpack(item) for name, item in packed["init"].items()})
         for name in FITTED[cls]:
             setattr(built, name, self.unpack(packed["fitted"][name]))
@@ -140,11 +144,13 @@ class Unpacker:
 
 
 @cache
-def _register_every_kind() -> None:
-    import impanel
+def _parameters(cls: type) -> set[str]:
+    return set(inspect.signature(cls).parameters)
 
-    for module in pkgutil.iter_modules(impanel.__path__, "impanel."):
-        if module.name.split(".")[1] in _HOMES:
-            package = import_module(module.name)
-            for inner in pkgutil.walk_packages(getattr(package, "__path__", []), f"{module.name}."):
-                import_module(inner.name)
+
+@cache
+def _register_every_kind() -> None:
+    for home in _HOMES:
+        package = import_module(f"impanel.{home}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
