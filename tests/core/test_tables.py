@@ -37,6 +37,11 @@ def test_categories_survive_the_types_that_a_batch_happens_to_have():
     assert schema.unseen(pd.DataFrame({"c": ["b", "YES"]})) == {"c": ["b"]}
 
 
+def test_text_and_dates_that_a_fold_never_saw_count_as_missing():
+    frame = pd.DataFrame({"remark": [None, "late"], "paid": pd.to_datetime([None, "2024-01-31"])})
+    assert np.isnan(Schema.infer(frame[:1]).encode(frame).matrix).all()
+
+
 def test_integer_column_names_are_matched_too():
     frame = pd.DataFrame([[1, 2]])
     np.testing.assert_array_equal(Schema.infer(frame).encode(frame[[1, 0]]).matrix, [[1, 2]])

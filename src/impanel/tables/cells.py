@@ -13,7 +13,7 @@ from ..errors import InputError
 
 NUMBER, CATEGORY, DATE, IGNORED = "number", "category", "date", "ignored"
 
-_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 _TEMPORAL = {"datetime64", "datetime", "date"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -23,7 +23,9 @@ def kind_of(cells: pd.Series) -> str:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return CATEGORY
     present = cells.dropna()
-    inferred = infer_dtype(present) if len(present) else "empty"
+    if not len(present):  # later rows may hold text or dates, which then count as unseen
+        return CATEGORY if cells.dtype.kind in "OUM" else NUMBER
+    inferred = infer_dtype(present)
     if inferred == "complex":
         raise InputError(f"Complex data not supported: column {cells.name!r} holds some.")
     if inferred in _NUMERIC or cells.dtype.kind == "m":
