@@ -98,6 +98,7 @@ def test_unusable_tables(table, message):
         (["a", "a"], "one class"),
         ([0.5, 1.5], "looks continuous"),
         (["a", None, "b"], "first of them row 2"),
+        (["a", "b", NAN], "first of them row 3"),
         (np.array(["a", 1], dtype=object), "mix text"),
         (range(1001), "limit is 1,000"),
     ],

@@ -57,6 +57,12 @@ def test_the_roc_curve_is_of_the_positive_class(model, ax):
     assert np.trapezoid(*ax.lines[0].get_data()[::-1]) == pytest.approx(expected)
 
 
+def test_a_row_without_a_label_is_not_given_one(model, ax):
+    X, y = odd_table(1)
+    with pytest.raises(InputError, match="no label, the first of them row 3"):
+        evaluation.plot_confusion(model, X, y.mask(y.index == 2), ax=ax)
+
+
 def test_the_confusion_matrix_counts_rows(model, ax):
     X, y = odd_table(1)
     evaluation.plot_confusion(model, X, y, ax=ax)

@@ -39,6 +39,11 @@ def labelled_proba(model: TableClassifier, X: TableLike, y: Any) -> tuple[list[s
     names = [spelling(label) for label in model.classes_.tolist()]
     known = Lookup(names)
     places, labels = distinct(pd.Series(y))
+    if (missing := places < 0).any():
+        raise InputError(
+            f"{missing.sum():,} rows have no label, the first of them row {missing.argmax() + 1}. "
+            "Drop those rows."
+        )
     unseen = [label for label in labels if known.find(label) < 0]
     if len(unseen) == len(labels):
         raise InputError(

@@ -62,6 +62,8 @@ def encode_labels(y: Any) -> tuple[Ints, Any]:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, pd.Series | pd.Categorical):
         y = y.to_numpy()  # scikit-learn would turn nullable integers and booleans into floats
+    if isinstance(y, list | tuple) and pd.isna(as_given := np.array(y, dtype=object)).any():
+        y = as_given  # or among text, NumPy turns NaN into the label "nan"
     labels = column_or_1d(np.asarray(y), warn=True)
     if not len(labels):
         raise InputError("The table has no rows: found 0 sample(s) in y.")
