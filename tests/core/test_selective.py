@@ -200,6 +200,7 @@ def test_a_pipeline_without_an_imputer_says_so_at_a_missing_cell():
         ({"pool": [SVC]}, "not a classifier instance"),
         ({"pool": [("a", SVC()), ("a", SVC())]}, "More than one member is named 'a'"),
         ({"pool": [FrozenEstimator(SVC().fit([[0], [1]], [0, 1]))]}, "knows the classes '0', '1'"),
+        ({"pool": [SVC(class_weight={1: 5})]}, "class_weight names 1, which is not among"),
         ({"selector": "greedy"}, "selector must be an instance"),
         ({"cv": 1}, "cv must be"),
         ({"voting": "loud"}, "voting must be"),

@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._typing import Estimator, Floats, Ints, TableLike
+from ..errors import InputError
 from ..folds import stratified_folds, stratified_holdout
 from ..tables.encoder import Encoding
 from ..tables.schema import take
@@ -65,12 +66,22 @@ def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimato
         if name.rpartition("__")[2] == "random_state" and value is None:
             settings[name] = seed
         elif name.endswith("class_weight") and isinstance(value, dict) and classes is not None:
-            settings[name] = {code: value.get(label, 1) for code, label in enumerate(classes)}
+            settings[name] = _by_code(value, classes.tolist())
     if is_lightgbm(copy):
         settings |= {"n_jobs": copy.n_jobs or 1, "verbose": copy.get_params().get("verbose", -1)}
     if type(copy) in (SVC, NuSVC) and copy.probability is True:  # calibrated below instead
         settings["probability"] = type(copy)().probability
     return copy.set_params(**settings)
+
+
+def _by_code(class_weight: dict[Any, float], classes: list[Any]) -> dict[int, float]:
+    # As in scikit-learn, a stray name is a slip only if a class has no weight.
+    strangers = [label for label in class_weight if label not in classes]
+    if strangers and any(label not in class_weight for label in classes):
+        raise InputError(
+            f"class_weight names {strangers[0]!r}, which is not among the classes {classes[:20]}."
+        )
+    return {code: class_weight.get(label, 1) for code, label in enumerate(classes)}
 
 
 def fit_member(

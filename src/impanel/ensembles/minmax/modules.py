@@ -84,10 +84,11 @@ class ModuleTrainer:
         """
         data, grid = self.data, self.partition.grid
         size = min(1 + len(grid) // _FEWEST_TASKS, _MOST_MODULES_IN_A_TASK)
+        template = fresh_copy(self.estimator, self.seed, None if self.own_labels else data.classes)
         for pair in grid.pairs:
             codes = np.sort(grid.classes[pair.start])
             classes = data.classes[codes]
-            estimator = fresh_copy(self.estimator, self.seed, None if self.own_labels else classes)
+            estimator = fresh_copy(template, self.seed, None if self.own_labels else codes)
             for first in range(pair.start, pair.stop, size):
                 modules = [self.partition[i] for i in range(first, min(first + size, pair.stop))]
                 is_used = np.bincount(np.concatenate(modules)) > 0
