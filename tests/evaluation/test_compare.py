@@ -279,6 +279,7 @@ def test_a_seed_fixes_the_result_and_the_callers_estimator_is_untouched():
         ({"repeats": 2, "order": "noise"}, "same in every repeat"),
         ({"groups": "sise"}, "Did you mean 'size'"),
         ({"groups": "colour"}, "has no value in"),
+        ({"groups": "size", "cv": [(np.arange(90), np.arange(90, 150))]}, "on both sides"),
         ({"groups": "size", "order": "noise"}, "only one of the two"),
         ({"order": "size"}, "not all numbers or dates"),
     ],

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
 from .._typing import Floats, Ints, TableLike
-from ..errors import InputError, did_you_mean, listed
+from ..errors import InputError, check_count, did_you_mean, listed
 from ..folds import Split, make_splits
 from ..tables.cells import spelling
 from ..tables.dataset import Dataset
@@ -29,8 +29,7 @@ class Protocol:
     seed: int
 
     def __post_init__(self) -> None:
-        if not isinstance(self.repeats, Integral) or self.repeats < 1:
-            raise InputError(f"repeats must be 1 or more, not {self.repeats!r}.")
+        check_count("repeats", self.repeats)
         if self.order is not None and self.groups is not None:
             raise InputError("Folds are either grouped or in order. Give only one of the two.")
         if self.order is not None and not (isinstance(self.cv, Integral) and int(self.cv) >= 2):
@@ -86,6 +85,11 @@ def prepare(X: TableLike, y: Any, protocol: Protocol) -> tuple[Trial, dict[tuple
     }
     if not splits or any(np.isin(test, train).any() for train, test in splits.values()):
         raise InputError("cv must give test rows, and none that is also a training row.")
+    if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in splits.values()):
+        raise InputError(
+            "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
+            "that takes groups, such as GroupKFold."
+        )
     return Trial(data, groups), splits
 
 
