@@ -225,3 +225,19 @@ def test_the_estimate_is_not_fooled_by_selection_among_many_members(cv):
         selected.append(model.describe()["selection accuracy"][0])
     assert np.mean(selected) > 0.62
     assert np.mean(estimated) < 0.57
+
+
+@pytest.mark.parametrize("cv", [3, "train"])
+def test_hard_votes_do_not_handicap_the_single_member_that_the_panel_is_set_beside(cv):
+    def rivals_loss(voting):
+        model = SelectiveClassifier([GaussianNB()], All(), cv=cv, voting=voting, random_state=0)
+        scores = fit_and_estimate(model, WINE, CULTIVAR, 0).scorecard["scores"]
+        return scores["best single member"]["log_loss"]
+
+    assert rivals_loss("hard") == rivals_loss("soft")
+
+
+def test_two_rows_are_too_few_for_an_estimate():
+    model = SelectiveClassifier([DecisionTreeClassifier()], cv="train")
+    with pytest.raises(InputError, match="2 rows are too few"):
+        fit_and_estimate(model, np.eye(2), pd.Series(["a", "b"]), 0)

@@ -13,6 +13,7 @@ from .._typing import Floats, TableLike
 from ..auto import AutoClassifier
 from ..ensembles.base import TableClassifier
 from ..ensembles.scorecard import (
+    BEST_MEMBER,
     MAJORITY,
     PANEL,
     Estimate,
@@ -22,7 +23,7 @@ from ..ensembles.scorecard import (
     scorecard,
 )
 from ..ensembles.selective import SelectiveClassifier
-from ..errors import ImpanelWarning
+from ..errors import ImpanelWarning, InputError
 from ..folds import stratified_folds, stratified_holdout
 from ..selection.nested import held_out_proba, selection_splits
 from ..tables.dataset import encode_labels
@@ -71,6 +72,8 @@ def _by_refitting(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Es
             parts[name].append(proba)
         parts[MAJORITY].append(np.tile(class_shares(codes[train], len(classes)), (len(test), 1)))
         tested.append(test)
+    if not tested:
+        raise InputError(f"{len(codes)} rows are too few to estimate a score on. Add more.")
     rows = np.concatenate(tested)
     pooled = {name: np.vstack(blocks) for name, blocks in parts.items()}
     return Estimate(scorecard(codes[rows], pooled, method), codes[rows], pooled[PANEL])
@@ -82,7 +85,6 @@ def _fit_with_rivals(model: TableClassifier, X: TableLike, y: Any) -> dict[str, 
         return {name: clone(one).fit(X, y) for name, one in models.items()}
     pool = model._judge(X, y)
     selectors = {PANEL: model.selector, **rival_selectors(model.selector_)}
-    return {
-        name: clone(model).set_params(selector=selector)._fit_judged(pool)
-        for name, selector in selectors.items()
-    }
+    models = {name: clone(model).set_params(selector=one) for name, one in selectors.items()}
+    models[BEST_MEMBER].set_params(voting="soft")  # its hard vote would hide its probabilities
+    return {name: one._fit_judged(pool) for name, one in models.items()}
