@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from .._kernels.gaussian import add_product, to_gaussian
 from .._parallel import row_blocks
@@ -52,7 +51,7 @@ class _Rows:
     """Rows cut into parts, each in the layout that multiplies fastest."""
 
     def __init__(self, X: Matrix) -> None:
-        self.norms = row_norms(X, squared=True).astype(float)
+        self.norms = _squared_norms(X)
         self.used: Ints | slice = slice(None)
         if sparse.issparse(X):  # the other columns add nothing to a product
             self.used = np.unique(X.indices)
@@ -66,7 +65,7 @@ class _Rows:
 
         Every tile is written over the last: fresh memory costs more than the arithmetic.
         """
-        norms = row_norms(X, squared=True).astype(float)
+        norms = _squared_norms(X)
         X, room = X[:, self.used], np.empty(_SUPPORT_ROWS * _ROWS)
         for rows in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
             cells = X[rows].toarray() if sparse.issparse(X) else X[rows]
@@ -79,6 +78,11 @@ class _Rows:
                     tile.fill(0)
                     _add_product(block, columns, tile)
                 yield i, rows, kernel.of_products(tile, self.norms[part], norms[rows])
+
+
+def _squared_norms(X: Matrix) -> Floats:
+    norms = X.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+    return np.asarray(norms, dtype=float).ravel()
 
 
 def _fastest_layout(X: Matrix) -> Matrix:

@@ -19,7 +19,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from .._typing import Estimator, Ints
 from ..errors import InputError, listed
@@ -135,10 +135,11 @@ def _bagged(ensemble: Estimator, seed: int) -> list[Candidate]:
         member = DecisionTreeClassifier() if ensemble.estimator is None else ensemble.estimator
         draws |= {name: settings[name] for name in ("max_features", "bootstrap_features")}
     else:
-        shared = {name: settings[name] for name in ensemble.estimator_params}
-        weights = settings["class_weight"]
-        shared["class_weight"] = "balanced" if weights == "balanced_subsample" else weights
-        member = clone(ensemble.estimator).set_params(**shared)
+        is_extra = isinstance(ensemble, ExtraTreesClassifier)
+        member = ExtraTreeClassifier() if is_extra else DecisionTreeClassifier()
+        if settings["class_weight"] == "balanced_subsample":
+            settings["class_weight"] = "balanced"
+        member.set_params(**{name: settings[name] for name in settings.keys() & member.get_params()})
     own_seed = ensemble.random_state if isinstance(ensemble.random_state, Integral) else seed
     seeds = np.random.default_rng(int(own_seed)).integers(2**31, size=ensemble.n_estimators)
     names, encoding = numbered([kind_name(member)] * len(seeds)), encoding_for(member)
