@@ -216,7 +216,7 @@ def test_the_preset_is_the_papers_chain_and_is_saved(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"estimator": SVC}, "such as SVC()"),
+        ({"estimator": SVC}, "instance of a classifier"),
         ({"block_size": 0.5}, "block_size must be a whole number"),
         ({"n_opponents": 0}, "n_opponents must be a whole number"),
         ({"split": "plane"}, "Did you mean 'hyperplane'"),

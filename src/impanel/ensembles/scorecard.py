@@ -15,6 +15,7 @@ from ..votes import Votes
 
 PANEL, MAJORITY = "panel", "majority class"
 BEST_MEMBER, WHOLE_POOL = "best single member", "whole pool"
+LEVEL = 0.05  # of significance
 _LOWER_IS_BETTER = ("log_loss", "cen")
 _SPELLINGS = {"auc": "AUC", "cen": "CEN", "f1": "F1", "g_mean": "G-mean"}
 
@@ -118,5 +119,9 @@ def _verdict(y: Ints, panel: Floats, rival_name: str, rival: Floats) -> str:
 
 
 def _finding(p: float) -> str:
-    finding = "a significant difference" if p < 0.05 else "no significant difference"
-    return f"{finding} ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
+    finding = "a significant difference" if p < LEVEL else "no significant difference"
+    return f"{finding} ({p_text(p)})"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from .._typing import Floats
+from ..ensembles.scorecard import LEVEL, p_text
 from ..errors import InputError, did_you_mean, listed
 
-LEVEL = 0.05
 _FEW_TABLES = 8  # below this, the normal and chi-squared approximations are poor
 
 
@@ -110,10 +110,6 @@ def holm(p_values: Floats) -> Floats:
 def rank_error(n_tables: int, n_methods: int) -> float:
     """The standard error of the difference between two mean ranks."""
     return float(np.sqrt(n_methods * (n_methods + 1) / (6 * n_tables)))
-
-
-def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def checked_scores(scores: Any) -> pd.DataFrame:

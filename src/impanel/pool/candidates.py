@@ -94,8 +94,6 @@ def candidates_of(pool: Any, seed: int) -> list[Candidate]:
             "pool must be a list of classifiers or of (name, classifier) pairs, or a bagging "
             f"ensemble or forest, not {pool!r}."
         )
-    if all(isinstance(entry, Candidate) for entry in pool):
-        return list(pool)
     pairs = [entry if isinstance(entry, tuple | list) else (None, entry) for entry in pool]
     for pair in pairs:
         if len(pair) != 2 or isinstance(pair[1], type) or not hasattr(pair[1], "fit"):
@@ -139,7 +137,9 @@ def _bagged(ensemble: Estimator, seed: int) -> list[Candidate]:
         member = ExtraTreeClassifier() if is_extra else DecisionTreeClassifier()
         if settings["class_weight"] == "balanced_subsample":
             settings["class_weight"] = "balanced"
-        member.set_params(**{name: settings[name] for name in settings.keys() & member.get_params()})
+        member.set_params(
+            **{name: settings[name] for name in settings.keys() & member.get_params()}
+        )
     own_seed = ensemble.random_state if isinstance(ensemble.random_state, Integral) else seed
     seeds = np.random.default_rng(int(own_seed)).integers(2**31, size=ensemble.n_estimators)
     names, encoding = numbered([kind_name(member)] * len(seeds)), encoding_for(member)

@@ -1,15 +1,14 @@
 """Forward selection."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._parallel import row_blocks
 from .._storable import storable
 from .._typing import Bools, Floats
+from ..errors import check_count
 from ..metrics.losses import SMALLEST_PROBABILITY, as_loss
 from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
@@ -29,9 +28,9 @@ class Greedy(StaticSelector):
     Parameters
     ----------
     metric : str or callable, default="log_loss"
-        "log_loss", "error", "balanced_error", "auc", "f1" (macro), "g_mean" or "cen". A callable
-        `metric(y, proba)` gets class codes and returns a loss, so lower is better. It also gets
-        `sample_weight=` if the rows have weights.
+        "log_loss", "error", "balanced_error", "auc", "f1", "g_mean" or "cen". F1 is of the rarer
+        of two classes, or the mean over more. A callable `metric(y, proba)` gets class codes and
+        returns a loss, so lower is better. It also gets `sample_weight=` if the rows have weights.
     replace : bool, default=True
         Whether a member can be added again, which raises its weight. With replacement this is
         the ensemble selection of Caruana and others (2004). Without it, on "error", it is
@@ -60,9 +59,9 @@ class Greedy(StaticSelector):
         self.max_members = max_members
 
     def choose(self, votes: Votes) -> Floats:
-        check_scalar(self.max_rounds, "max_rounds", Integral, min_val=1)
+        check_count("max_rounds", self.max_rounds)
         most = votes.n_members if self.max_members is None else self.max_members
-        check_scalar(most, "max_members", Integral, min_val=1)
+        check_count("max_members", most)
         ballots, losses_of = self._ballots_and_losses(votes)
         eligible = _informative(votes)
         seats, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])

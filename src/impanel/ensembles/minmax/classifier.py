@@ -20,6 +20,7 @@ from ...members.kernel import KernelMachine
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
 from ..base import TABLE_FITTED, TableClassifier
+from ..settings import check_classifier
 from .calibration import fit_calibrated, probabilities
 from .network import Recipe
 
@@ -39,8 +40,8 @@ class MinMaxClassifier(TableClassifier):
     Parameters
     ----------
     estimator : classifier, default=None
-        The member of each module. None means `SVC()`. A pipeline gets
-        the table and labels as given; other members get encoded numbers.
+        The member of each module. None means `SVC()`. A pipeline gets the table and labels as
+        given; other members get encoded numbers.
     block_size : int, default=1000
         Each class is cut into blocks of about this many rows.
     split : {"hyperplane", "random"}, default="hyperplane"
@@ -124,8 +125,7 @@ class MinMaxClassifier(TableClassifier):
 
     def _recipe(self) -> Recipe:
         estimator = SVC() if self.estimator is None else self.estimator
-        if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-            raise InputError(f"estimator must be a classifier such as SVC(), not {estimator!r}.")
+        check_classifier(estimator)
         check_choice("scale", self.scale, ("unit", "standard", "none"))
         if self.n_features is not None:
             check_count("n_features", self.n_features)
