@@ -16,4 +16,4 @@ _HOMES = {
 }
 __version__ = "0.1.0"
 __all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)

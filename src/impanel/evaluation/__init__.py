@@ -17,4 +17,4 @@ _HOMES = {
     "plot_critical_difference": ".plots.ranking",
 }
 __all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)

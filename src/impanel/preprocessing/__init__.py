@@ -4,4 +4,4 @@ from .._lazy import lazy_exports
 
 _HOMES = {"OutlierMasker": ".outliers", "NewtonImputer": ".imputer"}
 __all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)

@@ -10,4 +10,4 @@ _HOMES = {
     "m3_svm": "._m3_svm",
 }
 __all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
