@@ -46,3 +46,13 @@ def test_evaluate_compares_labels_with_the_models(evaluate):
     text = "size,y\n1,no.\n9,yes.\n"
     assert "'no' and 'no.'" in evaluate(text).err
     assert json.loads(evaluate(text, "--similar-labels", "merge").out)["accuracy"] == 1
+
+
+def test_the_model_remembers_what_marks_a_missing_cell(run, tmp_path):
+    train, new, model = tmp_path / "train.csv", tmp_path / "new.csv", tmp_path / "model"
+    train.write_text("size,y\n" + "1,no\n2,no\n8,yes\n9,yes\n9,yes\n-999,yes\n" * 4)
+    flags = "--method", "adacost", "--jobs", 1, "--na", "-999"
+    assert run("fit", train, "--target", "y", *flags, "-o", model).status == 0
+    new.write_text("size,y\n-999,yes\n,yes\n")
+    assert run("predict", model, new).out == "prediction\nyes\nyes\n"
+    assert json.loads(run("evaluate", model, new, "--json").out)["accuracy"] == 1

@@ -83,6 +83,10 @@ def test_na_replaces_the_markers_in_text_and_matches_numbers_by_value(column):
     assert column(["-999.0", "NA", "3"], na=["-999"]).isna().tolist() == [True, True, False]
 
 
+def test_na_with_a_decimal_comma(read):
+    assert read("a;b\n-9,9;x\n1,5;y\n", na="-9,9")["a"].isna().tolist() == [True, False]
+
+
 def test_truth_values(column):
     assert column(["TRUE", "false"]).dtype == bool
     assert column(["True", "", "FALSE"]).tolist() == [True, pd.NA, False]

@@ -31,10 +31,10 @@ def evaluate(
     from ..storage.model_file import read_model
 
     check_outputs([report], [model_file, file])
-    model, _ = read_model(model_file)
+    model, about = read_model(model_file)
     if (target := target or model.target_name_) is None:
         raise InputError(f"{model_file} does not name its label column. Give it with --target.")
-    X, y = read_labelled(file, target, reading, model)
+    X, y = read_labelled(file, target, reading.as_in_training(about), model)
     answers = Answers.of_model(model, X, y)
     chosen = find_class(answers.classes, positive)
     scores = {name: None if isnan(x) else x for name, x in answers.scores(chosen).items()}

@@ -54,6 +54,8 @@ def fit(
         X, y = read_labelled(file, target, reading)
         model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
         about, estimate = train(model, method, X, y, seed)
+    if reading.na:
+        about["na"] = reading.na
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:

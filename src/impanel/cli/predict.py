@@ -37,10 +37,11 @@ def predict(
 
     output = None if output == Path("-") else output
     check_outputs([output], [model_file, file])
-    model, _ = read_model(model_file)
+    model, about = read_model(model_file)
+    options = reading.as_in_training(about).options()
 
     def predicted() -> Iterator[pd.DataFrame]:
-        for features, kept in read_chunks(file, model.schema_, reading.options(), keep or ()):
+        for features, kept in read_chunks(file, model.schema_, options, keep or ()):
             table = prediction_table(model, features, proba=proba, explain=explain)
             if clashes := [name for name in kept if name in table]:
                 raise InputError(

@@ -49,6 +49,12 @@ class ReadingFlags:
 
         return ReadOptions(**vars(self))
 
+    def as_in_training(self, about: dict[str, Any]) -> "ReadingFlags":
+        """With the `--na` that a model file records, or else -999 would turn into a number."""
+        if "na" not in about:
+            return self
+        return dataclasses.replace(self, na=[*about["na"], *(self.na or ())])
+
 
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command every reading flag, gathered into its parameter `reading`."""

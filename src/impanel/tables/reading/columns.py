@@ -28,7 +28,8 @@ class ColumnReader:
     def __init__(self, raw: RawTable, options: ReadOptions) -> None:
         self._raw, self._options = raw, options
         self._na = frozenset(tidy(marker) for marker in options.na or ())
-        numbers = pd.to_numeric(np.array(list(self._na), dtype=object), errors="coerce")
+        plain = [text.replace(",", ".") if raw.decimal == "," else text for text in self._na]
+        numbers = pd.to_numeric(np.array(plain, dtype=object), errors="coerce")
         self._na_numbers = numbers[~np.isnan(numbers)]
         self._date_order: str | None = None
         self._noted: set[str] = set()
