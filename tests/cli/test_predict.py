@@ -144,3 +144,27 @@ def test_svmlight_takes_the_models_width(predict, tmp_path, named):
     assert wider.out == "prediction\nc\n"
     assert "Ignored the features past 3" in wider.err
     assert "counts features from 0" in predict("a 0:3\n", model=model).err
+
+
+def test_a_new_first_column_does_not_shift_a_headerless_file(run, predict, tmp_path):
+    X = pd.DataFrame({"column_0": [1, 9] * 6, "column_1": [9, 1] * 6})
+    model = saved(tmp_path, X, ["a", "b"] * 6)
+
+    def shifted(*flags):
+        return predict("9,1,9\n1,9,1\n", "--no-header", *flags, model=model)
+
+    assert shifted("--drop", 0).out == "prediction\na\nb\n"
+    assert shifted("--drop", 0, "--keep", 0).out == "column_0,prediction\n9,a\n1,b\n"
+    assert "either 'column_0' or 'column_2'" in shifted("--keep", 0).err
+    assert "passing over 'column_2'" in shifted().err
+    assert shifted("--drop", -1)[1:] == ("prediction\nb\na\n", "")
+    (tmp_path / "test.csv").write_text("a,1,9\nb,9,1\n")
+    result = run("evaluate", model, tmp_path / "test.csv", "--no-header", "--target", 0, "--json")
+    assert '"accuracy": 1.0' in result.out
+
+
+def test_a_model_of_an_array_takes_columns_in_order_but_never_the_label(run, predict, tmp_path):
+    model = saved(tmp_path, np.array([[1, 9], [9, 1]] * 6), [0, 1] * 6)
+    assert "takes 'a', 'y' in this order" in predict("a,y\n1,0\n", model=model).err
+    result = run("evaluate", model, tmp_path / "new.csv", "--target", "y")
+    assert "model's 2 columns in their order, but it has 1" in result.err

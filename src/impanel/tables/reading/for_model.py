@@ -27,7 +27,7 @@ def read_chunks(
     with open_source(path, chunked=True) as source:
         raw = open_table(source, schema.used_names, options, for_model=True)
         kept = find_columns(raw.names, keep)
-        features = _Features(raw, schema, options, others=kept)
+        features = _Features(raw, schema, options, kept=kept)
         for frame in data_rows(raw.chunks({*kept, *features.text_columns})):
             typed = {name: as_typed(frame[name]) for name in kept}
             yield features.of(frame), pd.DataFrame(typed, index=frame.index)
@@ -46,7 +46,7 @@ def read_test_table(
         wanted = schema.used_names + ([] if is_position(target) else [target])
         raw = open_table(source, wanted, options, for_model=True)
         label = find_column(raw.names, target)
-        features = _Features(raw, schema, options, others=[label])
+        features = _Features(raw, schema, options, labels=[label])
         (frame,) = data_rows(raw.chunks({label, *features.text_columns}))
         frame = labelled_rows(frame, label, options.similar_labels, classes)
         table = features.of(frame)
@@ -58,11 +58,17 @@ class _Features:
     """Takes a model's columns from each chunk, and remembers the categories that it never saw."""
 
     def __init__(
-        self, raw: RawTable, schema: Schema, options: ReadOptions, others: Sequence[str]
+        self,
+        raw: RawTable,
+        schema: Schema,
+        options: ReadOptions,
+        *,
+        kept: Sequence[str] = (),
+        labels: Sequence[str] = (),
     ) -> None:
         self._schema = schema
         self._reader = ColumnReader(raw, options)
-        self._sources = _find_sources(raw, schema, options, others)
+        self._sources = _find_sources(raw, schema, [*options.drop, *labels], kept)
         self._unseen: dict[str, tuple[int, list[str]]] = {}
         self.text_columns = [
             self._sources[schema.names[i]] for i in schema.used if schema.kinds[i] == CATEGORY
@@ -93,23 +99,19 @@ class _Features:
 
 
 def _find_sources(
-    raw: RawTable, schema: Schema, options: ReadOptions, others: Sequence[str]
+    raw: RawTable, schema: Schema, no_features: Sequence[str | int], kept: Sequence[str]
 ) -> dict[str, str]:
     """The file's column for each of the model's: by name, or in order if either has no names."""
     sources = match_names(raw.names, schema.used_names)
     absent = [name for name in schema.used_names if name not in sources]
+    if raw.headerless or (absent and not schema.named):
+        left_out = set(find_columns(raw.names, no_features))
+        candidates = [name for name in raw.names if name not in left_out]
+        if absent or not left_out.isdisjoint(sources.values()):
+            return _in_order(candidates, schema, kept, raw.headerless)
+        _check_training_positions(sources, candidates, kept)
     if not absent:
         return sources
-    if raw.headerless or not schema.named:
-        dropped = find_columns(raw.names, options.drop)
-        for left_out in ({*dropped, *others}, set(dropped)):
-            rest = [name for name in raw.names if name not in left_out]
-            if len(rest) == len(schema.names):
-                return dict(zip(schema.names, rest, strict=True))
-        raise InputError(
-            f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
-            f"their order, but it has {len(rest)}. Leave others out with --drop and a position."
-        )
     spare = sorted(set(raw.names).difference(sources.values()))[:5000]
     remedy = " Add each, even if its cells are empty."
     if not sources:
@@ -118,4 +120,38 @@ def _find_sources(
         f"The table lacks {listed(absent)}, which the model was trained on."
         + (did_you_mean(absent[0], spare) if sources else "")
         + remedy
+    )
+
+
+def _in_order(
+    candidates: list[str], schema: Schema, kept: Sequence[str], headerless: bool
+) -> dict[str, str]:
+    for names in ([name for name in candidates if name not in kept], candidates):
+        if len(names) == len(schema.names):
+            if not headerless:
+                note(f"The model has no column names, so it takes {listed(names)} in this order.")
+            return dict(zip(schema.names, names, strict=True))
+    raise InputError(
+        f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
+        f"their order, but it has {len(candidates)}."
+        + " Leave others out with --drop and a position." * (len(candidates) > len(schema.names))
+    )
+
+
+def _check_training_positions(
+    sources: dict[str, str], candidates: list[str], kept: Sequence[str]
+) -> None:
+    """Neither file had a header, so only spare columns can show that the others have moved."""
+    taken = {*sources.values(), *kept}
+    if not (spare := [name for name in candidates if name not in taken]):
+        return
+    if len(set(candidates).difference(kept)) == len(sources):
+        raise InputError(
+            f"Without names to go by, either {listed(n for n in kept if n in sources)} or "
+            f"{listed(spare)} could be among the model's columns. Name the one that is not with "
+            "--drop; --keep still copies it."
+        )
+    note(
+        f"Took the model's columns from where they stood in training, passing over "
+        f"{listed(spare)}. If they have moved, name the spare columns with --drop."
     )
