@@ -56,3 +56,14 @@ def test_the_model_remembers_what_marks_a_missing_cell(run, tmp_path):
     new.write_text("size,y\n-999,yes\n,yes\n")
     assert run("predict", model, new).out == "prediction\nyes\nyes\n"
     assert json.loads(run("evaluate", model, new, "--json").out)["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("classes", "typed"), [([False, True], "FALSE TRUE"), ([0, 1], "0.0 1.0")], ids=str
+)
+def test_classes_from_python_match_however_they_are_spelled(run, tmp_path, classes, typed):
+    model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1)
+    save(model.fit([[1], [9]] * 6, classes * 6), tmp_path / "model")
+    (tmp_path / "test.csv").write_text("x0,y\n1,{}\n9,{}\n".format(*typed.split()))
+    result = run("evaluate", tmp_path / "model", tmp_path / "test.csv", "--target", "y", "--json")
+    assert json.loads(result.out)["accuracy"] == 1

@@ -169,3 +169,8 @@ def test_serial_dates_are_pointed_out(read):
     with pytest.warns(ImpanelWarning, match="serial dates") as notes:
         read("StartDate,updates,date,day\n45315,45315,20240131,3\n44928,44928,20240201,4\n")
     assert ["'StartDate'" in str(note.message) for note in notes] == [True]
+
+
+def test_a_label_that_may_mean_missing_is_pointed_out(column):
+    with pytest.warns(ImpanelWarning, match="'NA' counts as a class"):
+        assert column(["0", "1", "NA"], target="x").tolist() == ["0", "1", "NA"]

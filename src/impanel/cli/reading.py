@@ -73,14 +73,12 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_labelled(file: Path, target: str, reading: ReadingFlags, model: Any = None) -> Any:
     """The features and the labels: of a table to train on, or of one to test `model` on."""
-    from ..tables.cells import spelling
     from ..tables.reading import read_table, target_column
     from ..tables.reading.for_model import read_test_table
     from ..tables.screening import refuse_continuous
 
     if model is not None:
-        classes = [spelling(label) for label in model.classes_.tolist()]
-        return read_test_table(file, model.schema_, reading.options(), target, classes)
+        return read_test_table(file, model.schema_, reading.options(), target, model.classes_)
     table = read_table(file, target=target, **vars(reading))
     labels = table.pop(target_column(table, target))
     refuse_continuous(labels)

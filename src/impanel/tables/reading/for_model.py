@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from os import PathLike
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError, did_you_mean, listed, note
-from ..cells import CATEGORY
+from ..cells import CATEGORY, spelling
 from ..schema import Schema
 from .columns import ColumnReader
 from .formats import open_table
@@ -39,7 +40,7 @@ def read_test_table(
     schema: Schema,
     options: ReadOptions,
     target: str,
-    classes: Sequence[str],
+    classes: np.ndarray,
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The model's features and the labels, of the rows that have a label."""
     with open_source(path, chunked=False) as source:
@@ -48,7 +49,9 @@ def read_test_table(
         label = find_column(raw.names, target)
         features = _Features(raw, schema, options, labels=[label])
         (frame,) = data_rows(raw.chunks({label, *features.text_columns}))
-        frame = labelled_rows(frame, label, options.similar_labels, classes)
+        # Classes that are numbers or truth values have no spelling to keep to: TRUE is True.
+        similar = options.similar_labels or ("merge" if classes.dtype.kind in "biuf" else None)
+        frame = labelled_rows(frame, label, similar, [*map(spelling, classes.tolist())])
         table = features.of(frame)
         features.report_unseen()
         return table, frame[label]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listed, note
-from .raw import as_text, distinct, spread, tidy
+from .raw import MISSING, as_text, distinct, spread, tidy
 from .rows import counted
 
 
@@ -37,8 +37,8 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
     labels = [text if text in classes else tidy(text) for text in typed]
     if len({text.strip() for text in typed} - {""}) < len({text for text in typed if text.strip()}):
         note("Some labels differ only in the spaces around them. They count as one.")
-    if "?" in labels and "?" not in classes:
-        note("The label '?' counts as a class. To skip those rows, leave their label empty.")
+    for marker in sorted(MISSING.intersection(labels).difference(classes)):
+        note(f"The label {marker!r} counts as a class. To skip those rows, leave it empty.")
     if similar != "keep":
         strays = stray_spellings(labels, codes, classes)
         if strays and similar is None:
