@@ -174,3 +174,13 @@ def test_serial_dates_are_pointed_out(read):
 def test_a_label_that_may_mean_missing_is_pointed_out(column):
     with pytest.warns(ImpanelWarning, match="'NA' counts as a class"):
         assert column(["0", "1", "NA"], target="x").tolist() == ["0", "1", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "read_as"),
+    [(["31/01/85", "30/01/55"], "2055-01-30"), (["24-01-31", "24-02-03"], "2031-01-24")],
+    ids=str,
+)
+def test_a_short_year_in_the_future_is_pointed_out(column, cells, read_as):
+    with pytest.warns(ImpanelWarning, match=f"as {read_as}.*four digits"):
+        column(cells)

@@ -8,7 +8,7 @@ from pandas.api.types import is_datetime64_any_dtype
 
 from ...errors import InputError, listed, note
 from ..cells import CATEGORY, DATE, NUMBER
-from .dates import iso_dates, looks_like_date, naive_utc, parse_dates, shown_order
+from .dates import doubtful_year, iso_dates, looks_like_date, naive_utc, parse_dates, shown_order
 from .labels import stray_spellings
 from .numbers import parse_numbers, spelling
 from .options import ReadOptions
@@ -115,6 +115,12 @@ class ColumnReader:
             order = self._options.date_order or _order_of(words, glance) or self._date_order
             parsed = parse_dates(name, words, order)
             self._date_order = self._date_order or order
+            if name not in self._noted and (late := doubtful_year(words, parsed)) is not None:
+                self._noted.add(name)
+                note(
+                    f"Read {words[late]!r} in column {name!r} as {str(parsed[late])[:10]}. If that "
+                    "is wrong, write years with four digits, or pass --date-order."
+                )
         else:
             parsed, unit = parse_numbers(
                 name,

@@ -25,6 +25,7 @@ _NAMED_MONTH = re.compile(
     _FLAGS,
 )
 _ISO_DAY_LENGTH = len("2024-01-31")
+_SPREADSHEET_PIVOT = np.datetime64("2030-01-01")  # Excel reads the year 30 as 1930
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day)(?![a-z]))|Date(?![a-z])|日期")
 
 
@@ -57,6 +58,13 @@ def parse_dates(name: str, texts: Sequence[str], order: str | None) -> np.ndarra
     slow = [k for k in np.flatnonzero(np.isnat(moments[rest])) if written[k]]
     moments[rest[slow]] = _moments([written[k] for k in slow], "mixed")
     return moments
+
+
+def doubtful_year(texts: Sequence[str], moments: np.ndarray) -> int | None:
+    """The place of the latest date, if a two-digit year puts it where spreadsheets would not."""
+    late = np.flatnonzero(moments >= _SPREADSHEET_PIVOT)
+    short = [i for i in late.tolist() if not re.search(r"\d{4}", texts[i])]
+    return max(short, key=moments.__getitem__, default=None)
 
 
 def iso_dates(texts: pd.Series) -> pd.Series | None:
