@@ -143,7 +143,12 @@ def test_svmlight_takes_the_models_width(predict, tmp_path, named):
     wider = predict("a 3:3 9:1\n", model=model)
     assert wider.out == "prediction\nc\n"
     assert "Ignored the features past 3" in wider.err
-    assert "counts features from 0" in predict("a 0:3\n", model=model).err
+    from_zero = predict("a 0:3\nb 1:3\n", model=model)
+    if named:
+        assert "counts features from 0" in from_zero.err
+    else:
+        assert from_zero.out == "prediction\na\nb\n"
+        assert "feature 1 counts as the model's first" in wider.err
 
 
 def test_a_new_first_column_does_not_shift_a_headerless_file(run, predict, tmp_path):

@@ -35,15 +35,22 @@ def open_svmlight(
         start = 0 if (matrix.indices == 0).any() else 1
         frame = _frame(labels, matrix, {str(i): i for i in range(start, matrix.shape[1])})
         return RawTable(list(frame.columns), lambda as_typed: iter([frame]))
-    # A model trained on a bare matrix calls the first feature x0.
-    named = (match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name)))
-    indices = {match[0]: int(match[2]) + len(match[1]) for match in named}
+    named = [match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name))]
+    bare = any(match[1] for match in named)  # a model of a matrix calls its first feature x0
 
     def chunks(as_typed: Collection[str]) -> Iterator[pd.DataFrame]:
-        width, beyond = max(indices.values(), default=0) + 1, False
+        indices: dict[str, int] = {}
+        beyond = False
         while batch := list(islice(rows, _CHUNK_ROWS if chunked else None)):
             labels, matrix = _parse(batch)
-            if "0" not in indices and (matrix.indices == 0).any():
+            has_zero = (matrix.indices == 0).any()
+            if not indices:
+                shift = int(bare and not has_zero)
+                indices = {match[0]: int(match[2]) + shift for match in named}
+                width = max(indices.values(), default=0) + 1
+                if shift:
+                    note("No row has a feature 0, so feature 1 counts as the model's first column.")
+            if has_zero and 0 not in indices.values():
                 raise InputError("This file counts features from 0, but the model's start at 1.")
             beyond |= matrix.shape[1] > width
             matrix.resize(len(batch), width)
@@ -51,7 +58,7 @@ def open_svmlight(
         if beyond:
             note(f"Ignored the features past {width - 1}, which the model has never seen.")
 
-    return RawTable([*indices, LABEL], chunks)
+    return RawTable([*(match[0] for match in named), LABEL], chunks)
 
 
 def _content(line: str) -> str:
