@@ -1,6 +1,20 @@
 """Train many classifiers on a real table, and seat the few that should vote."""
 
+from typing import TYPE_CHECKING
+
 from ._lazy import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
+    from .auto import AutoClassifier as AutoClassifier
+    from .ensembles.boosting import AdaCostClassifier as AdaCostClassifier
+    from .ensembles.boosting import DampedAdaBoostClassifier as DampedAdaBoostClassifier
+    from .ensembles.granular import GranularClassifier as GranularClassifier
+    from .ensembles.minmax import MinMaxClassifier as MinMaxClassifier
+    from .ensembles.selective import SelectiveClassifier as SelectiveClassifier
+    from .evaluation import compare as compare
+    from .storage import load as load
+    from .storage import save as save
+    from .tables.reading import read_table as read_table
 
 _HOMES = {
     "AutoClassifier": ".auto",

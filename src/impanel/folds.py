@@ -69,9 +69,16 @@ def make_splits(cv: Any, X: Matrix, y: Ints, groups: Any, seed: int) -> list[Spl
         raise InputError(
             f"cv must be two or more folds, a share between 0 and 1, or a splitter, not {cv!r}."
         )
-    splits = check_cv(cv).split(X, y, groups)
-    rows = np.arange(len(y))
-    return [(rows[train], rows[test]) for train, test in splits if len(test)]
+    rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, groups)
+    splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
+    if groups is not None:
+        codes = np.unique(groups, return_inverse=True)[1]
+        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+            raise InputError(
+                "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
+                "that takes groups, such as GroupKFold."
+            )
+    return splits
 
 
 def fold_numbers(splits: list[Split], n_rows: int) -> Ints:

@@ -18,6 +18,7 @@ from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import stratified_sample
 from impanel.methods import AUTO_METRICS
 from impanel.pool import racing
+from impanel.selection.nested import selection_splits
 from impanel.tables.dataset import Dataset
 
 
@@ -80,6 +81,16 @@ def test_groups_keep_copies_of_a_row_on_one_side():
 
     assert estimate() > 0.85
     assert estimate(groups=groups) < 0.7
+    with pytest.raises(InputError, match="on both sides"):
+        auto(cv=TimeSeriesSplit(6)).fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize("folds", [np.zeros(60, int), np.arange(60) // 3], ids=["one", "twenty"])
+def test_the_selection_is_cross_validated_with_groups_apart(folds):
+    groups = np.arange(60) // 3
+    splits = selection_splits(np.arange(60) % 2, folds, 0, groups)
+    assert len(splits) == 10
+    assert not any(np.isin(groups[test], groups[train]).any() for train, test in splits)
 
 
 def test_a_splitter_that_tests_only_some_rows():

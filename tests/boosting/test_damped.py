@@ -41,8 +41,8 @@ def test_the_threshold_drops_columns_by_their_share_of_the_gain(tmp_path):
     X, y = mixed_table(400)
     shares = information_gain(X, y) / information_gain(X, y).sum()
     model = DampedAdaBoostClassifier(n_estimators=20, min_gain=0.12, random_state=0).fit(X, y)
-    assert model.kept_features_ == X.columns[shares >= 0.12].tolist()
-    assert 1 < len(model.kept_features_) < 5
+    assert model.selected_features_ == X.columns[shares >= 0.12].tolist()
+    assert 1 < len(model.selected_features_) < 5
     dropped = X.columns[shares < 0.12]
     assert all(name in model._facts()["Filtered out"] for name in dropped)
     save(model, tmp_path / "model")
@@ -56,7 +56,7 @@ def test_a_threshold_that_no_column_reaches_keeps_the_best():
     X, y = mixed_table()
     with pytest.warns(ImpanelWarning, match="only the best"):
         model = DampedAdaBoostClassifier(n_estimators=2, min_gain=0.9).fit(X, y)
-    assert model.kept_features_ == [X.columns[information_gain(X, y).argmax()]]
+    assert model.selected_features_ == [X.columns[information_gain(X, y).argmax()]]
 
 
 @pytest.mark.parametrize(
@@ -66,15 +66,15 @@ def test_the_floor_drops_columns_until_accuracy_would_fall_below_it(member):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5)), columns=list("abcde"))
     y = X["b"] + X["d"] > 0
     model = DampedAdaBoostClassifier(member, n_estimators=2, min_accuracy=0.9, random_state=0)
-    assert model.fit(X, y).kept_features_ == ["b", "d"]
-    assert len(model.set_params(min_accuracy=0.5).fit(X, y).kept_features_) == 1
+    assert model.fit(X, y).selected_features_ == ["b", "d"]
+    assert len(model.set_params(min_accuracy=0.5).fit(X, y).selected_features_) == 1
     with pytest.warns(ImpanelWarning, match="dropped no column"):
-        assert len(model.set_params(min_accuracy=1).fit(X, y).kept_features_) == 5
+        assert len(model.set_params(min_accuracy=1).fit(X, y).selected_features_) == 5
 
 
 @pytest.mark.parametrize(
     "setting",
-    [{"cap": 0.5}, {"min_gain": 2}, {"min_gain": "some"}, {"min_accuracy": 90}, {"rescale": "no"}],
+    [{"cap": 0.5}, {"min_gain": 2}, {"min_gain": "some"}, {"min_accuracy": 90}, {"scale": "no"}],
 )
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
@@ -83,7 +83,7 @@ def test_a_bad_setting_is_named(setting):
 
 def test_the_preset_drops_an_unrelated_column():
     model = improved_adaboost(random_state=0).set_params(n_estimators=5).fit(*mixed_table(1000))
-    assert model.kept_features_ == ["height", "income", "colour", "size", "member"]
+    assert model.selected_features_ == ["height", "income", "colour", "size", "member"]
     assert model.score(*mixed_table(seed=1)) > 0.9
 
 

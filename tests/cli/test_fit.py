@@ -63,6 +63,7 @@ def test_evaluate_agrees_with_the_loaded_model(run, model, tmp_path):
 
 def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
     run_trial, path = racing.run_trial, tmp_path / "model.impanel"
+    handler_before = signal.getsignal(signal.SIGINT)
 
     def interrupted(entrant, *arguments):
         if entrant.name == "lightgbm":
@@ -73,7 +74,7 @@ def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
     result = run("fit", table, "--target", "answer", "--jobs", 1, "-o", path)
     assert (result.status, load(path).tried_) == (0, ["linear"])
     assert "Interrupted" in result.err
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler_before
 
 
 def test_demo_scores_rows_that_it_held_back(run):

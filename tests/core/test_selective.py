@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from samples import mixed_table
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -241,3 +242,12 @@ def test_two_rows_are_too_few_for_an_estimate():
     model = SelectiveClassifier([DecisionTreeClassifier()], cv="train")
     with pytest.raises(InputError, match="2 rows are too few"):
         fit_and_estimate(model, np.eye(2), pd.Series(["a", "b"]), 0)
+
+
+def test_a_frozen_lightgbm_is_not_fed_reordered_columns():
+    X, y = mixed_table()
+    X = X[["height", "income"]]
+    frozen = FrozenEstimator(LGBMClassifier(n_estimators=2, verbose=-1).fit(X, y))
+    assert SelectiveClassifier([frozen]).fit(X, y).members_ == ["LGBMClassifier"]
+    with pytest.warns(ImpanelWarning), pytest.raises(InputError, match="order 'height', 'income'"):
+        SelectiveClassifier([frozen]).fit(X[["income", "height"]], y)

@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._deadline import Deadline, deadline_in
 from .._parallel import one_core
@@ -24,7 +23,7 @@ from ..ensembles.scorecard import (
     scorecard,
 )
 from ..ensembles.selective import PANEL_FITTED, PanelClassifier
-from ..errors import InputError, check_choice
+from ..errors import InputError, check_choice, check_count
 from ..folds import make_splits, seed_from
 from ..members.calibrated import Calibrated, Calibration
 from ..pool.racing import Race
@@ -141,7 +140,7 @@ class AutoClassifier(PanelClassifier):
             if isinstance(cv, Integral):
                 search.repeat(lambda s: make_splits(cv, data.table.matrix, data.y, groups, s), seed)
             try_dynamic = deadline.left > max(0.2 * seconds, 3) and not shape.wide
-            estimate = self._estimate(race, shape, try_dynamic, seed)
+            estimate = self._estimate(race, shape, try_dynamic, groups, seed)
             self._seat_from(race, shape, try_dynamic, deadline)
         self.estimate_ = estimate.scorecard
         return estimate
@@ -161,10 +160,13 @@ class AutoClassifier(PanelClassifier):
         self.calibration_ = seating.calibration
         self.tried_, self.failures_ = race.names, dict(race.failures)
 
-    def _estimate(self, race: Race, shape: Shape, try_dynamic: bool, seed: int) -> Estimate:
+    def _estimate(
+        self, race: Race, shape: Shape, try_dynamic: bool, groups: Any, seed: int
+    ) -> Estimate:
         """Calibrate, choose and tune again without each fold, and score on that fold."""
         votes = race.votes()
-        splits = selection_splits(votes.y, race.folds, seed)
+        groups = None if groups is None else np.asarray(groups)[race.rows]
+        splits = selection_splits(votes.y, race.folds, seed, groups)
         proba: dict[str, Floats] = defaultdict(lambda: np.empty(votes.proba.shape[1:]))
         for train, test in splits:
             seater = Seater(votes.of_rows(train), self.metric, shape.selection_cells)
@@ -199,7 +201,7 @@ class AutoClassifier(PanelClassifier):
 
     def _check_settings(self) -> None:
         check_choice("metric", self.metric, METRICS)
-        check_scalar(self.max_members, "max_members", Integral, min_val=1)
+        check_count("max_members", self.max_members)
         budget = self.time_budget
         if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < 1e9):
             raise InputError(f"time_budget must be seconds above 0, or None, not {budget!r}.")

@@ -85,11 +85,6 @@ def prepare(X: TableLike, y: Any, protocol: Protocol) -> tuple[Trial, dict[tuple
     }
     if not splits or any(np.isin(test, train).any() for train, test in splits.values()):
         raise InputError("cv must give test rows, and none that is also a training row.")
-    if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in splits.values()):
-        raise InputError(
-            "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
-            "that takes groups, such as GroupKFold."
-        )
     return Trial(data, groups), splits
 
 

@@ -1,6 +1,15 @@
 """Scores that say how much each column tells of the class, and selection by them."""
 
+from typing import TYPE_CHECKING
+
 from .._lazy import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
+    from .fisher import fisher_score as fisher_score
+    from .gain import information_gain as information_gain
+    from .relief import relieff as relieff
+    from .selector import BlockFeatureSelector as BlockFeatureSelector
+    from .tolerance import tolerance_information as tolerance_information
 
 _HOMES = {
     "fisher_score": ".fisher",

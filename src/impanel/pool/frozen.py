@@ -32,6 +32,14 @@ def with_classes_of(data: Dataset, name: str, frozen: FrozenEstimator) -> Datase
     return data.with_classes(labels)
 
 
+def _check_column_order(name: str, model: Estimator, names: list[str]) -> None:
+    """LightGBM takes reordered columns without a word. It writes spaces as underscores."""
+    known = list(getattr(model, "feature_name_", names))
+    given = [text.replace(" ", "_") for text in names]
+    if known not in (names, given) and sorted(known) == sorted(given):
+        raise InputError(f"{name!r} was fitted on the columns in the order {listed(known)}.")
+
+
 class Adapter:
     """Makes voters of frozen members, as plain arrays where the table is only numbers."""
 
@@ -44,6 +52,7 @@ class Adapter:
     def member(self, name: str, frozen: FrozenEstimator) -> Voter:
         model = frozen.estimator
         model.predict(self._data.table.take(slice(0, 1)).source)  # it checks the columns itself
+        _check_column_order(name, model, self._data.table.schema.names)
         classes = self._positions(model.classes_)
         plain = to_plain(model) if self._only_numbers else None
         if plain is None:

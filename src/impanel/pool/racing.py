@@ -42,7 +42,8 @@ class Race:
         folds = fold_numbers(splits, len(data))
         tested = np.flatnonzero(folds >= 0)
         self._counted = slice(None) if data.weight is None else data.weight[tested] > 0
-        self._judged, self.folds = data.take(tested[self._counted]), folds[tested[self._counted]]
+        self.rows = tested[self._counted]  # those that the votes are on
+        self._judged, self.folds = data.take(self.rows), folds[self.rows]
         if len(self._judged) < 2:
             raise InputError("cv leaves under two rows of positive weight to judge the members on.")
 

@@ -1,6 +1,12 @@
 """Cleaning before training: outliers become missing, and missing numbers are interpolated."""
 
+from typing import TYPE_CHECKING
+
 from .._lazy import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
+    from .imputer import NewtonImputer as NewtonImputer
+    from .outliers import OutlierMasker as OutlierMasker
 
 _HOMES = {"OutlierMasker": ".outliers", "NewtonImputer": ".imputer"}
 __all__ = list(_HOMES)

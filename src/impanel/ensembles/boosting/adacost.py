@@ -117,5 +117,5 @@ class AdaCostClassifier(BoostedClassifier):
     def _rivals(self) -> dict[str, Estimator]:
         settings = self.get_params(deep=False)
         del settings["costs"], settings["undersample"]
-        plain = DampedAdaBoostClassifier(**settings, cap=None, rescale="standard")
+        plain = DampedAdaBoostClassifier(**settings, cap=None, scale="standard")
         return {"AdaBoost without costs": plain}

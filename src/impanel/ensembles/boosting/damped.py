@@ -42,7 +42,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         tenth of an equal share.
     min_accuracy : float, default=None
         Then drop the weakest columns for as long as 3-fold accuracy stays at or above this.
-    rescale : {"auto", "standard", "unit", "none"}, default="auto"
+    scale : {"auto", "standard", "unit", "none"}, default="auto"
         Whether members that need it get numbers standardised or in [0, 1], and weights that
         average 1. With "none", as in scikit-learn, they get raw numbers and weights that sum to
         1, which starves a regularised member. "auto" is "standard", or "none" with no cap.
@@ -61,7 +61,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
     suspicion_ : array of float
         For each training row, the share of the vote that goes against its label. Damping leaves
         a mislabelled row wrong round after round, so it scores high. A model file omits this.
-    kept_features_ : list of str
+    selected_features_ : list of str
         The columns that passed the filter.
     stop_reason_ : str
     estimator_weights_, estimator_errors_ : array of float
@@ -86,7 +86,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         learning_rate: float = 1.0,
         min_gain: float | str = 0.0,
         min_accuracy: float | None = None,
-        rescale: str = "auto",
+        scale: str = "auto",
         early_stopping: bool = False,
         validation_fraction: float = 0.2,
         n_iter_no_change: int = 10,
@@ -99,7 +99,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         self.learning_rate = learning_rate
         self.min_gain = min_gain
         self.min_accuracy = min_accuracy
-        self.rescale = rescale
+        self.scale = scale
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
@@ -107,7 +107,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         self.random_state = random_state
 
     @property
-    def kept_features_(self) -> list[str]:
+    def selected_features_(self) -> list[str]:
         return [self.schema_.used_names[j] for j in self._columns]
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
@@ -131,7 +131,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
             check_share("min_gain", self.min_gain)
         if self.min_accuracy is not None:
             check_share("min_accuracy", self.min_accuracy)
-        check_choice("rescale", self.rescale, ["auto", "standard", "unit", "none"])
+        check_choice("scale", self.scale, ["auto", "standard", "unit", "none"])
 
     @property
     def _cap(self) -> float:
@@ -139,8 +139,8 @@ class DampedAdaBoostClassifier(BoostedClassifier):
 
     @property
     def _scale(self) -> str:
-        if self.rescale != "auto":
-            return self.rescale
+        if self.scale != "auto":
+            return self.scale
         return "standard" if self._cap < np.inf else "none"
 
     def _damped(self, train: Dataset, held: Dataset, columns: Ints) -> Floats:
@@ -168,7 +168,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
         return super()._facts() | ({"Filtered out": listed(dropped)} if len(dropped) else {})
 
     def _rivals(self) -> dict[str, Estimator]:
-        same_members = clone(self).set_params(min_gain=0.0, min_accuracy=None, rescale=self._scale)
+        same_members = clone(self).set_params(min_gain=0.0, min_accuracy=None, scale=self._scale)
         return {
             "undamped AdaBoost": clone(same_members).set_params(cap=None),
             "first member alone": same_members.set_params(n_estimators=1),

@@ -137,7 +137,8 @@ def _in_order(
     raise InputError(
         f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
         f"their order, but it has {len(candidates)}."
-        + " Leave others out with --drop and a position." * (len(candidates) > len(schema.names))
+        + " Leave others out with --drop and a position."
+        * (len(candidates) > len(schema.names))
     )
 
 
