@@ -1,0 +1,90 @@
+"""Small models that between them hold every kind of object that a model file can."""
+
+import pandas as pd
+from samples import mixed_table
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier, GradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+
+from impanel import GranularClassifier, MinMaxClassifier, SelectiveClassifier
+from impanel.features import BlockFeatureSelector
+from impanel.methods import METHODS, make_method
+from impanel.preprocessing import NewtonImputer, OutlierMasker
+from impanel.selection import All, SingleBest, StaticSelector
+
+SMALLER = {
+    "pool__n_estimators": 6,
+    "n_estimators": 5,
+    "max_granules": 2,
+    "block_size": 15,
+    "time_budget": None,
+    "portfolio": ["linear", "lightgbm", "svm", "bayes"],
+    "metric": "balanced_accuracy",
+}
+
+
+class FirstCountsDouble(StaticSelector):
+    def choose(self, votes):
+        return [2] + [1] * (votes.n_members - 1)
+
+
+def dated_table(n_rows, seed):
+    X, y = mixed_table(n_rows, n_classes=3, seed=seed, missing=0.1)
+    return X.assign(day=pd.date_range("2024-01-01", periods=n_rows, freq="5D")), y
+
+
+def small_method(name):
+    model = make_method(name, random_state=0)
+    return model.set_params(**{key: SMALLER[key] for key in SMALLER.keys() & model.get_params()})
+
+
+def specimens():
+    """By name, an unfitted model and the table and labels to fit it on."""
+    X, y = dated_table(90, seed=0)
+    numbers = X[["height", "income", "noise"]]
+    sparse = numbers.fillna(0).astype(pd.SparseDtype(float, 0))
+    piped = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
+    members = [
+        BaggingClassifier(GaussianNB(), 2, max_features=0.5),
+        BernoulliNB(),
+        DummyClassifier(),
+        GradientBoostingClassifier(n_estimators=2),
+        GranularClassifier(max_granules=1),
+        KNeighborsClassifier(),
+        make_pipeline(SimpleImputer(), MinMaxScaler(), MultinomialNB()),
+        MLPClassifier(4, max_iter=20),
+        RandomForestClassifier(2),
+        SVC(kernel="poly"),
+    ]
+    others = {
+        "members": (SelectiveClassifier(members, All(), cv=2), numbers),
+        "own-selector": (SelectiveClassifier([SVC(), BernoulliNB()], FirstCountsDouble()), sparse),
+        "single-best": (SelectiveClassifier([SVC(), GaussianNB()], SingleBest()), X),
+        "granular-pipeline": (GranularClassifier(piped), numbers),
+        "min-max-bounded": (MinMaxClassifier(GaussianNB(), block_size=8, n_opponents=1), X),
+        "outlier-masker": (OutlierMasker(factor=0.3), numbers),
+        "newton-imputer": (NewtonImputer(), numbers),
+        "block-feature-selector": (BlockFeatureSelector(n_features=2), numbers),
+    }
+    return {name: (small_method(name), X, y) for name in METHODS} | {
+        name: (model, table, y) for name, (model, table) in others.items()
+    }
+
+
+def behaviour(model, rows):
+    """What a model does with some rows, as plain data."""
+    if hasattr(model, "transform"):
+        return {"cells": model.transform(rows).fillna(-1).to_numpy().round(8).tolist()}
+    return {
+        "members": model.describe()["member"].tolist(),
+        "predictions": model.predict(rows).tolist(),
+        "proba": model.predict_proba(rows).round(8).tolist(),
+        "weights": model.member_weights(rows[:2]).round(8).tolist(),
+    }
