@@ -1,0 +1,73 @@
+"""The manual's examples run, its links lead somewhere, and its references are complete."""
+
+import doctest
+import pkgutil
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from surface import flags, public_objects
+
+import impanel
+from impanel.methods import METHODS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def text_of(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
+
+
+def modules_with_examples():
+    names = [module.name for module in pkgutil.walk_packages(impanel.__path__, "impanel.")]
+    modules = [import_module(name) for name in names if not name.endswith("__main__")]
+    return [m for m in modules if ">>>" in Path(m.__file__).read_text(encoding="utf-8")]
+
+
+@pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name
+)
+def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(EXAMPLE.findall(text_of(page))), page.name, "exec"), {})
+
+
+@pytest.mark.parametrize("module", modules_with_examples(), ids=lambda module: module.__name__)
+def test_docstring_examples_hold(module):
+    result = doctest.testmod(module, optionflags=doctest.NORMALIZE_WHITESPACE)
+    assert (result.failed, result.attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text_of(page))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
+
+
+def test_the_references_name_everything_public():
+    names = [path.rpartition(".")[2] for path in public_objects()]
+    assert [name for name in names if f"`{name}" not in text_of("api.md")] == []
+    every_flag = {flag for own in flags().values() for flag in own}
+    assert [flag for flag in every_flag if flag not in text_of("commands.md")] == []
+    assert [name for name in METHODS if f"`{name}`" not in text_of("methods.md")] == []
+
+
+def test_the_tutorials_commands_run(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial = text_of("tutorial.md")
+    exec(EXAMPLE.search(tutorial)[1], {})
+    commands = re.findall(r"^impanel (\w+ \w+\.\w+ .*)", tutorial, re.MULTILINE)
+    assert len(commands) == 7
+    for command in commands:
+        jobs = ["--jobs", "1"] if "--target" in command else []
+        result = run(*command.replace("--time 20", "--time 0.5").split(), *jobs)
+        assert result.status == 0, result.err
+    assert Path("predictions.csv").read_text().startswith("loan_id,prediction,p_default,p_repaid,")
