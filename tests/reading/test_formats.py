@@ -40,6 +40,7 @@ def workbook(**sheets):
         {"data": [["Report"], [], *ROWS[:2], [], ROWS[2]]},
         {"data": [[], *([None, *row] for row in ROWS)]},
         {"empty": [], "notes": [["a", "b"], ["c", "d"]], "data": ROWS},
+        {"codebook": [["column", "meaning"], ["y", "label"]], "data": [["y"], *ROWS]},
     ],
 )
 def test_a_workbook_reads_as_its_csv(read, sheets):

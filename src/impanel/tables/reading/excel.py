@@ -65,10 +65,14 @@ def _choose_sheet(book: pd.ExcelFile, wanted: Sequence[str], options: ReadOption
         return sheets[0]
     keys = {name_key(name) for name in wanted}
 
-    def promise(sheet: str) -> tuple[int, bool]:
+    def promise(sheet: str) -> tuple[int, bool, bool]:
         top = _grid(book, sheet, options, HEAD_ROWS + (options.skip_rows or 0)).to_numpy()
-        hits = (len(keys.intersection(name_key(as_text(cell)) for cell in row)) for row in top)
-        return max(hits, default=0), min(top.shape) > 1
+        rows = [{name_key(as_text(cell)) for cell in row} - {""} for row in top]
+        hits = [len(keys & row) for row in rows]
+        header = max(range(len(rows)), key=lambda i: (hits[i], len(rows[i])), default=0)
+        # A codebook names the columns too, but below a header of its own.
+        leads = any(hits) and all(len(above) < len(rows[header]) for above in rows[:header])
+        return max(hits, default=0), leads, min(top.shape) > 1
 
     chosen = max(sheets, key=promise)
     note(f"Read the sheet {chosen!r}, one of {listed(sheets)}. To choose another, pass --sheet.")
