@@ -73,6 +73,16 @@ def test_gbk(read):
     assert table["城市"].tolist() == ["北京", "上海", "广州"]
 
 
+@pytest.mark.parametrize("other_rows", [0, 200])
+@pytest.mark.parametrize(
+    ("city", "encoding"), [("Köln", "cp1252"), ("São Paulo", "cp1252"), ("北京", "gbk")]
+)
+def test_one_cell_shows_the_encoding(read, city, encoding, other_rows):
+    others = "30,Bern,1250.5\n" * other_rows
+    table = read(f"age,city,income\n{others}41,{city},980.5\n{others}".encode(encoding))
+    assert table["city"][other_rows] == city
+
+
 def test_valid_utf8_is_never_taken_for_another_encoding(read):
     assert read("a,b\n−1.5,\x1b[31m№\n").iloc[0].tolist() == [-1.5, "\x1b[31m№"]
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -16,7 +17,8 @@ import charset_normalizer
 from ...errors import InputError, note
 
 # Every further candidate makes the right one less likely to win on a few accented letters.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_CHINESE_CHARACTER = re.compile(rb"[\xa1-\xfe]{2}")  # a common one in GBK, unlike the öl of Köln
 _HEAD_BYTES = 2**22
 
 
@@ -41,8 +43,11 @@ class Source:
 
     def _likely_encoding(self) -> str:
         sample = self.head if len(self.head) < _HEAD_BYTES else _whole_characters(self.head)
+        if b"\0" not in sample:  # it looks at a few places, and would miss a few telling lines
+            sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+        encodings = _ENCODINGS + ["gb18030"] * bool(_CHINESE_CHARACTER.search(sample))
         # Its scores are made for prose: they would rule out sound UTF-8 that is full of symbols.
-        matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+        matches = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=10)
         match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(
