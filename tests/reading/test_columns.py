@@ -184,3 +184,8 @@ def test_a_label_that_may_mean_missing_is_pointed_out(column):
 def test_a_short_year_in_the_future_is_pointed_out(column, cells, read_as):
     with pytest.warns(ImpanelWarning, match=f"as {read_as}.*four digits"):
         column(cells)
+
+
+def test_percentages_come_with_a_caution(column):
+    with pytest.warns(ImpanelWarning, match="stores 40% as 0.4"):
+        column(["36.6%", "4%"])

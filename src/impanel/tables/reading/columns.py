@@ -133,7 +133,8 @@ class ColumnReader:
             return None
         if unit and name not in self._noted:
             self._noted.add(name)
-            note(f"Read column {name!r} as numbers, leaving off {unit!r}.")
+            caution = " A workbook stores 40% as 0.4, so keep to one form." * (unit == "%")
+            note(f"Read column {name!r} as numbers, leaving off {unit!r}.{caution}")
         by_value = pd.Series(parsed, index=filled).reindex(range(len(texts))).to_numpy()
         typed = pd.Series(by_value[codes], index=column.index, name=name, copy=False)
         if truthful and kind is None:
