@@ -121,6 +121,9 @@ def test_the_outputs_name_tells_the_truth(predict, tmp_path):
     [
         ("code,sizes,day\n7,1,\n", [], "lacks 'size'.*Did you mean 'sizes'"),
         ("code,size,day\n", [], "no data rows"),
+        ('[{"code": 7, "size": 1}]', [], "This is JSON"),
+        ("<table>\n<tr><td>7</td></tr>\n", [], "HTML"),
+        ("code,size,day\n7,1,\n", ["-o", "out.tsv"], "name it out.csv"),
         ("code,size,size,day\n7,1,2,\n", [], "Several columns are called 'size'"),
         ("code,size,day\n7,1,01/02/2024\n", [], "--date-order"),
         ("code,size,day\n7,1,\n", ["--keep", "id"], "no column 'id'"),
@@ -173,3 +176,7 @@ def test_a_model_of_an_array_takes_columns_in_order_but_never_the_label(run, pre
     assert "takes 'a', 'y' in this order" in predict("a,y\n1,0\n", model=model).err
     result = run("evaluate", model, tmp_path / "new.csv", "--target", "y")
     assert "model's 2 columns in their order, but it has 1" in result.err
+
+
+def test_a_footnote_that_gets_a_prediction_is_pointed_out(predict):
+    assert "Data row 2 has nothing" in predict("id,code,size,day\n1,7,1,\nSource: CRM,,,\n").err

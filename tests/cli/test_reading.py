@@ -67,3 +67,7 @@ def test_classes_from_python_match_however_they_are_spelled(run, tmp_path, class
     (tmp_path / "test.csv").write_text("x0,y\n1,{}\n9,{}\n".format(*typed.split()))
     result = run("evaluate", tmp_path / "model", tmp_path / "test.csv", "--target", "y", "--json")
     assert json.loads(result.out)["accuracy"] == 1
+
+
+def test_a_dash_names_no_model_file(run):
+    assert "Give a file name" in run("fit", "table.csv", "--target", "y", "-o", "-").err

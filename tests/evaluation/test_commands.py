@@ -42,7 +42,7 @@ def test_many_files_are_ranked(run, table, tmp_path):
 def test_identifiers_are_left_out_unless_they_order_the_folds(run, tmp_path):
     file = write_table(tmp_path / "people.csv", id=range(150))
     assert "Left out as identifiers" in run("compare", file, *QUICK).err
-    ordered = run("compare", file, *QUICK, "--order", "id", "--json")
+    ordered = run("compare", file, *QUICK, "--order", "ID", "--json")
     assert [row["train_rows"] for row in json.loads(ordered.out)["scores"][::2]] == [39, 76, 113]
 
 

@@ -8,7 +8,7 @@ from ..errors import InputError, listed
 from ..evaluation.baselines import BASELINES, DEFAULT_METHODS
 from .cluster import on_cluster
 from .console import progress_bars, say
-from .options import Jobs, Json, Report, Scheduler, Seed, Target, check_outputs
+from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
@@ -59,10 +59,7 @@ def compare(
         str | None,
         _text_flag("--order", "COL", "Test on later rows, by this column or by 'rows'."),
     ] = None,
-    time: Annotated[
-        float | None,
-        typer.Option("--time", min=0, metavar="SECONDS", help="The budget of each fit of auto."),
-    ] = None,
+    time: Time = None,
     cache: Annotated[
         Path | None, _text_flag("--cache", "DIR", "Keep finished folds here, and resume from them.")
     ] = None,
@@ -80,6 +77,7 @@ def compare(
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
     from ..evaluation import comparing
+    from ..tables.reading.names import match_names
 
     outputs = outputs or []
     check_outputs([*outputs, report], files)
@@ -90,6 +88,8 @@ def compare(
     tables, left_out = {}, {}
     for name, file in _named(files).items():
         X, y = read_labelled(file, target, reading)
+        splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
+        X = X.rename(columns={found: typed for typed, found in splitting.items()})
         useless = _useless(X.drop(columns=[groups, order], errors="ignore"))
         tables[name], left_out[name] = (X.drop(columns=useless), y), X[useless]
     with on_cluster(scheduler), progress_bars():

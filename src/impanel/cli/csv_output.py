@@ -15,7 +15,7 @@ from ..errors import InputError, note
 
 # A signed number is no formula, and neither are labels such as + and --.
 _FORMULA = re.compile(r"(?!\s*[-+]+(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?)?\s*\Z)\s*[-+=@－＋＝＠]")
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".json")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".json", ".tsv")
 
 
 def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool) -> None:

@@ -58,6 +58,8 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
     """Before any long work: each output can be written, and overwrites no other file in use."""
     in_use = {path.resolve() for path in inputs}
     for path in filter(None, outputs):
+        if path == Path("-"):
+            raise InputError("This output cannot go to standard output. Give a file name, not -.")
         check_writable(path)
         if path.resolve() in in_use:
             raise InputError(f"Writing {path} would overwrite a file in use. Choose another name.")

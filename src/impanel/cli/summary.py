@@ -32,7 +32,8 @@ def show_summary(summary: dict[str, Any], most_members: int | None = None) -> No
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(summary["columns"].values()).items())
     rows = "" if summary["rows"] is None else f"{summary['rows']:,} rows, "
     missing = f", {summary['missing_cells']:,} missing cells" if summary["missing_cells"] else ""
-    say(f"Table: {rows}{summary['features']:,} features ({kinds}){missing}")
+    features = f"{summary['features']:,} feature{'s' * (summary['features'] != 1)}"
+    say(f"Table: {rows}{features} ({kinds}){missing}")
     say(f"Classes{_of(summary['target'])}: {_classes(summary)}")
     say(f"Method: {summary['method']}")
     for heading, text in summary["facts"].items():

@@ -32,7 +32,7 @@ def read_chunks(
         for frame in data_rows(raw.chunks({*kept, *features.text_columns})):
             typed = {name: as_typed(frame[name]) for name in kept}
             yield features.of(frame), pd.DataFrame(typed, index=frame.index)
-        features.report_unseen()
+        features.report()
 
 
 def read_test_table(
@@ -53,12 +53,12 @@ def read_test_table(
         similar = options.similar_labels or ("merge" if classes.dtype.kind in "biuf" else None)
         frame = labelled_rows(frame, label, similar, [*map(spelling, classes.tolist())])
         table = features.of(frame)
-        features.report_unseen()
+        features.report()
         return table, frame[label]
 
 
 class _Features:
-    """Takes a model's columns from each chunk, and remembers the categories that it never saw."""
+    """Takes a model's columns from each chunk, and remembers what was odd about them."""
 
     def __init__(
         self,
@@ -73,6 +73,7 @@ class _Features:
         self._reader = ColumnReader(raw, options)
         self._sources = _find_sources(raw, schema, [*options.drop, *labels], kept)
         self._unseen: dict[str, tuple[int, list[str]]] = {}
+        self._first_empty = 0
         self.text_columns = [
             self._sources[schema.names[i]] for i in schema.used if schema.kinds[i] == CATEGORY
         ]
@@ -86,13 +87,20 @@ class _Features:
             typed = self._reader.read(cells, schema.kinds[i], schema.categories[i])
             columns[schema.names[i]] = typed.array
         table = pd.DataFrame(columns, index=frame.index, copy=False)
+        if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
+            self._first_empty = self._first_empty or empty.idxmax() + 1
         for name, new in schema.unseen(table).items():
             rows, examples = self._unseen.get(name, (0, []))
             examples = list(dict.fromkeys(examples + new))[: _EXAMPLES + 1]
             self._unseen[name] = rows + table[name].isin(new).sum(), examples
         return table
 
-    def report_unseen(self) -> None:
+    def report(self) -> None:
+        if self._first_empty:
+            note(
+                f"Data row {self._first_empty} has nothing in the model's columns, and is "
+                "predicted all the same. If it is a footnote, delete it."
+            )
         for name, (rows, examples) in self._unseen.items():
             more = " and others" if len(examples) > _EXAMPLES else ""
             note(
@@ -134,11 +142,12 @@ def _in_order(
             if not headerless:
                 note(f"The model has no column names, so it takes {listed(names)} in this order.")
             return dict(zip(schema.names, names, strict=True))
+    too_many = len(candidates) > len(schema.names)
     raise InputError(
         f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
         f"their order, but it has {len(candidates)}."
         + " Leave others out with --drop and a position."
-        * (len(candidates) > len(schema.names))
+        * too_many
     )
 
 

@@ -1,9 +1,11 @@
 """Telling a file's format from its first bytes, so that pipes and odd suffixes work too."""
 
 import io
+import re
 from collections.abc import Sequence
 from itertools import chain, islice
 
+from ...errors import InputError
 from . import svmlight
 from .arff import looks_like_arff, open_arff
 from .delimited import open_delimited
@@ -15,6 +17,9 @@ from .records import SAMPLE_CHARS
 from .source import Source
 
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(
+    r"""\s*(\[?\s*\{\s*"[^"]*"\s*:|<(\?xml|!doctype|html|table)\b)""", re.IGNORECASE
+)
 
 
 def open_table(
@@ -37,4 +42,6 @@ def open_table(
         return svmlight.open_svmlight(
             lines, first_line, wanted if for_model else None, source.chunked
         )
+    if _MARKUP.match(sample):
+        raise InputError("This is JSON, HTML or XML. Save the table as CSV or as a workbook.")
     return open_delimited(source, sample, stream, wanted, options)
