@@ -142,6 +142,12 @@ def test_an_unclosed_quote_does_not_swallow_rows(read):
         read("a,b\n" + "1,x\n" * 300 + '2,"y\n3,z\n')
 
 
+@pytest.mark.parametrize("empty_row", ["", "\t\n"])
+def test_rows_between_two_stray_quotes_are_pointed_out(read, empty_row):
+    with pytest.warns(ImpanelWarning, match="starts 'Best film.*look like rows"):
+        read(f'text\ty\nfine\ta\n{empty_row}"Best film\ta\nbad\tb\na 5" disk\tb\n', sep="tab")
+
+
 def test_quotes_that_first_come_late(read):
     table = read("a,b\n" + "1,5\" disk's\n" + "1,x\n" * 8000 + '2,"y, z"\n')
     assert table["b"].iloc[[0, -1]].tolist() == ["5\" disk's", "y, z"]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from ...errors import note
 from .header import Layout
 from .raw import MISSING, distinct
 from .records import Dialect
@@ -29,6 +30,7 @@ class BlockParser:
     layout: Layout
     decimal: str | None
     text: set[int]
+    _noted_stray_quote: bool = False
 
     def regular(self, block: bytes | Path, skip_lines: int = 0) -> pd.DataFrame | None:
         """The block's rows, or None if one of them may be ragged or empty."""
@@ -44,7 +46,7 @@ class BlockParser:
             separators += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord(delimiter)))
             quoted = quoted or any(quote in piece for quote in quotes)
         try:
-            frame = self.parse(block, length, skip_lines)
+            frame = self._parse(block, length, skip_lines)
         except (ValueError, pd.errors.ParserWarning):
             return None
         # pandas pads short rows without a word, so account for every separator.
@@ -52,12 +54,37 @@ class BlockParser:
         may_be_short = quoted and _has_empty_cell(frame[length - 1])
         for position in _not_numbers(frame):
             if quoted and (spare > 0 or may_be_short):
-                spare -= _occurrences(frame[position], delimiter)
+                spare -= self._separators_within(frame[position])
         if spare or _has_empty_row(frame) or frame.iloc[:, width:].notna().any(axis=None):
             return None
         return frame.iloc[:, :width].set_axis(self.layout.names, axis=1)
 
-    def parse(self, block: bytes | Path, length: int, skip_lines: int = 0) -> pd.DataFrame:
+    def mended(self, block: bytes) -> pd.DataFrame:
+        """The rows of a block that has one cell for each column in every record."""
+        frame = self._parse(block, len(self.layout.names))
+        for position in _not_numbers(frame):
+            self._separators_within(frame[position])
+        return frame.set_axis(self.layout.names, axis=1)
+
+    def _separators_within(self, column: pd.Series) -> int:
+        """How many separators the cells hold, with a note if a cell seems to hold whole rows."""
+        delimiter, per_row = self.dialect.delimiter, self.layout.row_length - 1
+        if not column.str.contains(delimiter, regex=False).any():
+            return 0
+        codes, values = distinct(column)
+        counts = [value.count(delimiter) for value in values]
+        if not self._noted_stray_quote and (per_row > 1 or delimiter == "\t"):  # or it is prose
+            for value, count in zip(values, counts, strict=True):
+                if count and count == per_row * value.count("\n"):
+                    self._noted_stray_quote = True
+                    note(
+                        f"The quoted cell that starts {value[:30]!r} runs over lines that look "
+                        "like rows. If its quote is a stray one, remove it: those rows are lost."
+                    )
+                    break
+        return int(np.bincount(codes) @ counts)
+
+    def _parse(self, block: bytes | Path, length: int, skip_lines: int = 0) -> pd.DataFrame:
         markers, arguments = ["", *MISSING], self._arguments(next(_pieces(block, skip_lines), b""))
 
         def read(text: Collection[int], forced: Collection[int], **more: Any) -> pd.DataFrame:
@@ -109,13 +136,6 @@ def _not_numbers(frame: pd.DataFrame) -> list[int]:
 
 def _is_text(column: pd.Series) -> bool:
     return infer_dtype(column) == "string"
-
-
-def _occurrences(column: pd.Series, character: str) -> int:
-    if not column.str.contains(character, regex=False).any():
-        return 0
-    codes, values = distinct(column)
-    return int(np.bincount(codes) @ [value.count(character) for value in values])
 
 
 def _has_empty_cell(column: pd.Series) -> bool:

@@ -91,7 +91,7 @@ class _Delimited:
             self._unread = ""
             frame = parser.regular(block)
             if frame is None:
-                frame = parser.parse(self._mended(block), len(names)).set_axis(names, axis=1)
+                frame = parser.mended(self._mended(block))
             else:
                 self._line += block.count(b"\n")
             yield frame
