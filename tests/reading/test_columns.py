@@ -189,3 +189,8 @@ def test_a_short_year_in_the_future_is_pointed_out(column, cells, read_as):
 def test_percentages_come_with_a_caution(column):
     with pytest.warns(ImpanelWarning, match="stores 40% as 0.4"):
         column(["36.6%", "4%"])
+
+
+def test_a_list_that_passes_for_a_decimal_is_pointed_out(read):
+    with pytest.warns(ImpanelWarning, match="1,3 with a decimal comma.*--categorical"):
+        read('picks,score\n"1,3",1.25\n2,3.5\n')

@@ -71,7 +71,7 @@ def decimal_mark(columns: Iterable[Sequence[object]], *, in_doubt: bool = False)
     Otherwise `1.234` is read with a point, which earns a note if the file is `in_doubt`.
     """
     marks: set[str] = set()
-    doubtful = None
+    doubtful = with_comma = None
     for column in columns:
         texts = {cell.strip() for cell in column if isinstance(cell, str)} - MISSING - {""}
         if marks == {"."} and "," not in "".join(texts):  # it could only agree
@@ -80,11 +80,18 @@ def decimal_mark(columns: Iterable[Sequence[object]], *, in_doubt: bool = False)
         if len(found) >= 0.9 * len(texts):
             shown = _marks(found.values())
             marks |= shown
+            if "," in shown:
+                with_comma = with_comma or min(text for text in found if found[text].mark == ",")
             if not shown:
                 points = (text for text in found if found[text].ambiguous and "." in text)
                 doubtful = doubtful or min(points, default=None)
     if len(marks) == 1:
         return marks.pop()
+    if with_comma:
+        note(
+            f"Read {with_comma} with a decimal comma, though other numbers have a point. If it is "
+            "a list, pass its column to --categorical."
+        )
     if doubtful and (in_doubt or marks):
         note(
             f"Read {doubtful} with a decimal point. If the point separates thousands, "
