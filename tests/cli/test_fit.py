@@ -146,3 +146,9 @@ def test_a_real_table_from_fit_to_evaluate(run, name, tmp_path):
     assert scores["panel"]["accuracy"] > scores["majority class"]["accuracy"] + 0.15
     assert len(run("predict", path, table).out.splitlines()) == fitted["rows"] + 1
     assert json.loads(run("evaluate", path, table, "--json").out)["rows"] == fitted["rows"]
+
+
+def test_the_saved_index_of_a_sample_is_not_learned_from(run, table):
+    pd.read_csv(table).sort_values("answer", ignore_index=True)[::2].to_csv(table)
+    result = run("fit", table, "--target", "answer", "--time", 0.01, "--json")
+    assert json.loads(result.out)["columns"]["column_0"] == "ignored"

@@ -9,7 +9,7 @@ from scipy import sparse
 from .._typing import Floats
 from ..errors import InputError, listed, note
 from .dataset import Dataset
-from .schema import Table
+from .schema import Schema, Table
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$")
 _FEWEST_ROWS_TO_TELL = 20
@@ -28,14 +28,16 @@ def useless_columns(table: Table) -> list[str]:
             constant.append(name)
         elif len(present) < _FEWEST_ROWS_TO_TELL or schema.dates[j]:
             continue
-        elif _names_rows(present) if schema.categorical[j] else _numbers_rows(present, name):
+        elif (
+            _names_rows(present) if schema.categorical[j] else _numbers_rows(present, name, schema)
+        ):
             identifiers.append(name)
     if len(constant) + len(identifiers) == len(schema.used):
         return []
     if constant:
         note(f"Left out as constant: {listed(constant)}.")
     if identifiers:
-        note(f"Left out as identifiers, with a value of their own per row: {listed(identifiers)}.")
+        note(f"Left out as identifiers, since they differ in most rows: {listed(identifiers)}.")
     return constant + identifiers
 
 
@@ -44,13 +46,16 @@ def _names_rows(codes: Floats) -> bool:
     return bool(len(pd.unique(codes)) > 0.7 * len(codes))
 
 
-def _numbers_rows(values: Floats, name: str) -> bool:
+def _numbers_rows(values: Floats, name: str, schema: Schema) -> bool:
     """Whole numbers that count the rows, or that hardly repeat under a name such as `user_id`."""
     if (values != values.round()).any():
         return False
     n_distinct = len(pd.unique(values))
     counts_rows = n_distinct == len(values) and np.ptp(values) < 1.1 * len(values)
-    return bool(counts_rows or (_ID_NAME.search(name) and n_distinct > 0.9 * len(values)))
+    # A frame saved with its index has one column without a name, which readers make up.
+    is_index = name == "Unnamed: 0" or (name == "column_0" and "column_1" not in schema.names)
+    named_so = is_index or _ID_NAME.search(name)
+    return bool(counts_rows or (named_so and n_distinct > 0.9 * len(values)))
 
 
 def warn_of_giveaways(data: Dataset) -> None:
