@@ -54,11 +54,14 @@ def speed(folder):
         table, path = make(100_000), folder / "large.csv"
         write(path, table, copies=-(-100 * MEGABYTE // write(path, table).stat().st_size))
         readers = partial(read_table, path, target="label"), partial(pd.read_csv, path)
-        ours, peer = np.min([[best_seconds(read, 1)[0] for read in readers] for _ in range(7)], 0)
-        print(
-            f"{make.__name__:20} {path.stat().st_size / MEGABYTE:.0f} MB: read_table {ours:.2f} s, "
-            f"pandas.read_csv {peer:.2f} s, ratio {ours / peer:.2f}"
-        )
+        for storage in ("python", "pyarrow"):  # pandas holds text in pyarrow where it is installed
+            with pd.option_context("mode.string_storage", storage):
+                times = [[best_seconds(read, 1)[0] for read in readers] for _ in range(15)]
+            ours, peer = np.min(times, axis=0)
+            print(
+                f"{make.__name__:20} {path.stat().st_size / MEGABYTE:.0f} MB, {storage:7} strings: "
+                f"read_table {ours:.2f} s, pandas.read_csv {peer:.2f} s, ratio {ours / peer:.2f}"
+            )
 
 
 def peak_megabytes(*arguments):

@@ -15,10 +15,11 @@ from pandas.api.types import infer_dtype
 
 from ...errors import note
 from .header import Layout
-from .raw import MISSING, distinct
+from .raw import MISSING, distinct, in_arrow
 from .records import Dialect
 
 _GLANCE_ROWS = 1000
+_FEW_VALUES = 30  # in the glance; with many more, pandas is slow to parse categories
 _QUOTED = re.compile(rb'"[^"]*"')
 
 
@@ -69,9 +70,11 @@ class BlockParser:
     def _separators_within(self, column: pd.Series) -> int:
         """How many separators the cells hold, with a note if a cell seems to hold whole rows."""
         delimiter, per_row = self.dialect.delimiter, self.layout.row_length - 1
-        if not column.str.contains(delimiter, regex=False).any():
+        parts = column.head(_GLANCE_ROWS), column
+        if not any(part.str.contains(delimiter, regex=False).any() for part in parts):
             return 0
-        codes, values = distinct(column)
+        rows = column.value_counts(sort=False)
+        values = rows.index.tolist()
         counts = [value.count(delimiter) for value in values]
         if not self._noted_stray_quote and (per_row > 1 or delimiter == "\t"):  # or it is prose
             for value, count in zip(values, counts, strict=True):
@@ -82,12 +85,12 @@ class BlockParser:
                         "like rows. If its quote is a stray one, remove it: those rows are lost."
                     )
                     break
-        return int(np.bincount(codes) @ counts)
+        return int(rows.to_numpy() @ counts)
 
     def _parse(self, block: bytes | Path, length: int, skip_lines: int = 0) -> pd.DataFrame:
         markers, arguments = ["", *MISSING], self._arguments(next(_pieces(block, skip_lines), b""))
 
-        def read(text: Collection[int], forced: Collection[int], **more: Any) -> pd.DataFrame:
+        def read(text: Collection[int], forced: dict[int, str], **more: Any) -> pd.DataFrame:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -98,7 +101,7 @@ class BlockParser:
                     header=None,
                     names=list(range(length)),
                     index_col=False,
-                    dtype=dict.fromkeys(forced, str),
+                    dtype=forced,
                     na_values={i: markers for i in range(length) if i not in text},
                     keep_default_na=False,
                     decimal=self.decimal or ".",
@@ -106,14 +109,13 @@ class BlockParser:
                     **more,
                 )
 
-        # Asking for text is slow, so it is asked only where pandas would not find it alone.
-        glance = read(self.text, (), nrows=_GLANCE_ROWS)
+        glance = read(self.text, {}, nrows=_GLANCE_ROWS)
         text = self.text.union(_not_numbers(glance))
-        forced = {position for position in text if not _is_text(glance[position])}
+        forced = {position: dtype for position in text if (dtype := _text_type(glance[position]))}
         frame = read(text, forced)
-        unforced = text.union(_not_numbers(frame)) - forced
+        unforced = text.union(_not_numbers(frame)) - forced.keys()
         if late := sorted(i for i in unforced if i not in text or not _is_text(frame[i])):
-            frame[late] = read(late, late, usecols=late)
+            frame[late] = read(late, dict.fromkeys(late, "str"), usecols=late)
         return frame
 
     def _arguments(self, top: bytes) -> dict[str, Any]:
@@ -132,6 +134,14 @@ def _pieces(block: bytes | Path, skip_lines: int) -> Iterator[bytes]:
 
 def _not_numbers(frame: pd.DataFrame) -> list[int]:
     return [position for position, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
+
+
+def _text_type(glance: pd.Series) -> str | None:
+    """The dtype to ask for, if any: `str` is slow, and categories save hashing Python strings."""
+    if not _is_text(glance):  # as a category, pandas would still turn 007 into 7
+        return "str"
+    few = len(glance) == _GLANCE_ROWS and glance.nunique() <= _FEW_VALUES
+    return "category" if few and not in_arrow(glance) else None
 
 
 def _is_text(column: pd.Series) -> bool:

@@ -12,7 +12,7 @@ from .dates import doubtful_year, iso_dates, looks_like_date, naive_utc, parse_d
 from .labels import stray_spellings
 from .numbers import parse_numbers, spelling
 from .options import ReadOptions
-from .raw import MISSING, RawTable, as_text, distinct, spread, tidy
+from .raw import MISSING, RawTable, as_text, distinct, in_arrow, spread, tidy
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NO_QUANTITY = MISSING | {"", "None", "NaT"}  # in a text column, `None` is often a real answer
@@ -155,7 +155,12 @@ class ColumnReader:
 
 
 def _is_tidy(column: pd.Series) -> bool:
-    return bool(column.str.fullmatch("(?:[!-~](?:[ -~]*[!-~])?)?", na=True).all())
+    """Whether every cell is printable ASCII without padding."""
+    if in_arrow(column):
+        return bool(column.str.fullmatch("(?:[!-~](?:[ -~]*[!-~])?)?", na=True).all())
+    cells = column.dropna().tolist()
+    joined = "".join(cells)
+    return joined.isascii() and joined.isprintable() and list(map(str.strip, cells)) == cells
 
 
 def _among(texts: list[str], markers: frozenset[str]) -> np.ndarray:

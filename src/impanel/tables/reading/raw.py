@@ -49,6 +49,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\ufeff\u200b")
 
 
+def in_arrow(column: pd.Series) -> bool:
+    """Whether this is text that pyarrow holds. What is fast on it is slow on Python strings."""
+    return isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
+
+
 def distinct(column: pd.Series) -> tuple[np.ndarray, list]:
     """Each row's code, and the values coded. Work on those is done once for all their rows."""
     codes, values = pd.factorize(column)

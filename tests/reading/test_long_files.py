@@ -1,0 +1,52 @@
+"""Long files take short cuts, which differ with and without pyarrow. None may change a cell."""
+
+import pandas as pd
+import pytest
+
+from impanel.errors import InputError
+
+ROWS = 21_000
+HEADER = "id,city,size,label\n"
+BODY = "".join(f"C{i},{['Oslo', 'Lima'][i % 2]},{i % 7},{i % 2}\n" for i in range(ROWS))
+
+pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
+
+
+@pytest.fixture(autouse=True, params=["python", "pyarrow"])
+def string_storage(request):
+    with pd.option_context("mode.string_storage", request.param):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("X1,Oslo,3,007", ["X1", "Oslo", 3, "007"]),
+        ("X1,Oslo,3,NA", ["X1", "Oslo", 3, "NA"]),
+        ("X1 ,Oslo ,3,1 ", ["X1", "Oslo", 3, "1"]),
+        ("\tX1,1.50,3,1", ["X1", "1.50", 3, "1"]),
+        ("X1\xa0,Oslo,3,1", ["X1", "Oslo", 3, "1"]),
+        ('"X,1","Rome, Italy",3,1', ["X,1", "Rome, Italy", 3, "1"]),
+        ("?,NA,,1", [None, None, None, "1"]),
+        (",,,\nX1,Oslo,3,1", ["X1", "Oslo", 3, "1"]),
+        (HEADER + "X1,Oslo,3,1", ["X1", "Oslo", 3, "1"]),
+        ("X1,Oslo,3,1\nTotal,,63003,", ["X1", "Oslo", 3, "1"]),
+    ],
+)
+def test_a_last_row_unlike_the_first_is_read_as_typed(read, line, expected):
+    table = read(HEADER + BODY + line + "\n", target="label")
+    assert len(table) == ROWS + 1
+    assert table.iloc[1].tolist() == ["C1", "Lima", 1, "1"]
+    assert [None if pd.isna(cell) else cell for cell in table.iloc[-1]] == expected
+    assert not any(dtype == "category" for dtype in table.dtypes)
+
+
+@pytest.mark.parametrize("line", ['X1,"Rome, Italy",3', "X1,Oslo,3", "X1,Rome, Italy,3,1"])
+def test_a_late_ragged_row_is_named(read, line):
+    with pytest.raises(InputError, match=f"Line {ROWS + 2} has"):
+        read(HEADER + BODY + line + "\n", target="label")
+
+
+def test_labels_stay_text_where_only_the_first_rows_have_a_word(read):
+    table = read("x,label\n" + "1,other\n" * 1_500 + "2,007\n" * 600_000, target="label")
+    assert table["label"].value_counts().to_dict() == {"007": 600_000, "other": 1_500}
