@@ -1,6 +1,7 @@
 """Min-max modules against one SVC, their growth with the rows, and their gain from workers."""
 
 import resource
+from contextlib import nullcontext
 
 import numpy as np
 from common import best_seconds, load_table, parser_for
@@ -99,22 +100,28 @@ def workers(_):
 
     X, y, X_test, _ = generated(100_000)
 
-    def timed(n_jobs):
-        modular(n_jobs=n_jobs).fit(X[:20_000], y[:20_000])  # every worker loads the kernels
-        seconds, model = best_seconds(lambda: modular(n_jobs=n_jobs).fit(X, y), 1)
+    def timed(backend, n_jobs):
+        with parallel_config(backend=backend) if backend else nullcontext():
+            modular(n_jobs=n_jobs).fit(X[:20_000], y[:20_000])  # every worker loads the kernels
+            seconds, model = best_seconds(lambda: modular(n_jobs=n_jobs).fit(X, y), 1)
         return seconds, model.predict_proba(X_test)
 
-    (one, expected), results = timed(1), {"two jobs": timed(2)}
+    setups = {"two jobs": (None, 2), "two Dask workers": ("dask", -1)}
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
-    with cluster, Client(cluster), parallel_config(backend="dask"):
-        results["two Dask workers"] = timed(-1)
-    for name, (seconds, proba) in results.items():
-        print(
-            f"{name}: {seconds:.1f} s against {one:.1f} s for one, {one / seconds:.2f} times as "
-            f"fast; identical: {np.array_equal(proba, expected)}"
-        )
+    gains, identical = {name: [] for name in setups}, True
+    # One pair of runs says little on a shared machine, so they take turns.
+    with cluster, Client(cluster):
+        for _ in range(7):
+            one, expected = timed(None, 1)
+            for name, setup in setups.items():
+                seconds, proba = timed(*setup)
+                gains[name].append(one / seconds)
+                identical &= np.array_equal(proba, expected)
+    for name, gain in gains.items():
+        print(f"{name}: {np.median(gain):.2f} times as fast ({min(gain):.2f} to {max(gain):.2f})")
+    print(f"identical predictions: {identical}")
 
 
 if __name__ == "__main__":
