@@ -107,6 +107,13 @@ def test_without_the_cap_it_is_scikit_learns_adaboost(table, member, rate, weigh
     np.testing.assert_array_equal(ours.predict(X), peer.predict(X))
 
 
+def test_a_margin_too_small_to_show_in_a_probability_still_decides():
+    X, y = np.array([[-1e-9], [1e-9]] * 4), [0, 1] * 4
+    member = LogisticRegression(tol=1e-30, fit_intercept=False)
+    assert (clone(member).fit(X, y).predict_proba(X) == 0.5).all()
+    assert DampedAdaBoostClassifier(member, cap=None).fit(X, y).predict(X).tolist() == y
+
+
 @both
 def test_the_last_stage_is_the_model(booster):
     X, y = mixed_table(n_classes=3)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._storable import require, storable
 from ..._typing import Floats, Ints, TableLike
-from ...members.base import Member
+from ...members.base import Member, Softmax
 from ...members.panel import checked_proba
 from ...members.trees import Trees, join
 
@@ -60,4 +60,9 @@ class Vote:
 
 
 def predictions(member: Member, X: TableLike) -> Ints:
+    if isinstance(member, Softmax):
+        # A starved linear member has margins near 1e-17, whose sign its probabilities lose.
+        scores = member.scorer.scores(X)
+        if np.isfinite(scores).all():
+            return scores.argmax(axis=1)
     return checked_proba(member, X).argmax(axis=1)
