@@ -155,18 +155,17 @@ class Schema:
         return aligned.set_axis(self.used_names, axis=1) if renamed else aligned
 
     def _matrix(self, source: TableLike) -> Matrix:
-        if _is_sparse(source) and not self._lookups:
+        if not self._lookups and not self.dates.any() and _is_dense_numbers(source):
+            matrix = _tame(np.array(source, dtype=float, order="C"))
+        elif not self._lookups and _is_sparse(source):
             matrix = _as_csr(source)
             _tame(matrix.data)
             return matrix if self.sparse else matrix.toarray()
-        matrix = _tame(self._dense_matrix(source))
+        else:
+            matrix = _tame(self._column_by_column(source))
         return sparse.csr_array(matrix) if self.sparse else matrix
 
-    def _dense_matrix(self, source: TableLike) -> Matrix:
-        if not self._lookups and not self.dates.any():
-            dtypes = set(source.dtypes) if isinstance(source, pd.DataFrame) else {source.dtype}
-            if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-                return np.array(source, dtype=float, order="C")
+    def _column_by_column(self, source: TableLike) -> Matrix:
         matrix = np.empty(source.shape)
         for j, (_, column) in enumerate(_as_frame(source).items()):
             if j in self._lookups:
@@ -238,6 +237,13 @@ def _numeric_if_possible(column: pd.Series) -> pd.Series:
         return pd.to_numeric(column)
     except ValueError:
         return column
+
+
+def _is_dense_numbers(X: TableLike) -> bool:
+    if sparse.issparse(X):
+        return False
+    dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {X.dtype}
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
 
 
 def _is_sparse(X: TableLike) -> bool:
