@@ -113,7 +113,9 @@ def test_formulas_are_escaped_but_signs_and_numbers_are_not(predict):
 def test_the_outputs_name_tells_the_truth(predict, tmp_path):
     predict("code,size,day\n007,1,\n", "-o", tmp_path / "out.csv.gz")
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b"prediction\n+\n"
-    assert "The output is CSV" in predict("code,size,day\n007,1,\n", "-o", tmp_path / "o.xlsx").err
+    predict("code,size,day\n007,1,\n", "--keep", "code", "-o", tmp_path / "out.xlsx")
+    book = pd.read_excel(tmp_path / "out.xlsx", engine="calamine", dtype=object)
+    assert book.iloc[0].tolist() == ["007", "+"]
 
 
 @pytest.mark.parametrize(

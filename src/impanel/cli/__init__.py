@@ -8,7 +8,7 @@ import typer
 from .. import __version__
 from ..errors import InputError
 from . import compare, demo, evaluate, features, fit, predict, show
-from .console import reporting, show_error
+from .console import prepare_streams, reporting, show_error
 
 app = typer.Typer(
     add_completion=False,
@@ -42,6 +42,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    prepare_streams()
     try:
         with reporting():
             app(arguments, prog_name="impanel")

@@ -1,9 +1,12 @@
 """Results go to standard output; progress, notes and errors go to standard error."""
 
+import io
 import json
+import os
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rich import box
@@ -11,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from .._files import CONTROL_CHARACTER, naming_failures, printable
 from ..errors import ImpanelWarning
 
 # Users' text is printed as it is, never read as markup.
@@ -18,20 +22,48 @@ out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
+def prepare_streams() -> None:
+    """Let no character, and no closed or broken standard error, end a command."""
+    for number, (name, mode) in enumerate([("stdin", "r"), ("stdout", "w"), ("stderr", "w")]):
+        if getattr(sys, name) is None:  # closed: the next file opened would take its number
+            # Results must not vanish in silence, so writing them is left to fail.
+            null = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
+            os.set_inheritable(os.dup2(null, number), True)
+            setattr(sys, name, os.fdopen(number, mode, closefd=False))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stderr is sys.__stderr__:
+        stream = _Forgiving(2, "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(stream, err.encoding, "backslashreplace", write_through=True)
+
+
+class _Forgiving(io.FileIO):
+    """Drops what cannot be written: a lost note is no reason to lose a model."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
 def say(text: str = "", style: str | None = None) -> None:
-    out.print(text, style=style, soft_wrap=True)
+    with naming_failures("standard output"):
+        out.print(printable(text), style=style, soft_wrap=True)
 
 
 def show_note(text: str) -> None:
-    err.print(f"Note: {text}", style="yellow", soft_wrap=True)
+    err.print(f"Note: {printable(text)}", style="yellow", soft_wrap=True)
 
 
 def show_error(text: str) -> None:
-    err.print(f"Error: {text}", style="red", soft_wrap=True)
+    err.print(f"Error: {printable(text)}", style="red", soft_wrap=True)
 
 
 def show_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False))
+    is_utf8 = out.encoding.replace("-", "") == "utf8"
+    text = json.dumps(result, indent=2, ensure_ascii=not is_utf8, allow_nan=False)
+    with naming_failures("standard output"):
+        print(CONTROL_CHARACTER.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 
 def show_table(rows: Sequence[Mapping[str, Any]], most: int | None = None) -> None:
@@ -39,10 +71,11 @@ def show_table(rows: Sequence[Mapping[str, Any]], most: int | None = None) -> No
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading, cell in rows[0].items():
         justify: Any = "left" if isinstance(cell, str) else "right"
-        table.add_column(heading.replace("_", " "), justify=justify, overflow="fold")
+        table.add_column(printable(heading.replace("_", " ")), justify=justify, overflow="fold")
     for row in rows[:most]:
         table.add_row(*map(_cell_text, row.values()))
-    out.print(table)
+    with naming_failures("standard output"):
+        out.print(table)
     if most is not None and len(rows) > most:
         say(f"and {len(rows) - most:,} more")
 
@@ -50,7 +83,7 @@ def show_table(rows: Sequence[Mapping[str, Any]], most: int | None = None) -> No
 def _cell_text(cell: Any) -> str:
     if cell is None or cell != cell:
         return "-"
-    return f"{cell:.4f}" if isinstance(cell, float) else str(cell)
+    return f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell))
 
 
 @contextmanager
@@ -79,7 +112,7 @@ def progress_bars() -> Iterator[None]:
     )
 
     def draw(steps: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:
-        bar = progress.add_task(label, total=total)
+        bar = progress.add_task(printable(label), total=total)
         try:
             for step in steps:
                 yield step

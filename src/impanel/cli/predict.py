@@ -15,7 +15,8 @@ def predict(
     file: File,
     reading: ReadingFlags,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the CSV here.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT", help="Write a .csv, .xlsx or .parquet."),
     ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add who voted on each row.")] = False,
@@ -33,10 +34,11 @@ def predict(
     from ..evaluation.predictions import prediction_table
     from ..storage.model_file import read_model
     from ..tables.reading.for_model import read_chunks
-    from .csv_output import write_csv
+    from ..tables.writing import check_table_name, write_table
 
     output = None if output == Path("-") else output
     check_outputs([output], [model_file, file])
+    check_table_name(output)
     model, about = read_model(model_file)
     options = reading.as_in_training(about).options()
 
@@ -49,4 +51,4 @@ def predict(
                 )
             yield pd.concat([kept, table.set_axis(kept.index)], axis=1)
 
-    write_csv(predicted(), output, raw=raw)
+    write_table(predicted(), output, raw=raw)

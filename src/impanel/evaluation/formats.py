@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
+from ..tables.writing import escape_formulas
 from .answers import LOWER_IS_BETTER, TIMES, TITLES
 
 _LATEX_WORDS = {
@@ -89,12 +90,7 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def as_csv(scores: pd.DataFrame) -> str:
-    # A spreadsheet would run a name that starts like a formula.
-    names = {
-        column: scores[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        for column in ("table", "method")
-    }
-    return scores.assign(**names).to_csv(index=False, lineterminator="\n")
+    return escape_formulas(scores)[0].to_csv(index=False, lineterminator="\n")
 
 
 def as_text(sheet: Sheet) -> str:

@@ -1,0 +1,138 @@
+"""Tables written as CSV, a workbook or Parquet, a chunk at a time. Users' text stays text."""
+
+import gzip
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import chain
+from math import isinf
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._files import naming_failures, printable, replacing
+from ..errors import InputError, note
+
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's
+
+# A signed number is no formula, and neither are labels such as + and --.
+_FORMULA = re.compile(r"(?!\s*[-+]+(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?)?\s*\Z)\s*[-+=@－＋＝＠]")
+_NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_OTHER_FORMATS = re.compile(
+    r"(\.(xls[bm]?|ods|arff|json|tsv|feather|zip|bz2|xz|zst)(\.gz)?|\.(xlsx|parquet)\.gz)$", re.I
+)
+
+
+def write_table(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool = False) -> None:
+    """Write to `path` in the format of its suffix, or to standard output as CSV.
+
+    `path` changes only if every chunk arrives. `raw` leaves formulas in CSV unescaped.
+    """
+    if path is None:
+        with naming_failures("standard output"):
+            for text in _csv_pieces(chunks, raw):
+                sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
+            sys.stdout.buffer.flush()
+        return
+    check_table_name(path)
+    with replacing(path) as draft:
+        if (suffix := path.suffix.lower()) == ".xlsx":
+            _write_workbook(iter(chunks), draft)
+        elif suffix == ".parquet":
+            _write_parquet(iter(chunks), draft)
+        else:
+            with gzip.open(draft, "wb") if suffix == ".gz" else draft.open("wb") as stream:
+                stream.writelines(map(str.encode, _csv_pieces(chunks, raw)))
+
+
+def check_table_name(path: Path | None) -> None:
+    """Refuse, before any long work, a name that promises a format which cannot be written."""
+    if path is None:
+        return
+    if _OTHER_FORMATS.search(path.name):
+        raise InputError(
+            f"The output is CSV, a workbook or Parquet, so name it "
+            f"{_OTHER_FORMATS.sub('.csv', str(path))}, or end it in .csv.gz, .xlsx or .parquet."
+        )
+    if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
+        raise InputError("Writing Parquet needs pyarrow: pip install pyarrow.")
+
+
+def escape_formulas(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The table with an apostrophe before what a spreadsheet would run, and those formulas."""
+
+    def escapes(values: Iterable[object]) -> dict[str, str]:
+        return {v: f"'{v}" for v in values if isinstance(v, str) and _FORMULA.match(v)}
+
+    table, found = table.copy(deep=False), escapes(table.columns)
+    headings = dict(found)
+    for name, column in table.items():
+        if column.dtype.kind == "O" and (formulas := escapes(column.unique().tolist())):
+            table[name] = column.astype(object).map(formulas).fillna(column)
+            found |= formulas
+    return table.rename(columns=headings), list(found)
+
+
+def _csv_pieces(chunks: Iterable[pd.DataFrame], raw: bool) -> Iterator[str]:
+    escaped: list[str] = []
+    for number, chunk in enumerate(chunks):
+        if not raw:
+            chunk, formulas = escape_formulas(chunk)
+            escaped = escaped or formulas
+        yield chunk.to_csv(index=False, header=not number, lineterminator="\n")
+    if escaped:
+        note(
+            f"Escaped text that a spreadsheet would run as a formula, such as {escaped[0]!r}, "
+            "with an apostrophe in front. Pass --raw to write it unchanged."
+        )
+
+
+def _write_workbook(chunks: Iterator[pd.DataFrame], path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    def check(count: int, most: int, what: str) -> None:
+        if count > most:
+            raise InputError(
+                f"A workbook holds at most {most:,} {what}, and {path.name} would have more. "
+                "End the name in .csv or .parquet."
+            )
+
+    def cell(value: Any) -> Any:
+        rounded = type(value) is int and abs(value) >= 10**15  # Excel keeps 15 digits
+        if not (isinstance(value, str) or rounded or (type(value) is float and isinf(value))):
+            return value
+        text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
+        check(len(text), MAX_CELL_CHARACTERS, "characters in a cell")
+        written = WriteOnlyCell(sheet, text)
+        written.data_type = "s"  # or =A1 is a formula, and #N/A an error
+        return written
+
+    book, first, rows = Workbook(write_only=True), next(chunks), 0
+    check(first.shape[1], MAX_SHEET_COLUMNS, "columns")
+    with closing(book.create_sheet("table")) as sheet:
+        sheet.freeze_panes = "A2"
+        sheet.append([cell(str(name)) for name in first])
+        for chunk in chain([first], chunks):
+            check(rows := rows + len(chunk), MAX_SHEET_ROWS - 1, "rows below its header")
+            for row in chunk.astype(object).where(chunk.notna(), None).to_numpy():
+                sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+def _write_parquet(chunks: Iterator[pd.DataFrame], path: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    first = next(chunks)
+    # A column that is empty in the first chunk has no type yet. Only text can be so.
+    schema = pyarrow.schema(
+        field.with_type(pyarrow.string()) if field.type == pyarrow.null() else field
+        for field in pyarrow.Schema.from_pandas(first, preserve_index=False)
+    )
+    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+        for chunk in chain([first], chunks):
+            writer.write_table(pyarrow.Table.from_pandas(chunk, schema, preserve_index=False))
