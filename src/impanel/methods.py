@@ -13,26 +13,53 @@ def _built(path: str, **settings: Any) -> Any:
     return getattr(import_module(module), name)(**settings)
 
 
-def _dynamic(rule: str) -> Any:
-    """The rule over 100 bagged trees, judged on a third of the rows."""
+def _selector(name: str, **settings: Any) -> Any:
+    if "rule" in settings:
+        settings["rule"] = _selector(settings["rule"])
+    return _built(f"impanel.selection.{name}", **settings)
+
+
+def _over_trees(selector: str, **settings: Any) -> Any:
+    """The selector over 100 bagged trees, judged on a third of the rows."""
     pool = _built("sklearn.ensemble.BaggingClassifier", n_estimators=100)
     pool.set_params(estimator=_built("sklearn.tree.DecisionTreeClassifier", max_depth=10))
-    selector = _built(f"impanel.selection.{rule}")
-    return _built("impanel.SelectiveClassifier", pool=pool, selector=selector, cv=1 / 3)
+    chosen = _selector(selector, **settings)
+    return _built("impanel.SelectiveClassifier", pool=pool, selector=chosen, cv=1 / 3)
 
 
-_DYNAMIC_RULES = {
+_SELECTORS = {
     "knora-e": "KnoraE",
     "knora-u": "KnoraU",
     "ola": "Ola",
     "lca": "Lca",
+    "mla": "Mla",
     "mcb": "Mcb",
     "rank": "Rank",
+    "a-priori": "APriori",
+    "a-posteriori": "APosteriori",
     "des-p": "DesP",
     "des-knn": "DesKnn",
+    "des-mi": "DesMi",
+    "des-clustering": "DesClustering",
     "knop": "Knop",
     "meta-des": "MetaDes",
     "rrc": "Rrc",
+    "des-kl": "DesKl",
+    "exponential": "Exponential",
+    "logarithmic": "Logarithmic",
+    "minimum-difference": "MinimumDifference",
+    "frienemy": "Frienemy",
+    "top-k": "TopK",
+    "kappa-pruning": "KappaPruning",
+    "complementariness": "Complementariness",
+    "margin-distance": "MarginDistance",
+    "orientation": "Orientation",
+    "quadratic-pruning": "QuadraticPruning",
+}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "equal-neighbors": {"rule": "KnoraU", "equal_neighbors": True},
+    "instance-hardness": {"rule": "KnoraU", "hardness": 0.3},
+    "dynamic-weighting": {"rule": "MetaDes", "mode": "weighting"},
 }
 
 METHODS: dict[str, Callable[[], Any]] = {
@@ -47,7 +74,8 @@ METHODS: dict[str, Callable[[], Any]] = {
     "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
     "min-max": partial(_built, "impanel.MinMaxClassifier"),
     "m3-svm": partial(_built, "impanel.presets.m3_svm"),
-    **{name: partial(_dynamic, rule) for name, rule in _DYNAMIC_RULES.items()},
+    **{name: partial(_over_trees, selector) for name, selector in _SELECTORS.items()},
+    **{name: partial(_over_trees, "WithOptions", **options) for name, options in _OPTIONS.items()},
 }
 
 AUTO_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "f1", "auc", "g_mean", "cen")

@@ -87,6 +87,17 @@ class Votes(Opinions):
         """Whether each member is right, of shape (members, rows)."""
         return self.labels == self.y
 
+    @block_property
+    def true_proba(self) -> Floats:
+        """Each member's probability of the true class, of shape (members, rows)."""
+        return self.proba[:, np.arange(self.n_rows), self.y]
+
+    @block_property
+    def shares(self) -> Floats:
+        """The sample weights scaled to sum to 1, so that `hits @ shares` is each accuracy."""
+        weight = np.ones(self.n_rows) if self.sample_weight is None else self.sample_weight
+        return weight / weight.sum()
+
     def of_rows(self, rows: Any) -> Self:
         return replace(
             self,

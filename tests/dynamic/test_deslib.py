@@ -12,6 +12,19 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import validate_data
 
 from impanel import SelectiveClassifier, selection
+from impanel.selection import (
+    DesClustering,
+    DesP,
+    Frienemy,
+    Knop,
+    KnoraE,
+    KnoraU,
+    MetaDes,
+    Ola,
+    WithOptions,
+)
+
+BEST = {"selection_method": "best"}
 
 # DESlib calls what SciPy and scikit-learn are removing.
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
@@ -52,7 +65,14 @@ def both(problem, monkeypatch):
         ("Ola", dcs.OLA, {}),
         ("Lca", dcs.LCA, {}),
         ("Rank", dcs.Rank, {}),
-        ("Mcb", dcs.MCB, {"selection_method": "best"}),
+        ("Mcb", dcs.MCB, BEST),
+        ("APriori", dcs.APriori, BEST),
+        ("APosteriori", dcs.APosteriori, BEST),
+        ("Mla", dcs.MLA, {}),
+        ("DesKl", des.DESKL, {}),
+        ("Exponential", des.Exponential, {}),
+        ("Logarithmic", des.Logarithmic, {}),
+        ("MinimumDifference", des.MinimumDifference, {}),
     ],
 )
 def test_predictions_are_deslibs(both, rule, peer, settings):
@@ -60,12 +80,41 @@ def test_predictions_are_deslibs(both, rule, peer, settings):
     np.testing.assert_array_equal(ours, theirs)
 
 
-@pytest.mark.parametrize(("rule", "peer"), [("DesKnn", des.DESKNN), ("Rrc", des.RRC)])
+@pytest.mark.parametrize(
+    ("rule", "peer", "settings"),
+    [
+        (Frienemy(KnoraE()), des.KNORAE, {"DFP": True}),
+        (Frienemy(KnoraU()), des.KNORAU, {"DFP": True}),
+        (Frienemy(Ola()), dcs.OLA, {"DFP": True}),
+        (Frienemy(Knop()), des.KNOP, {"DFP": True}),
+        (WithOptions(KnoraE(6), equal_neighbors=True), des.KNORAE, {"k": 6, "knne": True}),
+        (WithOptions(KnoraU(), equal_neighbors=True), des.KNORAU, {"knne": True}),
+        (WithOptions(KnoraE(), hardness=0.3), des.KNORAE, {"with_IH": True}),
+        (WithOptions(DesP(), mode="weighting"), des.DESP, {"mode": "weighting"}),
+        (WithOptions(DesP(), mode="hybrid"), des.DESP, {"mode": "hybrid"}),
+        (Frienemy(WithOptions(hardness=0.3)), des.KNORAE, {"DFP": True, "with_IH": True}),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:.*not a multiple")
+def test_options_are_deslibs(both, rule, peer, settings):
+    ours, theirs, _ = both(rule, peer, **settings)
+    assert np.mean(ours == theirs) >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("rule", "peer"), [("DesKnn", des.DESKNN), ("DesMi", des.DESMI), ("Rrc", des.RRC)]
+)
 def test_predictions_are_deslibs_but_for_ties_and_rounding(both, rule, peer):
     ours, theirs, _ = both(getattr(selection, rule)(), peer)
     assert np.mean(ours == theirs) > 0.93
 
 
-def test_meta_des_is_about_as_accurate(both):
-    ours, theirs, y = both(selection.MetaDes(), des.METADES)
+@pytest.mark.parametrize(
+    ("rule", "peer"),
+    [(MetaDes(), des.METADES), (DesClustering(random_state=0), des.DESClustering)],
+    ids=str,
+)
+def test_a_rule_that_learns_is_about_as_accurate(both, rule, peer):
+    ours, theirs, y = both(rule, peer, random_state=0)
     assert np.mean(ours == y) > np.mean(theirs == y) - 0.02

@@ -16,8 +16,9 @@ from subjects import SELECTORS, small_pool
 
 from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
-from impanel.methods import make_method
+from impanel.methods import METHODS, make_method
 from impanel.selection import DynamicSelector, KnoraE, Ola
+from impanel.selection.pruning import Pruning
 
 RULES = [selector for selector in SELECTORS if isinstance(selector, DynamicSelector)]
 every_rule = pytest.mark.parametrize("rule", RULES, ids=repr)
@@ -32,7 +33,8 @@ def test_members_that_saw_different_classes(rule, voting):
         FrozenEstimator(LogisticRegression().fit(X[rows], labels[rows]))
         for rows in (slice(0, 60), slice(60, 120))
     ]
-    rule = clone(rule).set_params(n_neighbors=7)
+    if "n_neighbors" in rule.get_params():
+        rule = clone(rule).set_params(n_neighbors=7)
     model = SelectiveClassifier(members, rule, voting=voting).fit(X[::2], labels[::2])
     assert model.score(X[1::2], labels[1::2]) == 1
 
@@ -51,9 +53,9 @@ def test_a_text_column_decides_who_is_near():
     np.testing.assert_array_equal(model.member_weights(new), [[1, 0], [0, 1]] * 2)
 
 
-@every_rule
-def test_every_rule_is_a_method(rule):
-    assert type(make_method(type(rule).__name__).selector) is type(rule)
+def test_every_rule_and_way_of_pruning_is_a_method():
+    named = {type(getattr(make_method(name), "selector", None)) for name in METHODS}
+    assert {type(s) for s in SELECTORS if isinstance(s, DynamicSelector | Pruning)} <= named
 
 
 @every_rule

@@ -10,20 +10,31 @@ from subjects import SELECTORS
 
 from impanel.errors import InputError
 from impanel.selection import (
+    APosteriori,
+    APriori,
+    DesClustering,
+    DesKl,
     DesKnn,
+    DesMi,
     DesP,
     DynamicSelector,
+    Exponential,
+    Frienemy,
     Knop,
     KnoraE,
     KnoraU,
     Lca,
+    Logarithmic,
     Mcb,
     MetaDes,
+    MinimumDifference,
+    Mla,
     Ola,
     Opinions,
     Rank,
     Rrc,
     Votes,
+    WithOptions,
 )
 
 RULES = [selector for selector in SELECTORS if isinstance(selector, DynamicSelector)]
@@ -67,11 +78,54 @@ def weights_by(rule, answers=ANSWERS, says=(0, 0, 0, 0, 0), at=0.0, **more):
         (DesKnn(4, accurate_share=0.6, diverse_share=0.4), [0, 0, 0, 0, 0], [0, 1, 1, 0, 0]),
         # The pool's answers are those of the second row, though the first is nearer.
         (Knop(1), [1, 1, 0, 1, 0], [1, 1, 0, 1, 0]),
+        # The neighbours weigh 1, 1/2, 1/3 and 1/4: members 2 and 3 score 19/12 and 21/12.
+        (APriori(4), [0, 0, 0, 0, 0], [0, 0, 0, 1, 0]),
+        # Of class 1, member 3 is right on the nearer (3/5); of class 0, member 1 on the farther.
+        (Mla(4), [1, 0, 1, 0, 0], [0, 0, 0, 1, 0]),
+        (Mla(4), [0, 0, 1, 1, 0], [1, 0, 0, 0, 0]),
+        (APosteriori(4), [0, 0, 1, 1, 0], [1, 0, 0, 0, 0]),
+        # Class 1 is the rarer, and only member 1 is right on both its rows. Next is member 2.
+        (DesMi(4), [0, 0, 0, 0, 0], [0, 1, 1, 0, 0]),
+        (DesMi(3, accurate_share=0.2), [0, 0, 0, 0, 0], [0, 1, 0, 0, 0]),
+        (DesMi(3, accurate_share=0.2, alpha=0), [0, 0, 0, 0, 0], [1, 0, 0, 0, 0]),
+        # The far row is a cluster of its own, and the others are DesKnn's four neighbours.
+        (DesClustering(2, accurate_share=0.6, diverse_share=0.4), [0] * 5, [0, 1, 1, 0, 0]),
+        # On the first three neighbours, member 1 is right on class 1 alone.
+        (Frienemy(KnoraU(3)), [0, 0, 0, 0, 0], [2, 0, 2, 2, 0]),
+        (Frienemy(KnoraU(1)), [0, 0, 0, 0, 0], [1, 0, 1, 1, 0]),
+        (WithOptions(Ola(4), mode="weighting"), [0, 0, 0, 0, 0], [2, 3, 3, 3, 0]),
+        (WithOptions(DesP(5), mode="hybrid"), [0, 0, 0, 0, 0], [3, 3, 4, 3, 0]),
+        # A third of the three neighbours are not of class 1.
+        (WithOptions(KnoraE(3), hardness=0.34), [0, 1, 0, 0, 1], [0, 1, 0, 0, 1]),
+        (WithOptions(KnoraE(3), hardness=0.33), [0, 1, 0, 0, 1], [1, 0, 0, 1, 0]),
+        (WithOptions(KnoraE(3), hardness=0.34), [0, 0, 0, 0, 0], [1, 0, 0, 1, 0]),
     ],
     ids=str,
 )
 def test_by_hand(rule, says, expected):
     np.testing.assert_allclose(weights_by(rule, says=says), np.divide(expected, sum(expected)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (DesKl(), [2, 1, -1, 1 + 1.5 / np.log2(3), -1 + 1.5 / np.log2(3)]),
+        (Exponential(), [0, 1, -1, 0.5, 1 - 2 ** (1 / 3)]),
+        (Logarithmic(), [0, 1, -1, 2 ** (1 - np.log(2) / np.log(3)) - 1, -0.165992]),
+        (MinimumDifference(), [0, 1, -1, 0.25, -0.25]),
+    ],
+    ids=str,
+)
+def test_competence_on_a_selection_row_by_hand(rule, expected):
+    proba = [[1 / 3] * 3, [1, 0, 0], [0, 1, 0], [0.5, 0.25, 0.25], [0.25, 0.5, 0.25]]
+    votes = Votes(proba=np.array(proba)[:, None], y=np.array([0]))
+    np.testing.assert_allclose(rule.source(votes)[:, 0], expected, atol=1e-5)
+
+
+def test_des_mi_still_heeds_the_neighbours_among_thousands_of_rows():
+    new = specialists(200, seed=1)
+    weights = DesMi().fit(specialists(3000, seed=0)).weigh(new)
+    assert np.mean(weights[:, 0] == (new.rows[:, 0] < 0)) > 0.97
 
 
 @pytest.mark.parametrize("n_neighbors", [None, 3])
@@ -101,6 +155,8 @@ def specialists(n_rows, seed):
 
 @pytest.mark.parametrize("rule", [rule for rule in RULES if type(rule) is not Knop], ids=repr)
 def test_a_rule_finds_each_regions_specialist(rule):
+    if isinstance(rule, DesKl | Logarithmic):  # over the whole line, both pass or neither does
+        rule = type(rule)(7)
     new = specialists(200, seed=1)
     proba = new.tally(clone(rule).fit(specialists(400, seed=0)).weigh(new))
     assert np.mean(proba.argmax(axis=1) == new.y) > 0.93
@@ -158,6 +214,13 @@ def test_a_columns_unit_does_not_matter(rule):
         (Mcb(similarity=70), "similarity must be a number from 0 to 1"),
         (MetaDes(n_profiles=0), "n_profiles"),
         (DesKnn(accurate_share=0.2), "must not exceed accurate_share"),
+        (DesClustering(0), "n_clusters"),
+        (DesMi(alpha=-1), "alpha must be"),
+        (Frienemy(KnoraE), "rule must be a dynamic rule"),
+        (Frienemy(KnoraE(0)), "n_neighbors"),
+        (WithOptions(mode="weighing"), "Did you mean 'weighting'"),
+        (WithOptions(hardness=30), "hardness"),
+        (WithOptions(Frienemy(Rrc()), equal_neighbors=True), r"Rrc\(\) has none"),
     ],
     ids=str,
 )

@@ -1,5 +1,6 @@
 """What all rules share that choose members row by row."""
 
+import math
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -10,10 +11,11 @@ from .._typing import Bools, Floats, Ints
 from ..errors import check_count
 from ..votes import Opinions, Votes
 from .base import Selector
-from .region import Region, TrackRecord
-from .space import RowSpace
+from .region import DECIMALS, Region, TrackRecord
+from .space import RowSpace, Space
 
 DYNAMIC_FITTED = ("kept_", "record_", "space_")
+USUAL_NEIGHBORS = 7
 
 Weights = NDArray[Any]  # booleans or numbers, of shape (rows, members)
 
@@ -29,6 +31,7 @@ class DynamicSelector(Selector):
 
     record_: TrackRecord
     space_: RowSpace
+    n_neighbors: int | None  # None for a rule that does not judge by its nearest rows
 
     def __init__(self, n_neighbors: int = 7) -> None:
         self.n_neighbors = n_neighbors
@@ -70,10 +73,56 @@ class DynamicSelector(Selector):
     def _learn(self, votes: Votes) -> None:
         self.space_ = RowSpace.of(votes)
 
+    @property
+    def _space(self) -> Space:
+        return self.space_
+
+    @property
+    def _region_size(self) -> int:
+        return self.n_neighbors or USUAL_NEIGHBORS
+
     def _search(self, opinions: Opinions) -> tuple[Floats, Ints]:
-        return self.space_.search(opinions.rows, self.n_neighbors)
+        return self._space.nearest(opinions, self._region_size)
+
+
+class CompetenceSelector(DynamicSelector):
+    """A dynamic rule in two steps: it scores the members, and selects by the scores.
+
+    Subclasses write `competence`, and `select` unless the most competent member answers alone.
+    `Frienemy` and `WithOptions` act between the two steps.
+    """
+
+    @abstractmethod
+    def competence(self, region: Region) -> Weights:
+        """Scores of shape (rows, members). Higher is better, and 0 or less means no competence."""
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        """What `choose` returns, given the competences."""
+        return best_one(competence)
+
+    def choose(self, region: Region) -> Weights:
+        return self.select(self.competence(region), region)
 
 
 def best_one(competence: Weights) -> Bools:
     """The most competent member for each row; of equals, the first."""
     return np.arange(competence.shape[1]) == competence.argmax(axis=1)[:, None]
+
+
+def best_few(competence: Weights, count: int) -> Bools:
+    """The `count` most competent members for each row; of equals, the first."""
+    cut = np.partition(competence, -count, axis=1)[:, -count, None]
+    above, tied = competence > cut, competence == cut
+    places = count - above.sum(axis=1, keepdims=True)
+    return above | (tied & (tied.cumsum(axis=1, dtype=np.int32) <= places))
+
+
+def above_chance(competence: Weights, n_classes: int) -> Bools:
+    """Better than a random guess, by more than the rounding of float32."""
+    return competence > 1 / n_classes + 1e-7
+
+
+def share_of(n_members: int, share: float, *, round_up: bool = False) -> int:
+    """How many members a share of the pool is; at least one."""
+    exact = round(share * n_members, DECIMALS)
+    return max(1, math.ceil(exact) if round_up else int(exact))

@@ -1,28 +1,93 @@
-"""Rules that seat the members that are accurate enough nearby."""
+"""Rules that select the members that are accurate enough nearby."""
 
-import math
+import warnings
+from numbers import Real
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from .._storable import storable
-from ..errors import InputError, check_share
-from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights
+from .._typing import Bools, Floats, Ints, Matrix, Seed
+from ..errors import InputError, check_count, check_share
+from ..folds import seed_from
+from ..votes import Votes
+from .dynamic import (
+    DYNAMIC_FITTED,
+    CompetenceSelector,
+    DynamicSelector,
+    Weights,
+    above_chance,
+    best_few,
+    share_of,
+)
 from .region import DECIMALS, Region
+
+# A class with a hundredth of the weight only breaks ties. With far less it would be rounded away.
+_WIDEST_STEP = np.log(100)
 
 
 @storable("des_p", fitted=DYNAMIC_FITTED)
-class DesP(DynamicSelector):
+class DesP(CompetenceSelector):
     """DES-Performance: the members that do better on the neighbours than a random guess.
 
     After Woloszynski, Kurzynski, Podsiadlo and Stachowiak (2012).
     """
 
-    def choose(self, region: Region) -> Weights:
-        return above_chance(region.accuracy(), region.opinions.n_classes)
+    def competence(self, region: Region) -> Weights:
+        return region.accuracy()
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return above_chance(competence, region.opinions.n_classes)
+
+
+@storable("des_mi", fitted=(*DYNAMIC_FITTED, "class_weights_"))
+class DesMi(CompetenceSelector):
+    """The members most accurate on the neighbours, where those of rare classes count for more.
+
+    Ties go to the first member. After García, Zhang, Altalhi, Alshomrani and Herrera (2018).
+
+    Parameters
+    ----------
+    n_neighbors : int, default=7
+    accurate_share : float, default=0.4
+        The share of the pool that votes, rounded down.
+    alpha : float, default=0.9
+        A neighbour whose class has n selection rows weighs 1 / (1 + exp(alpha * n)), but never
+        under a hundredth of the next rarer class. So at the default a few rows' difference puts
+        the rarer class first, and the others only break ties.
+    """
+
+    def __init__(
+        self, n_neighbors: int = 7, *, accurate_share: float = 0.4, alpha: float = 0.9
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.accurate_share = accurate_share
+        self.alpha = alpha
+
+    def competence(self, region: Region) -> Weights:
+        return region.accuracy(weights=self.class_weights_[region.y]).round(DECIMALS)
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return best_few(competence, share_of(competence.shape[1], self.accurate_share))
+
+    def _learn(self, votes: Votes) -> None:
+        super()._learn(votes)
+        counts = np.bincount(votes.y, minlength=votes.n_classes)
+        # In logarithms, as exp overflows from 789 rows of a class.
+        levels, level_of = np.unique(np.logaddexp(0, self.alpha * counts), return_inverse=True)
+        steps = np.diff(levels, prepend=levels[0]).clip(max=_WIDEST_STEP)
+        self.class_weights_ = np.exp(-steps.cumsum())[level_of]
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_share("accurate_share", self.accurate_share)
+        if not isinstance(self.alpha, Real) or not 0 <= float(self.alpha) < np.inf:
+            raise InputError(f"alpha must be a number of 0 or more, not {self.alpha!r}.")
 
 
 @storable("des_knn", fitted=DYNAMIC_FITTED)
-class DesKnn(DynamicSelector):
+class DesKnn(CompetenceSelector):
     """Of the members most accurate on the neighbours, those that least often fail with the pool.
 
     Ties go to the first member. After Soares, Santana, Canuto and de Souto (2006).
@@ -44,35 +109,100 @@ class DesKnn(DynamicSelector):
         self.accurate_share = accurate_share
         self.diverse_share = diverse_share
 
-    def choose(self, region: Region) -> Weights:
-        n_members = region.opinions.n_members
-        n_diverse = max(1, math.ceil(round(self.diverse_share * n_members, DECIMALS)))
-        n_accurate = max(n_diverse, int(round(self.accurate_share * n_members, DECIMALS)))
-        shortlist = _lowest(-region.accuracy(), n_accurate)
-        # Summed over all partners, a member's double faults are the others' misses where it misses.
-        misses = ~region.hits
-        shares = region.weights / region.weights.sum(axis=1, keepdims=True)
-        faults = np.einsum("nk,nkm->nm", shares * (misses.sum(axis=2) - 1), misses)
-        return _lowest(np.where(shortlist, faults.round(DECIMALS), np.inf), n_diverse)
+    def competence(self, region: Region) -> Weights:
+        return region.accuracy()
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return _accurate_and_diverse(self, competence, ~region.hits, region.weights)
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_share("accurate_share", self.accurate_share)
-        check_share("diverse_share", self.diverse_share)
-        if self.diverse_share > self.accurate_share:
-            raise InputError(
-                f"diverse_share ({self.diverse_share}) must not exceed accurate_share "
-                f"({self.accurate_share}): the voters are chosen among the accurate members."
-            )
+        _check_shares(self)
 
 
-def above_chance(competence: Weights, n_classes: int) -> Weights:
-    """Better than a random guess, by more than the rounding of float32."""
-    return competence > 1 / n_classes + 1e-7
+@storable("des_clustering", fitted=(*DYNAMIC_FITTED, "centres_", "panels_"))
+class DesClustering(DynamicSelector):
+    """As `DesKnn`, but once for each k-means cluster. A row gets its nearest cluster's panel.
+
+    After Soares, Santana, Canuto and de Souto (2006).
+
+    Parameters
+    ----------
+    n_clusters : int, default=5
+    accurate_share : float, default=0.5
+    diverse_share : float, default=0.33
+        As for `DesKnn`.
+    random_state : int, RandomState or None, default=None
+        Seeds k-means.
+
+    Attributes
+    ----------
+    panels_ : bool array of shape (clusters, members)
+    """
+
+    n_neighbors = None
+
+    def __init__(
+        self,
+        n_clusters: int = 5,
+        *,
+        accurate_share: float = 0.5,
+        diverse_share: float = 0.33,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.accurate_share = accurate_share
+        self.diverse_share = diverse_share
+        self.random_state = random_state
+
+    def choose(self, region: Region) -> Weights:
+        return self.panels_[self._cluster_of(self.space_.coordinates(region.opinions.rows))]
+
+    def _learn(self, votes: Votes) -> None:
+        super()._learn(votes)
+        points = self.space_.coordinates(votes.rows)
+        means = KMeans(
+            min(self.n_clusters, votes.n_rows), random_state=seed_from(self.random_state)
+        )
+        with warnings.catch_warnings():  # of fewer distinct rows than clusters, which does no harm
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            clusters = means.fit_predict(points, sample_weight=votes.sample_weight)
+        filled = np.unique(clusters)
+        self.centres_ = means.cluster_centers_[filled]
+        self.panels_ = np.array([self._panel(votes.of_rows(clusters == i)) for i in filled])
+
+    def _panel(self, votes: Votes) -> Bools:
+        accuracy = (votes.hits @ votes.shares).round(DECIMALS)
+        return _accurate_and_diverse(self, accuracy[None], ~votes.hits.T[None], votes.shares[None])[
+            0
+        ]
+
+    def _cluster_of(self, points: Matrix) -> Ints:
+        return ((self.centres_**2).sum(axis=1) - 2 * (points @ self.centres_.T)).argmin(axis=1)
+
+    def _check_settings(self) -> None:
+        check_count("n_clusters", self.n_clusters)
+        _check_shares(self)
 
 
-def _lowest(scores: Weights, count: int) -> Weights:
-    """Marks the `count` lowest scores of each row; of equals, the first."""
-    cut = np.partition(scores, count - 1, axis=1)[:, count - 1, None]
-    below, tied = scores < cut, scores == cut
-    return below | (tied & (tied.cumsum(axis=1) <= count - below.sum(axis=1, keepdims=True)))
+def _accurate_and_diverse(
+    rule: DesKnn | DesClustering, accuracy: Floats, misses: Bools, weights: Floats
+) -> Bools:
+    """A panel for each region. `misses` has the shape (regions, their rows, members)."""
+    n_members = accuracy.shape[1]
+    n_diverse = share_of(n_members, rule.diverse_share, round_up=True)
+    shortlist = best_few(accuracy, max(n_diverse, share_of(n_members, rule.accurate_share)))
+    # Summed over all partners, a member's double faults are the others' misses where it misses.
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    faults = np.einsum("nk,nkm->nm", shares * (misses.sum(axis=2) - 1), misses)
+    return best_few(np.where(shortlist, -faults.round(DECIMALS), -np.inf), n_diverse)
+
+
+def _check_shares(rule: DesKnn | DesClustering) -> None:
+    check_share("accurate_share", rule.accurate_share)
+    check_share("diverse_share", rule.diverse_share)
+    if rule.diverse_share > rule.accurate_share:
+        raise InputError(
+            f"diverse_share ({rule.diverse_share}) must not exceed accurate_share "
+            f"({rule.accurate_share}): the voters are chosen among the accurate members."
+        )

@@ -11,7 +11,7 @@ from .._storable import storable
 from .._typing import Floats, Ints
 from ..errors import check_count, check_share
 from ..votes import Opinions, Votes
-from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights
+from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
 from .profiles import ProfileSpace
 from .region import Region
 
@@ -19,7 +19,7 @@ _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty 
 
 
 @storable("meta_des", fitted=(*DYNAMIC_FITTED, "profiles_", "coef_", "intercept_"))
-class MetaDes(DynamicSelector):
+class MetaDes(CompetenceSelector):
     """The members that a logistic regression expects to be right on the row.
 
     It sees a member's hits on the neighbours, its probabilities of their true classes, its
@@ -36,6 +36,7 @@ class MetaDes(DynamicSelector):
         A member votes if its chance of being right is above this.
     """
 
+    n_neighbors: int
     coef_: Floats | None  # None where the selection rows had nothing to teach
 
     def __init__(
@@ -45,15 +46,18 @@ class MetaDes(DynamicSelector):
         self.n_profiles = n_profiles
         self.threshold = threshold
 
-    def choose(self, region: Region) -> Weights:
+    def competence(self, region: Region) -> Weights:
         shape = (region.opinions.n_rows, region.opinions.n_members)
         if self.coef_ is None:
             return np.ones(shape)
-        _, alike = self.profiles_.search(region.opinions, self._reach(self.n_profiles))
+        _, alike = self.profiles_.nearest(region.opinions, self._reach(self.n_profiles))
         odds = np.full(shape, self.intercept_, dtype=np.float32)
         for coefficient, feature in zip(self.coef_, self._features(region, alike), strict=True):
             odds += coefficient * feature
-        return expit(odds) > self.threshold
+        return expit(odds)
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return competence > self.threshold
 
     def _features(self, region: Region, alike: Ints) -> Iterator[Weights]:
         """One meta-feature at a time, each of shape (rows, members)."""
@@ -77,18 +81,19 @@ class MetaDes(DynamicSelector):
         rows = rows[:: 1 + len(rows) * votes.n_members // _MOST_EXAMPLES]
         taught = votes.of_rows(rows)
         region = Region(taught, self.record_, partial(self._search_others, rows))
-        _, alike = _others(rows, *self.profiles_.search(taught, self._reach(self.n_profiles) + 1))
+        _, alike = _others(rows, *self.profiles_.nearest(taught, self._reach(self.n_profiles) + 1))
         X = np.column_stack([feature.ravel() for feature in self._features(region, alike)])
         weight = taught.sample_weight
         weight = None if weight is None else np.repeat(weight / weight.mean(), votes.n_members)
         model = LogisticRegression(solver="newton-cholesky").fit(X, hits[rows].ravel(), weight)
         self.coef_, self.intercept_ = model.coef_[0].astype(np.float32), float(model.intercept_[0])
 
-    def _search(self, opinions: Opinions) -> tuple[Floats, Ints]:
-        return self.space_.search(opinions.rows, self._reach(self.n_neighbors))
+    @property
+    def _region_size(self) -> int:
+        return max(1, self._reach(self.n_neighbors))
 
     def _search_others(self, rows: Ints, opinions: Opinions) -> tuple[Floats, Ints]:
-        return _others(rows, *self.space_.search(opinions.rows, self._reach(self.n_neighbors) + 1))
+        return _others(rows, *self.space_.nearest(opinions, self._region_size + 1))
 
     def _reach(self, k: int) -> int:
         """A new row gets no more neighbours than a selection row had in training."""

@@ -1,34 +1,38 @@
-"""The k-nearest-oracles rules, which seat the members that were right nearby."""
+"""The k-nearest-oracles rules, which select the members that were right nearby."""
 
 from .._storable import storable
-from .._typing import Floats, Ints
-from ..votes import Opinions, Votes
-from .dynamic import DYNAMIC_FITTED, DynamicSelector, Weights
+from ..votes import Votes
+from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
 from .profiles import ProfileSpace
 from .region import Region
 
 
 @storable("knora_e", fitted=DYNAMIC_FITTED)
-class KnoraE(DynamicSelector):
+class KnoraE(CompetenceSelector):
     """KNORA-Eliminate: the members that are right on every neighbour.
 
     While there are none, the farthest neighbour is dropped. After Ko, Sabourin and Britto (2008).
     """
 
-    def choose(self, region: Region) -> Weights:
-        streak = region.streak()
-        return streak == streak.max(axis=1, keepdims=True)
+    def competence(self, region: Region) -> Weights:
+        return region.streak()
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return competence == competence.max(axis=1, keepdims=True)
 
 
 @storable("knora_u", fitted=DYNAMIC_FITTED)
-class KnoraU(DynamicSelector):
+class KnoraU(CompetenceSelector):
     """KNORA-Union: each member has a vote for every neighbour that it gets right.
 
     After Ko, Sabourin and Britto (2008).
     """
 
-    def choose(self, region: Region) -> Weights:
+    def competence(self, region: Region) -> Weights:
         return region.accuracy()
+
+    def select(self, competence: Weights, region: Region) -> Weights:
+        return competence
 
 
 @storable("knop", fitted=("kept_", "record_", "profiles_"))
@@ -41,5 +45,6 @@ class Knop(KnoraU):
     def _learn(self, votes: Votes) -> None:
         self.profiles_ = ProfileSpace.of(votes)
 
-    def _search(self, opinions: Opinions) -> tuple[Floats, Ints]:
-        return self.profiles_.search(opinions, self.n_neighbors)
+    @property
+    def _space(self) -> ProfileSpace:
+        return self.profiles_

@@ -26,7 +26,10 @@ class ProfileSpace:
     def of(cls, opinions: Opinions) -> Self:
         return cls(_profiles(opinions))
 
-    def search(self, opinions: Opinions, k: int) -> tuple[Floats, Ints]:
+    def of_rows(self, rows: Ints) -> Self:
+        return type(self)(self.profiles[rows])
+
+    def nearest(self, opinions: Opinions, k: int) -> tuple[Floats, Ints]:
         return self._index.search(_profiles(opinions).reshape(opinions.n_rows, -1), k)
 
     def proba_of(self, rows: Ints, classes: Ints) -> Floats:

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from .._kernels.regions import own_class_means, weighted_means
 from .._parallel import block_property
-from .._storable import require, storable
+from .._storable import require, storable, within
 from .._typing import Bools, Floats, Ints
 from ..votes import Opinions, Votes
 
@@ -53,6 +54,8 @@ class Region:
         Each neighbour's position among the selection rows, distance, true class and sample weight.
     labels, hits : arrays of shape (rows, k, members)
         Each member's answer on each neighbour, and whether it was right.
+    predicted : array of shape (rows, members)
+        Each member's answer on the new row.
     """
 
     def __init__(
@@ -93,18 +96,45 @@ class Region:
     def hits(self) -> Bools:
         return self._record.hits.take(self.indices, axis=0)
 
-    def accuracy(self, where: Bools | None = None) -> Floats:
+    @block_property
+    def predicted(self) -> Ints:
+        return self.opinions.labels.astype(self._record.labels.dtype).T.copy()
+
+    def accuracy(
+        self, where: Bools | None = None, *, weights: Floats | None = None, own_class: bool = False
+    ) -> Floats:
         """Each member's accuracy on the neighbours, by sample weight, of shape (rows, members).
 
         `where`, of shape (rows, k) or (rows, k, members), says which neighbours count. If none
-        does, the accuracy is 0.
+        does, the accuracy is 0. `weights` and `own_class` are as for `average`.
         """
-        counted = np.ones(self.indices.shape, dtype=bool) if where is None else where
-        counted = np.atleast_3d(counted)
-        right = self._total(self.hits if where is None else self.hits & counted)
-        total = self._total(counted)
-        accuracy = right / np.where(total > 0, total, 1.0)
+        if where is not None and np.ndim(where) == 3:
+            counted = self._weighted(weights)[:, :, None] * where
+            if own_class:
+                counted = counted * (self.y[:, :, None] == self.predicted[:, None, :])
+            total = counted.sum(axis=1)
+            accuracy = (counted * self.hits).sum(axis=1) / np.where(total > 0, total, 1.0)
+        else:
+            if where is not None:
+                weights = np.where(where, 1.0 if weights is None else weights, 0.0)
+            accuracy = self.average(self._record.hits, weights=weights, own_class=own_class)
         return accuracy if self._record.weight is None else accuracy.round(DECIMALS)
+
+    def average(
+        self, scores: Floats | Bools, *, weights: Floats | None = None, own_class: bool = False
+    ) -> Floats:
+        """The mean on the neighbours of `scores`, which has the shape (selection rows, members).
+
+        `weights`, of shape (rows, k), multiply the sample weights. With `own_class` a member is
+        judged only on neighbours of the class that it predicts for the row.
+        """
+        if scores.shape[1:] != (self.opinions.n_members,) or not within(self.indices, len(scores)):
+            raise ValueError(f"scores must be (selection rows, members), not {scores.shape}")
+        scores = np.require(scores, requirements=["C", "W"])
+        indices, weights = np.ascontiguousarray(self.indices), self._weighted(weights)
+        if own_class:
+            return own_class_means(scores, indices, weights, self.y, self.predicted)
+        return weighted_means(scores, indices, weights)
 
     def streak(self) -> Ints:
         """Each member's run of right answers from the nearest outward, of shape (rows, members)."""
@@ -115,7 +145,9 @@ class Region:
             lengths += unbroken
         return lengths
 
-    def _total(self, marks: Bools) -> Floats:
-        if self._record.weight is None:  # counting in bytes is several times as fast
-            return marks.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(marks.shape[1]))
-        return np.einsum("nk,nkm->nm", self.weights, marks)
+    def _weighted(self, weights: Floats | None) -> Floats:
+        return (
+            self.weights
+            if weights is None
+            else self.weights * np.broadcast_to(weights, self.y.shape)
+        )

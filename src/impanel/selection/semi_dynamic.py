@@ -78,8 +78,8 @@ class SemiDynamic(Selector):
             (self.static_, self.core_, self.static_weight),
             (self.dynamic_, self.others_, 1 - self.static_weight),
         ):
-            seats = np.searchsorted(self.kept_, members)
-            weights[:, seats] = share * stage.weigh(opinions.of_members(seats))
+            places = np.searchsorted(self.kept_, members)
+            weights[:, places] = share * stage.weigh(opinions.of_members(places))
         return weights
 
     def _stage(self, setting: str, selector: Selector) -> Selector:

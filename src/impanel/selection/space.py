@@ -1,9 +1,9 @@
 """How near two rows of a real table are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,16 @@ from ..votes import Opinions
 _MOST_COLUMNS_TO_DENSIFY = 256
 _FARTHEST = 1e6  # standard deviations; a wilder cell would round every other column away
 _SAMPLING_ERROR = 0.05
+
+
+class Space(Protocol):
+    """The selection rows, as a rule measures nearness among them."""
+
+    def nearest(self, opinions: Opinions, k: int) -> tuple[Floats, Ints]:
+        """Distances and positions, nearest first, of up to `k` own rows for each new row."""
+
+    def of_rows(self, rows: Ints) -> "Space":
+        """Some of the rows, at the same distances."""
 
 
 @storable("row_space")
@@ -53,6 +63,12 @@ class RowSpace:
         categorical = np.asarray(categorical, dtype=bool)
         return cls(rows, categorical, *_scales(rows[:, np.flatnonzero(~categorical)]))
 
+    def of_rows(self, rows: Ints) -> Self:
+        return replace(self, rows=self.rows[rows])
+
+    def nearest(self, opinions: Opinions, k: int) -> tuple[Floats, Ints]:
+        return self.search(opinions.rows, k)
+
     def search(self, rows: Matrix, k: int) -> tuple[Floats, Ints]:
         """Distances and positions, nearest first, of up to `k` own rows for each of `rows`."""
         points, n_missing = self._place(rows)
@@ -65,6 +81,25 @@ class RowSpace:
         for block, squares in self._index.squared_distances(points):
             squares += n_missing[block, None]
             yield block, squares
+
+    def coordinates(self, rows: Matrix) -> Matrix:
+        """Points that can be averaged: standardised numbers, and categories one-hot."""
+        points, _ = self._place(rows)
+        if not self.categorical.any():
+            return points
+        numbers, codes = np.hsplit(points, [len(self.centre)])
+        row, column = np.nonzero(codes < self._n_codes)
+        starts = np.cumsum(self._n_codes) - self._n_codes
+        cells = row.astype(np.int32), (starts[column] + codes[row, column]).astype(np.int32)
+        # Two different categories are then 1 apart, as they are in a search.
+        marks = np.full(len(row), np.sqrt(0.5))
+        one_hot = sparse.csr_array((marks, cells), (len(codes), self._n_codes.sum()))
+        return sparse.hstack([sparse.csr_array(numbers), one_hot], format="csr")
+
+    @cached_property
+    def _n_codes(self) -> Ints:
+        codes = self._place(self.rows)[0][:, len(self.centre) :]
+        return np.nan_to_num(codes).max(axis=0).astype(np.intp) + 1
 
     @cached_property
     def _index(self) -> NeighborIndex:
