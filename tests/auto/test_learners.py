@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import log_softmax
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel._deadline import Deadline, deadline_in, stoppable
-from impanel._kernels.adam import adam_step
 from impanel.auto.learners.boosted_trees import BoostedTrees
 from impanel.auto.learners.forest import Forest
-from impanel.auto.learners.networks import Networks, Stack
+from impanel.auto.learners.networks import Networks
 from impanel.auto.learners.screened import Screened
 from impanel.folds import stratified_folds
 from impanel.members.learner import Rows
@@ -70,29 +68,6 @@ def test_the_screen_finds_the_informative_columns():
     informative = np.column_stack([X[:, 3:], np.eye(3)[Y] + 0.1 * X[:, 3:]])
     screened = Screened(LogisticRegression(), 3).fit(informative, Y)
     assert screened.member_.columns.tolist() == [3, 4, 5]
-
-
-def test_backpropagation_matches_finite_differences():
-    stack = Stack([6, 4, 3], 1, np.random.default_rng(0))
-    batch, labels = X[None, ::40].astype(np.float32), Y[::40]
-    stack.backpropagate(batch, np.eye(3, dtype=np.float32)[labels][None], np.ones((1, 10, 1), "f"))
-
-    def loss_after(index, change):
-        stack.flat[index] += change
-        logs = log_softmax(stack.network(0).scores(batch[0]), axis=1)
-        stack.flat[index] -= change
-        return -logs[np.arange(10), labels].sum()
-
-    slopes = [(loss_after(i, 1e-3) - loss_after(i, -1e-3)) / 2e-3 for i in range(len(stack.flat))]
-    np.testing.assert_allclose(stack.gradient, slopes, atol=2e-3)
-
-
-def test_the_adam_kernel_matches_its_numpy_twin():
-    weights, gradient, mean, square = np.random.default_rng(0).random((4, 50), dtype=np.float32)
-    new_mean, new_square = 0.9 * mean + 0.1 * gradient, 0.98 * square + 0.02 * gradient**2
-    expected = 0.99 * weights - 0.1 * new_mean / (np.sqrt(new_square) + 1e-8)
-    adam_step(weights, gradient, mean, square, 0.1, 0.01)
-    np.testing.assert_allclose([weights, mean, square], [expected, new_mean, new_square], atol=1e-6)
 
 
 def test_a_deadline_ends_with_the_one_that_encloses_it():

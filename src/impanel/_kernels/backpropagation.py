@@ -1,7 +1,7 @@
-"""Trains small networks of one hidden layer, a row at a time.
+"""Trains a feed-forward network on many batches in one call, under Adam.
 
-The networks lie side by side as one wide layer of float32, which the processor's vector
-instructions can fill; one network of 15 units cannot.
+Signals have a row for each unit and a column for each row of the batch, so that even a narrow layer
+fills the processor's vectors. A last row of ones meets the bias, which is a layer's last row.
 """
 
 from functools import partial
@@ -11,91 +11,134 @@ import numpy as np
 from .._typing import Floats, Ints
 from .jit import kernel
 
-_vectorised = partial(kernel, error_model="numpy", fastmath={"contract", "reassoc", "arcp"})
-_ZERO, _ONE, _TWO, _SATURATED, _STEP = map(np.float32, [0, 1, 2, 20, 2**-10])
+_vectorised = partial(kernel, error_model="numpy", fastmath={"contract", "arcp"})
+_ZERO, _ONE, _TWO, _SATURATED = map(np.float32, [0, 1, 2, 20])
 
-
-@partial(_vectorised, inline="always")
-def _logistic(x: np.float32) -> np.float32:
-    # (1 + x/1024)^1024 for e^x is right to four places here, and unlike `exp` it vectorises.
-    power = _ONE - min(max(x, -_SATURATED), _SATURATED) * _STEP
-    for _ in range(10):
-        power *= power
-    return _ONE / (_ONE + power)
+Layers = tuple[Floats, ...]
+Cells = tuple[Ints, Ints, Floats]  # a CSR matrix: row starts, columns, values
 
 
 @_vectorised
 def descend(
-    cells: Floats,
-    columns: Ints,
-    row_starts: Ints,
+    batches: Floats,
+    cells: Cells | None,
     y: Ints,
-    rows: Ints,
+    shares: Floats,
     rates: Floats,
-    bags: Floats,
-    inner: Floats,
-    outer: Floats,
-    outer_bias: Floats,
+    decay: float,
+    tanh: bool,
+    layers: Layers,
+    slopes: Layers,
+    state: Floats,
+    signals: Layers,
+    errors: Layers,
 ) -> None:
-    """Step down the log loss of each of `rows` of a CSR matrix, at that step's rate.
+    """Take a step down each batch's log loss, in which each row counts by its share.
 
-    `bags` (rows, networks) says how often each network drew each row. `inner` has a row for each
-    column and then the bias, and `outer` one for each class, or just one for two classes; both
-    are networks × units wide. `outer_bias` has shape (outputs, networks).
+    The rows are `batches` (steps, inputs, batch), or else `cells`; `y` and `shares` are (steps,
+    batch). `layers` and `slopes` are views of the first two rows of `state`, and Adam's moments
+    are the other two. `signals` and `errors` are room for each layer's output. All is float32.
     """
-    (n_outputs, n_networks), width, bias = outer_bias.shape, inner.shape[1], inner.shape[0] - 1
-    n_units = width // n_networks
-    hidden, blame = np.empty(width, np.float32), np.empty(width, np.float32)
-    scores, errors = np.empty(n_outputs, np.float32), np.empty((n_outputs, width), np.float32)
-    for step in range(len(rows)):
-        row = rows[step]
-        for unit in range(width):
-            hidden[unit] = inner[bias, unit]
-        for at in range(row_starts[row], row_starts[row + 1]):
-            cell, column = cells[at], columns[at]
-            for unit in range(width):
-                hidden[unit] += cell * inner[column, unit]
-        for unit in range(width):
-            hidden[unit] = _TWO * _logistic(_TWO * hidden[unit]) - _ONE  # tanh
-            blame[unit] = _ZERO
-
-        for network in range(n_networks):
-            first, last = np.uint64(network * n_units), np.uint64((network + 1) * n_units)
-            rate = rates[step] * bags[row, network]
-            for output in range(n_outputs):
-                score = outer_bias[output, network]
-                for own in range(first, last):
-                    score += hidden[own] * outer[output, own]
-                scores[output] = score
-            if n_outputs == 1:
-                scores[0] = _logistic(scores[0]) - np.float32(y[row])
+    last, size = len(layers) - 1, y.shape[1]
+    for step in range(len(rates)):
+        for depth in range(last + 1):
+            output = signals[depth][:-1]
+            if cells is not None and depth == 0:
+                _sparse_output(cells, step * size, layers[0], output)
             else:
-                _softmax(scores)
-                scores[y[row]] -= _ONE
-            for output in range(n_outputs):
-                error = rate * scores[output]
-                outer_bias[output, network] -= error
-                for own in range(first, last):
-                    errors[output, own] = error
-
-        for output in range(n_outputs):
-            for unit in range(width):
-                blame[unit] += errors[output, unit] * outer[output, unit]
-                outer[output, unit] -= errors[output, unit] * hidden[unit]
-        for unit in range(width):
-            blame[unit] *= _ONE - hidden[unit] * hidden[unit]
-            inner[bias, unit] -= blame[unit]
-        for at in range(row_starts[row], row_starts[row + 1]):
-            cell, column = cells[at], columns[at]
-            for unit in range(width):
-                inner[column, unit] -= cell * blame[unit]
+                np.dot(layers[depth].T, signals[depth - 1] if depth else batches[step], output)
+            if depth < last:
+                _activate(output.ravel(), tanh)
+        _blame_scores(signals[last][:-1], y[step], shares[step], errors[last])
+        for depth in range(last, -1, -1):
+            error = errors[depth][:-1]
+            if cells is not None and depth == 0:
+                _sparse_slope(cells, step * size, error, slopes[0])
+            else:
+                np.dot(signals[depth - 1] if depth else batches[step], error.T, slopes[depth])
+            if depth:
+                np.dot(layers[depth], error, errors[depth - 1])
+                _blame_units(signals[depth - 1].ravel(), errors[depth - 1].ravel(), tanh)
+        _adam(state[0], state[1], state[2], state[3], rates[step], rates[step] * decay)
 
 
 @_vectorised
-def _softmax(scores: Floats) -> None:
-    highest, total = scores.max(), _ZERO
-    for output in range(len(scores)):
-        scores[output] = np.exp(scores[output] - highest)
-        total += scores[output]
-    for output in range(len(scores)):
-        scores[output] /= total
+def _exp(x: np.float32) -> np.float32:
+    """(1 + x/1024)^1024 is close enough for a gradient, and unlike `exp` it vectorises."""
+    x = x if x > -_SATURATED else -_SATURATED
+    power = _ONE + (x if x < _SATURATED else _SATURATED) * np.float32(2**-10)
+    for _ in range(10):
+        power *= power
+    return power
+
+
+@_vectorised
+def _activate(signal: Floats, tanh: bool) -> None:
+    if tanh:
+        for i in range(len(signal)):
+            signal[i] = _TWO / (_ONE + _exp(-_TWO * signal[i])) - _ONE
+    else:
+        for i in range(len(signal)):
+            signal[i] = signal[i] if signal[i] > _ZERO else _ZERO
+
+
+@_vectorised
+def _blame_units(signal: Floats, error: Floats, tanh: bool) -> None:
+    for i in range(len(signal)):
+        error[i] *= _ONE - signal[i] * signal[i] if tanh else np.float32(signal[i] > _ZERO)
+
+
+@_vectorised
+def _blame_scores(scores: Floats, y: Ints, share: Floats, error: Floats) -> None:
+    """The softmax less the truth. The spare row of `error` holds the maxima, and then the sums."""
+    (n_classes, size), spare = scores.shape, error[-1]
+    for row in range(size):
+        spare[row] = scores[0, row]
+    for label in range(1, n_classes):
+        for row in range(size):
+            spare[row] = scores[label, row] if scores[label, row] > spare[row] else spare[row]
+    for label in range(n_classes):
+        for row in range(size):
+            scores[label, row] = _exp(scores[label, row] - spare[row])
+    for label in range(n_classes):
+        for row in range(size):
+            spare[row] = scores[label, row] + (spare[row] if label else _ZERO)
+    for label in range(n_classes):
+        for row in range(size):
+            truth = np.float32(y[row] == label)
+            error[label, row] = share[row] * (scores[label, row] / spare[row] - truth)
+
+
+@_vectorised
+def _adam(
+    weights: Floats, gradient: Floats, mean: Floats, square: Floats, rate: float, shrink: float
+) -> None:
+    """`shrink` is decoupled weight decay."""
+    step, keep, tiny = np.float32(rate), np.float32(1 - shrink), np.float32(1e-15)
+    for i in range(len(weights)):
+        g = gradient[i] + tiny  # keeps the averages clear of slow subnormal numbers
+        mean[i] = np.float32(0.9) * mean[i] + np.float32(0.1) * g
+        square[i] = np.float32(0.98) * square[i] + np.float32(0.02) * g * g + tiny * tiny
+        weights[i] = keep * weights[i] - step * mean[i] / (np.sqrt(square[i]) + np.float32(1e-8))
+
+
+@_vectorised
+def _sparse_output(cells: Cells, first_row: int, layer: Floats, output: Floats) -> None:
+    starts, columns, values = cells
+    output[:] = _ZERO
+    for row in range(output.shape[1]):
+        for at in range(starts[first_row + row], starts[first_row + row + 1]):
+            value, weights = values[at], layer[columns[at]]
+            for unit in range(len(weights)):
+                output[unit, row] += value * weights[unit]
+
+
+@_vectorised
+def _sparse_slope(cells: Cells, first_row: int, error: Floats, slope: Floats) -> None:
+    starts, columns, values = cells
+    slope[:] = _ZERO
+    for row in range(error.shape[1]):
+        for at in range(starts[first_row + row], starts[first_row + row + 1]):
+            value, slopes = values[at], slope[columns[at]]
+            for unit in range(len(slopes)):
+                slopes[unit] += value * error[unit, row]

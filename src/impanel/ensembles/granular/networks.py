@@ -3,24 +3,21 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
-from ..._kernels.backpropagation import descend
 from ..._storable import storable
-from ..._typing import Floats, Ints, Matrix, Seed
+from ..._typing import Floats, Matrix, Seed
 from ...folds import seed_from
-from ...members.base import Average, Member, Softmax
-from ...members.network import Network
+from ...members.network_trainer import NetworkTrainer
 
 
 @storable("bagged_networks", fitted=("classes_", "networks_"))
 class BaggedNetworks(ClassifierMixin, BaseEstimator):
     """Networks of one tanh layer, trained by back-propagation on standardised numbers.
 
-    At this size scikit-learn's `MLPClassifier` spends nearly all its time in Python. The rate
-    falls from `learning_rate` to zero, which settles what a constant rate leaves jittering.
+    Steps are Adam's, on batches of about twice the square root of the rows, at a rate that falls
+    from `learning_rate` to zero.
     """
 
     def __init__(
@@ -39,53 +36,23 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: Any, sample_weight: Floats | None = None) -> Self:
-        """Weights are the rows' chances of being visited."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        compressed = sparse.csr_array(X, dtype=np.float32)  # most indicator cells are zero
-        n_rows = compressed.shape[0]
-        if n_rows != len(codes) or len(self.classes_) < 2:
-            raise ValueError("y needs a label for each row of X, and two classes")
-        random = np.random.default_rng(seed_from(self.random_state))
+        n_rows, random = len(codes), np.random.default_rng(seed_from(self.random_state))
         draws = random.integers(n_rows, size=(self.n_networks, n_rows))
-        bags = np.column_stack([np.bincount(drawn, minlength=n_rows) for drawn in draws])
-        self.networks_ = Average(self._trained(compressed, codes, bags, sample_weight, random))
+        bags = np.array([np.bincount(drawn, minlength=n_rows) for drawn in draws])
+        batch_size = 16 * int(np.clip(np.sqrt(n_rows) / 8, 1, 32))  # fills whole vectors
+        n_steps = -(-self.n_epochs * n_rows // batch_size)
+        trainer = NetworkTrainer((self.n_units,), "tanh", n_steps, batch_size, self.learning_rate)
+        weights = bags if sample_weight is None else bags * sample_weight
+        self.networks_ = trainer.train(X, codes, weights, random)
 
-        if (judged := (bags == 0).any(axis=1)).any():
-            networks = enumerate(self.networks_.members)
-            unbiased = sum((bags[:, [i]] == 0) * one.predict_proba(X) for i, one in networks)
+        if (judged := (bags == 0).any(axis=0)).any():
+            networks = zip(bags, self.networks_.members, strict=True)
+            unbiased = sum((bag == 0)[:, None] * one.predict_proba(X) for bag, one in networks)
             right = np.argmax(unbiased, axis=1) == codes
             weight = None if sample_weight is None else sample_weight[judged]
             self.oob_score_ = float(np.average(right[judged], weights=weight))
         return self
-
-    def _trained(
-        self, X: Matrix, y: Ints, bags: Ints, weight: Floats | None, random: np.random.Generator
-    ) -> list[Member]:
-        (n_rows, n_columns), n_units = X.shape, self.n_units
-        n_outputs = len(self.classes_) if len(self.classes_) > 2 else 1
-
-        def glorot(length: int) -> Floats:
-            bound = np.sqrt(6 / (length + n_units))
-            return random.uniform(-bound, bound, (length, self.n_networks * n_units)).astype("f4")
-
-        inner, outer = glorot(n_columns + 1), glorot(n_outputs)
-        outer_bias = np.zeros((n_outputs, self.n_networks), dtype=np.float32)
-        cells, counts = (X.data, X.indices, X.indptr), bags.astype(np.float32)
-        rates = np.linspace(self.learning_rate, 0, self.n_epochs * n_rows, False, dtype=np.float32)
-        for of_epoch in rates.reshape(self.n_epochs, n_rows):
-            if weight is None:
-                rows = random.permutation(n_rows)
-            else:
-                rows = random.choice(n_rows, n_rows, p=weight / weight.sum())
-            descend(*cells, y, rows, of_epoch, counts, inner, outer, outer_bias)
-
-        def network(i: int) -> Member:
-            own = slice(i * n_units, (i + 1) * n_units)
-            weights = [inner[:-1, own].astype(float), outer[:, own].T.astype(float, order="C")]
-            biases = [inner[-1, own].astype(float), outer_bias[:, i].astype(float)]
-            return Softmax(Network(weights, biases, "tanh"))
-
-        return [network(i) for i in range(self.n_networks)]
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.networks_.predict_proba(X)
