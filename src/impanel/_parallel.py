@@ -6,9 +6,10 @@ depend on it.
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cached_property
+from threading import RLock
 from typing import Any, Generic, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -41,16 +42,46 @@ def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[
     return tracker(steps, label, total)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import sklearn  # noqa: F401  (loads the BLAS and OpenMP libraries that are to be found)
+class _ThreadLimits:
+    """Limits the libraries' threads for as long as any of the user's threads needs that.
 
-    return ThreadpoolController()
+    OpenMP's and MKL's limits belong to a thread. The other BLAS libraries have one for the whole
+    process, so the first thread to come sets it, and the last to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_users = RLock(), 0
+
+    @cached_property
+    def _pools(self) -> list[ThreadpoolController]:
+        import sklearn  # noqa: F401  (loads the BLAS and OpenMP libraries that are to be found)
+
+        kinds = ["openmp", "mkl"], ["openblas", "blis", "flexiblas"]
+        found = ThreadpoolController()
+        return [found.select(internal_api=names) for names in kinds]
+
+    @contextmanager
+    def one_core(self) -> Iterator[None]:
+        """A context in which BLAS and OpenMP use one thread."""
+        of_thread, of_process = self._pools
+        own_limit = ExitStack()
+        with self._lock:
+            own_limit.enter_context(of_thread.limit(limits=1))
+            if not self._n_users:
+                self._shared_limit = of_process.limit(limits=1)
+            self._n_users += 1
+        try:
+            yield
+        finally:
+            # Both end under the lock: threadpoolctl lets no other thread change OpenBLAS's limit
+            # until the thread that set it has left its own.
+            with self._lock, own_limit:
+                self._n_users -= 1
+                if not self._n_users:
+                    self._shared_limit.restore_original_limits()
 
 
-def one_core() -> Any:
-    """A context in which BLAS and OpenMP use one thread."""
-    return _thread_pools().limit(limits=1)
+one_core = _ThreadLimits().one_core
 
 
 def _run_task(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
@@ -88,9 +119,11 @@ def stream_tasks(
     if _inside_task.get():
         yield from (function(*task) for task in tasks)
         return
+    backend = get_active_backend()[0]
+    return_as = "generator" if backend.supports_return_generator else "list"
     with one_core():
-        parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
-        if type(get_active_backend()[0]).__name__ != "DaskDistributedBackend":
+        parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
+        if type(backend).__name__ != "DaskDistributedBackend":
             yield from parallel(delayed(_run_task)(function, task) for task in tasks)
             return
         sealed = (_sealed((function, task)) for task in tasks)
