@@ -2,16 +2,22 @@
 
 import resource
 from contextlib import nullcontext
+from functools import partial
+from itertools import product
 
 import numpy as np
 from common import best_seconds, load_table, parser_for
 from joblib import parallel_config
+from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from impanel import MinMaxClassifier
+from impanel.ensembles.minmax.svm import solve
+from impanel.members.kernel import Kernel, resolved_gamma
 from impanel.metrics import g_mean
 from impanel.presets import m3_svm
 
@@ -64,6 +70,31 @@ def speed(args):
     ours = measure("a9a, min-max", modular(), *parts)
     fitting, predicting = measure("a9a, one SVC", svm(), *parts) / ours
     print(f"fits {fitting:.1f} and predicts {predicting:.1f} times as fast")
+
+
+def solver(args):
+    """The modules' own solver against libsvm, on the kernel matrices of five modules a table."""
+    a9a, labels = matrix_of(args.data, "a9a")
+    tables = {"a9a": (a9a.toarray(), labels), "generated": generated(20_000)[:2]}
+    tables["spambase"] = load_table(args.data, "spambase")
+    random, ratios = np.random.default_rng(0), []
+    for (name, (X, labels)), (cost, gamma) in product(tables.items(), [(32, 0.125), (1, "scale")]):
+        X, y = minmax_scale(X), np.unique(labels, return_inverse=True)[1]
+        kernel, seconds = Kernel("rbf", resolved_gamma(gamma, X)), np.zeros(2)
+        libsvm = SVC(C=cost, kernel="precomputed")
+        for _ in range(5):
+            rows = np.hstack([random.choice(np.flatnonzero(y == k), 1000, False) for k in (0, 1)])
+            gram = kernel.gram(X[rows])
+            ours = partial(solve, gram, y[rows], np.full(len(rows), float(cost)), libsvm.tol)
+            theirs = partial(libsvm.fit, gram.astype(float), y[rows])
+            with config_context(assume_finite=True):
+                (own, solution), (peer, _) = best_seconds(ours), best_seconds(theirs)
+            assert abs(solution[2] - libsvm.intercept_[0]) < 0.05
+            seconds += own, peer
+        ratios.append(seconds[1] / seconds[0])
+        own, peer = 1000 * seconds / 5
+        print(f"{name}, C={cost}: {own:.1f} ms, libsvm {peer:.1f} ms, ratio {ratios[-1]:.1f}")
+    print(f"{np.exp(np.log(ratios).mean()):.1f} times as fast, as a geometric mean")
 
 
 def accuracy(args):
@@ -125,7 +156,7 @@ def workers(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, pairing, workers, accuracy, speed)}
+    parts = {part.__name__: part for part in (growth, pairing, workers, accuracy, solver, speed)}
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
