@@ -43,7 +43,7 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
         batch_size = 16 * int(np.clip(np.sqrt(n_rows) / 8, 1, 32))  # fills whole vectors
         n_steps = -(-self.n_epochs * n_rows // batch_size)
         trainer = NetworkTrainer((self.n_units,), "tanh", n_steps, batch_size, self.learning_rate)
-        weights = bags if sample_weight is None else bags * sample_weight
+        weights = bags * (1.0 if sample_weight is None else sample_weight)
         self.networks_ = trainer.train(X, codes, weights, random)
 
         if (judged := (bags == 0).any(axis=0)).any():
