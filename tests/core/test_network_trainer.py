@@ -6,11 +6,16 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import softmax
 
 from impanel._deadline import Deadline
 from impanel.members import network_trainer
 from impanel.members.network_trainer import NetworkTrainer
+
+
+def softmax(scores):
+    """With the kernel's stand-in for `exp`, since ReLU's kinks magnify the least difference."""
+    shares = (1 + (scores - scores.max(axis=1, keepdims=True)) / 1024) ** 1024
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def plain_training(trainer, X, y, weight, layers, batches):
@@ -24,7 +29,7 @@ def plain_training(trainer, X, y, weight, layers, batches):
             inputs.append(np.column_stack([signal, np.ones(len(rows))]))
             scores = inputs[-1] @ layer
             signal = np.tanh(scores) if tanh else np.maximum(scores, 0)
-        error = (softmax(scores, axis=1) - np.eye(3)[y[rows]]) * weight[rows, None] / len(rows)
+        error = (softmax(scores) - np.eye(3)[y[rows]]) * weight[rows, None] / len(rows)
         for depth in reversed(range(len(layers))):
             slope, below = inputs[depth].T @ error, inputs[depth][:, :-1]
             error = error @ layers[depth][:-1].T * (1 - below**2 if tanh else below > 0)
@@ -61,7 +66,7 @@ def test_it_trains_as_plain_back_propagation_does(hidden, activation, layout, de
         for *found, wanted in zip(
             member.scorer.weights, member.scorer.biases, expected, strict=True
         ):
-            np.testing.assert_allclose(np.vstack(found), wanted, atol=0.01)
+            np.testing.assert_allclose(np.vstack(found), wanted, atol=2e-3)
         assert np.abs(expected[0] - start[0]).max() > 0.1
 
 
