@@ -13,6 +13,11 @@ from ._typing import Floats, Ints, Matrix
 
 _BLOCK_CELLS = 2**21
 _BUCKETS = 16  # the most columns that one category column takes in the screening product
+# Reference rows and queries in one product. A narrow one stays in the level 1 cache. Past this
+# width BLAS copies both factors first, and more rows must share that cost.
+_NARROW, _NARROW_PRODUCT, _WIDE_PRODUCT = 120, (96, 64), (768, 256)
+_UNDERFLOW = float(np.finfo(np.float32).tiny)  # more than products lose near zero
+_LARGEST_NORM = np.finfo(np.float32).max / 8  # no product of such rows overflows
 
 
 class NeighborIndex:
@@ -47,11 +52,8 @@ class NeighborIndex:
         shape = (queries.shape[0], min(k, self._reference.shape[0]))
         distances, indices = np.full(shape, np.inf), np.zeros(shape, dtype=np.intp)
         if self._screened:
-            for rows in self._blocks(queries, self._screen.tiles.shape[1]):
-                block = _dense(queries[rows])
-                probes, floors = self._screen.probes(block)
-                known = self._reference, self._n_numbers, self._surcharge, self._screen.tiles
-                nearest.search(block, probes, floors, *known, distances[rows], indices[rows])
+            for rows in self._blocks(queries, self._screen.width):
+                self._screen.search(_dense(queries[rows]), distances[rows], indices[rows])
         else:
             for rows, matrix in self.squared_distances(queries):
                 nearest.smallest(matrix, distances[rows], indices[rows])
@@ -106,33 +108,40 @@ class _Screen:
         self._centre = np.median(numbers[:: 1 + len(numbers) // 256], axis=0)
         highest = np.nan_to_num(codes).max(axis=0)
         self._buckets = np.clip(highest + 1, 1, _BUCKETS).astype(np.intp)
-        self._width = n_numbers + int(self._buckets.sum()) + 1
+        self.width = n_numbers + int(self._buckets.sum()) + 1
         # Shrinking the norms by the worst rounding of float32 keeps the product a lower bound.
-        self._shrink = 1 - 2 * (self._width + 4) * float(np.finfo(np.float32).eps)
+        self._shrink = 1 - 2 * (self.width + 4) * float(np.finfo(np.float32).eps)
 
         factors, norms = self._embed(reference)
-        with np.errstate(over="ignore"):
-            factors[:, :n_numbers] *= -2
-            factors[:, n_numbers:] *= -1
-            factors[:, -1] = self._shrink * (norms + surcharge)
-        factors[np.isinf(factors)] = np.nan  # a row too large to screen is always measured exactly
-        tile = min(nearest.TILE, len(factors) + -len(factors) % nearest.RUN)
-        padded = np.pad(factors, [(0, -len(factors) % tile), (0, 0)])
-        padded[len(factors) :, -1] = np.finfo(np.float32).max
-        self.tiles = np.ascontiguousarray(padded.reshape(-1, tile, self._width).transpose(0, 2, 1))
+        wild = ~(norms + surcharge < _LARGEST_NORM)  # such rows are always measured exactly
+        factors[wild] = 0
+        factors[:, :n_numbers] *= -2
+        factors[:, n_numbers:] *= -1
+        factors[:, -1] = np.where(wild, -np.inf, self._shrink * (norms + surcharge))
 
-    def probes(self, queries: Floats) -> tuple[Floats, Floats]:
-        """The queries' factors, and what each query adds to all its products."""
-        factors, norms = self._embed(queries)
-        factors[:, -1] = 1
-        factors[norms > np.finfo(np.float32).max / 4] = np.nan
+        tile, self._n_lanes = _NARROW_PRODUCT if self.width <= _NARROW else _WIDE_PRODUCT
+        n_tiles = -(-len(factors) // tile)
+        tile = nearest.GROUP * -(-len(factors) // (n_tiles * nearest.GROUP))
+        padding = [(0, n_tiles * tile - len(factors)), (0, 0)]
+        tiles, rows = np.pad(factors, padding), np.pad(np.c_[surcharge, reference], padding)
+        tiles[len(factors) :, -1] = rows[len(factors) :, 0] = np.inf
+        self._tiles = tiles.reshape(n_tiles, tile, self.width)
+        self._groups = rows.reshape(-1, nearest.GROUP, rows.shape[1]).transpose(0, 2, 1).copy()
+
+    def search(self, queries: Floats, distances: Floats, indices: Ints) -> None:
+        probes, norms = self._embed(queries)
         n_codes = len(self._buckets)
-        return factors, self._shrink * (norms + n_codes) - (1 - self._shrink) * n_codes
+        floors = self._shrink * (norms + n_codes) - (1 - self._shrink) * n_codes - _UNDERFLOW
+        wild = ~(norms < _LARGEST_NORM)
+        probes[wild], floors[wild] = 0, -np.inf
+        probes[:, -1] = 1
+        known = self._tiles, self._groups, len(self._centre), self._n_lanes
+        nearest.search(queries, probes, floors, *known, distances, indices)
 
     def _embed(self, rows: Floats) -> tuple[Floats, Floats]:
         n_numbers = len(self._centre)
         centred, codes = rows[:, :n_numbers] - self._centre, rows[:, n_numbers:]
-        factors = np.zeros((len(rows), self._width), dtype=np.float32)
+        factors = np.zeros((len(rows), self.width), dtype=np.float32)
         with np.errstate(over="ignore"):
             factors[:, :n_numbers] = centred
         if codes.size:

@@ -10,18 +10,20 @@ import numpy as np
 from .._typing import Floats, Ints
 from .jit import kernel
 
-RUN = 64  # products screened at once by vector instructions
-TILE = 2 * RUN  # reference rows per product
-_QUERIES = 48  # query rows per product: the result stays in the level 1 cache
-_WIDE = 160  # columns, past which BLAS copies each tile, and more queries must share that cost
+GROUP = 8  # reference rows that are screened as one, and then measured together
 _STRIP = 512  # reference rows whose exact distances are summed at once
 
 
 @kernel
+def beats(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+    return distance < other_distance or (distance == other_distance and index < other_index)
+
+
+@kernel
 def offer(distances: Floats, indices: Ints, row: int, distance: float, index: int) -> None:
-    """Insert a nearer neighbour. Candidates come in order, so a tie goes to the lower index."""
+    """Insert a neighbour that `beats` the last one."""
     place = distances.shape[1] - 1
-    while place > 0 and distance < distances[row, place - 1]:
+    while place > 0 and beats(distance, index, distances[row, place - 1], indices[row, place - 1]):
         distances[row, place] = distances[row, place - 1]
         indices[row, place] = indices[row, place - 1]
         place -= 1
@@ -58,56 +60,112 @@ def all_distances(queries: Floats, columns: Floats, n_numbers: int, surcharge: F
 
 
 @kernel
+def least_products(tiles: Floats, probes: Floats, by_group: Floats, by_bin: Floats) -> None:
+    """The least of `tiles @ probes` in each group of rows, and in each bin of groups.
+
+    Groups are dealt to the bins in turn, so that sorted rows spread their neighbours over them.
+    """
+    products = np.empty((tiles.shape[1], probes.shape[1]), dtype=np.float32)
+    by_bin[:] = np.inf
+    group = bin_ = 0
+    for tile in range(len(tiles)):
+        np.dot(tiles[tile], probes, products)
+        for first in range(0, len(products), GROUP):
+            for lane in range(products.shape[1]):
+                least = products[first, lane]
+                for row in range(1, GROUP):
+                    least = _less(least, products[first + row, lane])
+                by_group[group, lane] = least
+            for lane in range(products.shape[1]):
+                by_bin[bin_, lane] = _less(by_bin[bin_, lane], by_group[group, lane])
+            group, bin_ = group + 1, (bin_ + 1 if bin_ + 1 < len(by_bin) else 0)
+
+
+@kernel
+def kth_least(values: Floats, k: int) -> Floats:
+    """The k-th least of each column, by k rounds of a selection sort that has no branches."""
+    least = np.full(values.shape[1], np.inf, dtype=np.float32)
+    if k < len(values):
+        rest = values.copy()
+        for place in range(k):
+            least = rest[place].copy()
+            for other in range(place + 1, len(rest)):
+                for lane in range(len(least)):
+                    a, b = least[lane], rest[other, lane]
+                    least[lane], rest[other, lane] = _less(a, b), (a if a > b else b)
+    return least
+
+
+@kernel
 def search(
     queries: Floats,
     probes: Floats,
     floors: Floats,
-    reference: Floats,
-    n_numbers: int,
-    surcharge: Floats,
     tiles: Floats,
+    groups: Floats,
+    n_numbers: int,
+    n_lanes: int,
     distances: Floats,
     indices: Ints,
 ) -> None:
     """Fill in each query's smallest squared distances to the reference rows.
 
-    `probes[i] @ tiles + floors[i]` must never exceed query i's true squared distances, and a
-    tile's width must be a multiple of `RUN`.
+    `tiles @ probes[i] + floors[i]` must never exceed query i's true squared distances. `groups`
+    holds the same rows, as (groups, surcharge and then columns, `GROUP`). `n_lanes` queries are
+    screened at a time. The groups of least bound are measured first, and after them those that the
+    k-th distance so far still leaves in question.
     """
-    width, last = tiles.shape[2], distances.shape[1] - 1
-    step = _QUERIES if tiles.shape[1] <= _WIDE else 4 * _QUERIES
-    buffer = np.empty((step, width), dtype=np.float32)
-    passed = np.empty(width, dtype=np.uint64)
-    for start in range(0, len(queries), step):
-        block = probes[start : start + step]
-        products = buffer[: len(block)]
-        for tile in range(len(tiles)):
-            np.dot(block, tiles[tile], products)
-            for row in range(len(block)):
-                query = start + row
-                if distances[query, last] == 0:  # nothing is nearer, however many rows tie
-                    continue
-                bar = np.float32(distances[query, last] - floors[query])
-                for run in range(0, width, RUN):
-                    # Unsigned indices spare the test for negative ones, which stops vectorising.
-                    first, n_far = np.uint64(run), np.int32(0)
-                    for j in range(RUN):
-                        n_far = np.int32(n_far + (products[row, first + np.uint64(j)] > bar))
-                    if n_far == RUN:
+    last = distances.shape[1] - 1
+    n_bins = min(len(groups), max(4 * (last + 1), 2 * int(np.sqrt(len(groups)))))
+    width = min(n_lanes, len(queries))
+    by_group, exact = np.empty((len(groups), width), dtype=np.float32), np.empty(GROUP)
+    by_bin = np.empty((n_bins, width), dtype=np.float32)
+    block = np.zeros((probes.shape[1], width), dtype=np.float32)
+    for start in range(0, len(queries), n_lanes):
+        n_queries = min(width, len(queries) - start)
+        block[:, :n_queries] = probes[start : start + n_queries].T
+        least_products(tiles, block, by_group, by_bin)
+        first_bars = kth_least(by_bin, last + 1)
+        for lane in range(n_queries):
+            query, bar = start + lane, np.float64(first_bars[lane])
+            for _ in range(2):
+                for bin_ in range(n_bins):
+                    if by_bin[bin_, lane] > bar:
                         continue
-                    n_passed = np.uint64(0)
-                    for j in range(RUN):  # without a branch, which could not be predicted
-                        passed[n_passed] = first + np.uint64(j)
-                        n_passed += np.uint64(not products[row, first + np.uint64(j)] > bar)
-                    for i in range(n_passed):
-                        index = tile * width + np.int64(passed[i])
-                        if products[row, passed[i]] > bar or index >= len(reference):
-                            continue
-                        exact = surcharge[index]
-                        for column in range(n_numbers):
-                            exact += (queries[query, column] - reference[index, column]) ** 2
-                        for column in range(n_numbers, reference.shape[1]):
-                            exact += queries[query, column] != reference[index, column]
-                        if exact < distances[query, last]:
-                            offer(distances, indices, query, exact, index)
-                            bar = np.float32(distances[query, last] - floors[query])
+                    unmeasured = np.float32(np.inf)
+                    for group in range(bin_, len(groups), n_bins):
+                        bound, first = by_group[group, lane], group * GROUP
+                        if not bound <= bar:
+                            unmeasured = _less(unmeasured, bound)
+                        elif beats(0.0, first, distances[query, last], indices[query, last]):
+                            by_group[group, lane] = np.nan  # so that it is not measured twice
+                            _measure(queries, query, groups, group, n_numbers, exact)
+                            for j in range(GROUP):
+                                kth = distances[query, last], indices[query, last]
+                                if beats(exact[j], first + j, kth[0], kth[1]):
+                                    offer(distances, indices, query, exact[j], first + j)
+                            bar = min(bar, distances[query, last] - floors[query])
+                    by_bin[bin_, lane] = unmeasured
+                bar = distances[query, last] - floors[query]
+
+
+@kernel
+def _less(a: float, b: float) -> float:
+    """`a` unless `b` is less. Unlike `min`, it becomes a vector instruction."""
+    return b if b < a else a
+
+
+@kernel
+def _measure(
+    queries: Floats, query: int, groups: Floats, group: int, n_numbers: int, out: Floats
+) -> None:
+    for j in range(GROUP):
+        out[j] = groups[group, 0, j]
+    for column in range(queries.shape[1]):
+        own = queries[query, column]
+        if column < n_numbers:
+            for j in range(groups.shape[2]):
+                out[j] += (own - groups[group, column + 1, j]) ** 2
+        else:
+            for j in range(groups.shape[2]):
+                out[j] += own != groups[group, column + 1, j]
