@@ -6,11 +6,12 @@ import tracemalloc
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
-from common import best_seconds, load_table, parser_for
+from common import load_table, parser_for
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import BaggingClassifier
@@ -22,23 +23,39 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from impanel import SelectiveClassifier, selection
+from impanel.neighbors import NeighborIndex
 from impanel.presets import semi_des
 
-RULES = {
-    "KnoraE": "KNORAE",
-    "KnoraU": "KNORAU",
-    "Ola": "OLA",
-    "Lca": "LCA",
-    "Rank": "Rank",
-    "Mcb": "MCB",
-    "DesP": "DESP",
-    "Knop": "KNOP",
-    "MetaDes": "METADES",
-    "DesKnn": "DESKNN",
-    "Rrc": "RRC",
+BEST = {"selection_method": "best"}  # DESlib's default draws among the nearly best
+RULES = {  # ours, then DESlib's class and its settings
+    "KnoraE": (selection.KnoraE(), "KNORAE", {}),
+    "KnoraU": (selection.KnoraU(), "KNORAU", {}),
+    "Ola": (selection.Ola(), "OLA", {}),
+    "Lca": (selection.Lca(), "LCA", {}),
+    "Mla": (selection.Mla(), "MLA", {}),
+    "Rank": (selection.Rank(), "Rank", {}),
+    "Mcb": (selection.Mcb(), "MCB", BEST),
+    "APriori": (selection.APriori(), "APriori", BEST),
+    "APosteriori": (selection.APosteriori(), "APosteriori", BEST),
+    "DesP": (selection.DesP(), "DESP", {}),
+    "DesMi": (selection.DesMi(), "DESMI", {}),
+    # DESlib's weights overflow at the default alpha, and then it ignores the neighbours.
+    "DesMi-0.01": (selection.DesMi(alpha=0.01), "DESMI", {"alpha": 0.01}),
+    "Knop": (selection.Knop(), "KNOP", {}),
+    "MetaDes": (selection.MetaDes(), "METADES", {}),
+    "FireKnoraE": (selection.Frienemy(selection.KnoraE()), "KNORAE", {"DFP": True}),
+    "FireOla": (selection.Frienemy(selection.Ola()), "OLA", {"DFP": True}),
+    "DesClustering": (selection.DesClustering(random_state=0), "DESClustering", {}),
+    "DesKnn": (selection.DesKnn(), "DESKNN", {}),
+    "DesKl": (selection.DesKl(), "DESKL", {}),
+    "Exponential": (selection.Exponential(), "Exponential", {}),
+    "Logarithmic": (selection.Logarithmic(), "Logarithmic", {}),
+    "MinimumDifference": (selection.MinimumDifference(), "MinimumDifference", {}),
+    "Rrc": (selection.Rrc(), "RRC", {}),
 }
-SLOW_IN_DESLIB = ("DesKnn", "Rrc")
-RRC_BATCH = 20  # DESlib's Rrc takes 8 MB for each query in a batch
+# For each query of a batch, DESlib takes up to 8 MB and hundreds of times as long in these.
+SLOW_IN_DESLIB = ("DesKnn", "DesKl", "Exponential", "Logarithmic", "MinimumDifference", "Rrc")
+SLOW_BATCH = 20
 POOL_ROWS = 3_000
 TABLES = [
     "breast-cancer-wisconsin",
@@ -67,42 +84,65 @@ def problem(n_rows, n_classes):
 
 
 def our_rule(rule, pool):
-    return SelectiveClassifier(FrozenEstimator(pool), getattr(selection, rule)(), voting="hard")
+    return SelectiveClassifier(FrozenEstimator(pool), RULES[rule][0], voting="hard")
 
 
 def deslib_rule(rule, pool):
     from deslib import dcs, des
 
     BaseEstimator._validate_data = validate_data  # DESlib calls what scikit-learn has removed
-    peer = getattr(des, RULES[rule], None) or getattr(dcs, RULES[rule])
-    return peer(pool, n_jobs=1, **({"selection_method": "best"} if rule == "Mcb" else {}))
+    _, name, settings = RULES[rule]
+    peer = getattr(des, name, None) or getattr(dcs, name)
+    return peer(pool, n_jobs=1, random_state=0, **settings)
 
 
 def predict_in_batches(model, X, size):
     return np.concatenate([model.predict(X[i : i + size]) for i in range(0, len(X), size)])
 
 
+def in_turns(functions, rounds):
+    """For each function, its median CPU time and its result. Turns even out a machine's moods."""
+    times, results = np.empty((rounds, len(functions))), {}
+    for turn, (i, function) in product(range(rounds), enumerate(functions)):
+        start = time.process_time()
+        results[i] = function()
+        times[turn, i] = time.process_time() - start
+    return np.median(times, axis=0), list(results.values())
+
+
 def beside_deslib(args):
-    pool, selecting, (X, y) = problem(10_000, args.classes)
-    X, y = X[: args.queries], y[: args.queries]
+    pool, selecting, (queries, truth) = problem(10_000, args.classes)
     print("Each time is ours / DESlib's, and their ratio.")
     for rule in args.rules:
-        ours, peer = our_rule(rule, pool), deslib_rule(rule, pool)
-        ours.fit(*selecting).predict(X)  # compiles the kernels
-        batch = RRC_BATCH if rule == "Rrc" else len(X)
-        repeats = 1 if rule in SLOW_IN_DESLIB else 3
-        times, answers = defaultdict(list), []
-        for model, size, tries in ((ours, len(X), 3), (peer, batch, repeats)):
-            times["fit"].append(best_seconds(partial(model.fit, *selecting), 1)[0])
-            seconds, answer = best_seconds(partial(predict_in_batches, model, X, size), tries)
-            times["predict"].append(seconds)
-            answers.append(answer)
-            seconds, _ = best_seconds(partial(predict_in_batches, model, X[:20], 1))
-            times["one row"].append(seconds / 20)
+        slow = rule in SLOW_IN_DESLIB
+        n_queries = args.slow_queries if slow else args.queries
+        X, y = queries[:n_queries], truth[:n_queries]
+        ours, peer = models = our_rule(rule, pool), deslib_rule(rule, pool)
+        times = {"fit": in_turns([partial(model.fit, *selecting) for model in models], 1)[0]}
+        ours.predict(X[:2])  # compiles the kernels
+        theirs = partial(predict_in_batches, peer, X, SLOW_BATCH if slow else len(X))
+        times["predict"], answers = in_turns(
+            [partial(ours.predict, X), theirs], 1 if slow else args.rounds
+        )
+        singly = [partial(predict_in_batches, model, X[:5], 1) for model in models]
+        times["one row"] = in_turns(singly, 1)[0] / 5
         accuracies = " / ".join(f"{np.mean(answer == y):.4f}" for answer in answers)
-        print(f"{rule:8} agreement {np.mean(answers[0] == answers[1]):.4f}, accuracy {accuracies}")
+        agreement = np.mean(answers[0] == answers[1])
+        print(f"{rule}: on {len(X)} rows, agreement {agreement:.4f}, accuracy {accuracies}")
         spans = (f"{step} {a:.3g} / {b:.3g} s, {b / a:.1f}" for step, (a, b) in times.items())
-        print(" " * 8, "; ".join(spans), flush=True)
+        print("   ", "; ".join(spans), flush=True)
+
+
+def search_rate(args):
+    """The search needs one multiplication and one addition for each query, row and column."""
+    _, (rows, _), (queries, _) = problem(10_000, args.classes)
+    index, square = NeighborIndex(rows), np.ones((1500, 1500), dtype=np.float32)
+    index.search(queries, 7)
+    (search, gemm), _ = in_turns([partial(index.search, queries, 7), lambda: square @ square], 9)
+    ours, peak = 2e-9 * len(queries) * rows.size / search, 2e-9 * len(square) ** 3 / gemm
+    print(
+        f"The search does {ours:.0f} GFLOP/s, {ours / peak:.0%} of a float32 product's {peak:.0f}"
+    )
 
 
 def large_knora(n_classes):
@@ -165,6 +205,7 @@ def semi_des_accuracy(args):
 if __name__ == "__main__":
     parts = {
         "deslib": beside_deslib,
+        "search": search_rate,
         "scale": scale,
         "memory": working_memory,
         "semi-des": semi_des_accuracy,
@@ -173,6 +214,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--queries", type=int, default=10_000, help="fewer, for a quick run")
+    parser.add_argument("--slow-queries", type=int, default=500, help="where DESlib is slow")
+    parser.add_argument("--rounds", type=int, default=3, help="of each timing")
     parser.add_argument("--classes", type=int, default=2, help="of the generated table")
     parser.add_argument("--members", nargs="+", default=["fisher", "knn"], help="for semi-des")
     parser.add_argument("--folds", type=int, default=10, help="for semi-des")

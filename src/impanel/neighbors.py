@@ -1,6 +1,6 @@
 """Exact nearest-neighbour search in bounded memory. Ties go to the lower row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,13 @@ from ._kernels import nearest
 from ._parallel import row_blocks
 from ._typing import Floats, Ints, Matrix
 
+Sketch = Callable[[Floats], Floats]
+
 _BLOCK_CELLS = 2**21
 _BUCKETS = 16  # the most columns that one category column takes in the screening product
 # Reference rows and queries in one product. A narrow one stays in the level 1 cache. Past this
 # width BLAS copies both factors first, and more rows must share that cost.
-_NARROW, _NARROW_PRODUCT, _WIDE_PRODUCT = 120, (96, 64), (768, 256)
+_NARROW, _NARROW_PRODUCT, _WIDE_PRODUCT = 120, (96, 64), (512, 384)
 _UNDERFLOW = float(np.finfo(np.float32).tiny)  # more than products lose near zero
 _LARGEST_NORM = np.finfo(np.float32).max / 8  # no product of such rows overflows
 
@@ -25,7 +27,8 @@ class NeighborIndex:
 
     Under the Euclidean metric, the last `n_categories` columns of dense rows may hold category
     codes: each that differs or is NaN adds 1 to the squared distance. So does a reference row's
-    `surcharge`, whatever the query.
+    `surcharge`, whatever the query. `sketch`, if given, maps the numbers linearly to fewer columns
+    and lengthens no row. It makes the search faster, and changes no result.
     """
 
     def __init__(
@@ -35,9 +38,10 @@ class NeighborIndex:
         *,
         n_categories: int = 0,
         surcharge: Floats | None = None,
+        sketch: Sketch | None = None,
     ) -> None:
         n_rows, width = reference.shape
-        self._metric = metric
+        self._metric, self._sketch = metric, sketch or np.asarray
         self._screened = metric == "euclidean" and not sparse.issparse(reference)
         self._reference = _dense(reference) if self._screened else reference
         self._n_numbers = width - n_categories
@@ -83,7 +87,7 @@ class NeighborIndex:
 
     @cached_property
     def _screen(self) -> "_Screen":
-        return _Screen(self._reference, self._n_numbers, self._surcharge)
+        return _Screen(self._reference, self._n_numbers, self._surcharge, self._sketch)
 
     @cached_property
     def _columns(self) -> Matrix:
@@ -102,21 +106,24 @@ class _Screen:
     lowers the bound, so a column may have any number of them.
     """
 
-    def __init__(self, reference: Floats, n_numbers: int, surcharge: Floats) -> None:
+    def __init__(
+        self, reference: Floats, n_numbers: int, surcharge: Floats, sketch: Sketch
+    ) -> None:
         numbers, codes = np.hsplit(reference, [n_numbers])
         # The median, as one wild row would drag the mean away and blunt the bound for all others.
         self._centre = np.median(numbers[:: 1 + len(numbers) // 256], axis=0)
         highest = np.nan_to_num(codes).max(axis=0)
         self._buckets = np.clip(highest + 1, 1, _BUCKETS).astype(np.intp)
-        self.width = n_numbers + int(self._buckets.sum()) + 1
+        self._sketch, n_factors = sketch, sketch(numbers[:1]).shape[1]
+        self.width = n_factors + int(self._buckets.sum()) + 1
         # Shrinking the norms by the worst rounding of float32 keeps the product a lower bound.
         self._shrink = 1 - 2 * (self.width + 4) * float(np.finfo(np.float32).eps)
 
         factors, norms = self._embed(reference)
         wild = ~(norms + surcharge < _LARGEST_NORM)  # such rows are always measured exactly
         factors[wild] = 0
-        factors[:, :n_numbers] *= -2
-        factors[:, n_numbers:] *= -1
+        factors[:, :n_factors] *= -2
+        factors[:, n_factors:] *= -1
         factors[:, -1] = np.where(wild, -np.inf, self._shrink * (norms + surcharge))
 
         tile, self._n_lanes = _NARROW_PRODUCT if self.width <= _NARROW else _WIDE_PRODUCT
@@ -139,14 +146,15 @@ class _Screen:
         nearest.search(queries, probes, floors, *known, distances, indices)
 
     def _embed(self, rows: Floats) -> tuple[Floats, Floats]:
-        n_numbers = len(self._centre)
-        centred, codes = rows[:, :n_numbers] - self._centre, rows[:, n_numbers:]
+        numbers, codes = np.hsplit(rows, [len(self._centre)])
+        centred = self._sketch(numbers - self._centre)
+        n_factors = centred.shape[1]
         factors = np.zeros((len(rows), self.width), dtype=np.float32)
         with np.errstate(over="ignore"):
-            factors[:, :n_numbers] = centred
+            factors[:, :n_factors] = centred
         if codes.size:
             row, column = np.nonzero(np.isfinite(codes))
-            starts = n_numbers + np.cumsum(self._buckets) - self._buckets
+            starts = n_factors + np.cumsum(self._buckets) - self._buckets
             bucket = codes[row, column].astype(np.intp) % self._buckets[column]
             factors[row, starts[column] + bucket] = 1
         return factors, np.einsum("ij,ij->i", centred, centred)

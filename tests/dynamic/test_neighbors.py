@@ -8,6 +8,7 @@ from scipy.stats import beta
 
 from impanel import neighbors
 from impanel._kernels import voting
+from impanel._kernels.trees import deal_columns
 from impanel.neighbors import NeighborIndex
 from impanel.selection import Opinions, Rrc, Votes
 from impanel.selection.space import RowSpace
@@ -132,3 +133,24 @@ def test_the_reference_classifiers_chance_against_drawing_it(n_classes):
     supports = beta(n_classes * proba, n_classes * (1 - proba)).rvs((20_000, *proba.shape), random)
     chances = Rrc().fit(Votes(proba=proba, y=y, rows=np.eye(5))).chances_
     np.testing.assert_allclose(chances.T, (supports.argmax(axis=3) == y).mean(axis=0), atol=0.015)
+
+
+@pytest.mark.parametrize("width", [3, 130])
+def test_a_few_wild_rows_and_sorted_ones_hide_no_neighbour(width):
+    X = np.sort(np.random.default_rng(0).normal(size=(1900, width)), axis=0)
+    X[::97] *= 1e30
+    queries = X[::61] + 0.01
+    assert_nearest(NeighborIndex(X).search(queries, 9), naive_squares(queries, X), 9)
+
+
+def test_a_sketch_that_loses_much_changes_no_neighbour():
+    X = np.random.default_rng(0).normal(size=(500, 6))
+    index = NeighborIndex(X[50:], sketch=lambda rows: rows[:, :2])
+    assert_nearest(index.search(X[:50], 5), naive_squares(X[:50], X[50:]), 5)
+
+
+def test_dealing_a_forests_columns_to_its_members():
+    sums, out = np.random.default_rng(0).random((300, 2, 3)), np.zeros((4, 300, 3))
+    deal_columns(sums, np.array([3, 1]), out)
+    np.testing.assert_array_equal(out[[3, 1]], sums.transpose(1, 0, 2))
+    assert not out[[0, 2]].any()

@@ -1,7 +1,7 @@
 """META-DES: a classifier learns when a member is about to be right."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy.special import expit
@@ -67,8 +67,7 @@ class MetaDes(CompetenceSelector):
         yield region.accuracy()
         for rows in alike.T:
             yield self.record_.hits[rows]
-        opinions = region.opinions
-        yield np.take_along_axis(opinions.proba, opinions.labels[:, :, None], axis=2)[:, :, 0].T
+        yield reduce(np.maximum, region.opinions.proba.T)  # `max` is slow along so short an axis
 
     def _learn(self, votes: Votes) -> None:
         super()._learn(votes)

@@ -1,10 +1,11 @@
 """How near two rows are in what the pool says of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy.linalg import helmert
 
 from .._storable import require, storable
 from .._typing import Floats, Ints
@@ -40,10 +41,17 @@ class ProfileSpace:
 
     @cached_property
     def _index(self) -> NeighborIndex:
-        return NeighborIndex(self.profiles.reshape(len(self.profiles), -1))
+        n_rows, _, n_classes = self.profiles.shape
+        sketch = partial(_contrasts, helmert(n_classes).T.copy()) if n_classes > 1 else None
+        return NeighborIndex(self.profiles.reshape(n_rows, -1), sketch=sketch)
 
     def __getstate__(self) -> dict[str, object]:
         return {"profiles": self.profiles}
+
+
+def _contrasts(basis: Floats, rows: Floats) -> Floats:
+    """Each member's probabilities in one column fewer, which is all they need as they sum to 1."""
+    return (rows.reshape(-1, len(basis)) @ basis).reshape(len(rows), -1)
 
 
 def _profiles(opinions: Opinions) -> Floats:
