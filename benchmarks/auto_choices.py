@@ -10,17 +10,17 @@ from dataclasses import replace
 import numpy as np
 from common import parser_for
 from holdout import csv_tables, scores, split
+from impanel.auto.seating import Seater
+from impanel.auto.steady import SteadyGreedy
+from impanel.pool.trials import refit, run_trial
 from joblib import Parallel, delayed
 
 from impanel._deadline import NEVER
 from impanel.auto.portfolio import FAMILIES, USUAL_FAMILIES, entries_for
-from impanel.auto.seating import Seater
 from impanel.auto.sizing import Shape
-from impanel.auto.steady import SteadyGreedy
 from impanel.folds import stratified_folds
 from impanel.members.panel import view
 from impanel.pool.judging import votes_on
-from impanel.pool.trials import refit, run_trial
 from impanel.selection import Greedy, SingleBest
 from impanel.selection.nested import panel_proba
 from impanel.tables.dataset import Dataset

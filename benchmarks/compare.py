@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from common import best_seconds, load_table, parser_for
+from impanel.evaluation.baselines import BASELINES
 from scikit_posthocs import posthoc_siegel_friedman
 from scipy.stats import friedmanchisquare
 from sklearn.datasets import make_classification
@@ -15,7 +16,6 @@ from statsmodels.stats.multitest import multipletests
 
 from impanel import SelectiveClassifier, compare, features, selection
 from impanel.evaluation import friedman_holm
-from impanel.evaluation.baselines import BASELINES
 from impanel.methods import METHODS
 
 SHUFFLES = 20

@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 CACHE = Path(__file__).parent / ".cache"
+IN_TIME_ORDER = ("bank-marketing", "electricity", "hotel-bookings")
 
 
 def csv_tables(folder):
@@ -20,9 +21,11 @@ def csv_tables(folder):
 
 
 def split(path, seed=0):
-    """X_train, X_test, y_train, y_test: stratified, two to one."""
+    """X_train, X_test, y_train, y_test: two to one, stratified or else by position in time."""
     table = pd.read_csv(path, dtype={"class": str}, keep_default_na=False, na_values=[""])
     y = table.pop("class")
+    if Path(path).name.startswith(IN_TIME_ORDER):
+        return train_test_split(table, y, test_size=1 / 3, shuffle=False)
     return train_test_split(table, y, test_size=1 / 3, stratify=y, random_state=seed)
 
 

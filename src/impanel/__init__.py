@@ -1,4 +1,4 @@
-"""Train many classifiers on a real table, and seat the few that should vote."""
+"""Train many classifiers on a real table, and select the few that should vote."""
 
 from typing import TYPE_CHECKING
 

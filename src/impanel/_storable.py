@@ -1,33 +1,79 @@
-"""The register of what a model file may hold.
+"""The register of what a model file may hold, and in what form.
 
-A kind's name and its fields are part of the file format. Add kinds, and add dataclass fields
-with defaults; never rename or remove either without a migration.
+A kind's name and its stored names are the file format. Code may gain a field that has a default.
+Any other change to a kind takes one more upgrade step, which rewrites the form before it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 C = TypeVar("C", bound=type)
 
+Fields = dict[str, Any]
+Upgrade = Callable[[Fields], Fields]
+
+
+@dataclass(frozen=True)
+class StoredForm:
+    kind: str
+    fitted: Mapping[str, str]  # each stored name, and the attribute that holds it
+    defaults: Fields  # by stored name, for files from before that name was added
+    upgrades: Sequence[Upgrade]
+
+    @property
+    def version(self) -> int:
+        return len(self.upgrades)
+
+    def upgraded(self, fields: Fields, version: int) -> Fields:
+        """Today's form of the fields that were stored at `version`."""
+        for upgrade in self.upgrades[version:]:
+            fields = upgrade(fields)
+        return deepcopy(self.defaults) | fields
+
+
 CLASSES: dict[str, type] = {}
-KINDS: dict[type, str] = {}
-FITTED: dict[type, tuple[str, ...]] = {}
+FORMS: dict[type, StoredForm] = {}
 
 
-def storable(kind: str, *, fitted: tuple[str, ...] = ()) -> Callable[[C], C]:
+def storable(
+    kind: str | None,
+    *,
+    fitted: Sequence[str] = (),
+    defaults: Fields | None = None,
+    upgrades: Sequence[Upgrade] = (),
+) -> Callable[[C], C]:
     """Let model files hold this exact class under the name `kind`.
 
     A dataclass is stored by its fields, and checks them in `__post_init__`. An estimator is
-    stored by its plain parameters and the attributes named in `fitted`.
+    stored by its plain parameters, the attributes in `fitted`, and those in `defaults`, which it
+    or a file may lack. With no `kind`, a base class declares attributes for all its subclasses.
     """
 
     def register(cls: C) -> C:
-        CLASSES[kind], KINDS[cls], FITTED[cls] = cls, kind, fitted
+        attributes = {stored_name(name): name for name in (*fitted, *(defaults or ()))}
+        values = {stored_name(name): value for name, value in (defaults or {}).items()}
+        for base in (FORMS[base] for base in cls.__mro__ if base in FORMS):
+            attributes, values = {**base.fitted, **attributes}, base.defaults | values
+        FORMS[cls] = StoredForm(kind or "", attributes, values, upgrades)
+        if kind is not None:
+            CLASSES[kind] = cls
         return cls
 
     return register
+
+
+def stored_name(attribute: str) -> str:
+    """Whether an attribute is public or private is no part of the format."""
+    return attribute.strip("_")
+
+
+def renamed(**new_names: str) -> Upgrade:
+    """The upgrade step for fields that have changed their stored names."""
+    return lambda fields: {new_names.get(name, name): value for name, value in fields.items()}
 
 
 def require(condition: Any, fault: str) -> None:

@@ -1,16 +1,23 @@
-"""Splits of the training rows that never fail on a rare class."""
+"""Splits that never fail on a rare class, and part no rows that belong together."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, StratifiedGroupKFold, check_cv
+import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils import check_random_state
 
-from ._typing import Ints, Matrix, Seed
+from ._typing import Ints, Matrix, Seed, TableLike
 from .errors import InputError
 
 Split = tuple[Ints, Ints]
+
+IN_TIME = "time"  # as `cv`: the rows are oldest first
+_FOLDS_IN_TIME = 5
+_MOST_NESTED_SPLITS = 10
 
 
 def seed_from(random_state: Seed) -> int:
@@ -29,7 +36,11 @@ def stratified_folds(y: Ints, n_folds: int, seed: int) -> list[Split]:
     n_folds = min(n_folds, len(y))
     fold = np.empty(len(y), dtype=np.intp)
     fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % n_folds
-    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(n_folds)]
+    return _each_against_the_rest(fold)
+
+
+def _each_against_the_rest(fold: Ints) -> list[Split]:
+    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in np.unique(fold)]
 
 
 def stratified_holdout(y: Ints, share: float, seed: int) -> Split:
@@ -52,33 +63,140 @@ def stratified_sample(y: Ints, size: int, seed: int) -> Ints:
     return np.sort(by_class[place_in_class < np.repeat(wanted, counts)])
 
 
-def make_splits(cv: Any, X: Matrix, y: Ints, groups: Any, seed: int) -> list[Split]:
-    """Training and test rows for a number of folds, a share to hold out, or any splitter."""
-    if groups is not None and len(groups) != len(y):
-        raise InputError(f"groups has {len(groups)} entries, but there are {len(y)} rows.")
-    if isinstance(cv, Integral) and int(cv) >= 2:
-        if groups is None:
-            return stratified_folds(y, int(cv), seed)
-        n_folds = min(int(cv), len(set(groups)))
-        cv = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
-    elif isinstance(cv, Real) and 0 < float(cv) < 1:
-        if groups is None:
-            return [stratified_holdout(y, float(cv), seed)]
-        cv = GroupShuffleSplit(1, test_size=cv, random_state=seed)
-    elif cv is None or isinstance(cv, str | Real):
+def forward_splits(times: Ints, n_folds: int, tested_share: float | None = None) -> list[Split]:
+    """Each fold trains on all that is strictly earlier than its test rows.
+
+    The folds test the latest `tested_share` of the rows; with None, all but the first part.
+    """
+    counts = np.unique(times, return_counts=True)[1]
+    if len(counts) <= n_folds:
         raise InputError(
-            f"cv must be two or more folds, a share between 0 and 1, or a splitter, not {cv!r}."
+            f"The order has {len(counts)} different values, and {n_folds} folds need at least "
+            f"{n_folds + 1}. Ask for fewer folds, or order by a finer column."
         )
-    rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, groups)
-    splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
-    if groups is not None:
-        codes = np.unique(groups, return_inverse=True)[1]
-        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+    ends, by_time = np.cumsum(counts), np.argsort(times, kind="stable")
+    if tested_share is None:
+        last_trained = [before[-1] for before, _ in TimeSeriesSplit(n_folds).split(counts)]
+    else:
+        wanted = np.linspace(1 - tested_share, 1, n_folds, endpoint=False) * len(times)
+        last_trained = np.minimum(np.searchsorted(ends, wanted), len(ends) - 2).tolist()
+    cuts = [*np.unique(ends[last_trained]), len(times)]
+    return [(by_time[:start], by_time[start:stop]) for start, stop in pairwise(cuts)]
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """Which rows are not independent. Every split of them is made here, so that all respect it."""
+
+    groups: Ints | None = None  # a group is never on both sides of a split
+    times: Ints | None = None  # a row is tested only by a model of earlier rows
+
+    @classmethod
+    def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
+        """What an estimator's `groups` and `cv` say of its rows."""
+        if groups is not None:
+            if np.ndim(groups) != 1:
+                raise InputError("groups must give one value for each row.")
+            groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
+        in_time = isinstance(cv, str) and cv == IN_TIME
+        return cls(
+            groups, np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
+        )
+
+    def check_length(self, n_rows: int) -> None:
+        if self.groups is not None and len(self.groups) != n_rows:
+            raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")
+
+    def take(self, rows: Ints) -> "Dependence":
+        return Dependence(*(None if of is None else of[rows] for of in (self.groups, self.times)))
+
+    def splits(self, cv: Any, X: Matrix, y: Ints, seed: int) -> list[Split]:
+        """Training and test rows for a number of folds, a share to hold out, or any splitter."""
+        if isinstance(cv, str) and cv == IN_TIME and self.times is not None:
+            cv = _FOLDS_IN_TIME
+        if isinstance(cv, Integral) and int(cv) >= 2:
+            return self._tested_at_all(self.folds(y, int(cv), seed))
+        if isinstance(cv, Real) and 0 < float(cv) < 1:
+            return self._tested_at_all([self.holdout(y, float(cv), seed)])
+        if cv is None or isinstance(cv, str | Real):
+            raise InputError(
+                "cv must be two or more folds, a share between 0 and 1, a splitter or "
+                f"{IN_TIME!r}, not {cv!r}."
+            )
+        rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, self.groups)
+        splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
+        if any(len(self._apart(split)[1]) < len(split[1]) for split in splits):
             raise InputError(
                 "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
                 "that takes groups, such as GroupKFold."
             )
-    return splits
+        return splits
+
+    def folds(self, y: Ints, n_folds: int, seed: int) -> list[Split]:
+        """In time order they test the later half, so that none trains on too few rows."""
+        if self.times is None:
+            return self.blocks(y, n_folds, seed)
+        n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
+        return [self._apart(split) for split in forward_splits(self.times, n_folds, 0.5)]
+
+    def holdout(self, y: Ints, share: float, seed: int) -> Split:
+        if self.times is not None:
+            return self._apart(forward_splits(self.times, 1, share)[0])
+        if self.groups is None:
+            return stratified_holdout(y, share, seed)
+        group, labels = self._by_group(y)
+        held = np.isin(group, stratified_holdout(labels, share, seed)[1])
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def blocks(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
+        """Every row once, against all the rest: by whole groups, or by stretches of time."""
+        if self.times is not None:
+            earlier = np.searchsorted(np.sort(self.times), self.times)
+            return _each_against_the_rest(earlier * n_blocks // len(y))
+        if self.groups is None:
+            return stratified_folds(y, n_blocks, seed)
+        group, labels = self._by_group(y)
+        order = _shuffled_by_class(labels, seed)
+        order = order[np.lexsort((-np.bincount(group)[order], labels[order]))]  # the large first
+        return _each_against_the_rest((np.argsort(order) % n_blocks)[group])
+
+    def nested(self, y: Ints, folds: Ints, seed: int) -> list[Split]:
+        """Splits of out-of-fold rows, to judge what is learned from them. `folds` tested them."""
+        numbers, folds = np.unique(folds, return_inverse=True)
+        if self.times is not None and len(np.unique(self.times)) > 5:
+            return forward_splits(self.times, 4, 0.8)
+        if len(numbers) > 1:
+            return _each_against_the_rest(folds % _MOST_NESTED_SPLITS)
+        splits = self.blocks(y, 5, seed)
+        return splits if len(splits) > 1 else stratified_folds(y, 5, seed)
+
+    def _by_group(self, y: Ints) -> tuple[Ints, Ints]:
+        """Each row's group from 0 up, and each group's rarest class, by its rank in size."""
+        assert self.groups is not None
+        names, group = np.unique(self.groups, return_inverse=True)
+        rank, labels = np.argsort(np.argsort(np.bincount(y))), np.full(len(names), len(y))
+        np.minimum.at(labels, group, rank[y])
+        return group, labels
+
+    def _apart(self, split: Split) -> Split:
+        """Without the test rows whose group is among the training rows."""
+        train, test = split
+        if self.groups is None:
+            return split
+        return train, test[~np.isin(self.groups[test], self.groups[train])]
+
+    def _tested_at_all(self, splits: list[Split]) -> list[Split]:
+        if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
+            return splits
+        if self.times is None:
+            raise InputError("Every row is in the same group, so none can be held out.")
+        raise InputError(
+            "Every group of the later rows also has earlier ones, so none can be held out. Give "
+            "either the groups or the order."
+        )
+
+
+INDEPENDENT = Dependence()
 
 
 def fold_numbers(splits: list[Split], n_rows: int) -> Ints:

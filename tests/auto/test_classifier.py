@@ -13,12 +13,11 @@ from impanel import AutoClassifier, load, save
 from impanel._deadline import stoppable
 from impanel.auto import portfolio
 from impanel.auto.learners.forest import Forest
-from impanel.auto.sizing import Shape
+from impanel.auto.sizing import ProblemSize
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import stratified_sample
+from impanel.folds import Dependence, stratified_sample
 from impanel.methods import AUTO_METRICS
-from impanel.pool import racing
-from impanel.selection.nested import selection_splits
+from impanel.pool import pool
 from impanel.tables.dataset import Dataset
 
 
@@ -38,7 +37,7 @@ def wide_sparse_table(n_rows=120):
 @pytest.mark.parametrize("table", [mixed_table(120, 3), wide_sparse_table()], ids=["mixed", "wide"])
 def test_every_family_trains_saves_and_loads(family, table, tmp_path):
     X, y = table
-    if not list(portfolio.FAMILIES[family](Shape.of(Dataset.of(X, y), 60))):
+    if not list(portfolio.FAMILIES[family](ProblemSize.of(Dataset.of(X, y), 60))):
         with pytest.raises(InputError, match="suits this table"):
             auto(portfolio=[family]).fit(X, y)
         return
@@ -88,8 +87,8 @@ def test_groups_keep_copies_of_a_row_on_one_side():
 @pytest.mark.parametrize("folds", [np.zeros(60, int), np.arange(60) // 3], ids=["one", "twenty"])
 def test_the_selection_is_cross_validated_with_groups_apart(folds):
     groups = np.arange(60) // 3
-    splits = selection_splits(np.arange(60) % 2, folds, 0, groups)
-    assert len(splits) == 10
+    splits = Dependence(groups).nested(np.arange(60) % 2, folds, 0)
+    assert len(splits) == (10 if folds.any() else 5)
     assert not any(np.isin(groups[test], groups[train]).any() for train, test in splits)
 
 
@@ -117,15 +116,19 @@ def test_a_tiny_budget_still_gives_a_model():
 
 
 def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
-    run_trial = racing.run_trial
+    train = pool.Pool._run
     with stoppable() as deadline:
 
-        def interrupted(entrant, *arguments):
-            if entrant.name == "svm":
-                deadline.expire()
-            return run_trial(entrant, *arguments)
+        def interrupted(self, tasks, *arguments):
+            def until_svm():
+                for task in tasks:
+                    if task[0].name == "svm":
+                        deadline.expire()
+                    yield task
 
-        monkeypatch.setattr(racing, "run_trial", interrupted)
+            return train(self, until_svm(), *arguments)
+
+        monkeypatch.setattr(pool.Pool, "_run", interrupted)
         model = auto(portfolio=["linear", "lightgbm", "svm"]).fit(*mixed_table())
     assert model.tried_ == ["linear", "lightgbm", "linear-ranks", "lightgbm-random"]
     assert set(model.describe()["training rows"]) == {100}  # one fold's members, as they were

@@ -4,7 +4,7 @@ from pycm import ConfusionMatrix
 from sklearn import metrics
 
 from impanel.metrics import confusion_entropy, g_mean
-from impanel.metrics.losses import LOSSES
+from impanel.metrics.metric import selection_metric
 
 
 def labels_of(matrix):
@@ -68,4 +68,6 @@ def test_losses_match_scikit_learn(n_classes):
         "auc": 1 - (areas[1] if two else np.mean(areas)),
         "f1": 1 - f1,
     }
-    assert {name: LOSSES[name](y, proba, w) for name in expected} == pytest.approx(expected)
+    assert {name: selection_metric(name).loss(y, proba, w) for name in expected} == pytest.approx(
+        expected
+    )

@@ -61,7 +61,7 @@ class Spy(ClassifierMixin, BaseEstimator):
 
 def test_votes_are_out_of_fold_with_preprocessing_inside_the_fold():
     folds = StratifiedKFold(4, shuffle=True, random_state=0)
-    votes = SelectiveClassifier([LogisticRegression()], cv=folds)._judge(WINE, CULTIVAR).votes
+    votes = SelectiveClassifier([LogisticRegression()], cv=folds)._judge(WINE, CULTIVAR).votes()
     twin = make_pipeline(StandardScaler(), LogisticRegression())
     expected = cross_val_predict(twin, WINE, CULTIVAR, cv=folds, method="predict_proba")
     np.testing.assert_allclose(votes.proba[0], expected, atol=1e-6)
@@ -82,9 +82,11 @@ def test_only_the_kept_member_is_refitted(cv, sizes):
 
 def test_splitters_that_skip_or_repeat_rows():
     X, y = mixed_table(100)
-    assert SelectiveClassifier(small_pool(), cv=TimeSeriesSplit(4))._judge(X, y).votes.n_rows == 80
+    assert (
+        SelectiveClassifier(small_pool(), cv=TimeSeriesSplit(4))._judge(X, y).votes().n_rows == 80
+    )
     repeated = SelectiveClassifier(small_pool(), cv=RepeatedKFold(n_splits=2, n_repeats=3))
-    np.testing.assert_allclose(repeated._judge(X, y).votes.proba.sum(axis=2), np.ones((3, 100)))
+    np.testing.assert_allclose(repeated._judge(X, y).votes().proba.sum(axis=2), np.ones((3, 100)))
 
 
 def test_groups_stop_a_member_from_passing_by_memory():
@@ -170,7 +172,7 @@ def test_frozen_members_with_different_classes_vote_together():
     [RandomForestClassifier(12), BaggingClassifier(KNeighborsClassifier(), 12, max_features=0.5)],
 )
 def test_an_unfitted_ensemble_is_a_pool_of_different_members(ensemble):
-    votes = SelectiveClassifier(ensemble, random_state=0)._judge(WINE, CULTIVAR).votes
+    votes = SelectiveClassifier(ensemble, random_state=0)._judge(WINE, CULTIVAR).votes()
     assert len(np.unique(votes.labels, axis=0)) == 12
     assert (votes.tally(np.ones(12)).argmax(axis=1) == votes.y).mean() > 0.92
 
@@ -220,9 +222,7 @@ def test_the_estimate_is_not_fooled_by_selection_among_many_members(cv):
         X, y = pd.DataFrame(random.normal(size=(60, 30))), pd.Series(np.arange(60) % 2)
         pool = BaggingClassifier(n_estimators=40, max_features=1)
         model = SelectiveClassifier(pool, SingleBest(), cv=cv, random_state=seed)
-        estimated.append(
-            fit_and_estimate(model, X, y, seed).scorecard["scores"]["panel"]["accuracy"]
-        )
+        estimated.append(fit_and_estimate(model, X, y, seed).scores()["panel"]["accuracy"])
         selected.append(model.describe()["selection accuracy"][0])
     assert np.mean(selected) > 0.62
     assert np.mean(estimated) < 0.57
@@ -232,7 +232,7 @@ def test_the_estimate_is_not_fooled_by_selection_among_many_members(cv):
 def test_hard_votes_do_not_handicap_the_single_member_that_the_panel_is_set_beside(cv):
     def rivals_loss(voting):
         model = SelectiveClassifier([GaussianNB()], All(), cv=cv, voting=voting, random_state=0)
-        scores = fit_and_estimate(model, WINE, CULTIVAR, 0).scorecard["scores"]
+        scores = fit_and_estimate(model, WINE, CULTIVAR, 0).scores()
         return scores["best single member"]["log_loss"]
 
     assert rivals_loss("hard") == rivals_loss("soft")

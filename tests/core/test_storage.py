@@ -13,6 +13,8 @@ from sklearn.neighbors import NearestCentroid
 from subjects import small_pool
 
 from impanel import SelectiveClassifier, load, save
+from impanel._storable import FORMS, renamed, storable
+from impanel.ensembles.selective import PanelClassifier
 from impanel.errors import InputError
 from impanel.selection import All, Greedy, StaticSelector
 from impanel.storage import model_file
@@ -103,6 +105,8 @@ def test_a_write_that_fails_midway_leaves_the_old_file_and_no_other(model, path,
         (lambda m: m.update(format_version=99), "format version 99.*Upgrade impanel"),
         (lambda m: m["objects"][0].update(kind="os.system"), "only a newer impanel"),
         (lambda m: m["objects"][-1]["init"].update(hue=1), "with 'hue'.*Upgrade impanel"),
+        (lambda m: m["objects"][-1]["fitted"].update(hue=1), "with 'hue'.*Upgrade impanel"),
+        (lambda m: m["objects"][-1].update(version=9), "of version 9.*Upgrade impanel"),
         (lambda m: m["arrays"][0].update(dtype="|O"), "damaged"),
         (lambda m: m["arrays"][0].update(shape=[10**12]), "damaged"),
         (lambda m: m["objects"].reverse(), "damaged"),
@@ -147,3 +151,20 @@ def test_shapes_that_would_send_a_kernel_astray_are_refused(model):
     arrays = [np.zeros(0), np.zeros(0, np.int32), np.array([0, 10**6, 0], np.int32)]
     with pytest.raises(ValueError, match="sparse rows out of order|non-decreasing"):
         Unpacker([], arrays).unpack({"csr": [{"array": 0}, {"array": 1}, {"array": 2}, [2, 3]]})
+
+
+def test_a_kind_can_gain_and_rename_fields_and_still_open_its_old_file(model, path, monkeypatch):
+    old, cls = FORMS[SelectiveClassifier], SelectiveClassifier
+    monkeypatch.setitem(FORMS, cls, old)  # which puts it back afterwards
+    kept = [name for name in old.fitted.values() if name != "failures_"]
+    monkeypatch.delitem(FORMS, PanelClassifier, raising=False)
+    del FORMS[cls]
+    storable(
+        old.kind,
+        fitted=[*kept, "_errors"],
+        defaults={"hue_": "teal"},
+        upgrades=[*old.upgrades, renamed(failures="errors")],
+    )(cls)
+    loaded = load(path)
+    assert (loaded.hue_, loaded._errors) == ("teal", {})
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))

@@ -4,11 +4,11 @@ import pytest
 from scipy import sparse
 
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import make_splits, stratified_folds, stratified_holdout
+from impanel.folds import stratified_folds, stratified_holdout
 from impanel.tables.dataset import Dataset, encode_labels
 from impanel.tables.encoder import Encoder, Encoding
 from impanel.tables.schema import Schema
-from impanel.tables.screening import refuse_continuous, useless_columns
+from impanel.tables.screening import refuse_continuous, screened
 
 NAN = np.nan
 TABLE = pd.DataFrame(
@@ -114,7 +114,7 @@ def test_the_encoder_fills_flags_and_expands():
     # age, day, then month, day of the month, weekday, hour, two flags, and Bern, Oslo, missing
     np.testing.assert_array_equal(X[1], [30, 31.5, 1, 0, 6, 12, 0, 0, 1, 0, 0])
     np.testing.assert_array_equal(X[2], [30, 1, 1, 1, 4, 0, 1, 1, 0, 0, 1])
-    np.testing.assert_array_equal(encoder.transform(data.table.matrix), X)
+    np.testing.assert_array_equal(encoder.transform(data.table), X)
 
 
 def test_scales():
@@ -153,7 +153,7 @@ def test_constant_and_identifier_columns_are_found():
         }
     )
     with pytest.warns(ImpanelWarning, match="Left out as"):
-        assert useless_columns(Schema.infer(frame).encode(frame)) == [
+        assert screened(Dataset.of(frame, np.arange(50) % 2)).table.schema.ignored_names == [
             "same",
             "row",
             "name",
@@ -183,5 +183,5 @@ def test_splits_are_stratified_partitions(seed):
 @pytest.mark.parametrize("cv", [3, 0.3])
 def test_groups_stay_on_one_side(cv):
     groups = np.arange(60) // 5
-    for train, test in make_splits(cv, np.zeros((60, 1)), np.arange(60) % 2, groups, 0):
+    for train, test in Dependence(groups).splits(cv, np.zeros((60, 1)), np.arange(60) % 2, 0):
         assert not set(groups[train]) & set(groups[test])

@@ -19,7 +19,7 @@ from subjects import small_pool
 from impanel import SelectiveClassifier, compare
 from impanel.errors import ImpanelWarning, InputError
 from impanel.evaluation import friedman_holm
-from impanel.evaluation.baselines import BASELINES
+from impanel.evaluation.comparing.baselines import BASELINES
 from impanel.metrics import confusion_entropy, g_mean
 from impanel.selection import All, ConfusionEntropy, Greedy, KnoraE, Ola, SingleBest
 

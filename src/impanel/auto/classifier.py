@@ -1,6 +1,5 @@
 """AutoClassifier: the selective core with a portfolio, a clock and a cross-validated estimate."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -11,41 +10,33 @@ import numpy as np
 from .._deadline import Deadline, deadline_in
 from .._parallel import one_core
 from .._storable import storable
-from .._typing import Floats, Seed, TableLike
-from ..ensembles.scorecard import (
-    BEST_MEMBER,
-    MAJORITY,
-    PANEL,
-    WHOLE_POOL,
-    Estimate,
-    Scorecard,
-    majority_proba,
-    scorecard,
-)
-from ..ensembles.selective import PANEL_FITTED, PanelClassifier
+from .._typing import Floats, Ints, Seed, TableLike
+from ..ensembles.selective import PanelClassifier, estimate_selection
 from ..errors import InputError, check_choice, check_count
-from ..folds import make_splits, seed_from
-from ..members.calibrated import Calibrated, Calibration
-from ..pool.racing import Race
-from ..selection import All, SingleBest, StaticSelector
-from ..selection.nested import selection_splits
+from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
+from ..estimation.verdict import cv_results
+from ..folds import Dependence, seed_from
+from ..members.calibration import Calibrated, Calibration
+from ..metrics.metric import METRICS, Metric, selection_metric
+from ..pool.pool import Pool
+from ..selection import All, StaticSelector
 from ..tables.schema import Table
-from .calibrating import LABEL_LOSSES
-from .intake import take_in
+from .building import EnsembleBuilder
 from .portfolio import FAMILIES, USUAL_FAMILIES
 from .search import Search
-from .seating import Seater
-from .sizing import USUAL_SECONDS, Shape
+from .sizing import USUAL_SECONDS, ProblemSize
+from .validation import training_data
 
-METRICS = ("log_loss", "auc", *LABEL_LOSSES)
+# Precision or recall alone would be won by naming a class hardly ever, or always.
+GOALS = [name for name in METRICS if name not in ("precision", "recall")]
 _MOST_ROWS_HELD_OUT = 30_000
 # The rest of the budget is for choosing, estimating and refitting.
-_SHARE_FOR_JUDGING, _SHARE_IF_HURRIED = 0.75, 0.88
+_SHARE_FOR_JUDGING, _SHARE_WITH_HOLDOUT = 0.75, 0.88
 
 
-@storable("auto_classifier", fitted=(*PANEL_FITTED, "calibration_", "estimate_", "tried_"))
+@storable("auto_classifier", fitted=("calibration_", "tried_"))
 class AutoClassifier(PanelClassifier):
-    """Try a portfolio of classifiers for as long as it helps, and seat a small panel of them.
+    """Try a portfolio of classifiers for as long as it helps, and select a small panel of them.
 
     Parameters
     ----------
@@ -69,7 +60,7 @@ class AutoClassifier(PanelClassifier):
     Attributes
     ----------
     members_ : list of str
-        The names of the seated members.
+        The names of the selected members.
     tried_ : list of str
         The names of all that were judged.
     estimate_ : dict
@@ -87,7 +78,6 @@ class AutoClassifier(PanelClassifier):
     """
 
     calibration_: Calibration
-    estimate_: Scorecard
     tried_: list[str]
 
     def __init__(
@@ -111,78 +101,68 @@ class AutoClassifier(PanelClassifier):
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows that share a value of `groups` are never on both sides of a split."""
-        self._fit_and_estimate(X, y, sample_weight, groups)
+        self._fit_and_estimate(X, y, sample_weight, Dependence.of(groups, self.cv, X))
         return self
 
     def _fit_and_estimate(
-        self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None
+        self, X: TableLike, y: Any, sample_weight: Any, dependence: Dependence
     ) -> Estimate:
         self._check_settings()
         deadline, seed = deadline_in(self.time_budget), seed_from(self.random_state)
-        seconds = float(self.time_budget or USUAL_SECONDS)
-        n_folds_given = isinstance(self.cv, Integral) and int(self.cv) >= 2
-        may_sample = self.time_budget is not None and (n_folds_given or isinstance(self.cv, float))
-        data, groups = take_in(X, y, sample_weight, groups, seconds if may_sample else None, seed)
-        shape, cv = Shape.of(data, seconds), self.cv
-        if n_folds_given and shape.hurried and self.time_budget is not None:
+        seconds, cv = float(self.time_budget or USUAL_SECONDS), self.cv
+        in_folds = isinstance(cv, Integral) and int(cv) >= 2
+        may_sample = self.time_budget is not None and (in_folds or isinstance(cv, float))
+        data = training_data(X, y, sample_weight, dependence, seconds if may_sample else None, seed)
+        size, metric = ProblemSize.of(data, seconds), selection_metric(self.metric)
+        if in_folds and size.use_holdout and self.time_budget is not None:
             cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
-        race = Race(
-            data,
-            make_splits(cv, data.table.matrix, data.y, groups, seed),
-            deadline.share(_SHARE_IF_HURRIED if shape.hurried else _SHARE_FOR_JUDGING),
-            None if self.time_budget is None else shape.patience,
-            self.n_jobs,
-            seed,
-        )
+        judging = deadline.share(_SHARE_WITH_HOLDOUT if size.use_holdout else _SHARE_FOR_JUDGING)
+        pool = Pool(data, data.splits(cv, seed), self.n_jobs, seed, judging)
         with one_core():
-            search = Search(race, shape, self.max_members)
+            search = Search(pool, size, self.max_members)
             search.enter(self.portfolio or USUAL_FAMILIES)
-            if isinstance(cv, Integral):
-                search.repeat(lambda s: make_splits(cv, data.table.matrix, data.y, groups, s), seed)
-            try_dynamic = deadline.left > max(0.2 * seconds, 3) and not shape.wide
-            estimate = self._estimate(race, shape, try_dynamic, groups, seed)
-            self._seat_from(race, shape, try_dynamic, deadline)
-        self.estimate_ = estimate.scorecard
+            if isinstance(cv, Integral) and dependence.times is None:
+                search.repeat(int(cv))
+            try_dynamic = deadline.left > max(0.2 * seconds, 3) and not size.wide
+            estimate = self._estimate(pool, size, metric, try_dynamic)
+            self._select_from(pool, size, metric, try_dynamic, deadline)
+        self.estimate_ = cv_results(estimate)
         return estimate
 
-    def _seat_from(self, race: Race, shape: Shape, try_dynamic: bool, deadline: Deadline) -> None:
-        votes = race.votes()
-        seating = Seater(votes, self.metric, shape.selection_cells).best_panel(
-            self.max_members, try_dynamic
-        )
-        fitted = race.refit([race.names[i] for i in seating.kept], deadline)
+    def _select_from(
+        self, pool: Pool, size: ProblemSize, metric: Metric, try_dynamic: bool, deadline: Deadline
+    ) -> None:
+        votes = pool.votes()
+        builder = EnsembleBuilder(votes, metric, size.selection_cells)
+        ensemble = builder.best_panel(self.max_members, try_dynamic)
+        names = [pool.names[i] for i in ensemble.kept]
+        pool.refit(names, deadline)
         voters = [
-            replace(voter, member=Calibrated(voter.member, seating.calibrations[i]))
-            for i, (voter, _) in zip(seating.selector.kept_, fitted, strict=True)
+            replace(voter, member=Calibrated(voter.member, ensemble.calibrations[i]))
+            for i, voter in zip(
+                ensemble.selector.kept_, map(pool.fitted.__getitem__, names), strict=True
+            )
         ]
-        self._adopt(voters, seating.selector, seating.selectors_view(votes), race.data)
-        self._about_members["training rows"] = np.array([rows for _, rows in fitted])
-        self.calibration_ = seating.calibration
-        self.tried_, self.failures_ = race.names, dict(race.failures)
+        self._adopt(voters, ensemble.selector, ensemble.selectors_view(votes), pool)
+        self._about_members["training rows"] = np.array([pool.training_rows[n] for n in names])
+        self.calibration_, self.tried_ = ensemble.calibration, pool.names
 
     def _estimate(
-        self, race: Race, shape: Shape, try_dynamic: bool, groups: Any, seed: int
+        self, pool: Pool, size: ProblemSize, metric: Metric, try_dynamic: bool
     ) -> Estimate:
         """Calibrate, choose and tune again without each fold, and score on that fold."""
-        votes = race.votes()
-        groups = None if groups is None else np.asarray(groups)[race.rows]
-        splits = selection_splits(votes.y, race.folds, seed, groups)
-        proba: dict[str, Floats] = defaultdict(lambda: np.empty(votes.proba.shape[1:]))
-        for train, test in splits:
-            seater = Seater(votes.of_rows(train), self.metric, shape.selection_cells)
-            seatings = {
-                PANEL: seater.best_panel(self.max_members, try_dynamic),
-                BEST_MEMBER: seater.seat(SingleBest("auc" if self.metric == "auc" else "log_loss")),
-                WHOLE_POOL: seater.seat(All()),
+        votes = pool.votes()
+
+        def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
+            builder = EnsembleBuilder(votes.of_rows(train), metric, size.selection_cells)
+            ensembles = {
+                PANEL: builder.best_panel(self.max_members, try_dynamic),
+                BEST_MEMBER: builder.best_member(),
+                WHOLE_POOL: builder.select(All()),
             }
-            for name, seating in seatings.items():
-                proba[name][test] = seating.proba(votes.of_rows(test))
-        proba[MAJORITY] = majority_proba(votes, splits)
-        method = f"{len(splits)}-fold cross-validation of the members and of their selection"
-        if len(race.splits) == 1:
-            method = f"cross-validation of the selection on {votes.n_rows:,} held-out rows"
-        card = scorecard(votes.y, proba, method, votes.sample_weight, self.metric)
-        return Estimate(card, votes.y, proba[PANEL])
+            return {name: one.proba(votes.of_rows(test)) for name, one in ensembles.items()}
+
+        return estimate_selection(select_and_vote, pool, metric)
 
     def _proba(self, table: Table) -> Floats:
         return self.calibration_.apply(super()._proba(table))
@@ -200,7 +180,7 @@ class AutoClassifier(PanelClassifier):
         return facts
 
     def _check_settings(self) -> None:
-        check_choice("metric", self.metric, METRICS)
+        check_choice("metric", self.metric, GOALS)
         check_count("max_members", self.max_members)
         budget = self.time_budget
         if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < 1e9):

@@ -1,15 +1,14 @@
 """Which members to try next, and when to stop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..folds import Split
-from ..metrics.losses import log_loss
-from ..pool.racing import Race
-from .portfolio import entries_for
-from .seating import Seater
-from .sizing import Shape
+from ..metrics.metric import LOG_LOSS
+from ..pool.pool import Pool
+from .ensemble import EnsembleBuilder
+from .portfolio import schedule
+from .sizing import ProblemSize
 
 _N_WAVES = 3
 _SOLVED = 1e-3  # a log loss that leaves nothing to gain
@@ -21,43 +20,50 @@ _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 class Search:
     """Enters the portfolio in waves, then repeats the folds for the members in contention."""
 
-    def __init__(self, race: Race, shape: Shape, max_members: int) -> None:
-        self._race, self._shape, self._max_members = race, shape, max_members
+    def __init__(self, pool: Pool, size: ProblemSize, max_members: int) -> None:
+        self._pool, self._size, self._max_members = pool, size, max_members
+        self._patience = size.patience if np.isfinite(pool.deadline.left) else None
         self._loss = np.inf
         self._contenders: list[str] = []
 
     def enter(self, families: Sequence[str]) -> None:
-        entries = entries_for(self._shape, families)
-        family_of = {entry.name: name for name, entry in entries}
+        planned = schedule(self._size, families)
+        family_of = {candidate.name: family for _, family, candidate in planned}
         for wave in range(_N_WAVES):
-            tried = {family_of[name] for name in self._race.names}
+            tried = {family_of[name] for name in self._pool.names}
             behind = tried - {family_of[name] for name in self._contenders}
-            due = [e.entrant for name, e in entries if e.wave == wave and name not in behind]
+            due = [
+                one
+                for its_wave, family, one in planned
+                if its_wave == wave and family not in behind
+            ]
             if not due:
                 continue
-            self._race.enter(due, f"Trying members, round {wave + 1}")
-            if self._race.names and (self._race.deadline.passed or not self._improved()):
+            self._pool.judge(due, f"Trying members, round {wave + 1}", self._patience)
+            if self._pool.names and (self._pool.deadline.passed or not self._improved()):
                 return
 
-    def repeat(self, splits_for: Callable[[int], list[Split]], seed: int) -> None:
+    def repeat(self, n_folds: int) -> None:
         """Few rows make a noisy judge; other folds of the same rows take some noise out."""
-        n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._shape.n_rows, _MOST_PASSES)
+        n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)
         for number in range(1, n_passes):
-            if self._race.deadline.passed or self._loss < _SOLVED or len(self._contenders) < 2:
+            if self._pool.deadline.passed or self._loss < _SOLVED or len(self._contenders) < 2:
                 return
-            again = seed + number
-            self._race.repeat(self._contenders, splits_for(again), again, "Repeating the folds")
+            seed = self._pool.seed + number
+            again = self._pool.data.splits(n_folds, seed), seed
+            contenders = [self._pool.candidates[name] for name in self._contenders]
+            self._pool.judge(contenders, "Repeating the folds", self._patience, again)
 
     def _improved(self) -> bool:
-        """Seat a panel from the members so far, and say whether more are likely to help."""
-        names, votes = self._race.names, self._race.votes()
-        seater = Seater(votes, "log_loss", self._shape.selection_cells)
-        seating = seater.best_panel(self._max_members)
+        """Select a panel from the members so far, and say whether more are likely to help."""
+        names, votes = self._pool.names, self._pool.votes()
+        builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells)
+        ensemble = builder.best_panel(self._max_members)
         before, self._loss = (
             self._loss,
-            log_loss(votes.y, seating.proba(votes), votes.sample_weight),
+            LOG_LOSS.loss(votes.y, ensemble.proba(votes), votes.sample_weight),
         )
-        losses = seater.member_losses()
+        losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
-        self._contenders = [names[i] for i in np.union1d(seating.kept, close)]
+        self._contenders = [names[i] for i in np.union1d(ensemble.kept, close)]
         return _SOLVED < self._loss < _WORTHWHILE * before

@@ -25,7 +25,7 @@ def affordable_rows(X: TableLike, seconds: float) -> int:
 
 
 @dataclass(frozen=True)
-class Shape:
+class ProblemSize:
     n_rows: int
     n_classes: int
     n_columns: int
@@ -38,7 +38,7 @@ class Shape:
     seconds: float
 
     @classmethod
-    def of(cls, data: Dataset, seconds: float) -> "Shape":
+    def of(cls, data: Dataset, seconds: float) -> "ProblemSize":
         schema, matrix = data.table.schema, data.table.matrix
         outputs = 1 if data.n_classes == 2 else data.n_classes
         sizes = [len(names) for names in schema.categories if names]
@@ -63,7 +63,7 @@ class Shape:
         return 1 if self.n_classes == 2 else self.n_classes
 
     @property
-    def hurried(self) -> bool:
+    def use_holdout(self) -> bool:
         """Whether folds would cost more than they tell, so that one held-out part has to do."""
         return self.n_rows > 2_000 and self.work > _CELLS_CROSS_VALIDATED_PER_SECOND * self.seconds
 

@@ -1,13 +1,13 @@
-from collections import Counter
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..errors import InputError, listed
-from ..evaluation.baselines import BASELINES, DEFAULT_METHODS
+from ..evaluation.comparing.baselines import BASELINES, DEFAULT_METHODS
 from .cluster import on_cluster
-from .console import progress_bars, say
+from .console import progress_bars, say, show_json
 from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
@@ -76,8 +76,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
-    from ..evaluation import comparing
-    from ..tables.reading.names import match_names
+    from ..evaluation.comparing.files import compare_files
 
     outputs = outputs or []
     check_outputs([*outputs, report], files)
@@ -85,17 +84,11 @@ def compare(
         raise InputError(
             f"Cannot tell the format of {unknown[0]}. End its name in one of {listed(_WRITERS)}."
         )
-    tables, left_out = {}, {}
-    for name, file in _named(files).items():
-        X, y = read_labelled(file, target, reading)
-        splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
-        X = X.rename(columns={found: typed for typed, found in splitting.items()})
-        useless = _useless(X.drop(columns=[groups, order], errors="ignore"))
-        tables[name], left_out[name] = (X.drop(columns=useless), y), X[useless]
     with on_cluster(scheduler), progress_bars():
-        result = comparing.compare(
+        result = compare_files(
             methods,
-            tables,
+            files,
+            lambda file: read_labelled(file, target, reading),
             cv=folds,
             repeats=repeats,
             groups=groups,
@@ -108,32 +101,11 @@ def compare(
             n_jobs=jobs,
             random_state=seed,
         )
-    if result.scores["error"].notna().all():
-        raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")
-    for name, columns in left_out.items():
-        result._count_ignored(name, columns)
     for path in outputs:
         getattr(result, _WRITERS[path.suffix.lower()])(path)
     if report is not None:
         result.to_html(report)
     if as_json:
-        print(result.to_json(), end="")
+        show_json(json.loads(result.to_json()))
     else:
         say(f"{result._caption}\n\n{result._as_text(_ON_SCREEN)}")
-
-
-def _useless(X: Any) -> list[str]:
-    """The columns that `fit` would leave out. The labels play no part in finding them."""
-    from ..tables.schema import Schema
-    from ..tables.screening import useless_columns
-
-    return useless_columns(Schema.infer(X).encode(X)) if X.shape[1] else []
-
-
-def _named(files: list[Path]) -> dict[str, Path]:
-    """By the files' names, or by their whole paths where names repeat."""
-    if len({file.resolve() for file in files}) < len(files):
-        raise InputError("A file is given twice, and would count as two tables. Give each once.")
-    stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
-    counts = Counter(stems)
-    return {s if counts[s] == 1 else str(file): file for s, file in zip(stems, files, strict=True)}

@@ -1,4 +1,3 @@
-from math import isnan
 from typing import Annotated
 
 import typer
@@ -26,8 +25,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
-    from ..evaluation.answers import Answers, find_class
-    from ..evaluation.predictions import score_sheet
+    from ..evaluation.predictions import find_class, predictions_of, score_sheet
     from ..storage.model_file import read_model
 
     check_outputs([report], [model_file, file])
@@ -35,21 +33,18 @@ def evaluate(
     if (target := target or model.target_name_) is None:
         raise InputError(f"{model_file} does not name its label column. Give it with --target.")
     X, y = read_labelled(file, target, reading.as_in_training(about), model)
-    answers = Answers.of_model(model, X, y)
-    chosen = find_class(answers.classes, positive)
-    scores = {name: None if isnan(x) else x for name, x in answers.scores(chosen).items()}
-    sheet = score_sheet(answers.classes, answers.y, answers.support)
-    sheet.update(scores)
-    sheet["positive"] = None if chosen is None else answers.classes[chosen]
+    predictions = predictions_of(model, X, y)
+    chosen = find_class(predictions.classes, positive)
+    sheet = score_sheet(predictions, chosen)
     if report is not None:
         from ..evaluation.report.of_model import write_evaluation_report
 
         title = f"{model_file.name} on {file.name}"
-        write_evaluation_report(report, model, X, y, answers, chosen, title)
+        write_evaluation_report(report, model, X, y, predictions, chosen, title)
     if as_json:
         show_json(sheet)
         return
     say(f"{sheet['rows']:,} rows; the most common class has {sheet['majority_accuracy']:.2%}.\n")
-    show_table([{name: sheet[name] for name in _HEADLINES}])
+    show_table([{sheet["titles"][name]: sheet[name] for name in _HEADLINES}])
     say()
     show_table(sheet["classes"])

@@ -9,8 +9,8 @@ from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
 from .interrupt import stopping_on_interrupt
 from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
+from .overview import show_summary
 from .reading import ReadingFlags, read_labelled, with_reading_flags
-from .summary import show_summary, summarise
 from .suspects import Suspects, write_suspects
 
 DEFAULT_METHOD = "auto"
@@ -64,6 +64,7 @@ def fit(
         write_model(model, output, about)
     if report is not None:
         from ..evaluation.report.of_model import write_fit_report
+        from ..evaluation.summary import summarise
 
         write_fit_report(report, model, summarise(model, about), estimate, X)
     if suspects is not None:
@@ -84,25 +85,16 @@ def _auto_settings(method: str, time: float | None, metric: str | None) -> dict[
 def train(model: Any, method: str, X: Any, y: Any, seed: int) -> tuple[dict[str, Any], Any]:
     """Fit the model. Return what its file should record of the fit, and the whole estimate."""
     from ..evaluation.estimate import fit_and_estimate
-    from ..tables.schema import Schema
-    from ..tables.screening import useless_columns
+    from ..evaluation.summary import about_fit
 
-    table = Schema.infer(X).encode(X)
-    left_out = useless_columns(table)
     with stopping_on_interrupt() if method == "auto" else nullcontext(), progress_bars():
-        estimate = fit_and_estimate(model, X.drop(columns=left_out), y, seed)
-    about = {
-        "method": method,
-        "rows": len(y),
-        "left_out": left_out,
-        "missing_cells": table.n_missing,
-        "class_rows": y.value_counts()[model.classes_].tolist(),
-        "estimate": estimate.scorecard,
-    }
-    return about, estimate
+        estimate = fit_and_estimate(model, X, y, seed)
+    return about_fit(model, method, X, y), estimate
 
 
 def show_result(model: Any, about: dict[str, Any], as_json: bool) -> None:
+    from ..evaluation.summary import summarise
+
     if as_json:
         show_json(summarise(model, about))
     else:

@@ -12,9 +12,9 @@ _FEWEST_LISTED = 20
 
 def _checked(path: Path | None) -> Path | None:
     if path is not None:
-        from .csv_output import check_csv_name
+        from ..tables.writing import check_table_name
 
-        check_csv_name(path)
+        check_table_name(path)
     return path
 
 
@@ -39,7 +39,7 @@ def write_suspects(model: Any, X: Any, y: Any, path: Path, seed: int) -> None:
     from sklearn.tree import DecisionTreeClassifier
 
     from ..ensembles.boosting import DampedAdaBoostClassifier
-    from .csv_output import write_csv
+    from ..tables.writing import write_table
 
     if not isinstance(model, DampedAdaBoostClassifier):
         member = DecisionTreeClassifier(max_depth=3) if len(model.classes_) == 2 else None
@@ -56,7 +56,7 @@ def write_suspects(model: Any, X: Any, y: Any, path: Path, seed: int) -> None:
     ).sort_values("suspicion", ascending=False, kind="stable")
     among_first = (np.arange(len(table)) < _FEWEST_LISTED) & (table["suspicion"] > 0)
     table = table[among_first | (table["label"] != table["prediction"])]
-    write_csv([table], path, raw=False)
+    write_table([table], path)
     show_note(
         f"Damped boosting doubts {len(table):,} of {len(y):,} labels; see {path}. "
         "Row 1 is the first row of data."

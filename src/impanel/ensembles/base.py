@@ -10,19 +10,20 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import map_blocks
+from .._storable import storable
 from .._typing import Estimator, Floats, TableLike
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
 from ..tables.schema import Table
 
-TABLE_FITTED = ("schema_", "classes_", "target_name_")
 
-
+@storable(None, fitted=("schema_", "classes_", "target_name_"), defaults={"estimate_": None})
 class TableClassifier(ClassifierMixin, TableEstimator, ABC):
     """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
 
     classes_: Any
     target_name_: str | None
+    estimate_: dict[str, Any] | None  # the `cv_results` of its fit, where that estimated a score
 
     _rows_per_block = 4096
 

@@ -1,5 +1,6 @@
-"""Judge a pool, let a selector seat some of it, and vote."""
+"""Judge a pool, let a selector choose from it, and vote."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,24 +9,27 @@ from sklearn.base import clone
 
 from .._parallel import one_core
 from .._storable import storable
-from .._typing import Floats, Seed, TableLike
+from .._typing import Estimator, Floats, Ints, Seed, TableLike
 from ..errors import InputError, check_choice
-from ..folds import seed_from
+from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
+from ..folds import INDEPENDENT, Dependence, seed_from
 from ..members.fitting import fresh_copy
 from ..members.panel import Panel, Voter
-from ..metrics.losses import error, log_loss
+from ..metrics.metric import ACCURACY, LOG_LOSS, Metric
 from ..pool.candidates import seven_classifiers
-from ..pool.judging import JudgedPool, every_member_failed, judge
-from ..selection import Greedy, Selector
+from ..pool.judging import judge
+from ..pool.pool import Pool
+from ..selection import All, Greedy, Selector, SingleBest
+from ..selection.nested import panel_proba
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from ..votes import Opinions, Votes
-from .base import TABLE_FITTED, TableClassifier
+from .base import TableClassifier
 
-PANEL_FITTED = (*TABLE_FITTED, "panel_", "selector_", "voting_", "failures_", "_about_members")
 _ROWS_FOR_MEAN_WEIGHTS = 200
 
 
+@storable(None, fitted=("panel_", "selector_", "voting_", "failures_", "_about_members"))
 class PanelClassifier(TableClassifier):
     """A panel of members with the selector that weighs them, however the pool was judged."""
 
@@ -39,30 +43,12 @@ class PanelClassifier(TableClassifier):
     def members_(self) -> list[str]:
         return self.panel_.names
 
-    def _seat(self, pool: JudgedPool, selector: Selector, voting: str) -> Self:
-        """Select, and fit only the chosen. If one of those fails, select again without it."""
-        while True:
-            sound = [i for i, name in enumerate(pool.names) if name not in pool.failures]
-            if not sound:
-                raise every_member_failed(pool.failures)
-            votes = pool.votes if len(sound) == len(pool.names) else pool.votes.of_members(sound)
-            votes = replace(votes, voting=voting)
-            with one_core():
-                fitted = clone(selector).fit(votes)
-            names = [pool.names[sound[i]] for i in fitted.kept_]
-            pool.refit(names)
-            if pool.failures.keys().isdisjoint(names):
-                break
-        self._adopt([pool.fitted[name] for name in names], fitted, votes, pool.data)
-        self.failures_ = dict(pool.failures)
-        return self
-
-    def _adopt(self, voters: list[Voter], selector: Selector, votes: Votes, data: Dataset) -> None:
+    def _adopt(self, voters: list[Voter], selector: Selector, votes: Votes, pool: Pool) -> None:
         """`voters` are the members that `selector` kept when it was fitted on `votes`."""
-        self.panel_ = Panel(voters, data.n_classes)
-        self.selector_, self.voting_ = selector, votes.voting
+        self.panel_ = Panel(voters, votes.n_classes)
+        self.selector_, self.voting_, self.failures_ = selector, votes.voting, dict(pool.failures)
         self._about_members = _about_members(selector, votes)
-        self._remember(data)
+        self._remember(pool.data)
 
     def _opinions(self, table: Table) -> Opinions:
         return Opinions(
@@ -90,19 +76,28 @@ class PanelClassifier(TableClassifier):
 def _about_members(selector: Selector, votes: Votes) -> dict[str, Floats]:
     step = -(-votes.n_rows // _ROWS_FOR_MEAN_WEIGHTS)
     sample = votes.of_rows(slice(None, None, step)).of_members(selector.kept_)
-    y, weight = votes.y, votes.sample_weight
+    y, weight, kept = votes.y, votes.sample_weight, votes.proba[selector.kept_]
     return {
         "weight": selector.weigh(sample).mean(axis=0),
-        "selection accuracy": np.array(
-            [1 - error(y, votes.proba[i], weight) for i in selector.kept_]
-        ),
-        "selection log loss": np.array(
-            [log_loss(y, votes.proba[i], weight) for i in selector.kept_]
-        ),
+        "selection accuracy": np.array([1 - ACCURACY.loss(y, proba, weight) for proba in kept]),
+        "selection log loss": np.array([LOG_LOSS.loss(y, proba, weight) for proba in kept]),
     }
 
 
-@storable("selective_classifier", fitted=PANEL_FITTED)
+def estimate_selection(
+    select_and_vote: Callable[[Ints, Ints], dict[str, Floats]], pool: Pool, metric: Metric
+) -> Estimate:
+    """The members voted on rows that they did not see, so only the selection is left to repeat."""
+    data = pool.judged
+    splits = data.dependence.nested(data.y, pool.folds, pool.seed)
+    method = f"{len(splits)}-fold cross-validation of the members and of their selection"
+    if len(pool.splits) == 1:
+        method = f"cross-validation of the selection on {len(data):,} held-out rows"
+    with one_core():
+        return cross_validate(select_and_vote, data, splits, method, metric)
+
+
+@storable("selective_classifier")
 class SelectiveClassifier(PanelClassifier):
     """Train a pool of classifiers, and let a selector decide which of them vote.
 
@@ -166,28 +161,54 @@ class SelectiveClassifier(PanelClassifier):
         `sample_weight` reaches the selector and every member that takes it. Rows that share a
         value of `groups` are never on both sides of a split.
         """
-        return self._fit_judged(self._judge(X, y, sample_weight, groups))
+        dependence = Dependence.of(groups, self.cv, X)
+        return self._fit_judged(self._judge(X, y, sample_weight, dependence))
 
     def _judge(
-        self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> JudgedPool:
+        self, X: TableLike, y: Any, sample_weight: Any = None, dependence: Dependence = INDEPENDENT
+    ) -> Pool:
         """The costly half of `fit`, which models that differ only in selector can share."""
         check_choice("voting", self.voting, ("soft", "hard"))
         if not isinstance(self.selector, Selector | None):
             raise InputError(
                 f"selector must be an instance from impanel.selection, not {self.selector!r}."
             )
-        return judge(
-            seven_classifiers() if self.pool is None else self.pool,
-            Dataset.of(X, y, sample_weight),
-            cv=self.cv,
-            groups=groups,
-            n_jobs=self.n_jobs,
-            seed=seed_from(self.random_state),
-        )
+        members = seven_classifiers() if self.pool is None else self.pool
+        data = Dataset.of(X, y, sample_weight, dependence)
+        return judge(members, data, self.cv, self.n_jobs, seed_from(self.random_state))
 
-    def _fit_judged(self, pool: JudgedPool) -> Self:
-        return self._seat(pool, self._seeded_selector(pool.seed), self.voting)
+    def _fit_judged(self, pool: Pool) -> Self:
+        """Select, and fit only the chosen. If one of those fails, select again without it."""
+        while True:
+            votes = replace(pool.votes(), voting=self.voting)
+            with one_core():
+                selector = self._seeded_selector(pool.seed).fit(votes)
+            sound = pool.names
+            pool.refit(names := [sound[i] for i in selector.kept_])
+            if pool.failures.keys().isdisjoint(names):
+                self._adopt([pool.fitted[name] for name in names], selector, votes, pool)
+                return self
 
     def _seeded_selector(self, seed: int) -> Selector:
         return fresh_copy(Greedy() if self.selector is None else self.selector, seed)
+
+    def _rivals(self) -> dict[str, Estimator]:
+        best = SingleBest(getattr(self.selector_, "metric", "error"))
+        return {
+            # One member's hard vote would hide its probabilities.
+            BEST_MEMBER: clone(self).set_params(selector=best, voting="soft"),
+            WHOLE_POOL: clone(self).set_params(selector=All()),
+        }
+
+    def _estimate(self, pool: Pool) -> Estimate:
+        votes, models = pool.votes(), {PANEL: self, **self._rivals()}
+
+        def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
+            answers = {}
+            for name, model in models.items():
+                cast = replace(votes, voting=model.voting)
+                selector = model._seeded_selector(pool.seed).fit(cast.of_rows(train))
+                answers[name] = panel_proba(selector, cast.of_rows(test))
+            return answers
+
+        return estimate_selection(select_and_vote, pool, ACCURACY)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
-    from .comparing import compare as compare
-    from .comparison import Comparison as Comparison
+    from .comparing.compare import compare as compare
+    from .comparing.comparison import Comparison as Comparison
     from .plots.counts import plot_feature_counts as plot_feature_counts
     from .plots.curves import plot_calibration as plot_calibration
     from .plots.curves import plot_confusion as plot_confusion
@@ -19,8 +19,8 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .significance import friedman_holm as friedman_holm
 
 _HOMES = {
-    "compare": ".comparing",
-    "Comparison": ".comparison",
+    "compare": ".comparing.compare",
+    "Comparison": ".comparing.comparison",
     "friedman_holm": ".significance",
     "plot_roc": ".plots.curves",
     "plot_precision_recall": ".plots.curves",

@@ -1,90 +1,74 @@
-"""Fits a model, and estimates its score on rows that neither it nor its selection saw."""
+"""Fits any of impanel's classifiers, and estimates its score on rows that it did not see."""
 
 import warnings
-from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from .._parallel import one_core, track
-from .._typing import Floats, TableLike
+from .._parallel import track
+from .._typing import Floats, Ints, TableLike
 from ..auto import AutoClassifier
 from ..ensembles.base import TableClassifier
-from ..ensembles.scorecard import (
-    BEST_MEMBER,
-    MAJORITY,
-    PANEL,
-    Estimate,
-    class_shares,
-    rival_proba,
-    rival_selectors,
-    scorecard,
-)
 from ..ensembles.selective import SelectiveClassifier
-from ..errors import ImpanelWarning, InputError
-from ..folds import stratified_folds, stratified_holdout
-from ..selection.nested import held_out_proba, selection_splits
-from ..tables.dataset import encode_labels
-from ..tables.schema import take
+from ..errors import ImpanelWarning
+from ..estimation.estimate import PANEL, Estimate, cross_validate
+from ..estimation.verdict import cv_results
+from ..folds import INDEPENDENT, Dependence
+from ..tables.dataset import Dataset
+from ..tables.screening import screened
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
 
-def fit_and_estimate(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Estimate:
+def fit_and_estimate(
+    model: TableClassifier,
+    X: TableLike,
+    y: Any,
+    seed: int,
+    sample_weight: Any = None,
+    dependence: Dependence = INDEPENDENT,
+) -> Estimate:
+    """Useless columns are left out. The model keeps the results as `estimate_`."""
     if isinstance(model, AutoClassifier):
-        return model._fit_and_estimate(X, y)
-    if not isinstance(model, SelectiveClassifier):
-        return _by_refitting(model.fit(X, y), X, y, seed)
-    pool = model._judge(X, y)
-    model._fit_judged(pool)
-    if pool.in_sample or pool.votes.n_rows < len(y):
-        return _by_refitting(model, X, y, seed)
-    # The members voted on rows that they did not see, so only the selection is left to repeat.
-    votes, selector = replace(pool.votes, voting=model.voting), model._seeded_selector(pool.seed)
-    splits = selection_splits(votes.y, pool.folds, seed)
-    with one_core():
-        proba = {PANEL: held_out_proba(selector, votes, splits)}
-        proba |= rival_proba(selector, votes, splits)
-    method = f"{len(splits)}-fold cross-validation of the members and of their selection"
-    return Estimate(scorecard(votes.y, proba, method), votes.y, proba[PANEL])
+        return model._fit_and_estimate(X, y, sample_weight, dependence)
+    data = screened(Dataset.of(X, y, sample_weight, dependence))
+    X = data.table.source
+    if isinstance(model, SelectiveClassifier):
+        pool = model._judge(X, y, data.weight, data.dependence)
+        model._fit_judged(pool)
+        is_judged = not pool.in_sample and len(pool.splits) > 1
+        estimate = model._estimate(pool) if is_judged else _by_refitting(model, data, seed)
+    else:
+        estimate = _by_refitting(model.fit(X, y, data.weight), data, seed)
+    model.estimate_ = cv_results(estimate)
+    return estimate
 
 
-def _by_refitting(model: TableClassifier, X: TableLike, y: Any, seed: int) -> Estimate:
-    codes, classes = encode_labels(y)
-    if len(codes) <= _MOST_ROWS_TO_CROSS_VALIDATE:
-        splits = stratified_folds(codes, 5, seed)
+def _by_refitting(model: TableClassifier, data: Dataset, seed: int) -> Estimate:
+    def fit_and_predict(train: Ints, test: Ints) -> dict[str, Floats]:
+        if len(np.unique(data.y[train])) < 2:  # the fold holds the only row of the other class
+            return {}
+        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):  # said once already
+            fitted = _fit_with_rivals(model, data.take(train))
+        answers, rows = {}, data.table.take(test).source
+        for name, one in fitted.items():
+            answers[name] = np.zeros((len(test), data.n_classes))
+            answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)
+        return answers
+
+    if len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
+        splits = data.splits(5, seed)
         method = f"{len(splits)}-fold cross-validation of the whole method"
     else:
-        splits = [stratified_holdout(codes, 0.25, seed)]
-        method = "a second fit that held out a quarter of the rows"
-    parts: dict[str, list[Floats]] = defaultdict(list)
-    tested = []
-    for train, test in track(splits, "Estimating the score", len(splits)):
-        if len(np.unique(codes[train])) < 2:  # the fold holds the only row of the other class
-            continue
-        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):  # said once already
-            fitted = _fit_with_rivals(model, take(X, train), classes[codes[train]])
-        for name, one in fitted.items():
-            proba = np.zeros((len(test), len(classes)))
-            proba[:, np.searchsorted(classes, one.classes_)] = one.predict_proba(take(X, test))
-            parts[name].append(proba)
-        parts[MAJORITY].append(np.tile(class_shares(codes[train], len(classes)), (len(test), 1)))
-        tested.append(test)
-    if not tested:
-        raise InputError(f"{len(codes)} rows are too few to estimate a score on. Add more.")
-    rows = np.concatenate(tested)
-    pooled = {name: np.vstack(blocks) for name, blocks in parts.items()}
-    return Estimate(scorecard(codes[rows], pooled, method), codes[rows], pooled[PANEL])
+        splits, method = data.splits(0.25, seed), "a second fit that held out a quarter of the rows"
+    rounds = track(splits, "Estimating the score", len(splits))
+    return cross_validate(fit_and_predict, data, rounds, method)
 
 
-def _fit_with_rivals(model: TableClassifier, X: TableLike, y: Any) -> dict[str, Any]:
+def _fit_with_rivals(model: TableClassifier, data: Dataset) -> dict[str, Any]:
+    X, y, models = data.table.source, data.classes[data.y], {PANEL: clone(model), **model._rivals()}
     if not isinstance(model, SelectiveClassifier):
-        models = {PANEL: model, **model._rivals()}
-        return {name: clone(one).fit(X, y) for name, one in models.items()}
-    pool = model._judge(X, y)
-    selectors = {PANEL: model.selector, **rival_selectors(model.selector_)}
-    models = {name: clone(model).set_params(selector=one) for name, one in selectors.items()}
-    models[BEST_MEMBER].set_params(voting="soft")  # its hard vote would hide its probabilities
+        return {name: one.fit(X, y, data.weight) for name, one in models.items()}
+    pool = model._judge(X, y, data.weight, data.dependence)
     return {name: one._fit_judged(pool) for name, one in models.items()}

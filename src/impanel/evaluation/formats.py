@@ -9,9 +9,14 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
+from ..metrics.metric import METRICS, Metric
 from ..tables.writing import escape_formulas
-from .answers import LOWER_IS_BETTER, TIMES, TITLES
 
+TIMES = {
+    name: Metric(name, name.replace("_", " "), None, higher_is_better=False)
+    for name in ("fit_seconds", "predict_seconds")
+}
+MEASURES = METRICS | TIMES
 _LATEX_WORDS = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -40,7 +45,9 @@ class Sheet:
 
     @classmethod
     def of_records(cls, rows: list[dict[str, Any]]) -> "Sheet":
-        headings = [TITLES.get(key, key.replace("_", " ")) for key in rows[0]]
+        headings = [
+            MEASURES[key].title if key in MEASURES else key.replace("_", " ") for key in rows[0]
+        ]
         return cls(headings, [[Cell(cell_text(cell)) for cell in row.values()] for row in rows])
 
 
@@ -56,7 +63,7 @@ def methods_by_metric(summary: pd.DataFrame, metric: str, metrics: Iterable[str]
     names = list(dict.fromkeys([metric, *metrics]))
     columns = [_score_cells(summary, name, with_spread=name == metric) for name in names]
     rows = [list(row) for row in zip(map(Cell, summary["method"]), *columns, strict=True)]
-    return Sheet(["method", *(TITLES[name] for name in names)], rows)
+    return Sheet(["method", *(MEASURES[name].title for name in names)], rows)
 
 
 def tables_by_method(summary: pd.DataFrame, metric: str, ranks: pd.Series | None = None) -> Sheet:
@@ -74,7 +81,7 @@ def tables_by_method(summary: pd.DataFrame, metric: str, ranks: pd.Series | None
 def _score_cells(rivals: pd.DataFrame, metric: str, with_spread: bool) -> list[Cell]:
     digits = 3 if metric in TIMES else 4
     scores = rivals[metric].round(digits)
-    best = scores.min() if metric in LOWER_IS_BETTER else scores.max()
+    best = scores.max() if MEASURES[metric].higher_is_better else scores.min()
     cells = []
     for score, spread, failed in zip(scores, rivals["std"], rivals["failed_folds"], strict=True):
         text = "failed" if failed else cell_text(score, digits)

@@ -1,15 +1,17 @@
 """A model's predictions on new rows as a table, and their scores where the labels are known."""
 
+from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats, Ints, TableLike
+from .._typing import Floats, TableLike
 from ..ensembles.base import TableClassifier
-from ..ensembles.scorecard import scores_of
-from ..errors import InputError, listed, note
-from ..metrics.confusion import confusion, entropy_of, g_mean_of
+from ..errors import InputError, did_you_mean, listed, note
+from ..metrics.metric import METRICS, Metric, all_scores
+from ..metrics.predictions import Predictions
 from ..tables.cells import Lookup, distinct, spelling
 
 
@@ -31,8 +33,8 @@ def _voters(names: list[str], weights: Floats) -> str:
     return "; ".join(f"{names[i]}={weights[i]:.4g}" for i in heaviest_first)
 
 
-def labelled_proba(model: TableClassifier, X: TableLike, y: Any) -> tuple[list[str], Ints, Floats]:
-    """Class names, each row's class among them, and the model's probabilities for them.
+def predictions_of(model: TableClassifier, X: TableLike, y: Any) -> Predictions:
+    """What a model says of labelled rows.
 
     A label that training never saw is one more class, which the model gives no chance.
     """
@@ -54,31 +56,41 @@ def labelled_proba(model: TableClassifier, X: TableLike, y: Any) -> tuple[list[s
         note(f"Training never saw the labels {listed(unseen)}, so their rows count as wrong.")
     codes = [len(names) + unseen.index(x) if x in unseen else known.find(x) for x in labels]
     proba = np.pad(model.predict_proba(X), [(0, 0), (0, len(unseen))])
-    return names + unseen, np.array(codes)[places], proba
+    return Predictions(np.array(codes)[places], proba, classes=names + unseen)
 
 
-def score_sheet(names: list[str], y: Ints, proba: Floats) -> dict[str, Any]:
-    matrix = confusion(y, proba.argmax(axis=1), len(names))
-    right, support, predicted = np.diag(matrix), matrix.sum(axis=1), matrix.sum(axis=0)
+def find_class(classes: Sequence[str], label: Any) -> int | None:
+    """The position of the positive class, if one is named."""
+    if label is None:
+        return None
+    if (position := Lookup(classes).find(spelling(label))) < 0:
+        raise InputError(
+            f"The positive class must be one of {listed(classes)}, not {str(label)!r}."
+            + did_you_mean(label, classes)
+        )
+    return position
 
-    def ratio(part: float, whole: float) -> float | None:
-        return float(part / whole) if whole else None
+
+def score_sheet(rows: Predictions, positive: int | None = None) -> dict[str, Any]:
+    """Every score as plain data, with None for one that these rows leave undefined."""
+    totals, by_class = rows.class_totals, [METRICS[name] for name in ("precision", "recall", "f1")]
+    counts, is_predicted = np.bincount(rows.y, minlength=len(totals)), rows.matrix.any(axis=0)
+
+    def of_class(metric: Metric, label: int) -> float | None:
+        if not counts[label]:  # then any row that is given this class is wrong
+            return 0.0 if is_predicted[label] and metric.name != "recall" else None
+        is_undefined = metric.name == "precision" and not is_predicted[label]
+        return None if is_undefined else metric.of_class(label).score(rows)
 
     return {
-        "rows": len(y),
-        **scores_of(y, proba),
-        "g_mean": g_mean_of(matrix),
-        "cen": entropy_of(matrix),
-        "majority_accuracy": float(support.max() / len(y)),
+        "rows": len(rows.y),
+        **{name: None if isnan(x) else x for name, x in all_scores(rows, positive).items()},
+        "positive": None if positive is None else rows.classes[positive],
+        "titles": {name: one.of_class(positive).title_for(rows) for name, one in METRICS.items()},
+        "majority_accuracy": float(totals.max() / totals.sum()),
         "classes": [
-            {
-                "class": name,
-                "rows": int(support[i]),
-                "precision": ratio(right[i], predicted[i]),
-                "recall": ratio(right[i], support[i]),
-                "f1": ratio(2 * right[i], support[i] + predicted[i]),
-            }
-            for i, name in enumerate(names)
+            {"class": name, "rows": int(counts[i])} | {m.name: of_class(m, i) for m in by_class}
+            for i, name in enumerate(rows.classes)
         ],
-        "confusion": matrix.astype(int).tolist(),
+        "confusion": rows.matrix.round().astype(int).tolist(),
     }

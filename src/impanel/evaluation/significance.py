@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from .._typing import Floats
-from ..ensembles.scorecard import LEVEL, p_text
 from ..errors import InputError, did_you_mean, listed
+from ..estimation.verdict import LEVEL, p_text
 
 _FEW_TABLES = 8  # below this, the normal and chi-squared approximations are poor
 

@@ -194,8 +194,8 @@ class Blocking:
         budget = self._budget(n_positive, n_negative)
         if budget >= n_positive * n_negative:
             return np.ones((n_positive, n_negative), dtype=bool)
-        # Seats round a table give every block about as many opponents as the others of its class.
-        apart = abs(_seats(n_positive)[:, None] - _seats(n_negative))
+        # Places round a circle give every block about as many opponents as the others of its class.
+        apart = abs(_places(n_positive)[:, None] - _places(n_negative))
         apart = np.minimum(apart, 1 - apart)
         if self._is_local:
             gaps = np.maximum(positive[:, :1] - negative[:, 1], negative[:, 0] - positive[:, 1:])
@@ -223,5 +223,5 @@ def _spans(blocks: list[Ints], heights: Floats) -> Floats:
     return np.array([heights[rows[[0, -1]]] for rows in blocks])
 
 
-def _seats(n: int) -> Floats:
+def _places(n: int) -> Floats:
     return (np.arange(n) + 0.5) / n

@@ -15,10 +15,10 @@ from .gain import gain_of, information_gain
 from .relief import relieff, relieff_of
 from .sample import Sample
 
-Scorer = Callable[[Sample], Floats]
+ColumnScorer = Callable[[Sample], Floats]
 ScoreChoice = str | Callable[[Matrix, Ints], Floats]
 
-SCORES: dict[str, Scorer] = {
+SCORES: dict[str, ColumnScorer] = {
     "fisher": fisher_of,
     "relieff": relieff_of,
     "gain": gain_of,
@@ -26,7 +26,7 @@ SCORES: dict[str, Scorer] = {
 _NAMES = {fisher_score: "fisher", relieff: "relieff", information_gain: "gain"}
 
 
-def scorer_for(setting: str, choice: ScoreChoice) -> Scorer:
+def scorer_for(setting: str, choice: ScoreChoice) -> ColumnScorer:
     """impanel's own scores also learn which columns are categories, however they are named."""
     choice = next((name for score, name in _NAMES.items() if score is choice), choice)
     if callable(choice):
@@ -49,7 +49,7 @@ def _foreign_scores(score: Callable[[Matrix, Ints], Floats], sample: Sample) -> 
 
 
 def score_in_modules(
-    scorer: Scorer,
+    scorer: ColumnScorer,
     sample: Sample,
     partition: Partition,
     rule: str,

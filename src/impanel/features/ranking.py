@@ -6,7 +6,7 @@ import pandas as pd
 
 from .._typing import TableLike
 from ..tables.dataset import Dataset
-from ..tables.screening import useless_columns
+from ..tables.screening import screened
 from .fisher import fisher_score
 from .gain import information_gain
 from .relief import relieff
@@ -20,7 +20,7 @@ def rank_columns(
 
     Constant and identifier columns are left out: an identifier tells every row's class.
     """
-    X = X.drop(columns=useless_columns(Dataset.of(X, y).table))
+    X = X.drop(columns=screened(Dataset.of(X, y)).table.schema.ignored_names)
     if modules is not None:
         scores = BlockFeatureSelector(score, n_jobs=n_jobs, **modules).fit(X, y).scores_
     elif score == "relieff":

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .._storable import require, storable, within
+from .._storable import renamed, require, storable, within
 from .._typing import Floats, Ints, Matrix
+from ..tables.schema import take_columns
 
 
 class Member(Protocol):
@@ -34,16 +35,16 @@ class Constant:
         return np.tile(self.proba, (X.shape[0], 1))
 
 
-@storable("softmax")
+@storable("softmax", upgrades=[renamed(sharpness="inverse_temperature")])
 @dataclass(frozen=True, eq=False)
 class Softmax:
-    """Probabilities from scores. `sharpness` changes the confidence and never the prediction."""
+    """Probabilities from scores. The temperature changes the confidence, never the prediction."""
 
     scorer: Scorer
-    sharpness: float = 1.0
+    inverse_temperature: float = 1.0
 
     def predict_proba(self, X: Matrix) -> Floats:
-        scores = self.sharpness * self.scorer.scores(X)
+        scores = self.inverse_temperature * self.scorer.scores(X)
         # On one row, SciPy's softmax takes longer than most members.
         shares = np.exp(scores - scores.max(axis=1, keepdims=True))
         return shares / shares.sum(axis=1, keepdims=True)
@@ -78,7 +79,3 @@ class Partial:
         seen = X if self.columns is None else take_columns(X, self.columns)
         proba[:, self.classes] = self.member.predict_proba(seen)
         return proba
-
-
-def take_columns(X: Matrix, columns: Ints) -> Matrix:
-    return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]

@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPClassifier
 from .._typing import Estimator, Ints, Matrix
 from . import bayes, kernel, lightgbm, linear, neighbors, network, trees
 from .base import Average, Constant, Member, Partial, Scorer, Softmax
-from .foreign import Foreign
+from .estimator import EstimatorMember
 from .learner import Learner
 
 
@@ -93,8 +93,8 @@ def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Membe
     return _MEMBERS[type(model)](model) if type(model) in _MEMBERS else None
 
 
-def to_foreign(model: Estimator) -> Member:
-    return Softmax(Foreign(model)) if has_only_scores(model) else Foreign(model)
+def as_member(model: Estimator) -> Member:
+    return Softmax(EstimatorMember(model)) if has_only_scores(model) else EstimatorMember(model)
 
 
 def adapt(member: Member, classes: Ints, n_classes: int, columns: Ints | None = None) -> Member:

@@ -1,13 +1,10 @@
 """Fits any classifier, and hands back a member that answers for every class."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -19,11 +16,12 @@ from .._typing import Estimator, Floats, Ints, TableLike
 from ..errors import InputError
 from ..folds import stratified_folds, stratified_holdout
 from ..tables.encoder import Encoding
-from ..tables.schema import take
-from .base import Constant, Member, Softmax, take_columns
+from ..tables.schema import take, take_columns
+from .base import Constant, Member, Softmax
+from .calibration import fit_inverse_temperature
 from .chain import Chain, as_matrix, plain_steps
-from .convert import adapt, is_lightgbm, to_foreign, to_plain
-from .foreign import Foreign
+from .convert import adapt, as_member, is_lightgbm, to_plain
+from .estimator import EstimatorMember
 from .kernel import resolved_gamma
 
 _MOST_CALIBRATION_ROWS = 3_000
@@ -124,9 +122,9 @@ def _fit(
     weighted = weight is not None and takes_weights(estimator)
     route = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
     estimator.fit(X, y, **({f"{route}sample_weight": weight} if weighted else {}))
-    member = to_plain(estimator, X, y) or to_foreign(estimator)
+    member = to_plain(estimator, X, y) or as_member(estimator)
     if calibrate and isinstance(member, Softmax) and not hasattr(estimator, "predict_proba"):
-        return replace(member, sharpness=_held_out_sharpness(estimator, X, y, weight, seed))
+        return Softmax(member.scorer, _held_out_inverse_temperature(estimator, X, y, weight, seed))
     return member
 
 
@@ -148,7 +146,7 @@ def _fit_pipeline(
         X = as_matrix(X)
     member = _fit(last, X, y, weight, seed, calibrate)
     if hasattr(X, "iloc"):
-        member = member if _is_foreign(member) else to_foreign(last)
+        member = member if _is_estimator(member) else as_member(last)
     return Chain(
         plain_steps(steps) if stays_dense else steps,
         member,
@@ -157,11 +155,13 @@ def _fit_pipeline(
     )
 
 
-def _is_foreign(member: Member) -> bool:
-    return isinstance(member.scorer if isinstance(member, Softmax) else member, Foreign | Chain)
+def _is_estimator(member: Member) -> bool:
+    return isinstance(
+        member.scorer if isinstance(member, Softmax) else member, EstimatorMember | Chain
+    )
 
 
-def _held_out_sharpness(
+def _held_out_inverse_temperature(
     estimator: Estimator, X: TableLike, labels: Any, weight: Floats | None, seed: int
 ) -> float:
     classes, y = np.unique(labels, return_inverse=True)
@@ -185,21 +185,6 @@ def _held_out_sharpness(
     if not rows:
         return 1.0
     held = np.concatenate(rows)
-    return fit_sharpness(np.vstack(scores), y[held], None if weight is None else weight[held])
-
-
-def fit_sharpness(scores: Floats, y: Ints, weight: Floats | None = None) -> float:
-    """The factor on held-out scores whose softmax has the least log loss."""
-    n_rows, n_classes = scores.shape
-    # As in Platt's scaling, slightly doubted labels keep the factor finite when no row is wrong.
-    doubt = 1 / (n_rows + 2)
-    targets = np.full(scores.shape, doubt / (n_classes - 1))
-    targets[np.arange(n_rows), y] = 1 - doubt
-    unit = np.ptp(scores, axis=1).mean() or 1.0
-
-    def loss(log_factor: float) -> float:
-        logs = log_softmax(np.exp(log_factor) / unit * scores, axis=1)
-        return -np.average((targets * logs).sum(axis=1), weights=weight)
-
-    best = minimize_scalar(loss, bounds=(-4, 6), method="bounded", options={"xatol": 1e-3})
-    return float(np.exp(best.x) / unit)
+    return fit_inverse_temperature(
+        np.vstack(scores), y[held], None if weight is None else weight[held]
+    )

@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .._deadline import NEVER, Deadline
 from .._typing import Floats, Ints, Matrix
+from ..folds import INDEPENDENT, Dependence
+from ..tables.schema import take
 from .base import Member
 
 
@@ -32,9 +34,11 @@ class Rows:
     X: Matrix
     y: Ints
     weight: Floats | None
+    dependence: Dependence = INDEPENDENT
 
     def take(self, rows: Ints) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], None if self.weight is None else self.weight[rows])
+        weight = None if self.weight is None else self.weight[rows]
+        return Rows(take(self.X, rows), self.y[rows], weight, self.dependence.take(rows))
 
 
 class FoldLearner(Learner):

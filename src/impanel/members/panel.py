@@ -24,7 +24,7 @@ class Voter:
 
 
 def view(table: Table, encoder: Encoder | None) -> Matrix:
-    return table.source if encoder is None else encoder.transform(table.matrix)
+    return table.source if encoder is None else encoder.transform(table)
 
 
 @storable("panel")

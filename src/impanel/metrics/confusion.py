@@ -55,13 +55,10 @@ def g_mean_of(matrix: Floats) -> float:
     return float(np.prod(rates ** (1 / len(rates))))
 
 
-def f1_of(matrix: Floats) -> float:
-    """The F1 of the rarer of two classes; of more, the mean F1 of those that occur."""
-    support = matrix.sum(axis=1)
-    present = np.flatnonzero(support)
-    if len(matrix) == len(present) == 2:
-        present = present[[int(support[1] <= support[0])]]
-    return float(np.mean(2 * np.diag(matrix)[present] / (support + matrix.sum(axis=0))[present]))
+def matthews_of(matrix: Floats) -> float:
+    actual, predicted, n = matrix.sum(axis=1), matrix.sum(axis=0), matrix.sum()
+    spread = (n**2 - actual @ actual) * (n**2 - predicted @ predicted)
+    return float((n * np.trace(matrix) - actual @ predicted) / np.sqrt(spread)) if spread else 0.0
 
 
 def entropy_of(matrix: Floats, modified: bool = False) -> float:

@@ -79,6 +79,7 @@ class Candidate:
     encoding: Encoding | None  # None where it reads the user's own table and labels
     bag: Bag | None = None
     calibrate: bool = True  # whether scores are calibrated in training, at the cost of more fits
+    max_rows: int | None = None  # it trains on a sample of this size, which bounds its time
 
     @property
     def frozen(self) -> bool:
@@ -98,10 +99,7 @@ def candidates_of(pool: Any, seed: int) -> list[Candidate]:
     for pair in pairs:
         if len(pair) != 2 or isinstance(pair[1], type) or not hasattr(pair[1], "fit"):
             raise InputError(f"The pool holds {pair[-1]!r}, which is not a classifier instance.")
-    made_up = iter(numbered([kind_name(member) for name, member in pairs if name is None]))
-    names = [next(made_up) if name is None else str(name) for name, _ in pairs]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one member is named {listed(repeated)}. Rename one.")
+    names = distinct_names([(name, kind_name(member)) for name, member in pairs], "member")
     return [
         Candidate(
             name, member, None if isinstance(member, FrozenEstimator) else encoding_for(member)
@@ -114,6 +112,15 @@ def kind_name(estimator: Estimator) -> str:
     if isinstance(estimator, FrozenEstimator):
         return kind_name(estimator.estimator)
     return kind_name(estimator[-1]) if isinstance(estimator, Pipeline) else type(estimator).__name__
+
+
+def distinct_names(pairs: list[tuple[Any, str]], what: str) -> list[str]:
+    """Of each pair the user's name or, where that is None, the made-up one, numbered if need be."""
+    made_up = iter(numbered([kind for name, kind in pairs if name is None]))
+    names = [next(made_up) if name is None else str(name) for name, _ in pairs]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"More than one {what} is named {listed(repeated)}. Rename or drop one.")
+    return names
 
 
 def numbered(names: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Estimator, Ints
 from ..errors import InputError, listed
-from ..members.convert import adapt, to_foreign, to_plain
+from ..members.convert import adapt, as_member, to_plain
 from ..members.fitting import encoding_for
 from ..members.panel import Voter
 from ..tables.dataset import Dataset
@@ -56,7 +56,7 @@ class Adapter:
         classes = self._positions(model.classes_)
         plain = to_plain(model) if self._only_numbers else None
         if plain is None:
-            return Voter(name, adapt(to_foreign(model), classes, self._data.n_classes), None)
+            return Voter(name, adapt(as_member(model), classes, self._data.n_classes), None)
         return Voter(name, adapt(plain, classes, self._data.n_classes), self._encoder(model))
 
     def members_of(self, frozen: FrozenEstimator) -> list[Voter]:
@@ -73,7 +73,7 @@ class Adapter:
         for name, part, columns in zip(
             numbered([kind_name(part) for part in parts]), parts, subsets, strict=True
         ):
-            member = to_plain(part) or to_foreign(part)
+            member = to_plain(part) or as_member(part)
             known = classes[part.classes_.astype(int)]
             member = adapt(member, known, self._data.n_classes, columns)
             voters.append(Voter(name, member, self._encoder(part)))

@@ -1,98 +1,167 @@
-"""Training one candidate on one fold, as a task that any joblib backend can run."""
+"""Trains a candidate on folds, as a task that any joblib backend can run."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._typing import Estimator, Floats, Ints, Matrix
+from .._deadline import NEVER, Deadline
+from .._typing import Estimator, Floats, Ints
+from ..folds import Split, stratified_sample
 from ..members.base import Member
 from ..members.fitting import fit_member, fresh_copy, takes_weights
-from ..members.learner import Rows
-from ..members.panel import checked_proba, view
+from ..members.learner import FoldLearner, Learner, Rows
+from ..members.panel import checked_proba
 from ..tables.dataset import Dataset
-from ..tables.encoder import Encoder, Encoding
-from ..tables.schema import take
+from ..tables.encoder import Encoder, Encoding, StepCache
 from .candidates import Candidate
 
 
 @dataclass(frozen=True)
-class Outcome:
-    member: Member | None = None
-    proba: Floats | None = None  # on the fold's test rows
-    error: str = ""
+class EncodedFold:
+    """A fold as one member sees it."""
+
+    train: Rows
+    test: Rows | None
+    classes: Any
+    own_labels: bool  # whether the member gets the user's labels, and not their codes
+    drawn: Ints | None = None  # how often its bag holds each training row
+
+    def load(self) -> "EncodedFold":
+        return self
 
 
 class Fold:
     """Some training rows and perhaps test rows, encoded once for each encoding in use."""
 
-    def __init__(self, data: Dataset, train: Ints, test: Ints | None, seed: int) -> None:
-        self.train, self.test = train, test
-        self._n_rows, self._seed = len(data), seed
-        self._data = data.take(train)
-        self._tested = None if test is None else data.take(test)
-        self.encoders: dict[Encoding | None, Encoder | None] = {}
-        self._views: dict[Encoding | None, tuple[Matrix, Matrix]] = {}
+    def __init__(self, data: Dataset, split: Split | None, max_rows: int | None, seed: int) -> None:
+        train, test = split or (np.arange(len(data)), None)
+        self.train = train[stratified_sample(data.y[train], max_rows or len(train), seed)]
+        self._n_rows, self._train = len(data), data.take(self.train)
+        self._test = None if test is None else data.take(test)
+        self._steps = StepCache(self._train, None if self._test is None else self._test.table, seed)
 
-    def views(self, encoding: Encoding | None) -> tuple[Matrix, Matrix]:
-        """What a member with this encoding sees of the training and of the test rows."""
-        if encoding not in self._views:
-            if encoding is None:
-                encoder, X = None, self._data.table.source
-            else:
-                encoder, X = Encoder.fit_transform(self._data, encoding, self._seed)
-            X_test = None if self._tested is None else view(self._tested.table, encoder)
-            self.encoders[encoding], self._views[encoding] = encoder, (X, X_test)
-        return self._views[encoding]
+    def encoder(self, encoding: Encoding | None) -> Encoder | None:
+        return None if encoding is None else self._steps.encode(encoding)[0]
 
-    def rows(self, encoding: Encoding | None) -> tuple[Rows, Rows]:
-        """The encoded training and test rows, each with its labels and weights."""
-        X, X_test = self.views(encoding)
-        assert self._tested is not None
-        return (
-            Rows(X, self._data.y, self._data.weight),
-            Rows(X_test, self._tested.y, self._tested.weight),
+    def encoded(self, candidate: Candidate) -> EncodedFold:
+        train, test, bag = self._train, self._test, candidate.bag
+        if candidate.encoding is None:
+            X, X_test = train.table.source, None if test is None else test.table.source
+        else:
+            _, X, X_test = self._steps.encode(candidate.encoding)
+        return EncodedFold(
+            Rows(X, train.y, train.weight, train.dependence),
+            None if test is None else Rows(X_test, test.y, test.weight),
+            train.classes,
+            own_labels=candidate.encoding is None,
+            drawn=None if bag is None else bag.counts(self._n_rows)[self.train],
         )
 
-    def task(self, candidate: Candidate, keep: bool) -> tuple[Any, ...]:
-        """The arguments of `train`."""
-        X, X_test = self.views(candidate.encoding)
-        data, bag, own_labels = self._data, candidate.bag, candidate.encoding is None
-        estimator = fresh_copy(
-            candidate.estimator, self._seed, None if own_labels else data.classes
-        )
-        options = {
-            "n_classes": data.n_classes,
-            "seed": self._seed,
-            "calibrate": candidate.calibrate,
-            "labels": data.classes if own_labels else None,
-            "columns": None if bag is None else bag.columns(X.shape[1]),
-        }
-        counts = None if bag is None else bag.counts(self._n_rows)[self.train]
-        return estimator, X, data.y, data.weight, counts, options, X_test, keep
+
+@dataclass(frozen=True)
+class LazyFold:
+    """A thread encodes the fold when its task runs. Another process is sent it encoded."""
+
+    fold: Fold
+    candidate: Candidate
+
+    def load(self) -> EncodedFold:
+        return self.fold.encoded(self.candidate)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EncodedFold, tuple(vars(self.load()).values())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What training on one fold gave. With neither seconds nor an error, time had run out."""
+
+    member: Member | None = None
+    proba: Floats | None = None  # on the fold's test rows
+    seconds: float | None = None
+    error: str = ""
+    taught: Estimator = None  # the estimator, if the folds told it how to train on all rows
+    out_of_bag: float = np.nan  # the member's own estimate of its accuracy
 
 
 def train(
-    estimator: Estimator,
-    X: Matrix,
-    y: Ints,
-    weight: Floats | None,
-    counts: Ints | None,
-    options: dict[str, Any],
-    X_test: Matrix,
-    keep: bool,
-) -> Outcome:
-    if counts is not None and takes_weights(estimator):
-        weight = counts * (1.0 if weight is None else weight)
-    elif counts is not None:
-        rows = np.repeat(np.arange(len(y)), counts)
-        X, y, weight = take(X, rows), y[rows], None if weight is None else weight[rows]
+    candidate: Candidate,
+    folds: Sequence[EncodedFold | LazyFold],
+    seed: int,
+    deadline: Deadline = NEVER,
+    seconds: float | None = None,
+    keep: bool = True,
+    must: bool = False,
+) -> list[Outcome]:
+    """An outcome for each fold, within `seconds` if the member can be hurried.
+
+    Nothing starts after the deadline unless it `must`. Without `keep` no member is sent back.
+    """
+    if deadline.passed and not must:
+        return [Outcome()] * len(folds)
+    started = time.perf_counter()
     try:
-        member = fit_member(estimator, X, y, weight=weight, **options)
-        proba = None if X_test is None else checked_proba(member, X_test)
-    except Exception as error:  # a member is anyone's code, and the pool goes on without it
-        return Outcome(error=describe_error(error))
-    return Outcome(member if keep else None, proba)
+        loaded = [fold.load() for fold in folds]
+        classes = None if loaded[0].own_labels else loaded[0].classes
+        estimator, taught = fresh_copy(candidate.estimator, seed, classes), None
+        if isinstance(estimator, Learner):
+            estimator.by(Deadline(seconds, within=deadline.share(0.9)))
+        pairs = [(fold.train, fold.test) for fold in loaded if fold.test is not None]
+        if isinstance(estimator, FoldLearner) and pairs:
+            members = estimator.fit_folds(pairs, len(loaded[0].classes))
+            taught = estimator.by(NEVER)
+        else:
+            copies = [estimator, *(deepcopy(estimator) for _ in loaded[1:])]
+            members = [
+                _fit(one, candidate, fold, seed) for one, fold in zip(copies, loaded, strict=True)
+            ]
+        # On one row at least, since k-NN fits too few rows and fails only when it is asked.
+        asked = [fold.test or fold.train.take(np.arange(1)) for fold in loaded]
+        answers = [checked_proba(one, rows.X) for one, rows in zip(members, asked, strict=True)]
+    except Exception as error:  # a member is anyone's code, and the others go on without it
+        return [Outcome(error=describe_error(error))] * len(folds)
+    shared = Outcome(
+        seconds=(time.perf_counter() - started) / len(folds),
+        taught=taught,
+        out_of_bag=getattr(estimator, "oob_score_", np.nan),
+    )
+    return [
+        replace(shared, member=member if keep and not i else None, proba=proba)
+        for i, (member, proba) in enumerate(zip(members, answers, strict=True))
+    ]
+
+
+def _fit(estimator: Estimator, candidate: Candidate, fold: EncodedFold, seed: int) -> Member:
+    rows, bag = fold.train, candidate.bag
+    if fold.drawn is not None and takes_weights(estimator):
+        rows = replace(rows, weight=fold.drawn * (1.0 if rows.weight is None else rows.weight))
+    elif fold.drawn is not None:
+        rows = rows.take(np.repeat(np.arange(len(rows.y)), fold.drawn))
+    return fit_member(
+        estimator,
+        rows.X,
+        rows.y,
+        len(fold.classes),
+        weight=rows.weight,
+        seed=seed,
+        labels=fold.classes if fold.own_labels else None,
+        columns=None if bag is None else bag.columns(rows.X.shape[1]),
+        calibrate=candidate.calibrate,
+    )
+
+
+def out_of_fold(outcomes: Sequence[Outcome], splits: Sequence[Split]) -> Floats:
+    """For each row that is tested, in their order, the mean of the folds that tested it."""
+    tested = np.concatenate([test for _, test in splits])
+    _, place, times_tested = np.unique(tested, return_inverse=True, return_counts=True)
+    answers = np.vstack([outcome.proba for outcome in outcomes if outcome.proba is not None])
+    proba = np.zeros((len(times_tested), answers.shape[1]))
+    np.add.at(proba, place, answers)
+    return proba / times_tested[:, None]
 
 
 def describe_error(error: Exception) -> str:

@@ -79,7 +79,7 @@ class SelectionPath:
     @classmethod
     def of(cls, steps: list[tuple[Any, Any]], metric: Any) -> Self:
         members, losses = zip(*steps, strict=True)
-        name = metric if isinstance(metric, str) else "loss"
+        name = metric if isinstance(metric, str) else getattr(metric, "name", "loss")
         return cls(np.array(members, dtype=np.intp), np.array(losses, dtype=float), name)
 
 

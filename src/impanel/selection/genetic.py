@@ -79,10 +79,10 @@ class PanelAccuracy:
 
     def __call__(self, panels: Bools) -> Floats:
         """The accuracy of each panel's equal vote; -1 for an empty panel."""
-        seats, n_classes = panels.astype(float), self._votes.n_classes
+        chosen, n_classes = panels.astype(float), self._votes.n_classes
         accuracy = np.full(len(panels), self._settled)
         for rows in row_blocks(self._votes.n_rows, _BLOCK_CELLS // (len(panels) * n_classes)):
-            totals = seats @ self._ballots[:, rows.start * n_classes : rows.stop * n_classes]
+            totals = chosen @ self._ballots[:, rows.start * n_classes : rows.stop * n_classes]
             answers = first_largest(totals.reshape(len(panels), -1, n_classes))
             accuracy += (answers == self._votes.y[rows]) @ self._disputed_shares[rows]
         return np.where(panels.any(axis=1), accuracy.round(DECIMALS), -1)

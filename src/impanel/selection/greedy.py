@@ -9,7 +9,7 @@ from .._parallel import row_blocks
 from .._storable import storable
 from .._typing import Bools, Floats
 from ..errors import check_count
-from ..metrics.losses import SMALLEST_PROBABILITY, as_loss
+from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, selection_metric
 from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
 
@@ -22,7 +22,7 @@ class Greedy(StaticSelector):
     """Add, round by round, the member that leaves the panel with the least loss.
 
     The best panel of any round is kept, and of equals the earliest. A tie between members goes
-    to one that already sits, then to the first. Members that repeat an earlier one, or that give
+    to one that is selected, then to the first. Members that repeat an earlier one, or that give
     every row the same probabilities, are never added.
 
     Parameters
@@ -37,7 +37,7 @@ class Greedy(StaticSelector):
         reduce-error pruning (Margineantu and Dietterich, 1997).
     max_rounds : int, default=50
     max_members : int or None, default=None
-        Once this many members sit, only they are added again.
+        Once this many members are selected, only they are added again.
 
     Attributes
     ----------
@@ -64,19 +64,18 @@ class Greedy(StaticSelector):
         check_count("max_members", most)
         ballots, losses_of = self._ballots_and_losses(votes)
         eligible = _informative(votes)
-        seats, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])
+        times_added, total = np.zeros(votes.n_members), np.zeros(ballots.shape[1:])
         steps, best_size, best_loss = [], 1, np.inf
         for size in range(1, self.max_rounds + 1):
-            sitting = np.flatnonzero(seats)
-            newcomers = np.flatnonzero(eligible & (seats == 0) & (len(sitting) < most))
-            choices = np.concatenate([sitting, newcomers]) if self.replace else newcomers
+            selected = np.flatnonzero(times_added)
+            newcomers = np.flatnonzero(eligible & (times_added == 0) & (len(selected) < most))
+            choices = np.concatenate([selected, newcomers]) if self.replace else newcomers
             if not len(choices):
                 break
             blocks = row_blocks(len(choices), _CELLS_AT_ONCE // total.size)
             losses = np.hstack([losses_of((total + ballots[choices[b]]) / size) for b in blocks])
-            losses[np.isnan(losses)] = np.inf
             member = choices[np.argmax(losses <= losses.min() + _TIE)]
-            seats[member] += 1
+            times_added[member] += 1
             total += ballots[member]
             steps.append((member, losses.min()))
             if losses.min() < best_loss - _TIE:
@@ -86,13 +85,14 @@ class Greedy(StaticSelector):
 
     def _ballots_and_losses(self, votes: Votes) -> tuple[Floats, Callable[[Floats], Any]]:
         """What each member adds to a panel, and the function that scores several panels."""
-        if self.metric == "log_loss":  # needs only each row's true class
+        metric = selection_metric(self.metric)
+        if metric is LOG_LOSS:  # needs only each row's true class
             weight = np.ones(votes.n_rows) if votes.sample_weight is None else votes.sample_weight
             share = weight / weight.sum()
             on_truth = votes.ballots[:, np.arange(votes.n_rows), votes.y]
             floored = np.ascontiguousarray(np.maximum(on_truth, SMALLEST_PROBABILITY))
             return floored, lambda panels: -np.log(panels) @ share
-        loss = as_loss(self.metric)
+        loss = metric.loss
         return votes.ballots, lambda panels: [loss(votes.y, p, votes.sample_weight) for p in panels]
 
 

@@ -1,28 +1,13 @@
 """Cross-validation of the selection step itself."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import clone
 
 from .._parallel import row_blocks
-from .._typing import Floats, Ints
-from ..folds import Split, stratified_folds
+from .._typing import Floats
+from ..folds import Split
 from ..votes import Opinions, Votes
 from .base import Selector
-
-_MOST_SPLITS = 10
-
-
-def selection_splits(y: Ints, folds: Ints, seed: int, groups: Any = None) -> list[Split]:
-    """The splits that made the votes, which keep groups apart; new ones if there was but one."""
-    numbers, folds = np.unique(folds, return_inverse=True)
-    if len(numbers) == 1 and groups is not None and len(set(groups)) > 1:
-        folds = np.unique(groups, return_inverse=True)[1]
-    elif len(numbers) == 1:
-        return stratified_folds(y, 5, seed)
-    folds = folds % _MOST_SPLITS
-    return [(np.flatnonzero(folds != i), np.flatnonzero(folds == i)) for i in np.unique(folds)]
 
 
 def panel_proba(selector: Selector, votes: Votes) -> Floats:

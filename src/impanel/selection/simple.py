@@ -6,7 +6,7 @@ import numpy as np
 
 from .._storable import storable
 from .._typing import Floats
-from ..metrics.losses import as_loss
+from ..metrics.metric import selection_metric
 from ..votes import Votes
 from .base import STATIC_FITTED, STEPWISE_FITTED, SelectionPath, StaticSelector
 
@@ -33,7 +33,7 @@ class SingleBest(StaticSelector):
         self.metric = metric
 
     def choose(self, votes: Votes) -> Floats:
-        loss = as_loss(self.metric)
+        loss = selection_metric(self.metric).loss
         losses = [loss(votes.y, proba, votes.sample_weight) for proba in votes.proba]
         best = np.argmin(losses)
         self.path_ = SelectionPath.of([(best, losses[best])], self.metric)

@@ -20,7 +20,7 @@ from ..limits import MAX_MODEL_BYTES
 from ..tables.transformer import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _ARRAYS = "model.json", "arrays.bin"
 _PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
 _USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."

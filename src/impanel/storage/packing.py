@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._storable import CLASSES, FITTED, KINDS, require
+from .._storable import CLASSES, FORMS, Fields, require, stored_name
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 
@@ -62,9 +62,9 @@ class Packer:
                 raise UnstorableError(f"array of {value.dtype}")
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
-        if isinstance(value, StaticSelector) and type(value) not in KINDS:
+        if isinstance(value, StaticSelector) and type(value) not in FORMS:
             value = GivenWeights.of(value)
-        if type(value) not in KINDS:
+        if type(value) not in FORMS:
             raise UnstorableError(type(value).__name__)
         try:
             packed = self._pack_object(value)
@@ -77,16 +77,22 @@ class Packer:
         return {"object": len(self.objects) - 1}
 
     def _pack_object(self, value: Any) -> dict[str, Any]:
-        kind = KINDS[type(value)]
+        form = FORMS[type(value)]
+        packed = {"kind": form.kind, "version": form.version}
         if dataclasses.is_dataclass(value):
-            names = [field.name for field in dataclasses.fields(value)]
-            return {"kind": kind, "init": {name: self.pack(getattr(value, name)) for name in names}}
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return packed | {"init": self._pack_fields(fields)}
         settings = value.get_params(deep=False).items()
-        return {
-            "kind": kind,
-            "init": {name: self.pack(item) for name, item in settings if _is_plain_setting(item)},
-            "fitted": {name: self.pack(getattr(value, name)) for name in FITTED[type(value)]},
+        init = {name: item for name, item in settings if _is_plain_setting(item)}
+        fitted = {
+            name: getattr(value, attribute)
+            for name, attribute in form.fitted.items()
+            if name not in form.defaults or hasattr(value, attribute)
         }
+        return packed | {"init": self._pack_fields(init), "fitted": self._pack_fields(fitted)}
+
+    def _pack_fields(self, fields: Fields) -> Fields:
+        return {name: self.pack(item) for name, item in fields.items()}
 
 
 def _is_plain_setting(value: Any) -> bool:
@@ -135,11 +141,20 @@ class Unpacker:
         if packed["kind"] not in CLASSES:
             raise UnknownKindError(packed["kind"])
         cls = CLASSES[packed["kind"]]
-        if added := packed["init"].keys() - _parameters(cls):
-            raise UnknownKindError(f"{packed['kind']} with {listed(sorted(added))}")
-        built = cls(**{name: self.unpack(item) for name, item in packed["init"].items()})
-        for name in FITTED[cls]:
-            setattr(built, name, self.unpack(packed["fitted"][name]))
+        form, version = FORMS[cls], packed.get("version", 0)
+        if version > form.version:
+            raise UnknownKindError(f"{form.kind} of version {version}")
+        init = {name: self.unpack(item) for name, item in packed["init"].items()}
+        fitted = {stored_name(n): self.unpack(item) for n, item in packed.get("fitted", {}).items()}
+        if dataclasses.is_dataclass(cls):
+            init = form.upgraded(init, version)
+        else:
+            fitted = form.upgraded(fitted, version)
+        if added := (init.keys() - _parameters(cls)) | (fitted.keys() - form.fitted.keys()):
+            raise UnknownKindError(f"{form.kind} with {listed(sorted(added))}")
+        built = cls(**init)
+        for name, attribute in form.fitted.items():
+            setattr(built, attribute, fitted[name])
         return built
 
 

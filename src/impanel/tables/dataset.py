@@ -1,6 +1,6 @@
 """A training table with its labels and weights, checked once for every estimator."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,9 @@ from sklearn.utils import column_or_1d
 
 from .._typing import Floats, Ints, TableLike
 from ..errors import InputError, listed
+from ..folds import INDEPENDENT, Dependence, Split
 from ..limits import MAX_CLASSES
+from .cells import spelling
 from .schema import Schema, Table
 
 
@@ -20,21 +22,24 @@ class Dataset:
     y: Ints  # each row's position in `classes`
     classes: Any  # sorted
     weight: Floats | None  # None where all rows count alike
+    rows: Ints  # each row's position in the user's table
+    dependence: Dependence = INDEPENDENT
     target_name: str | None = None
 
     @classmethod
     def of(
-        cls, X: TableLike, y: Any, sample_weight: Any = None, *, ignore: Collection[str] = ()
+        cls, X: TableLike, y: Any, sample_weight: Any = None, dependence: Dependence = INDEPENDENT
     ) -> "Dataset":
         codes, classes = encode_labels(y)
-        table = Schema.infer(X, ignore).encode(X)
+        table = Schema.infer(X).encode(X)
         if len(codes) != len(table):
             raise InputError(
                 f"X and y have inconsistent numbers of samples: {len(table)} and {len(codes)}."
             )
-        name = getattr(y, "name", None)
+        dependence.check_length(len(table))
+        name = None if getattr(y, "name", None) is None else str(y.name)
         weight = _checked_weights(sample_weight, len(table))
-        return cls(table, codes, classes, weight, None if name is None else str(name))
+        return cls(table, codes, classes, weight, np.arange(len(table)), dependence, name)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -43,9 +48,22 @@ class Dataset:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    @property
+    def class_names(self) -> list[str]:
+        return [spelling(label) for label in self.classes.tolist()]
+
     def take(self, rows: Ints) -> "Dataset":
-        weight = None if self.weight is None else self.weight[rows]
-        return replace(self, table=self.table.take(rows), y=self.y[rows], weight=weight)
+        return replace(
+            self,
+            table=self.table.take(rows),
+            y=self.y[rows],
+            weight=None if self.weight is None else self.weight[rows],
+            rows=self.rows[rows],
+            dependence=self.dependence.take(rows),
+        )
+
+    def splits(self, cv: Any, seed: int) -> list[Split]:
+        return self.dependence.splits(cv, self.table.matrix, self.y, seed)
 
     def with_classes(self, more: Iterable[Any]) -> "Dataset":
         """The same rows, with room for classes that none of them has."""

@@ -1,7 +1,6 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -41,7 +40,7 @@ class Schema:
         require(set(self.kinds) <= {NUMBER, CATEGORY, DATE, IGNORED}, "unknown kind of column")
 
     @classmethod
-    def infer(cls, X: TableLike, ignore: Collection[str] = ()) -> "Schema":
+    def infer(cls, X: TableLike) -> "Schema":
         X = as_table(X)
         width, is_frame, is_sparse = X.shape[1], isinstance(X, pd.DataFrame), _is_sparse(X)
         limit = MAX_SPARSE_COLUMNS if is_sparse else MAX_COLUMNS
@@ -54,8 +53,6 @@ class Schema:
         else:
             X = _as_frame(X)
             kinds = [cells.kind_of(column) for _, column in X.items()]
-        ignore = set(ignore)
-        kinds = [IGNORED if n in ignore else kind for n, kind in zip(names, kinds, strict=True)]
         categories = [
             cells.categories_of(X.iloc[:, i]) if kind == CATEGORY else []
             for i, kind in enumerate(kinds)
@@ -85,6 +82,17 @@ class Schema:
     def _lookups(self) -> dict[int, Lookup]:
         columns = np.flatnonzero(self.categorical).tolist()
         return {j: Lookup(self.categories[self.used[j]]) for j in columns}
+
+    @property
+    def ignored_names(self) -> list[str]:
+        return [name for name, kind in zip(self.names, self.kinds, strict=True) if kind == IGNORED]
+
+    def of_columns(self, columns: Ints) -> "Schema":
+        """The schema with every other column of the matrix ignored."""
+        kept = set(self.used[columns].tolist())
+        kinds = [kind if i in kept else IGNORED for i, kind in enumerate(self.kinds)]
+        categories = [known if i in kept else [] for i, known in enumerate(self.categories)]
+        return replace(self, kinds=kinds, categories=categories)
 
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
@@ -204,10 +212,20 @@ class Table:
             positions = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
         return replace(self, matrix=self.matrix[rows], _rows=positions)
 
+    def of_columns(self, columns: Ints) -> "Table":
+        if len(columns) == self.matrix.shape[1]:
+            return self
+        schema = self.schema.of_columns(columns)
+        return Table(schema, take_columns(self.source, columns), self.matrix[:, columns])
+
 
 def take(X: TableLike, rows: Any) -> TableLike:
     """Rows by position, of a frame, a series, an array or a sparse matrix."""
     return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def take_columns(X: TableLike, columns: Ints) -> TableLike:
+    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
 
 def as_table(X: TableLike) -> TableLike:

@@ -1,6 +1,7 @@
 """Finds columns that nothing should be learned from, and targets that are not classes."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,16 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$
 _FEWEST_ROWS_TO_TELL = 20
 
 
-def useless_columns(table: Table) -> list[str]:
+def screened(data: Dataset) -> Dataset:
+    """The data without its useless columns. Notes name those, and whatever else looks wrong."""
+    useless = set(_useless_columns(data.table))
+    kept = np.flatnonzero([name not in useless for name in data.table.schema.used_names])
+    data = replace(data, table=data.table.of_columns(kept))
+    _warn_of_giveaways(data)
+    return data
+
+
+def _useless_columns(table: Table) -> list[str]:
     """The constant and the identifier columns, with a note that names them. One is always left."""
     if sparse.issparse(table.matrix):
         return []
@@ -58,7 +68,7 @@ def _numbers_rows(values: Floats, name: str, schema: Schema) -> bool:
     return bool(counts_rows or (named_so and n_distinct > 0.9 * len(values)))
 
 
-def warn_of_giveaways(data: Dataset) -> None:
+def _warn_of_giveaways(data: Dataset) -> None:
     """Name the columns that alone tell the label, as one that was filled in afterwards would."""
     if data.table.schema.sparse:
         return

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from ..._typing import Floats, Ints, Matrix
-from ...folds import stratified_holdout
 from ...members.base import Member
 from ...members.learner import FoldLearner, Rows
 from ...members.lightgbm import from_text
@@ -47,7 +46,7 @@ class BoostedTrees(FoldLearner):
         """
         if lone := len(folds) == 1:
             train = folds[0][0]
-            kept, held = stratified_holdout(train.y, min(0.1, 2e4 / len(train.y)), 0)
+            kept, held = train.dependence.holdout(train.y, min(0.1, 2e4 / len(train.y)), 0)
             folds = [(train.take(kept), train.take(held))]
         boosters = [self._booster(train, test, n_classes) for train, test in folds]
         most_trees = int(np.clip(len(folds[0][0].y), *_MOST_TREES))

@@ -10,14 +10,14 @@ from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError
 from ...folds import seed_from
 from ...tables.dataset import Dataset
-from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
+from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
 from .costs import balancing, positive, stated_costs
 from .damped import DampedAdaBoostClassifier
 from .undersampling import undersampled
 from .updates import CostSensitive
 
 
-@storable("adacost_classifier", fitted=(*BOOSTED_FITTED, "_rows_kept"))
+@storable("adacost_classifier", fitted=("_rows_kept",), upgrades=BOOSTED_UPGRADES)
 class AdaCostClassifier(BoostedClassifier):
     """AdaCost: a costly row starts heavier, gains more when wrong, and loses less when right.
 

@@ -11,26 +11,28 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from ..._parallel import one_core, track
+from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import check_count, note
 from ...folds import seed_from
-from ...members.fitting import fit_sharpness
+from ...members.calibration import fit_inverse_temperature
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
-from ..base import TABLE_FITTED, TableClassifier
+from ..base import TableClassifier
+from ..column_subsets import ColumnSubsets, subsets_for
 from ..settings import check_number
-from ..views import View, view_for
-from .learner import Learner, check_estimator
 from .loop import USELESS, Step, boost, normalised
 from .stopping import Patience, set_aside
+from .trainer import RoundTrainer, check_estimator
 from .updates import Update
 from .vote import Round, Vote
 
-BOOSTED_FITTED = (*TABLE_FITTED, "stop_reason_", "_vote", "_view", "_columns", "_sharpness")
-_MOST_ROWS_FOR_SHARPNESS = 5_000
+BOOSTED_UPGRADES = [renamed(sharpness="inverse_temperature", view="subsets")]
+_MOST_ROWS_FOR_TEMPERATURE = 5_000
 _LARGEST_LOG_ODDS = 12
 
 
+@storable(None, fitted=("stop_reason_", "_vote", "_subsets", "_columns", "_inverse_temperature"))
 class BoostedClassifier(TableClassifier):
     """A subclass's `fit` chooses the rows, their first weights and the update, for `_boost`."""
 
@@ -45,9 +47,9 @@ class BoostedClassifier(TableClassifier):
 
     stop_reason_: str
     _vote: Vote
-    _view: View
+    _subsets: ColumnSubsets
     _columns: Ints  # those that the members see
-    _sharpness: float
+    _inverse_temperature: float
 
     @property
     def members_(self) -> list[str]:
@@ -65,7 +67,7 @@ class BoostedClassifier(TableClassifier):
         """The probabilities after each round."""
         table = self._encode(X)
         for votes in self._vote.staged(self._read(table)):
-            yield softmax(self._sharpness * votes, axis=1)
+            yield softmax(self._inverse_temperature * votes, axis=1)
 
     def staged_predict(self, X: TableLike) -> Iterator[Any]:
         """The predictions after each round."""
@@ -104,22 +106,24 @@ class BoostedClassifier(TableClassifier):
     ) -> Floats:
         """Fit the rounds, from `train`'s weights, and return their votes on its rows."""
         estimator = self._estimator(train.n_classes)
-        self._view, X = view_for(estimator, train, 0, fill_gaps=False, scale=scale)
+        self._subsets, X = subsets_for(estimator, train, 0, fill_gaps=False, scale=scale)
         self._columns = columns
         seed = seed_from(None) if self.random_state is None else self.random_state
-        learner = Learner(
+        trainer = RoundTrainer(
             estimator,
             train.classes,
             check_random_state(seed),
             warm=self.warm_members,
             mean_weight_one=scale != "none",
         )
-        X, start = self._view.narrow(X, columns), first_weights(train)
-        steps = boost(learner, X, train.y, start, update, self.learning_rate)
+        X, start = self._subsets.narrow(X, columns), first_weights(train)
+        steps = boost(trainer, X, train.y, start, update, self.learning_rate)
         patience = Patience(self._read(held.table), held) if len(held) else None
         with one_core():
             votes = self._keep(islice(steps, self.n_estimators), train, patience)
-        self._sharpness = _sharpness(votes, train.y, start, self.estimator_weights_.sum())
+        self._inverse_temperature = _inverse_temperature(
+            votes, train.y, start, self.estimator_weights_.sum()
+        )
         self._remember(train)
         return votes
 
@@ -143,13 +147,13 @@ class BoostedClassifier(TableClassifier):
         return votes if len(kept) == len(rounds) else self._votes(train.table)
 
     def _read(self, table: Table) -> TableLike:
-        return self._view.narrow(self._view.read(table), self._columns)
+        return self._subsets.narrow(self._subsets.read(table), self._columns)
 
     def _votes(self, table: Table) -> Floats:
         return self._vote.totals(self._read(table))
 
     def _proba(self, table: Table) -> Floats:
-        return softmax(self._sharpness * self._votes(table), axis=1)
+        return softmax(self._inverse_temperature * self._votes(table), axis=1)
 
     def _weights(self, table: Table) -> Floats:
         return np.tile(normalised(self.estimator_weights_), (len(table), 1))
@@ -168,11 +172,12 @@ def first_weights(data: Dataset) -> Floats:
     return normalised(np.ones(len(data)) if data.weight is None else data.weight)
 
 
-def _sharpness(votes: Floats, y: Ints, weight: Floats, total: float) -> float:
+def _inverse_temperature(votes: Floats, y: Ints, weight: Floats, total: float) -> float:
     """The factor that turns votes into log odds.
 
     The best factor for the training rows is too bold where the rounds have learned them by
     heart, so it is tempered: even a unanimous vote stays below `_LARGEST_LOG_ODDS`.
     """
-    some = slice(None, None, -(-len(y) // _MOST_ROWS_FOR_SHARPNESS))
-    return 1 / (1 / fit_sharpness(votes[some], y[some], weight[some]) + total / _LARGEST_LOG_ODDS)
+    some = slice(None, None, -(-len(y) // _MOST_ROWS_FOR_TEMPERATURE))
+    temperature = 1 / fit_inverse_temperature(votes[some], y[some], weight[some])
+    return 1 / (temperature + total / _LARGEST_LOG_ODDS)

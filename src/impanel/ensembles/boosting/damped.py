@@ -12,12 +12,12 @@ from ...errors import ImpanelWarning, check_choice, check_share, listed
 from ...folds import seed_from
 from ...tables.dataset import Dataset
 from ..settings import check_number
-from .base import BOOSTED_FITTED, BoostedClassifier, first_weights
+from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
 from .filtering import above_floor, above_threshold, gain_shares
 from .updates import Damped
 
 
-@storable("damped_adaboost_classifier", fitted=BOOSTED_FITTED)
+@storable("damped_adaboost_classifier", upgrades=BOOSTED_UPGRADES)
 class DampedAdaBoostClassifier(BoostedClassifier):
     """AdaBoost (SAMME) in which a row that is wrong and already heavy loses weight.
 

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..._typing import Floats, Ints, TableLike
-from .learner import Learner
+from .trainer import RoundTrainer
 from .updates import Update
 from .vote import Round
 
@@ -33,7 +33,7 @@ def normalised(weight: Floats) -> Floats:
 
 
 def boost(
-    learner: Learner,
+    trainer: RoundTrainer,
     X: TableLike,
     y: Ints,
     start: Floats,
@@ -48,7 +48,7 @@ def boost(
     weight = start
     for number in count(1):
         weight = np.maximum(weight, _LIGHTEST)
-        member, said = learner.fit(X, y, weight)
+        member, said = trainer.fit(X, y, weight)
         error = float((weight * (said != y)).sum() / weight.sum())
         name = f"round {number}"
         odds = np.log((1 - error) / error) + np.log(n_classes - 1.0) if 0 < error < 1 else 0.0

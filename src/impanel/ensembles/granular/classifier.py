@@ -1,29 +1,31 @@
 """The granular ensemble: each row is classified from the columns that it has."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._parallel import run_tasks
-from ..._storable import storable
+from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError, check_choice, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
 from ...folds import seed_from
 from ...members.base import Member
-from ...members.fitting import fresh_copy
+from ...members.learner import Rows
 from ...members.panel import checked_proba
+from ...pool.candidates import Candidate
+from ...pool.training import EncodedFold
 from ...tables.dataset import Dataset
 from ...tables.schema import Table, take
-from ..base import TABLE_FITTED, TableClassifier
+from ..base import TableClassifier
+from ..column_subsets import ColumnSubsets, OwnSubsets, subsets_for
 from ..settings import check_classifier
-from ..views import OwnView, View, view_for
 from .networks import BaggedNetworks
 from .patterns import Gaps, columns_with_values
-from .training import train
+from .training import train_granule
 
 FALLBACK = "fallback"
 _NO_COLUMNS = np.zeros(0, dtype=np.intp)
@@ -49,7 +51,8 @@ class Granule:
 
 @storable(
     "granular_classifier",
-    fitted=(*TABLE_FITTED, "failures_", "_granules", "_view", "_columns", "_about_patterns"),
+    fitted=("failures_", "_granules", "_subsets", "_columns", "_about_patterns"),
+    upgrades=[renamed(view="subsets")],
 )
 class GranularClassifier(TableClassifier):
     """One member for each pattern of missing columns, weighted by tolerance information.
@@ -94,7 +97,7 @@ class GranularClassifier(TableClassifier):
 
     failures_: dict[str, str]
     _granules: list[Granule]  # the last is the fallback
-    _view: View
+    _subsets: ColumnSubsets
     _columns: Ints  # those that training saw a value in
 
     def __init__(
@@ -184,32 +187,30 @@ class GranularClassifier(TableClassifier):
     ) -> list[tuple[Member, float] | str]:
         seed = seed_from(self.random_state)
         estimator = BaggedNetworks() if self.estimator is None else self.estimator
-        self._view, X = view_for(estimator, data, seed, fill_gaps=True)
-        own_labels = isinstance(self._view, OwnView)
-        options = {
-            "n_classes": data.n_classes,
-            "seed": seed,
-            "labels": data.classes if own_labels else None,
-        }
-        tasks = (
-            (
-                fresh_copy(estimator, seed + i, None if own_labels else data.classes),
-                self._without(take(X, rows), pattern),
-                data.y[rows],
-                None if data.weight is None else data.weight[rows],
-                options,
-            )
-            for i, (pattern, rows) in enumerate(jobs)
-        )
+        self._subsets, X = subsets_for(estimator, data, seed, fill_gaps=True)
+        own_labels = isinstance(self._subsets, OwnSubsets)
+        every_row, candidate = Rows(X, data.y, data.weight), Candidate("", estimator, None)
+
+        def fold(pattern: Ints, covered: Ints) -> EncodedFold:
+            rows = every_row.take(covered)
+            rows = replace(rows, X=self._without(rows.X, pattern))
+            return EncodedFold(rows, None, data.classes, own_labels)
+
+        tasks = ((candidate, fold(*job), seed + i) for i, job in enumerate(jobs))
         # The networks train without the GIL, and sooner than worker processes would start.
         prefer = "threads" if isinstance(estimator, BaggedNetworks) else None
         with warnings.catch_warnings():  # threads can leave each other's filters behind
             return run_tasks(
-                train, tasks, self.n_jobs, label="Training granules", total=len(jobs), prefer=prefer
+                train_granule,
+                tasks,
+                self.n_jobs,
+                label="Training granules",
+                total=len(jobs),
+                prefer=prefer,
             )
 
     def _without(self, X: TableLike, pattern: Ints) -> TableLike:
-        return self._view.narrow(X, np.setdiff1d(self._columns, pattern, assume_unique=True))
+        return self._subsets.narrow(X, np.setdiff1d(self._columns, pattern, assume_unique=True))
 
     def _granule_weights(self, gaps: Gaps) -> Floats:
         """Each granule's weight on each row: zero where the row lacks a column that it needs."""
@@ -232,7 +233,7 @@ class GranularClassifier(TableClassifier):
         return self._with_fallback(self._granule_weights(Gaps(table.matrix, self._columns)))
 
     def _proba(self, table: Table) -> Floats:
-        X, proba = self._view.read(table), np.zeros((len(table), len(self.classes_)))
+        X, proba = self._subsets.read(table), np.zeros((len(table), len(self.classes_)))
         for granule, weight in zip(self._granules, self._weights(table).T, strict=True):
             if not len(rows := np.flatnonzero(weight)):
                 continue

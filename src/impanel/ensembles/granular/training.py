@@ -1,36 +1,42 @@
 """Training and judging one granule's member, as a task that any joblib backend can run."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sklearn.base import clone
 
-from ..._typing import Estimator, Floats, Ints, TableLike
+from ..._typing import Floats, Ints
 from ...folds import stratified_folds
 from ...members.base import Constant, Member
-from ...members.fitting import fit_member
-from ...members.panel import checked_proba
-from ...pool.training import describe_error
-from ...tables.schema import take
+from ...metrics.metric import ACCURACY
+from ...metrics.predictions import Predictions
+from ...pool.candidates import Candidate
+from ...pool.training import EncodedFold, out_of_fold, train
 
 _MOST_ROWS_FOR_EVERY_FOLD = 1_000
 
 
-def train(
-    estimator: Estimator, X: TableLike, y: Ints, weight: Floats | None, options: dict[str, Any]
+def train_granule(
+    candidate: Candidate, whole: EncodedFold, seed: int
 ) -> tuple[Member, float] | str:
     """The member and its accuracy on rows that it did not train on, or why there is none."""
-    if len(np.unique(y)) == 1 or not X.shape[1]:
-        return _from_shares(y, weight, options["n_classes"])
-    try:
-        fitted = clone(estimator)
-        member = fit_member(fitted, X, y, weight=weight, **options)
-        checked_proba(member, take(X, slice(1)))  # k-NN fits too few rows, and fails only here
-        if np.isfinite(out_of_bag := getattr(fitted, "oob_score_", np.nan)):
-            return member, float(out_of_bag)
-    except Exception as error:  # a member is anyone's code, and the others go on without it
-        return describe_error(error)
-    return member, _held_out_accuracy(estimator, X, y, weight, options)
+    rows, n_classes = whole.train, len(whole.classes)
+    if len(np.unique(rows.y)) == 1 or not rows.X.shape[1]:
+        return _from_shares(rows.y, rows.weight, n_classes)
+    [outcome] = train(candidate, [whole], seed)
+    if outcome.member is None:
+        return outcome.error
+    if np.isfinite(outcome.out_of_bag):
+        return outcome.member, float(outcome.out_of_bag)
+    splits = stratified_folds(rows.y, 3, seed)[
+        : 3 if len(rows.y) <= _MOST_ROWS_FOR_EVERY_FOLD else 1
+    ]
+    folds = [replace(whole, train=rows.take(seen), test=rows.take(held)) for seen, held in splits]
+    outcomes = train(replace(candidate, calibrate=False), folds, seed, keep=False)
+    if outcomes[0].error:  # it has trained on the whole granule, so these rows are too few
+        return outcome.member, 1 / n_classes
+    held = rows.take(np.sort(np.concatenate([held for _, held in splits])))
+    proba = out_of_fold(outcomes, splits)
+    return outcome.member, ACCURACY.score(Predictions(held.y, proba, held.weight))
 
 
 def _from_shares(y: Ints, weight: Floats | None, n_classes: int) -> tuple[Member, float]:
@@ -38,24 +44,3 @@ def _from_shares(y: Ints, weight: Floats | None, n_classes: int) -> tuple[Member
     counts = np.bincount(y, None if weight is None else weight / weight.mean(), n_classes)
     shares = (counts + 1 / n_classes) / (counts.sum() + 1)
     return Constant(shares), float(shares.max())
-
-
-def _held_out_accuracy(
-    estimator: Estimator, X: TableLike, y: Ints, weight: Floats | None, options: dict[str, Any]
-) -> float:
-    folds = stratified_folds(y, 3, options["seed"])
-    hits, judged = [], []
-    for train, test in folds if len(y) <= _MOST_ROWS_FOR_EVERY_FOLD else folds[:1]:
-        part = None if weight is None else weight[train]
-        try:
-            member = fit_member(
-                clone(estimator), take(X, train), y[train], weight=part, calibrate=False, **options
-            )
-            hits.append(checked_proba(member, take(X, test)).argmax(axis=1) == y[test])
-        except Exception:  # it has trained on the whole granule, so these rows are too few
-            continue
-        judged.append(test)
-    if not judged:
-        return 1 / options["n_classes"]
-    rows = np.concatenate(judged)
-    return float(np.average(np.concatenate(hits), weights=None if weight is None else weight[rows]))

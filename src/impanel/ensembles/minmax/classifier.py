@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from ..._parallel import one_core
-from ..._storable import storable
+from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Seed, TableLike
 from ...errors import InputError, check_choice, check_count, listed
 from ...features.blocks import N_OPPONENTS, Blocking
@@ -19,9 +19,9 @@ from ...members.fitting import encoding_for
 from ...members.kernel import KernelMachine
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
-from ..base import TABLE_FITTED, TableClassifier
+from ..base import TableClassifier
 from ..settings import check_classifier
-from .calibration import fit_calibrated, probabilities
+from .held_out import fit_calibrated, probabilities
 from .network import Recipe
 
 _ROWS_FOR_MEAN_WEIGHTS = 128
@@ -29,7 +29,11 @@ _MARGINS_AT_ONCE = 2**22
 _MOST_ROWS_FOR_A_RIVAL = 8_000  # beyond, one member takes the minutes that modules are to save
 
 
-@storable("minmax_classifier", fitted=(*TABLE_FITTED, "_network", "_sharpness", "_mean_weights"))
+@storable(
+    "minmax_classifier",
+    fitted=("_network", "_inverse_temperatures", "_mean_weights"),
+    upgrades=[renamed(sharpness="inverse_temperatures")],
+)
 class MinMaxClassifier(TableClassifier):
     """Cut each class into blocks, train a member on each two opposing blocks, and combine them.
 
@@ -117,7 +121,7 @@ class MinMaxClassifier(TableClassifier):
             if len(np.unique(data.y)) < 2:
                 raise InputError("Only one class has rows of weight above zero. Two must have.")
         with one_core():
-            self._network, self._sharpness = fit_calibrated(recipe, data)
+            self._network, self._inverse_temperatures = fit_calibrated(recipe, data)
             some_rows = slice(None, None, -(-len(data) // _ROWS_FOR_MEAN_WEIGHTS))
             self._mean_weights = self._weights(data.table.take(some_rows)).mean(axis=0)
         self._remember(data)
@@ -164,7 +168,7 @@ class MinMaxClassifier(TableClassifier):
         return min(2048, _MARGINS_AT_ONCE // len(self._network.grid))
 
     def _proba(self, table: Table) -> Floats:
-        return probabilities(self._network.scores(table), self._sharpness)
+        return probabilities(self._network.scores(table), self._inverse_temperatures)
 
     def _weights(self, table: Table) -> Floats:
         return self._network.weights(table)

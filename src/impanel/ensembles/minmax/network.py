@@ -7,13 +7,12 @@ import numpy as np
 from ..._storable import require, storable, within
 from ..._typing import Estimator, Floats, Ints
 from ...features.blocks import RULES, Blocking, Grid, Hyperplane
-from ...features.modular import Scorer, best_columns, score_in_modules
+from ...features.modular import ColumnScorer, best_columns, score_in_modules
 from ...features.sample import Sample
-from ...members.base import take_columns
 from ...members.kernel import worst_margins
+from ...members.panel import view
 from ...preprocessing.interpolation import Interpolation
 from ...preprocessing.outliers import Fences
-from ...tables.cells import IGNORED
 from ...tables.dataset import Dataset
 from ...tables.encoder import Encoder, Encoding
 from ...tables.schema import Table
@@ -23,7 +22,7 @@ from .rules import combine
 
 @storable("minmax_network")
 @dataclass(frozen=True, eq=False)
-class Network:
+class MinMaxNetwork:
     cleaners: list[Fences | Interpolation]
     hyperplane: Hyperplane | None  # None where every block has a say on every row
     columns: Ints | None  # None for all
@@ -62,9 +61,9 @@ class Network:
         matrix = table.matrix
         for cleaner in self.cleaners:
             matrix = cleaner.transform(matrix)
-        X = table.source if self.encoder is None else matrix
-        X = X if self.columns is None else take_columns(X, self.columns)
-        margins = self.modules.margins(X if self.encoder is None else self.encoder.transform(X))
+        table = replace(table, matrix=matrix)
+        seen = table if self.columns is None else table.of_columns(self.columns)
+        margins = self.modules.margins(view(seen, self.encoder))
         heights = None if self.hyperplane is None else self.hyperplane.heights(matrix)[:, None]
         results = []
         for pair in self.grid.pairs:
@@ -84,7 +83,7 @@ class Recipe:
     blocking: Blocking
     clean: bool
     n_features: int | None
-    scorer: Scorer
+    scorer: ColumnScorer
     seed: int
     n_jobs: int | None
 
@@ -93,7 +92,7 @@ class Recipe:
         blocking = replace(self.blocking, block_size=self.blocking.block_size * share)
         return replace(self, blocking=blocking)
 
-    def fit(self, data: Dataset) -> Network:
+    def fit(self, data: Dataset) -> MinMaxNetwork:
         cleaners: list[Fences | Interpolation] = []
         for fit in (Fences.fit, Interpolation.fit) if self.clean else ():
             cleaners.append(fit(data.table))
@@ -110,7 +109,7 @@ class Recipe:
                 self.scorer, sample, partition, rule, self.n_features, self.n_jobs
             )
             columns = best_columns(scores, self.n_features)
-            data = replace(data, table=_narrowed(data.table, columns))
+            data = replace(data, table=data.table.of_columns(columns))
 
         if self.encoding is None:
             encoder, X = None, data.table.source
@@ -119,7 +118,7 @@ class Recipe:
         trainer = ModuleTrainer(
             self.estimator, X, data, partition, encoder is None, self.seed, self.n_jobs
         )
-        return Network(
+        return MinMaxNetwork(
             cleaners,
             hyperplane if np.isfinite(partition.grid.reach).any() else None,
             columns,
@@ -129,10 +128,3 @@ class Recipe:
             rule,
             data.n_classes,
         )
-
-
-def _narrowed(table: Table, columns: Ints) -> Table:
-    schema, kept = table.schema, set(table.schema.used[columns].tolist())
-    kinds = [kind if j in kept else IGNORED for j, kind in enumerate(schema.kinds)]
-    source = take_columns(table.source, columns)
-    return Table(replace(schema, kinds=kinds), source, table.matrix[:, columns])

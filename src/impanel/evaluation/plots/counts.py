@@ -11,9 +11,9 @@ from sklearn.model_selection import ValidationCurveDisplay
 
 from ..._typing import Estimator, TableLike
 from ...errors import InputError
-from ..answers import TITLES
-from ..comparing import compare
-from ..entrants import Entrant, named
+from ..comparing.compare import compare
+from ..comparing.methods import Method, named
+from ..formats import MEASURES
 from .canvas import drawing, plain
 
 _COUNT_NAMES = ("n_features", "k", "n_features_to_select")
@@ -36,18 +36,18 @@ def plot_feature_counts(
     """
     if not (counts := sorted(set(counts))):
         raise InputError("counts must hold at least one number of features.")
-    entrants = named(methods)
+    named_methods = named(methods)
     variants = {
-        f"{entrant.name} ({count})": _keeping(entrant, count)
-        for entrant in entrants
+        f"{method.name} ({count})": _keeping(method, count)
+        for method in named_methods
         for count in counts
     }
     result = compare(variants, X, y, **settings)
     folds = result.scores.pivot(index="method", columns=["repeat", "fold"], values=result.metric)
-    scores = folds.loc[list(variants)].to_numpy().reshape(len(entrants), len(counts), -1)
-    title = TITLES[result.metric]
+    scores = folds.loc[list(variants)].to_numpy().reshape(len(named_methods), len(counts), -1)
+    title = MEASURES[result.metric].title
     with drawing(ax) as ax:
-        for entrant, own in zip(entrants, scores, strict=True):
+        for method, own in zip(named_methods, scores, strict=True):
             display = ValidationCurveDisplay(
                 param_name="Features kept",
                 param_range=np.array(counts),
@@ -58,19 +58,19 @@ def plot_feature_counts(
             display.plot(
                 ax, score_type="test", line_kw={"marker": "o"}, fill_between_kw={"alpha": 0.12}
             )
-            display.lines_[0].set_label(plain(entrant.name))
+            display.lines_[0].set_label(plain(method.name))
         ax.set_xticks(counts, map(str, counts))
         ax.xaxis.set_minor_locator(NullLocator())
         ax.legend(fontsize="small")
         return ax
 
 
-def _keeping(entrant: Entrant, count: int) -> Estimator:
-    settings = entrant.estimator.get_params()
+def _keeping(method: Method, count: int) -> Estimator:
+    settings = method.estimator.get_params()
     found = [name for name in settings if name.rpartition("__")[2] in _COUNT_NAMES]
     if len(found) != 1:
         raise InputError(
-            f"{entrant.name} must have one parameter for the number of features, and has "
+            f"{method.name} must have one parameter for the number of features, and has "
             f"{len(found)}. Put it in a pipeline after one BlockFeatureSelector or SelectKBest."
         )
-    return clone(entrant.estimator).set_params(**{found[0]: count})
+    return clone(method.estimator).set_params(**{found[0]: count})

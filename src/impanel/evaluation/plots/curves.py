@@ -1,4 +1,4 @@
-"""How a model's answers on labelled rows compare with the truth."""
+"""How a model's predictions on labelled rows compare with the truth."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,8 @@ from sklearn.calibration import CalibrationDisplay, calibration_curve
 
 from ..._typing import Estimator, TableLike
 from ...errors import InputError
-from ..answers import Answers, find_class
+from ...metrics.predictions import Predictions
+from ..predictions import find_class, predictions_of
 from .canvas import drawing, plain
 
 MOST_CURVES = 8
@@ -25,32 +26,32 @@ def plot_roc(
 
     It is of the `positive` class; by default the rarer of two, or each of more against the rest.
     """
-    answers = Answers.of_model(model, X, y)
-    return draw_roc({"": answers}, find_class(answers.classes, positive), ax)
+    predictions = predictions_of(model, X, y)
+    return draw_roc({"": predictions}, find_class(predictions.classes, positive), ax)
 
 
 def plot_precision_recall(
     model: Estimator, X: TableLike, y: Any, *, positive: Any = None, ax: Axes | None = None
 ) -> Axes:
     """Precision against recall, for the same classes as `plot_roc`."""
-    answers = Answers.of_model(model, X, y)
-    return draw_precision_recall({"": answers}, find_class(answers.classes, positive), ax)
+    predictions = predictions_of(model, X, y)
+    return draw_precision_recall({"": predictions}, find_class(predictions.classes, positive), ax)
 
 
 def plot_calibration(
     model: Estimator, X: TableLike, y: Any, *, positive: Any = None, ax: Axes | None = None
 ) -> Axes:
     """How often a class occurs against the probability given to it, with classes as `plot_roc`."""
-    answers = Answers.of_model(model, X, y)
-    return draw_calibration({"": answers}, find_class(answers.classes, positive), ax)
+    predictions = predictions_of(model, X, y)
+    return draw_calibration({"": predictions}, find_class(predictions.classes, positive), ax)
 
 
 def plot_confusion(model: Estimator, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
     """The confusion matrix, in rows counted, and shaded by their share of the true class."""
-    return draw_confusion(Answers.of_model(model, X, y), ax)
+    return draw_confusion(predictions_of(model, X, y), ax)
 
 
-def draw_roc(models: Mapping[str, Answers], positive: int | None, ax: Axes | None) -> Axes:
+def draw_roc(models: Mapping[str, Predictions], positive: int | None, ax: Axes | None) -> Axes:
     with drawing(ax) as ax:
         for name, truth, support in _curves(models, positive, ax):
             false_rate, true_rate, _ = metrics.roc_curve(truth, support)
@@ -61,7 +62,7 @@ def draw_roc(models: Mapping[str, Answers], positive: int | None, ax: Axes | Non
 
 
 def draw_precision_recall(
-    models: Mapping[str, Answers], positive: int | None, ax: Axes | None
+    models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
 ) -> Axes:
     with drawing(ax) as ax:
         for name, truth, support in _curves(models, positive, ax):
@@ -74,7 +75,9 @@ def draw_precision_recall(
         return _finished(ax, "Recall", "Precision", "lower left")
 
 
-def draw_calibration(models: Mapping[str, Answers], positive: int | None, ax: Axes | None) -> Axes:
+def draw_calibration(
+    models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
+) -> Axes:
     with drawing(ax) as ax:
         for name, truth, support in _curves(models, positive, ax):
             proba, n_bins = support.clip(0, 1), int(np.clip(len(truth) // 40, 3, 10))
@@ -87,10 +90,10 @@ def draw_calibration(models: Mapping[str, Answers], positive: int | None, ax: Ax
         return _finished(ax, "Predicted probability", "Observed share", "best")
 
 
-def draw_confusion(answers: Answers, ax: Axes | None) -> Axes:
-    counts = answers.matrix
+def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
+    counts = predictions.matrix
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    labels = [plain(name) for name in answers.classes]
+    labels = [plain(name) for name in predictions.classes]
     legible = len(labels) <= MOST_CLASSES_IN_MATRIX
     with drawing(ax) as ax:
         display = metrics.ConfusionMatrixDisplay(shares, display_labels=labels).plot(
@@ -117,14 +120,14 @@ def draw_confusion(answers: Answers, ax: Axes | None) -> Axes:
 
 
 def _curves(
-    models: Mapping[str, Answers], positive: int | None, ax: Axes
+    models: Mapping[str, Predictions], positive: int | None, ax: Axes
 ) -> list[tuple[str, Any, Any]]:
     """Each curve's name, whether each row is of its class, and the model's support for that.
 
     One unnamed model has a curve for each class. Named ones have a curve each, of one class.
     """
     if not models:
-        raise InputError("There are no held-out answers to draw. Curves are of a single table.")
+        raise InputError("There are no held-out predictions to draw. Curves are of a single table.")
     first = next(iter(models.values()))
     counts = np.bincount(first.y, minlength=len(first.classes))
     common_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
@@ -140,8 +143,8 @@ def _curves(
     if "" not in models:
         ax.set_title(f"Class {label}", fontsize="medium")
     return [
-        (plain(name) or label, answers.y == chosen, answers.support[:, chosen])
-        for name, answers in models.items()
+        (plain(name) or label, predictions.y == chosen, predictions.support[:, chosen])
+        for name, predictions in models.items()
     ]
 
 

@@ -11,8 +11,10 @@ from ..._typing import Estimator, Ints, Seed, TableLike
 from ...ensembles.base import TableClassifier
 from ...errors import InputError
 from ...folds import seed_from, stratified_holdout
+from ...metrics.metric import METRICS, metric_named
+from ...metrics.predictions import Predictions
 from ...tables.schema import as_table, take
-from ..answers import LOWER_IS_BETTER, SCORES, Answers, metric_name
+from ..predictions import predictions_of
 from .canvas import draw_bars, drawing
 
 _MOST_COLUMNS = 500
@@ -38,7 +40,7 @@ def plot_importance(
     A column of categories counts as one, however it is encoded. Bars are means of five shuffles
     of at most 1,000 rows, and whiskers their standard deviations.
     """
-    metric, X = metric_name(metric, SCORES), as_table(X)
+    measure, X = METRICS[metric_named(metric)], as_table(X)
     if isinstance(model, TableClassifier) and model.schema_.named:
         X = model._encode(X).source  # only the columns that it reads
     if X.shape[1] > _MOST_COLUMNS:
@@ -46,18 +48,18 @@ def plot_importance(
             f"Permutation importance takes at most {_MOST_COLUMNS:,} columns, and the "
             f"model reads {X.shape[1]:,}. Rank them with `impanel features` instead."
         )
-    whole = None if y is None else Answers.of_model(model, X, y)
+    whole = None if y is None else predictions_of(model, X, y)
     rows = _sample(np.zeros(X.shape[0], dtype=int) if whole is None else whole.y, X.shape[1])
     sample = _dense(take(X, rows))
     unshuffled = model.predict_proba(sample)
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = 1 if measure.higher_is_better else -1
 
     def merit(model: Estimator, shuffled: TableLike, _: Any) -> float:
         proba = model.predict_proba(shuffled)
         if whole is None:
             return -np.abs(proba - unshuffled).sum(axis=1).mean() / 2
         proba = np.pad(proba, [(0, 0), (0, len(whole.classes) - proba.shape[1])])
-        return sign * Answers.of_proba(whole.classes, whole.y[rows], proba).scores()[metric]
+        return sign * measure.score(Predictions(whole.y[rows], proba))
 
     losses = permutation_importance(
         model,
@@ -68,8 +70,9 @@ def plot_importance(
         random_state=seed_from(random_state),
     )
     names = list(getattr(X, "columns", [f"x{i}" for i in range(X.shape[1])]))
-    change = f"{'Fall' if sign > 0 else 'Rise'} in {SCORES[metric]}"
-    title = "Shift in predicted probability" if y is None else change
+    title = "Shift in predicted probability"
+    if whole is not None:
+        title = f"{'Fall' if sign > 0 else 'Rise'} in {measure.title_for(whole)}"
     with drawing(ax) as ax:
         draw_bars(ax, names, losses.importances_mean, title, losses.importances_std)
         return ax

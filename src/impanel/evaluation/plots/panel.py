@@ -1,4 +1,4 @@
-"""Who sits on a fitted model's panel, and how they came to."""
+"""The members of a fitted model's panel, and how they were selected."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,8 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..._typing import Estimator
 from ...errors import InputError
+from ...metrics.metric import METRICS
 from ...selection.base import SelectionPath
-from ..answers import TITLES
 from .canvas import draw_bars, drawing, plain
 
 _MOST_NAMED = 10
@@ -19,7 +19,8 @@ _LOSS_TITLES = {
     "mcen": "MCEN",
     "coverage_cen": "CEN of coverage",
     "coverage_mcen": "MCEN of coverage",
-    **{name: f"1 − {TITLES[name]}" for name in ("auc", "f1", "g_mean")},
+    **{name: f"1 − {METRICS[name].title}" for name in ("auc", "g_mean", "mcc")},
+    "f1": "1 − F1 (of the rarer of two classes, else the mean)",
 }
 
 

@@ -4,16 +4,15 @@ import os
 from functools import partial
 from typing import Any
 
-import numpy as np
 from scipy.stats import binomtest
 
 from ..._files import replacing
 from ..._typing import TableLike
 from ...ensembles.base import TableClassifier
-from ...ensembles.scorecard import MAJORITY, PANEL, class_shares, scorecard
-from ...tables.cells import spelling
-from ..answers import SCORES, Answers
-from ..estimate import Estimate
+from ...estimation.estimate import PANEL, Estimate, against_class_shares
+from ...estimation.verdict import titled_scores, verdict
+from ...metrics.metric import METRICS
+from ...metrics.predictions import Predictions
 from ..formats import cell_text
 from ..plots.canvas import MOST_BARS
 from ..plots.curves import draw_calibration, draw_confusion, draw_precision_recall, draw_roc
@@ -40,15 +39,14 @@ def write_fit_report(
     X: TableLike,
 ) -> None:
     """`summary` is what `fit --json` prints. Every score and curve is of the held-out rows."""
-    classes = [spelling(label) for label in model.classes_.tolist()]
-    answers, card = Answers.of_proba(classes, estimate.y, estimate.proba), estimate.scorecard
+    predictions, card = estimate.panel, summary["estimate"]
     facts = {
         "Rows": f"{summary['rows']:,}",
         "Features": f"{summary['features']:,}",
         "Missing cells": f"{summary['missing_cells']:,}",
-        "Classes": classes_text(classes),
+        "Classes": classes_text(predictions.classes),
     }
-    rivals = sheet_of([{"model": name, **scores} for name, scores in card["scores"].items()])
+    rivals = sheet_of(titled_scores(card))
     reliance = picture(
         "What the model relies on",
         "How far its probabilities move when one column of the training rows is shuffled. For "
@@ -57,14 +55,14 @@ def write_fit_report(
         _height_for_columns(model),
     )
     sections = [
-        Section("Scores", f"Estimated by {card['method']}.", [rivals, _by_class(answers)]),
-        Section("Figures", "From the same held-out rows.", pictures=_curves(answers, None)),
+        Section("Scores", f"Estimated by {card['method']}.", [rivals, _by_class(predictions)]),
+        Section("Figures", "From the same held-out rows.", pictures=_curves(predictions, None)),
         _panel(model, reliance),
         columns_section(summary["columns"]),
     ]
-    verdict = f"Estimated accuracy is {card['scores'][PANEL]['accuracy']:.1%}. {card['verdict']}"
+    headline = f"Estimated accuracy is {card['scores'][PANEL]['accuracy']:.1%}. {card['verdict']}"
     title = f"Predicting {model.target_name_ or 'the class'} with {summary['method']}"
-    _write(path, render(title, verdict, facts | model._facts(), sections))
+    _write(path, render(title, headline, facts | model._facts(), sections))
 
 
 def write_evaluation_report(
@@ -72,16 +70,13 @@ def write_evaluation_report(
     model: TableClassifier,
     X: TableLike,
     y: Any,
-    answers: Answers,
+    predictions: Predictions,
     positive: int | None,
     title: str,
 ) -> None:
     schema = model.schema_
-    facts = {"Rows": f"{len(answers.y):,}", "Classes": classes_text(answers.classes)}
-    of = "means over the classes" if positive is None else f"of {answers.classes[positive]!r}"
-    text = (
-        f"They hold only if the model never saw these rows. Precision, recall, F1 and AUC are {of}."
-    )
+    facts = {"Rows": f"{len(predictions.y):,}", "Classes": classes_text(predictions.classes)}
+    text = "They hold only if the model never saw these rows."
     importance = picture(
         "Which columns matter",
         "What is lost when one column is shuffled. Columns that repeat each other both look "
@@ -89,36 +84,36 @@ def write_evaluation_report(
         partial(plot_importance, model, X, y),
         _height_for_columns(model),
     )
-    overall = {SCORES[name]: cell_text(score) for name, score in answers.scores(positive).items()}
+    sheet = score_sheet(predictions, positive)
+    overall = {sheet["titles"][name]: cell_text(sheet[name]) for name in METRICS}
     sections = [
-        Section("Scores", text, [_by_class(answers)], facts=overall),
-        Section("Figures", pictures=[importance, *_curves(answers, positive)]),
+        Section("Scores", text, [_by_class(predictions)], facts=overall),
+        Section("Figures", pictures=[importance, *_curves(predictions, positive)]),
         _panel(model),
         columns_section(dict(zip(schema.names, schema.kinds, strict=True))),
     ]
-    _write(path, render(title, _verdict(answers), facts | model._facts(), sections))
+    _write(path, render(title, _verdict(predictions), facts | model._facts(), sections))
 
 
-def _verdict(answers: Answers) -> str:
-    y, n = answers.y, len(answers.y)
-    right = int((answers.predicted == y).sum())
+def _verdict(predictions: Predictions) -> str:
+    y, n = predictions.y, len(predictions.y)
+    right = int((predictions.predicted == y).sum())
     low, high = binomtest(right, n).proportion_ci(method="wilson")
-    majority = np.tile(class_shares(y, len(answers.classes)), (n, 1))
-    against = scorecard(y, {PANEL: answers.support, MAJORITY: majority}, "")["verdict"]
+    against = verdict(against_class_shares(predictions))
     return f"Accuracy is {right / n:.1%} (95% interval {low:.1%} to {high:.1%}). {against}"
 
 
-def _by_class(answers: Answers) -> Any:
-    return sheet_of(score_sheet(answers.classes, answers.y, answers.support)["classes"])
+def _by_class(predictions: Predictions) -> Any:
+    return sheet_of(score_sheet(predictions)["classes"])
 
 
-def _curves(answers: Answers, positive: int | None) -> list[Picture]:
-    alone = {"": answers}
+def _curves(predictions: Predictions, positive: int | None) -> list[Picture]:
+    alone = {"": predictions}
     return [
         picture(
             "Confusion matrix",
             "Numbers count rows, and shades are shares of the true class.",
-            partial(draw_confusion, answers),
+            partial(draw_confusion, predictions),
         ),
         picture("ROC curve", "Nearer the top left is better.", partial(draw_roc, alone, positive)),
         picture(

@@ -85,7 +85,7 @@ def columns_section(columns: Mapping[str, str]) -> Section:
     return Section("Columns", f"{kinds}.", [sheet_of(rows)], folded=len(rows) > 20)
 
 
-def classes_text(classes: list[Any]) -> str:
+def classes_text(classes: Sequence[Any]) -> str:
     return ", ".join(map(str, classes)) if len(classes) <= 8 else listed(classes)
 
 

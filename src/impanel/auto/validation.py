@@ -1,0 +1,35 @@
+"""The rows and columns that AutoClassifier learns from, with a note on each that it leaves."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._typing import TableLike
+from ..errors import note
+from ..folds import Dependence, stratified_sample
+from ..tables.dataset import Dataset, encode_labels
+from ..tables.schema import as_table, take
+from ..tables.screening import screened
+from .sizing import affordable_rows
+
+
+def training_data(
+    X: TableLike, y: Any, weight: Any, dependence: Dependence, seconds: float | None, seed: int
+) -> Dataset:
+    """Given `seconds`, only as many rows as they can pay for."""
+    codes, classes = encode_labels(y)
+    X = as_table(X)
+    n_rows = X.shape[0]
+    rows, most = np.arange(n_rows), n_rows if seconds is None else affordable_rows(X, seconds)
+    given = (one for one in (codes, weight, dependence.groups) if one is not None)
+    if n_rows > 1.1 * most and all(np.shape(one) == (n_rows,) for one in given):
+        rows = stratified_sample(codes, most, seed)
+        note(
+            f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, drawn at random. "
+            "A larger time budget uses more."
+        )
+        X, y = take(X, rows), take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
+        weight = None if weight is None else np.asarray(weight)[rows]
+        dependence = dependence.take(rows)
+    return screened(replace(Dataset.of(X, y, weight, dependence), rows=rows))

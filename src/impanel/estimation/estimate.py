@@ -1,0 +1,118 @@
+"""Held-out predictions of a model and of its simpler rivals, and the numbers that follow."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from .._typing import Floats, Ints
+from ..errors import InputError
+from ..folds import INDEPENDENT, Dependence, Split
+from ..metrics.metric import ACCURACY, BALANCED_ACCURACY, LOG_LOSS, Metric
+from ..metrics.predictions import Predictions
+from ..tables.dataset import Dataset
+
+PANEL, MAJORITY = "panel", "majority class"
+BEST_MEMBER, WHOLE_POOL = "best single member", "whole pool"
+_JACKKNIFE_BLOCKS = 20
+
+
+class Gap(NamedTuple):
+    """The panel's score beside its best rival's."""
+
+    rival: str
+    ours: float
+    theirs: float
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    method: str  # how the rows were held out, in words
+    metric: Metric  # what the model aims for
+    predictions: dict[str, Predictions]  # the panel's and its rivals', all on the same rows
+    rows: Ints  # their positions in the user's table
+    dependence: Dependence = INDEPENDENT
+
+    @property
+    def panel(self) -> Predictions:
+        return self.predictions[PANEL]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
+
+    def scores(self) -> dict[str, dict[str, float]]:
+        return {
+            model: {name: metric.score(rows) for name, metric in self.metrics.items()}
+            for model, rows in self.predictions.items()
+        }
+
+    def gap(self) -> Gap:
+        def score(model: str, rows: Ints | slice = slice(None)) -> float:
+            return self.metric.score(self.predictions[model].take(rows))
+
+        rivals = [name for name in self.predictions if name != PANEL]
+        if self.metric.name == "cen" and len(rivals) > 1:  # which rewards always naming one class
+            rivals.remove(MAJORITY)
+        rival = min(rivals, key=lambda name: self.metric.as_loss(score(name)))
+        ours, theirs = score(PANEL), score(rival)
+        error = self.standard_error(lambda rows: score(PANEL, rows) - score(rival, rows))
+        p_value = 2 * stdtr(self.degrees_of_freedom, -abs(ours - theirs) / error) if error else 1.0
+        return Gap(rival, ours, theirs, float(p_value))
+
+    def standard_error(self, statistic: Callable[[Ints], float]) -> float:
+        """Of a function of some rows, by a jackknife over whole groups or stretches of time."""
+        values = np.array([statistic(rest) for rest, _ in self._blocks if len(rest)])
+        values = values[np.isfinite(values)]
+        return float(values.std() * np.sqrt(len(values) - 1)) if len(values) > 1 else 0.0
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return max(len(self._blocks) - 1, 1)
+
+    @cached_property
+    def _blocks(self) -> list[Split]:
+        return self.dependence.blocks(self.panel.y, _JACKKNIFE_BLOCKS, 0)
+
+
+def cross_validate(
+    fit_and_predict: Callable[[Ints, Ints], dict[str, Floats]],
+    data: Dataset,
+    splits: Iterable[Split],
+    method: str,
+    metric: Metric = ACCURACY,
+) -> Estimate:
+    """`fit_and_predict(train, test)` gives each model's probabilities for the test rows.
+
+    It gives none for a split that it cannot learn from. The class shares join as one more rival.
+    """
+    parts: dict[str, list[Floats]] = defaultdict(list)
+    tested = []
+    for train, test in splits:
+        if answers := fit_and_predict(train, test):
+            weight = None if data.weight is None else data.weight[train]
+            totals = np.bincount(data.y[train], weight, data.n_classes)
+            answers[MAJORITY] = np.tile(totals / totals.sum(), (len(test), 1))
+            for name, proba in answers.items():
+                parts[name].append(proba)
+            tested.append(test)
+    if not tested:
+        raise InputError(f"{len(data)} rows are too few to estimate a score on. Add more.")
+    held = data.take(np.concatenate(tested))
+    predictions = {
+        name: Predictions(held.y, np.vstack(blocks), held.weight, data.class_names)
+        for name, blocks in parts.items()
+    }
+    return Estimate(method, metric, predictions, held.rows, held.dependence)
+
+
+def against_class_shares(rows: Predictions) -> Estimate:
+    """For a model's predictions on a test table, whose own class shares are the one rival."""
+    shares = np.tile(rows.class_totals / rows.class_totals.sum(), (len(rows.y), 1))
+    predictions = {PANEL: rows, MAJORITY: replace(rows, support=shares, decided=None)}
+    return Estimate("a test table", ACCURACY, predictions, np.arange(len(rows.y)))

@@ -1,0 +1,1 @@
+"""`compare`: methods, their shared folds, their scores, and the report."""

@@ -1,0 +1,166 @@
+"""Every metric, as one object that knows its name, its direction and the class that it is of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .._typing import Floats, Ints
+from ..errors import check_choice
+from .confusion import entropy_of, g_mean_of, matthews_of, recalls
+from .predictions import Predictions
+
+SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
+RARER = -1  # as the positive class: the rarer of two, or the mean over more
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Rows always count by their weights. A score is NaN where the rows leave it undefined."""
+
+    name: str
+    title: str
+    measure: Any  # a function of `Predictions`, and the positive class if `per_class`
+    judges_labels: bool = True  # or else probabilities
+    higher_is_better: bool = True
+    per_class: bool = False
+    positive: int | None = None  # None for the mean over the classes
+
+    def of_class(self, positive: int | None) -> Self:
+        return replace(self, positive=positive) if self.per_class else self
+
+    def positive_in(self, rows: Predictions) -> int | None:
+        if self.positive != RARER:
+            return self.positive
+        totals = rows.class_totals
+        return int(totals[1] <= totals[0]) if len(totals) == 2 and totals.all() else None
+
+    def title_for(self, rows: Predictions) -> str:
+        """The title with the class that it is of, wherever that changes the score."""
+        if not self.per_class or (not self.judges_labels and len(rows.classes) == 2):
+            return self.title
+        if (positive := self.positive_in(rows)) is None:
+            return f"mean {self.title} over the classes"
+        return f"{self.title} of {rows.classes[positive]!r}"
+
+    def score(self, rows: Predictions) -> float:
+        positive = [self.positive_in(rows)] if self.per_class else []
+        return float(self.measure(rows, *positive))
+
+    def as_loss(self, score: float) -> float:
+        return 1 - score if self.higher_is_better else score
+
+    def loss(self, y: Ints, proba: Floats, weight: Floats | None = None) -> float:
+        """What a selection lowers. Rows that leave it undefined favour no member."""
+        loss = self.as_loss(self.score(Predictions(y, proba, weight)))
+        return 0.5 if np.isnan(loss) else loss
+
+
+def _log_loss(rows: Predictions) -> float:
+    if not rows.is_proba:
+        return np.nan
+    on_truth = np.maximum(rows.support[np.arange(len(rows.y)), rows.y], SMALLEST_PROBABILITY)
+    return np.average(-np.log(on_truth), weights=rows.weight)
+
+
+def _area(
+    area: Callable[[Floats, Floats], float], rows: Predictions, positive: int | None
+) -> float:
+    """`area` takes the weights of one class and of the rest at each level of support, rising."""
+    weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
+    present = np.flatnonzero(rows.class_totals).tolist()
+    if len(present) < 2 or positive not in (None, *present):
+        return np.nan
+    areas = []
+    for label in present if positive is None else [positive]:
+        _, level = np.unique(rows.support[:, label], return_inverse=True)
+        own = weight * (rows.y == label)
+        areas.append(area(np.bincount(level, own), np.bincount(level, weight - own)))
+    return float(np.mean(areas))
+
+
+def _roc_area(positives: Floats, negatives: Floats) -> float:
+    outranked = np.cumsum(negatives) - negatives / 2  # a tie counts half
+    return float(positives @ outranked / (positives.sum() * negatives.sum()))
+
+
+def _auc(rows: Predictions, positive: int | None) -> float:
+    is_pair = positive is None and rows.support.shape[1] == 2  # both classes have one area
+    return _area(_roc_area, rows, 1 if is_pair else positive)
+
+
+def _retrieval(precision_part: float, rows: Predictions, positive: int | None) -> float:
+    """A class's hits over a blend of its predicted and its true rows."""
+    actual, predicted = rows.matrix.sum(axis=1), rows.matrix.sum(axis=0)
+    blend = precision_part * predicted + (1 - precision_part) * actual
+    rates = np.diag(rows.matrix) / np.where(blend > 0, blend, 1)
+    if positive is None:
+        return rates[actual + predicted > 0].mean()
+    return rates[positive] if actual[positive] else np.nan
+
+
+def _accuracy(rows: Predictions) -> float:
+    return np.average(rows.predicted == rows.y, weights=rows.weight)
+
+
+def _balanced_accuracy(rows: Predictions) -> float:
+    return recalls(rows.matrix).mean()
+
+
+def _of_matrix(function: Callable[[Floats], float], rows: Predictions) -> float:
+    return function(rows.matrix)
+
+
+def _own_loss(loss: Callable[..., float], rows: Predictions) -> float:
+    weights = {} if rows.weight is None else {"sample_weight": rows.weight}
+    return np.nan_to_num(loss(rows.y, rows.support, **weights), nan=np.inf)
+
+
+ACCURACY = Metric("accuracy", "accuracy", _accuracy)
+BALANCED_ACCURACY = Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy)
+AUC = Metric("auc", "AUC", _auc, judges_labels=False, per_class=True)
+LOG_LOSS = Metric("log_loss", "log loss", _log_loss, judges_labels=False, higher_is_better=False)
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        ACCURACY,
+        BALANCED_ACCURACY,
+        Metric("precision", "precision", partial(_retrieval, 1), per_class=True),
+        Metric("recall", "recall", partial(_retrieval, 0), per_class=True),
+        Metric("f1", "F1", partial(_retrieval, 0.5), per_class=True),
+        AUC,
+        LOG_LOSS,
+        Metric("g_mean", "G-mean", partial(_of_matrix, g_mean_of)),
+        Metric("mcc", "MCC", partial(_of_matrix, matthews_of)),
+        Metric("cen", "CEN", partial(_of_matrix, entropy_of), higher_is_better=False),
+    )
+}
+_LOSS_NAMES = {"error": "accuracy", "balanced_error": "balanced_accuracy"}
+
+
+def metric_named(typed: str, known: Iterable[str] = METRICS) -> str:
+    """The known name that was meant, whatever its letter case, hyphens and spaces."""
+    name = str(typed).strip().lower().replace("-", "_").replace(" ", "_")
+    check_choice("The metric", name, known)
+    return name
+
+
+def selection_metric(metric: Any) -> Metric:
+    """What a selector's `metric` means: a name, or a user's loss of class codes and probabilities.
+
+    A metric of one class is of the rarer of two.
+    """
+    if isinstance(metric, Metric):
+        return metric
+    if not callable(metric):
+        check_choice("metric", metric, [*METRICS, *_LOSS_NAMES])
+        return METRICS[_LOSS_NAMES.get(metric, metric)].of_class(RARER)
+    measure = partial(_own_loss, metric)
+    return Metric("loss", "loss", measure, judges_labels=False, higher_is_better=False)
+
+
+def all_scores(rows: Predictions, positive: int | None = None) -> dict[str, float]:
+    return {name: metric.of_class(positive).score(rows) for name, metric in METRICS.items()}

@@ -1,0 +1,50 @@
+"""What every score is computed from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._parallel import block_property
+from .._typing import Floats, Ints
+from .confusion import confusion
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What a model said of some labelled rows."""
+
+    y: Ints  # the truth, as columns of `support`
+    support: Floats  # for each row and class; the more, the likelier
+    weight: Floats | None = None
+    classes: Sequence[str] = ()
+    decided: Ints | None = None  # the predicted classes, where those are not the likeliest
+    is_proba: bool = True  # or else `support` only ranks
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        y, support, decided = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("y", "support", "predicted")
+        )
+        return replace(parts[0], y=y, support=support, decided=decided)
+
+    def take(self, rows: Any) -> Self:
+        weight, decided = (None if a is None else a[rows] for a in (self.weight, self.decided))
+        return replace(
+            self, y=self.y[rows], support=self.support[rows], weight=weight, decided=decided
+        )
+
+    @block_property
+    def predicted(self) -> Ints:
+        return self.support.argmax(axis=1) if self.decided is None else self.decided
+
+    @block_property
+    def matrix(self) -> Floats:
+        """The weight of each true class (down) by predicted class (across)."""
+        return confusion(self.y, self.predicted, self.support.shape[1], self.weight)
+
+    @property
+    def class_totals(self) -> Floats:
+        return np.bincount(self.y, self.weight, self.support.shape[1]).astype(float)

@@ -1,0 +1,210 @@
+"""The out-of-fold engine: judges candidates on shared splits, and refits those that are kept."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._deadline import NEVER, Deadline
+from .._parallel import run_tasks
+from .._typing import Floats
+from ..errors import InputError, note
+from ..folds import Split, fold_numbers
+from ..members.learner import FoldLearner
+from ..members.panel import Voter
+from ..tables.dataset import Dataset
+from ..votes import Votes
+from .candidates import Candidate
+from .training import Fold, LazyFold, Outcome, out_of_fold, train
+
+
+class Pool:
+    """Members with their votes on rows that they did not train on. Selectors can share one.
+
+    With a `deadline` the members are judged one after another, as far as time allows, and one
+    that cannot be refitted in time serves as it was in a fold.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        splits: list[Split],
+        n_jobs: int | None,
+        seed: int,
+        deadline: Deadline | None = None,
+    ) -> None:
+        self.data, self.splits, self.n_jobs, self.seed = data, splits, n_jobs, seed
+        self.deadline, self._racing = deadline or NEVER, deadline is not None
+        self.in_sample = splits[0][0] is splits[0][1]  # members vote on their own training rows
+        self.candidates: dict[str, Candidate] = {}
+        self.failures: dict[str, str] = {}
+        self.fitted: dict[str, Voter] = {}
+        self.training_rows: dict[str, int] = {}
+        self.refit_seconds: dict[str, float] = {}
+        self._sums: dict[str, Floats] = {}
+        self._passes: dict[str, int] = defaultdict(int)
+        self._stand_ins: dict[str, tuple[Voter, int, float]] = {}  # with its rows and seconds
+        self._folds: Any = None
+        folds = fold_numbers(splits, len(data))
+        tested = np.flatnonzero(folds >= 0)
+        self._counted = slice(None) if data.weight is None else data.weight[tested] > 0
+        self.judged, self.folds = data.take(tested[self._counted]), folds[tested][self._counted]
+        if len(self.judged) < 1 + self._racing:
+            raise InputError("cv leaves too few rows of positive weight to judge the members on.")
+
+    @property
+    def names(self) -> list[str]:
+        """The members that have voted and have not failed since."""
+        return [name for name in self._sums if name not in self.failures]
+
+    def votes(self) -> Votes:
+        if not self.names:
+            name, error = next(iter(self.failures.items()))
+            raise InputError(
+                f"Every member of the pool failed. The first was {name!r}, with {error}"
+            )
+        proba = [self._sums[name][self._counted] / self._passes[name] for name in self.names]
+        table = self.judged.table
+        return Votes(
+            proba=np.stack(proba),
+            rows=table.matrix,
+            categorical=table.schema.categorical,
+            y=self.judged.y,
+            sample_weight=self.judged.weight,
+        )
+
+    def add_votes(self, name: str, proba: Floats) -> None:
+        """One more pass of a member over the tested rows."""
+        self._sums[name] = self._sums.get(name, 0) + proba
+        self._passes[name] += 1
+
+    def sort(self, names: Iterable[str]) -> None:
+        self._sums = {name: self._sums[name] for name in names if name in self._sums}
+
+    def fail(self, name: str, error: str) -> None:
+        if name not in self.failures:
+            self.failures[name] = error
+            note(f"The member {name!r} failed and is left out. {error}")
+
+    def judge(
+        self,
+        candidates: list[Candidate],
+        label: str,
+        patience: float | None = None,
+        again: tuple[list[Split], int] | None = None,
+    ) -> None:
+        """Get the candidates' votes. However late it is, an empty pool gets one member.
+
+        `patience` is the most seconds for one member. `again` is other splits of the same rows
+        and their seed, on which members vote once more to steady their votes.
+        """
+        splits, seed = again or (self.splits, self.seed)
+        if again or self._folds is None:  # a fixed pool goes fold by fold, and needs only the last
+            self._folds = lru_cache(None if self._racing else 1)(
+                lambda i, max_rows: Fold(self.data, splits[i], max_rows, seed)
+            )
+        plan = [(one, part) for one in candidates for part in _parts(one, len(splits))]
+        if not self._racing:
+            plan.sort(key=lambda task: task[1][0])
+        first_folds: dict[str, Fold] = {}
+
+        def tasks() -> Iterator[tuple[Any, ...]]:
+            for candidate, part in plan:
+                folds = [self._fold(i, splits[i], candidate) for i in part]
+                if keep := (self._racing or self.in_sample) and not again and not part[0]:
+                    first_folds[candidate.name] = folds[0]
+                seconds = patience and patience * len(part) / len(splits)
+                must = not self._sums and candidate is candidates[0]
+                lazy = [LazyFold(fold, candidate) for fold in folds]
+                yield candidate, lazy, seed, self.deadline, seconds, keep, must
+
+        outcomes: dict[str, list[Outcome]] = defaultdict(list)
+        for (candidate, _), of_task in zip(plan, self._run(tasks(), len(plan), label), strict=True):
+            outcomes[candidate.name] += of_task
+        for one in candidates:
+            self._record(one, outcomes[one.name], splits, first_folds.get(one.name))
+        if again or not self._racing:
+            self._folds = None
+        if not self._sums and (rest := [c for c in candidates if c.name not in self.failures]):
+            self.judge(rest, label, patience)
+
+    def _fold(self, number: int, split: Split, candidate: Candidate) -> Fold:
+        is_sampled = candidate.max_rows is not None and candidate.max_rows < len(split[0])
+        return self._folds(number, candidate.max_rows if is_sampled else None)
+
+    def _record(
+        self, candidate: Candidate, outcomes: list[Outcome], splits: list[Split], fold: Fold | None
+    ) -> None:
+        name, first = candidate.name, outcomes[0]
+        if all(outcome.proba is not None for outcome in outcomes):
+            self.add_votes(name, out_of_fold(outcomes, splits))
+            taught = candidate.estimator if first.taught is None else first.taught
+            self.candidates.setdefault(name, replace(candidate, estimator=taught))
+            if fold is not None and first.member is not None:
+                voter = Voter(name, first.member, fold.encoder(candidate.encoding))
+                self._stand_ins[name] = voter, len(fold.train), first.seconds or 0.0
+                if self.in_sample:
+                    self.fitted[name] = voter
+        elif (error := max(outcome.error for outcome in outcomes)) and name not in self._sums:
+            self.fail(name, error)
+
+    def refit(self, names: Iterable[str], deadline: Deadline = NEVER) -> None:
+        """Put each of these members in `fitted`, or else in `failures`."""
+        self._folds, n_rows = None, len(self.data)
+        whole = lru_cache(None)(lambda size: Fold(self.data, None, size, self.seed))
+        waiting = [self.candidates[name] for name in names if name not in self.fitted]
+        folds = [whole(min(one.max_rows or n_rows, n_rows)) for one in waiting]
+        tasks = []
+        for candidate, fold in zip(waiting, folds, strict=True):
+            _, rows, seconds = self._stand_ins.get(candidate.name, (None, 1, 0.0))
+            tasks.append(
+                (
+                    candidate,
+                    LazyFold(fold, candidate),
+                    self.seed,
+                    deadline,
+                    seconds * len(fold.train) / rows,
+                )
+            )
+        outcomes = self._run(tasks, len(tasks), "Fitting the panel", _refit)
+        for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
+            name = candidate.name
+            self.refit_seconds[name] = outcome.seconds or 0.0
+            if outcome.member is not None:
+                self.fitted[name] = Voter(name, outcome.member, fold.encoder(candidate.encoding))
+                self.training_rows[name] = len(fold.train)
+            elif name in self._stand_ins:
+                self.fitted[name], self.training_rows[name], _ = self._stand_ins[name]
+            else:
+                self.fail(name, outcome.error)
+
+    def _run(self, tasks: Iterable[Any], total: int, label: str, task: Any = train) -> list[Any]:
+        # Threads start at once and share the table and the clock, where processes would not.
+        prefer = "threads" if self._racing else None
+        # Tasks change the warning filters, which all threads share. This restores them.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            warnings.simplefilter("ignore", RuntimeWarning)
+            n_jobs = self.n_jobs if total > 1 else 1
+            return run_tasks(task, tasks, n_jobs, label=label, total=total, prefer=prefer)
+
+
+def _parts(candidate: Candidate, n_splits: int) -> list[list[int]]:
+    """The folds of each of a candidate's tasks."""
+    if isinstance(candidate.estimator, FoldLearner):
+        return [list(range(n_splits))]
+    return [[number] for number in range(n_splits)]
+
+
+def _refit(
+    candidate: Candidate, fold: LazyFold, seed: int, deadline: Deadline, expected_seconds: float
+) -> Outcome:
+    if deadline.left < 1.3 * expected_seconds:
+        return Outcome()
+    # One that had to hurry in its folds must not starve the rest.
+    seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
+    return train(candidate, [fold], seed, deadline, seconds)[0]

@@ -1,0 +1,1 @@
+"""The encoder's steps: a file for each kind of column."""
