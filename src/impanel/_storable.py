@@ -56,7 +56,7 @@ def storable(
     def register(cls: C) -> C:
         attributes = {stored_name(name): name for name in (*fitted, *(defaults or ()))}
         values = {stored_name(name): value for name, value in (defaults or {}).items()}
-        for base in (FORMS[base] for base in cls.__mro__ if base in FORMS):
+        for base in (FORMS[c] for c in cls.__mro__ if c in FORMS and not FORMS[c].kind):
             attributes, values = {**base.fitted, **attributes}, base.defaults | values
         FORMS[cls] = StoredForm(kind or "", attributes, values, upgrades)
         if kind is not None:

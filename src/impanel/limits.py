@@ -4,3 +4,4 @@ MAX_CLASSES = 1_000
 MAX_COLUMNS = 100_000
 MAX_SPARSE_COLUMNS = 2_000_000
 MAX_MODEL_BYTES = 4 * 2**30  # a model file, unpacked
+MAX_TEXT_CHARACTERS = 5_000  # of a cell; the rest of a longer text is not read

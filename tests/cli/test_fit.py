@@ -10,7 +10,7 @@ import pytest
 from samples import DATA, mixed_table, needs_data
 
 from impanel import load
-from impanel.pool import racing
+from impanel.pool import pool
 
 
 def write_table(path, **settings):
@@ -62,15 +62,19 @@ def test_evaluate_agrees_with_the_loaded_model(run, model, tmp_path):
 
 
 def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
-    run_trial, path = racing.run_trial, tmp_path / "model.impanel"
+    run_tasks, path = pool.Pool._run, tmp_path / "model.impanel"
     handler_before = signal.getsignal(signal.SIGINT)
 
-    def interrupted(entrant, *arguments):
-        if entrant.name == "lightgbm":
-            signal.raise_signal(signal.SIGINT)
-        return run_trial(entrant, *arguments)
+    def interrupted(self, tasks, *arguments):
+        def until_lightgbm():
+            for task in tasks:
+                if task[0].name == "lightgbm":
+                    signal.raise_signal(signal.SIGINT)
+                yield task
 
-    monkeypatch.setattr(racing, "run_trial", interrupted)
+        return run_tasks(self, until_lightgbm(), *arguments)
+
+    monkeypatch.setattr(pool.Pool, "_run", interrupted)
     result = run("fit", table, "--target", "answer", "--jobs", 1, "-o", path)
     assert (result.status, load(path).tried_) == (0, ["linear"])
     assert "Interrupted" in result.err

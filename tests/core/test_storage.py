@@ -94,7 +94,7 @@ def test_a_write_that_fails_midway_leaves_the_old_file_and_no_other(model, path,
 
     before = path.read_bytes()
     monkeypatch.setattr(zipfile.ZipFile, "open", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match="Cannot write .* No space"):
         save(model, path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 

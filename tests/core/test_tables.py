@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import stratified_folds, stratified_holdout
+from impanel.folds import Dependence, stratified_folds, stratified_holdout
 from impanel.tables.dataset import Dataset, encode_labels
 from impanel.tables.encoder import Encoder, Encoding
 from impanel.tables.schema import Schema
@@ -54,7 +54,7 @@ def test_a_column_cannot_stand_in_for_its_namesake():
 
 
 def test_an_ignored_column_is_not_needed():
-    schema = Schema.infer(TABLE, ignore=["city"])
+    schema = Schema.infer(TABLE).of_columns(np.array([0, 2, 3, 4]))
     without = schema.encode(TABLE.drop(columns="city")).matrix
     np.testing.assert_array_equal(without, schema.encode(TABLE.to_numpy()).matrix)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..metrics.metric import LOG_LOSS
 from ..pool.pool import Pool
-from .ensemble import EnsembleBuilder
+from .building import EnsembleBuilder
 from .portfolio import schedule
 from .sizing import ProblemSize
 

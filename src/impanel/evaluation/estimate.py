@@ -51,7 +51,8 @@ def _by_refitting(model: TableClassifier, data: Dataset, seed: int) -> Estimate:
             return {}
         with warnings.catch_warnings(action="ignore", category=ImpanelWarning):  # said once already
             fitted = _fit_with_rivals(model, data.take(train))
-        answers, rows = {}, data.table.take(test).source
+        answers: dict[str, Floats] = {}
+        rows = data.table.take(test).source
         for name, one in fitted.items():
             answers[name] = np.zeros((len(test), data.n_classes))
             answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)

@@ -74,7 +74,7 @@ def find_class(classes: Sequence[str], label: Any) -> int | None:
 def score_sheet(rows: Predictions, positive: int | None = None) -> dict[str, Any]:
     """Every score as plain data, with None for one that these rows leave undefined."""
     totals, by_class = rows.class_totals, [METRICS[name] for name in ("precision", "recall", "f1")]
-    counts, is_predicted = np.bincount(rows.y, minlength=len(totals)), rows.matrix.any(axis=0)
+    counts, is_predicted = np.bincount(rows.y, minlength=len(totals)), rows.matrix.sum(axis=0) > 0
 
     def of_class(metric: Metric, label: int) -> float | None:
         if not counts[label]:  # then any row that is given this class is wrong

@@ -65,9 +65,7 @@ def _log_loss(rows: Predictions) -> float:
     return np.average(-np.log(on_truth), weights=rows.weight)
 
 
-def _area(
-    area: Callable[[Floats, Floats], float], rows: Predictions, positive: int | None
-) -> float:
+def _area(area: Callable[..., float], rows: Predictions, positive: int | None) -> float:
     """`area` takes the weights of one class and of the rest at each level of support, rising."""
     weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
     present = np.flatnonzero(rows.class_totals).tolist()

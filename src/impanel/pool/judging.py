@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._parallel import map_blocks
+from ..errors import listed, note
 from ..folds import Split, fold_numbers
+from ..members.fitting import takes_weights
 from ..members.panel import Panel, checked_proba, view
 from ..tables.dataset import Dataset
 from .candidates import candidates_of
@@ -27,6 +29,11 @@ def judge(members: Any, data: Dataset, cv: Any, n_jobs: int | None, seed: int) -
         splits = [(splits[0][1],) * 2]
     elif unfitted:
         splits = data.splits(cv, seed)
+
+    if data.weight is not None and (
+        unweighted := [one.name for one in unfitted if not takes_weights(one.estimator)]
+    ):
+        note(f"These members take no weights, and train on unweighted rows: {listed(unweighted)}.")
 
     pool, adapter = Pool(data, splits, n_jobs, seed), Adapter(data)
     pool.judge(unfitted, "Judging the pool")

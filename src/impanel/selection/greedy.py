@@ -9,7 +9,7 @@ from .._parallel import row_blocks
 from .._storable import storable
 from .._typing import Bools, Floats
 from ..errors import check_count
-from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, selection_metric
+from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric, selection_metric
 from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
 
@@ -47,7 +47,7 @@ class Greedy(StaticSelector):
 
     def __init__(
         self,
-        metric: str | Callable[..., float] = "log_loss",
+        metric: str | Metric | Callable[..., float] = "log_loss",
         *,
         replace: bool = True,
         max_rounds: int = 50,

@@ -9,7 +9,7 @@ import numpy as np
 from .._storable import storable
 from .._typing import Floats, Ints
 from ..errors import InputError, check_share
-from ..metrics.losses import as_loss
+from ..metrics.metric import selection_metric
 from ..votes import Votes
 from .base import STATIC_FITTED, StaticSelector
 from .diversity import diversity, kappas
@@ -73,7 +73,7 @@ class TopK(Pruning):
         self.metric = metric
 
     def pick(self, votes: Votes, count: int) -> Ints:
-        loss = as_loss(self.metric)
+        loss = selection_metric(self.metric).loss
         return _rising([loss(votes.y, proba, votes.sample_weight) for proba in votes.proba])[:count]
 
 

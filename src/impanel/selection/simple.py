@@ -6,7 +6,7 @@ import numpy as np
 
 from .._storable import storable
 from .._typing import Floats
-from ..metrics.metric import selection_metric
+from ..metrics.metric import Metric, selection_metric
 from ..votes import Votes
 from .base import STATIC_FITTED, STEPWISE_FITTED, SelectionPath, StaticSelector
 
@@ -29,7 +29,7 @@ class SingleBest(StaticSelector):
         As for `Greedy`.
     """
 
-    def __init__(self, metric: str | Callable[..., float] = "error") -> None:
+    def __init__(self, metric: str | Metric | Callable[..., float] = "error") -> None:
         self.metric = metric
 
     def choose(self, votes: Votes) -> Floats:

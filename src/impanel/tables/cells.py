@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 from .._typing import Floats, Ints
 from ..errors import InputError
 
-NUMBER, CATEGORY, DATE, IGNORED = "number", "category", "date", "ignored"
+NUMBER, CATEGORY, DATE, TEXT, IGNORED = "number", "category", "date", "text", "ignored"
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 _TEMPORAL = {"datetime64", "datetime", "date"}

@@ -25,7 +25,7 @@ _MOST_CELLS_TO_DENSIFY = 10**8
 # In the order of their outputs: what fits each kind of step, and the settings that it takes.
 # Category codes come last, where LightGBM's member looks for them.
 _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
-    (fit_numbers, ("scale", "impute")),
+    (fit_numbers, ("scale", "impute", "fill_sparse")),
     (fit_date_parts, ("scale", "impute")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_categories, ("categories", "seed")),
@@ -94,8 +94,8 @@ class StepCache:
     def _joined(self, encoding: Encoding) -> tuple[Encoder, Matrix, Matrix]:
         settings, parts = vars(encoding) | {"seed": self._seed}, []
         for fit, names in _STEPS:
-            call = (fit, *(settings[name] for name in names))
-            parts += self._once(call, partial(self._fitted, *call))
+            chosen = [settings[name] for name in names]
+            parts += self._once((fit, *chosen), partial(self._fitted, fit, *chosen))
         steps, trained, tested = map(list, zip(*parts, strict=True))
         n_rows, n_columns = self._train.table.matrix.shape
         encoder = Encoder(steps, encoding.dense and n_rows * n_columns <= _MOST_CELLS_TO_DENSIFY)

@@ -1,7 +1,8 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,8 @@ from .._typing import Bools, Ints, Matrix, TableLike
 from ..errors import InputError, did_you_mean, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
-from .cells import CATEGORY, DATE, IGNORED, NUMBER, Lookup
+from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Lookup
+from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
 
@@ -26,7 +28,7 @@ class Schema:
     """Each training column's name, kind and categories.
 
     Its matrix has one column for each that is not ignored: numbers as they are, dates as days,
-    categories as codes, and NaN for a missing, infinite or unseen value.
+    categories as codes, free text as its length, and NaN for a missing, infinite or unseen value.
     """
 
     names: list[str]
@@ -34,10 +36,13 @@ class Schema:
     categories: list[list[str]]
     named: bool  # false where the names were made up for an array
     sparse: bool
+    texts: list[str] = field(default_factory=list)  # free text, and categories read as text too
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds) == len(self.categories), "columns disagree")
-        require(set(self.kinds) <= {NUMBER, CATEGORY, DATE, IGNORED}, "unknown kind of column")
+        require(
+            set(self.kinds) <= {NUMBER, CATEGORY, DATE, TEXT, IGNORED}, "unknown kind of column"
+        )
 
     @classmethod
     def infer(cls, X: TableLike) -> "Schema":
@@ -79,6 +84,27 @@ class Schema:
         return np.array(self.kinds)[self.used] == DATE
 
     @cached_property
+    def free_text(self) -> Bools:
+        """Which columns of the matrix hold only the length of a text."""
+        return np.array(self.kinds)[self.used] == TEXT
+
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The columns of the matrix whose strings a table keeps."""
+        texts = set(self.texts)
+        return [j for j, name in enumerate(self.used_names) if name in texts] if texts else []
+
+    def with_texts(self, free: Collection[str], also: Collection[str]) -> "Schema":
+        """The schema that reads the columns `free` as text alone, and `also` as text too."""
+        kinds = [
+            TEXT if n in free else kind for n, kind in zip(self.names, self.kinds, strict=True)
+        ]
+        categories = [
+            [] if n in free else c for n, c in zip(self.names, self.categories, strict=True)
+        ]
+        return replace(self, kinds=kinds, categories=categories, texts=[*free, *also])
+
+    @cached_property
     def _lookups(self) -> dict[int, Lookup]:
         columns = np.flatnonzero(self.categorical).tolist()
         return {j: Lookup(self.categories[self.used[j]]) for j in columns}
@@ -97,7 +123,8 @@ class Schema:
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
         source = self._align(as_table(X), owner)
-        return Table(self, source, self._matrix(source))
+        texts = {j: Texts.of(_as_frame(source).iloc[:, j]) for j in self.text_columns}
+        return Table(self, source, self._matrix(source, texts), texts=texts)
 
     def unseen(self, X: TableLike) -> dict[str, list[str]]:
         """By column, the categories that training never saw."""
@@ -113,7 +140,7 @@ class Schema:
         """One row that the schema accepts."""
         if self.sparse:
             return sparse.csr_array((1, len(self.names)))
-        filler = {NUMBER: 0.0, IGNORED: 0.0, DATE: "2000-01-01", CATEGORY: None}
+        filler = {NUMBER: 0.0, IGNORED: 0.0, DATE: "2000-01-01", CATEGORY: None, TEXT: None}
         row = [
             known[0] if known else filler[kind]
             for kind, known in zip(self.kinds, self.categories, strict=True)
@@ -162,22 +189,26 @@ class Schema:
         renamed = any(name not in exact for name in self.used_names)
         return aligned.set_axis(self.used_names, axis=1) if renamed else aligned
 
-    def _matrix(self, source: TableLike) -> Matrix:
-        if not self._lookups and not self.dates.any() and _is_dense_numbers(source):
+    def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
+        if not (self._lookups or texts or self.dates.any()) and _is_dense_numbers(source):
             matrix = _tame(np.array(source, dtype=float, order="C"))
-        elif not self._lookups and _is_sparse(source):
+        elif not (self._lookups or texts) and _is_sparse(source):
             matrix = _as_csr(source)
             _tame(matrix.data)
             return matrix if self.sparse else matrix.toarray()
         else:
-            matrix = _tame(self._column_by_column(source))
+            matrix = _tame(self._column_by_column(source, texts))
         return sparse.csr_array(matrix) if self.sparse else matrix
 
-    def _column_by_column(self, source: TableLike) -> Matrix:
+    def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
         matrix = np.empty(source.shape)
         for j, (_, column) in enumerate(_as_frame(source).items()):
             if j in self._lookups:
                 matrix[:, j] = cells.as_codes(column, self._lookups[j])
+            elif j in texts:
+                matrix[:, j] = np.array([len(s) or np.nan for s in texts[j].strings])[
+                    texts[j].places
+                ]
             else:
                 matrix[:, j] = cells.as_days(column) if self.dates[j] else cells.as_numbers(column)
         return matrix
@@ -191,6 +222,7 @@ class Table:
     _whole_source: TableLike
     matrix: Matrix
     _rows: Ints | None = None  # slicing a frame is slow, and few members need it
+    texts: dict[int, Texts] = field(default_factory=dict)  # by column of the matrix
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -210,13 +242,17 @@ class Table:
             positions: Ints = np.arange(*rows.indices(len(self)))
         else:
             positions = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
-        return replace(self, matrix=self.matrix[rows], _rows=positions)
+        texts = {j: of_column.take(rows) for j, of_column in self.texts.items()}
+        return replace(self, matrix=self.matrix[rows], _rows=positions, texts=texts)
 
     def of_columns(self, columns: Ints) -> "Table":
         if len(columns) == self.matrix.shape[1]:
             return self
         schema = self.schema.of_columns(columns)
-        return Table(schema, take_columns(self.source, columns), self.matrix[:, columns])
+        texts = {i: self.texts[j] for i, j in enumerate(columns.tolist()) if j in self.texts}
+        return Table(
+            schema, take_columns(self.source, columns), self.matrix[:, columns], None, texts
+        )
 
 
 def take(X: TableLike, rows: Any) -> TableLike:

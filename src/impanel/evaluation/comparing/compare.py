@@ -117,7 +117,7 @@ def compare(
     return Comparison(
         scores=pd.DataFrame(rows),
         metric=metric,
-        control=control,
+        control=str(control),
         _protocol=str(protocol),
         _positive=None if positive is None else str(positive),
         _tables={table: _about(data) for table, data in datasets.items()},

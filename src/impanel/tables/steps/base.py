@@ -13,10 +13,11 @@ class Encoding:
     """What a member needs. Members with equal encodings share one encoder."""
 
     scale: ScalingMethod = "standard"
-    impute: bool = True  # with the median; a sparse matrix always is, with zero
+    impute: bool = True  # with the median; see also `fill_sparse`
     flag_missing: bool = False  # add a column for each number that training saw missing
     categories: Literal["onehot", "codes", "target"] = "onehot"
     dense: bool = False  # for members that refuse sparse matrices
+    fill_sparse: bool = True  # with zero; scikit-learn's trees take NaN only in dense matrices
 
 
 class Output(NamedTuple):

@@ -23,10 +23,16 @@ class Numbers:
     columns: Ints
     fill: Floats | None
     scaler: Scaler | None
+    fill_sparse: bool = True
 
     @classmethod
     def fit(
-        cls, table: Table, columns: Ints, scale: ScalingMethod, impute: bool
+        cls,
+        table: Table,
+        columns: Ints,
+        scale: ScalingMethod,
+        impute: bool,
+        fill_sparse: bool = True,
     ) -> tuple[Self, Matrix]:
         block = cls(columns, None, None)._read(table)
         sample, fill = block, None
@@ -34,7 +40,7 @@ class Numbers:
             sample = _sample(block)
             fill = _medians(sample) if impute else None
         scaler = fit_scaler(_filled(sample if scale == "rank" else block, fill), scale)
-        step = cls(columns, fill, scaler)
+        step = cls(columns, fill, scaler, fill_sparse)
         return step, step._finish(block)
 
     def transform(self, table: Table) -> Matrix:
@@ -48,7 +54,8 @@ class Numbers:
         return matrix if len(self.columns) == matrix.shape[1] else matrix[:, self.columns]
 
     def _finish(self, block: Matrix) -> Matrix:
-        block = _filled(block, self.fill)
+        if self.fill_sparse or not sparse.issparse(block):
+            block = _filled(block, self.fill)
         return block if self.scaler is None else self.scaler.transform(block)
 
 
@@ -64,9 +71,11 @@ class MissingFlags:
         return [Output(f"{schema.used_names[j]} is missing", (j,)) for j in self.columns.tolist()]
 
 
-def fit_numbers(data: Dataset, scale: ScalingMethod, impute: bool) -> Iterator[Fitted]:
+def fit_numbers(
+    data: Dataset, scale: ScalingMethod, impute: bool, fill_sparse: bool
+) -> Iterator[Fitted]:
     if len(columns := np.flatnonzero(~data.table.schema.categorical)):
-        yield Numbers.fit(data.table, columns, scale, impute)
+        yield Numbers.fit(data.table, columns, scale, impute, fill_sparse)
 
 
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
