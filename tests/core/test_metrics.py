@@ -61,7 +61,12 @@ def test_losses_match_scikit_learn(n_classes):
     said, two = proba.argmax(axis=1), n_classes == 2
     areas = [metrics.roc_auc_score(y == k, proba[:, k], sample_weight=w) for k in range(n_classes)]
     f1 = metrics.f1_score(y, said, sample_weight=w, average="binary" if two else "macro")
+    precisions = [
+        metrics.average_precision_score(y == k, proba[:, k], sample_weight=w)
+        for k in range(n_classes)
+    ]
     expected = {
+        "average_precision": 1 - (precisions[1] if two else np.mean(precisions)),
         "log_loss": metrics.log_loss(y, proba, sample_weight=w),
         "error": 1 - metrics.accuracy_score(y, said, sample_weight=w),
         "balanced_error": 1 - metrics.balanced_accuracy_score(y, said, sample_weight=w),

@@ -39,7 +39,7 @@ class Metric:
 
     def title_for(self, rows: Predictions) -> str:
         """The title with the class that it is of, wherever that changes the score."""
-        if not self.per_class or (not self.judges_labels and len(rows.classes) == 2):
+        if not self.per_class or (self.measure is _auc and len(rows.classes) == 2):
             return self.title
         if (positive := self.positive_in(rows)) is None:
             return f"mean {self.title} over the classes"
@@ -84,6 +84,11 @@ def _roc_area(positives: Floats, negatives: Floats) -> float:
     return float(positives @ outranked / (positives.sum() * negatives.sum()))
 
 
+def _precision_area(positives: Floats, negatives: Floats) -> float:
+    caught, flagged = (np.cumsum(counts[::-1]) for counts in (positives, positives + negatives))
+    return float(positives[::-1] @ (caught / np.where(flagged > 0, flagged, 1)) / caught[-1])
+
+
 def _auc(rows: Predictions, positive: int | None) -> float:
     is_pair = positive is None and rows.support.shape[1] == 2  # both classes have one area
     return _area(_roc_area, rows, 1 if is_pair else positive)
@@ -119,6 +124,13 @@ def _own_loss(loss: Callable[..., float], rows: Predictions) -> float:
 ACCURACY = Metric("accuracy", "accuracy", _accuracy)
 BALANCED_ACCURACY = Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy)
 AUC = Metric("auc", "AUC", _auc, judges_labels=False, per_class=True)
+AVERAGE_PRECISION = Metric(
+    "average_precision",
+    "average precision",
+    partial(_area, _precision_area),
+    judges_labels=False,
+    per_class=True,
+)
 LOG_LOSS = Metric("log_loss", "log loss", _log_loss, judges_labels=False, higher_is_better=False)
 
 METRICS = {
@@ -130,6 +142,7 @@ METRICS = {
         Metric("recall", "recall", partial(_retrieval, 0), per_class=True),
         Metric("f1", "F1", partial(_retrieval, 0.5), per_class=True),
         AUC,
+        AVERAGE_PRECISION,
         LOG_LOSS,
         Metric("g_mean", "G-mean", partial(_of_matrix, g_mean_of)),
         Metric("mcc", "MCC", partial(_of_matrix, matthews_of)),
