@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from impanel.members.convert import to_plain
+from impanel.members.convert import to_checked_plain, to_plain
 from impanel.members.fitting import fit_member, fresh_copy
 from impanel.members.kernel import resolved_gamma
 from impanel.storage.packing import Packer
@@ -62,7 +62,7 @@ def rows(n_classes, missing=0.0):
 
 def assert_same(estimator, X, y, new):
     model = fresh_copy(estimator, 0).fit(X, y)
-    plain = to_plain(model, X, y)
+    plain = to_checked_plain(model, X, y)
     np.testing.assert_allclose(plain.predict_proba(new), model.predict_proba(new), atol=1e-9)
 
 
@@ -133,7 +133,7 @@ def test_svm_margins_are_libsvms(svm, n_classes, layout):
     margins = plain.scorer.machine.margins(new)
     expected = original.decision_function(new).reshape(margins.shape)
     np.testing.assert_allclose(-margins if n_classes == 2 else margins, expected, atol=1e-6)
-    assert (plain.predict_proba(new).argmax(axis=1) == original.predict(new)).mean() > 0.9
+    np.testing.assert_array_equal(plain.predict_proba(new).argmax(axis=1), original.predict(new))
 
 
 @pytest.mark.parametrize("estimator", [SVC(), LinearSVC(), linear_model.RidgeClassifier()])

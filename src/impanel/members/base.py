@@ -26,6 +26,14 @@ def per_class(scores: Floats) -> Floats:
     return np.hstack([-scores / 2, scores / 2]) if scores.shape[1] == 1 else scores
 
 
+def led_by(labels: Ints, scores: Floats) -> Floats:
+    """The scores, with each row's label raised just above the rest where it does not lead."""
+    rows, best = np.flatnonzero(scores.argmax(axis=1) != labels), scores.max(axis=1)
+    scores = scores.copy()
+    scores[rows, labels[rows]] = best[rows] + 1e-6 * (1 + np.abs(best[rows]))
+    return scores
+
+
 @storable("constant")
 @dataclass(frozen=True, eq=False)
 class Constant:

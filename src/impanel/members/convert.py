@@ -1,15 +1,19 @@
 """From a fitted estimator to plain arrays, wherever those give the same probabilities."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
+from scipy import sparse
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
 from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
-from .._typing import Estimator, Ints, Matrix
-from . import bayes, kernel, lightgbm, linear, neighbors, network, trees
+from .._typing import Estimator, Ints, Matrix, TableLike
+from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
+from .agreement import agrees, has_class_scores
 from .base import Average, Constant, Member, Partial, Scorer, Softmax
 from .estimator import EstimatorMember
 from .learner import Learner
@@ -68,33 +72,58 @@ _SCORERS: dict[type, Callable[[Estimator], Scorer | None]] = {
     linear_model.SGDClassifier: linear.from_margins,
     linear_model.Perceptron: linear.from_margins,
 }
+# By name, since importing these libraries is slow, and only the first is a dependency.
+_BOOSTERS: dict[str, Callable[[Estimator], Member | None]] = {
+    "lightgbm.sklearn.LGBMClassifier": lightgbm.from_lightgbm,
+    "xgboost.sklearn.XGBClassifier": xgboost.from_xgboost,
+    "xgboost.sklearn.XGBRFClassifier": xgboost.from_xgboost,
+    "catboost.core.CatBoostClassifier": catboost.from_catboost,
+}
 
 
-def is_lightgbm(estimator: Estimator) -> bool:
-    kind = type(estimator)  # by name, since importing LightGBM is slow
-    return (kind.__module__, kind.__name__) == ("lightgbm.sklearn", "LGBMClassifier")
+def library_of(estimator: Estimator) -> str:
+    return type(estimator).__module__.partition(".")[0]
 
 
 def has_only_scores(estimator: Estimator) -> bool:
     return not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function")
 
 
-def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
-    """The fitted model as arrays, or None. k-NN needs the rows `X, y` that it was fitted on."""
+def to_member(model: Estimator, X: TableLike, y: Ints | None = None) -> Member:
+    """The fitted model as arrays, if those answer as it does on rows of `X`; or else itself."""
+    return to_checked_plain(model, X, y) or as_member(model, X)
+
+
+def to_checked_plain(model: Estimator, X: TableLike, y: Ints | None = None) -> Member | None:
     if isinstance(model, Learner):
         return model.member_
+    # Arrays would ignore a frame's names and categories, and XGBoost reads absent zeros as missing.
+    if hasattr(X, "iloc") or (sparse.issparse(X) and library_of(model) == "xgboost"):
+        return None
+    # A new release may change whatever a conversion reads. The original serves then.
+    with suppress(Exception), np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        if (member := to_plain(model, X, y)) is not None and agrees(member, model, X):
+            return member
+    return None
+
+
+def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
+    """The model as arrays, unchecked, or None. k-NN needs the rows `X, y` that it was fitted on."""
+    kind = type(model)
     if has_only_scores(model):
-        scorer = _SCORERS[type(model)](model) if type(model) in _SCORERS else None
+        scorer = _SCORERS[kind](model) if kind in _SCORERS else None
         return None if scorer is None else Softmax(scorer)
-    if type(model) is KNeighborsClassifier and y is not None:
+    if kind is KNeighborsClassifier and y is not None:
         return neighbors.from_knn(model, X, y)
-    if is_lightgbm(model):
-        return lightgbm.from_lightgbm(model)
-    return _MEMBERS[type(model)](model) if type(model) in _MEMBERS else None
+    convert = _MEMBERS.get(kind) or _BOOSTERS.get(f"{kind.__module__}.{kind.__name__}")
+    return None if convert is None else convert(model)
 
 
-def as_member(model: Estimator) -> Member:
-    return Softmax(EstimatorMember(model)) if has_only_scores(model) else EstimatorMember(model)
+def as_member(model: Estimator, X: TableLike) -> Member:
+    """The model itself. Without probabilities or class scores, its labels are its vote."""
+    member = EstimatorMember(model)
+    return Softmax(member) if has_only_scores(model) and has_class_scores(model, X) else member
 
 
 def adapt(member: Member, classes: Ints, n_classes: int, columns: Ints | None = None) -> Member:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._storable import storable
-from .._typing import Estimator, Floats, TableLike
-from .base import per_class
+from .._typing import Estimator, Floats, Ints, TableLike
+from .base import led_by, per_class
 
 
 @storable("estimator")
@@ -17,8 +17,17 @@ class EstimatorMember:
     def predict_proba(self, X: TableLike) -> Floats:
         if hasattr(self.estimator, "predict_proba"):
             return np.asarray(self.estimator.predict_proba(X), dtype=float)
-        labels = np.asarray(self.estimator.predict(X))
-        return (labels.reshape(-1, 1) == self.estimator.classes_).astype(float)
+        return np.eye(len(self.estimator.classes_))[self.labels(X)]
 
     def scores(self, X: TableLike) -> Floats:
+        """Its own prediction leads, which its margins do not promise: an SVM's votes can tie."""
+        return led_by(self.labels(X), self.margins(X))
+
+    def margins(self, X: TableLike) -> Floats:
         return per_class(np.asarray(self.estimator.decision_function(X), dtype=float))
+
+    def labels(self, X: TableLike) -> Ints:
+        matches = np.reshape(self.estimator.predict(X), (-1, 1)) == self.estimator.classes_
+        if not matches.any(axis=1).all():
+            raise ValueError("it predicts a label that is not among its classes")
+        return matches.argmax(axis=1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
@@ -19,38 +20,61 @@ from ..tables.encoder import Encoding
 from ..tables.schema import take, take_columns
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature
-from .chain import Chain, as_matrix, plain_steps
-from .convert import adapt, as_member, is_lightgbm, to_plain
-from .estimator import EstimatorMember
+from .chain import Chain, as_matrix
+from .convert import adapt, library_of, to_member
 from .kernel import resolved_gamma
+from .pipeline_steps import plain_steps
 
 _MOST_CALIBRATION_ROWS = 3_000
+# Settings that name columns of the user's table, which encoding would move or replace.
+_COLUMN_LISTS = ("categorical_features", "cat_features", "text_features")
+# Unless told otherwise these take every core, and some print or leave files behind.
+_QUIET_ON_ONE_CORE: dict[str, dict[str, Any]] = {
+    "lightgbm": {"n_jobs": 1, "verbose": -1},
+    "xgboost": {"n_jobs": 1},
+    "catboost": {"thread_count": 1, "allow_writing_files": False},
+}
 
 
 def encoding_for(estimator: Estimator) -> Encoding | None:
     """The encoding that suits a classifier, or None if it reads the user's own table."""
     if not hasattr(estimator, "__sklearn_tags__"):
         return Encoding(dense=True)
-    parts = [estimator, *estimator.get_params().values()]
-    if any(isinstance(part, Pipeline) for part in parts):
+    settings = estimator.get_params()
+    if any(isinstance(part, Pipeline) for part in [estimator, *settings.values()]):
+        return None
+    if any(np.ndim(settings.get(name)) for name in _COLUMN_LISTS):
         return None
     takes = get_tags(estimator).input_tags
-    if takes.string and type(estimator).__module__.startswith("impanel."):
+    if takes.string and library_of(estimator) == "impanel":
         return None
     # What takes missing cells is made of trees, for which scale means nothing.
     scale_free = takes.allow_nan or takes.positive_only
     return Encoding(
         scale="none" if scale_free else "standard",
         impute=not takes.allow_nan,
-        dense=not takes.sparse,
+        dense=not takes.sparse or library_of(estimator) == "catboost",  # it refuses sparse arrays
+        fill_sparse=library_of(estimator) not in ("lightgbm", "xgboost"),
     )
 
 
 def takes_weights(estimator: Estimator) -> bool:
-    """A pipeline's own signature misreports this."""
+    return _weight_keyword(estimator) is not None
+
+
+def _weight_keyword(estimator: Estimator) -> str | None:
+    """What `fit` calls the weights. The signatures of estimators that pass them on don't tell."""
     if isinstance(estimator, Pipeline):
-        return takes_weights(estimator[-1])
-    return has_fit_parameter(estimator, "sample_weight")
+        name, last = estimator.steps[-1]
+        keyword = _weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return _weight_keyword(estimator.estimator)
+    if isinstance(estimator, VotingClassifier | StackingClassifier):
+        parts = [*dict(estimator.estimators).values(), getattr(estimator, "final_estimator", None)]
+        keywords = {_weight_keyword(part) for part in parts if part not in (None, "drop")}
+        return "sample_weight" if keywords == {"sample_weight"} else None
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
 def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimator:
@@ -65,8 +89,11 @@ def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimato
             settings[name] = seed
         elif name.endswith("class_weight") and isinstance(value, dict) and classes is not None:
             settings[name] = _by_code(value, classes.tolist())
-    if is_lightgbm(copy):
-        settings |= {"n_jobs": copy.n_jobs or 1, "verbose": copy.get_params().get("verbose", -1)}
+    if defaults := _QUIET_ON_ONE_CORE.get(library_of(copy)):
+        given = {name for name, value in copy.get_params().items() if value is not None}
+        settings |= {name: value for name, value in defaults.items() if name not in given}
+        if library_of(copy) == "catboost" and not given & {"verbose", "silent", "logging_level"}:
+            settings["verbose"] = False  # it refuses two of these
     if type(copy) in (SVC, NuSVC) and copy.probability is True:  # calibrated below instead
         settings["probability"] = type(copy)().probability
     return copy.set_params(**settings)
@@ -119,10 +146,11 @@ def _fit(
         return _fit_pipeline(estimator, X, y, weight, seed, calibrate)
     if type(estimator) in (SVC, NuSVC) and isinstance(estimator.gamma, str):
         estimator.set_params(gamma=resolved_gamma(estimator.gamma, X))
-    weighted = weight is not None and takes_weights(estimator)
-    route = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-    estimator.fit(X, y, **({f"{route}sample_weight": weight} if weighted else {}))
-    member = to_plain(estimator, X, y) or as_member(estimator)
+    if library_of(estimator) == "xgboost":  # takes no other labels than 0, 1, 2 and so on
+        y = np.unique(y, return_inverse=True)[1]
+    keyword = None if weight is None else _weight_keyword(estimator)
+    estimator.fit(X, y, **({keyword: weight} if keyword else {}))
+    member = to_member(estimator, X, y)
     if calibrate and isinstance(member, Softmax) and not hasattr(estimator, "predict_proba"):
         return Softmax(member.scorer, _held_out_inverse_temperature(estimator, X, y, weight, seed))
     return member
@@ -132,7 +160,7 @@ def _fit_pipeline(
     pipeline: Pipeline, X: TableLike, y: Any, weight: Floats | None, seed: int, calibrate: bool
 ) -> Member:
     steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
-    last, stays_dense = pipeline[-1], not sparse.issparse(X)
+    last, table = pipeline[-1], X
     for step in steps:
         X = (
             step.fit_transform(X, y)
@@ -141,23 +169,14 @@ def _fit_pipeline(
         )
     encoding = encoding_for(last)
     # Only third parties' estimators can tell a frame's category columns from their codes.
-    takes_matrix = encoding is not None and type(last).__module__.startswith("sklearn.")
+    takes_matrix = encoding is not None and library_of(last) == "sklearn"
     if takes_matrix and getattr(last, "categorical_features", None) is None:
         X = as_matrix(X)
-    member = _fit(last, X, y, weight, seed, calibrate)
-    if hasattr(X, "iloc"):
-        member = member if _is_estimator(member) else as_member(last)
     return Chain(
-        plain_steps(steps) if stays_dense else steps,
-        member,
+        steps if sparse.issparse(table) else plain_steps(steps, table),
+        _fit(last, X, y, weight, seed, calibrate),
         needs_numbers=encoding is not None and not hasattr(X, "iloc"),
         allows_missing=encoding is None or not encoding.impute,
-    )
-
-
-def _is_estimator(member: Member) -> bool:
-    return isinstance(
-        member.scorer if isinstance(member, Softmax) else member, EstimatorMember | Chain
     )
 
 
@@ -176,7 +195,8 @@ def _held_out_inverse_temperature(
             continue
         part = None if weight is None else weight[train]
         member = _fit(clone(estimator), take(X, train), labels[train], part, seed, calibrate=False)
-        assert isinstance(member, Softmax)
+        if not isinstance(member, Softmax):
+            continue
         known = member.scorer.scores(take(X, test))
         widened = np.repeat(known.min(axis=1, keepdims=True), len(classes), axis=1)
         widened[:, seen] = known

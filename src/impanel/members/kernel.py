@@ -12,6 +12,7 @@ from .._kernels.gaussian import add_product, to_gaussian
 from .._parallel import row_blocks
 from .._storable import require, storable
 from .._typing import Estimator, Floats, Ints, Matrix
+from .base import led_by
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
 _ROWS, _SUPPORT_ROWS = 128, 384  # a tile of similarities stays in the level 2 cache
@@ -142,14 +143,36 @@ class KernelMachine:
 @storable("one_against_one")
 @dataclass(frozen=True, eq=False)
 class OneAgainstOne:
-    """A margin for each pair of classes, positive for the earlier. A class scores its worst."""
+    """A margin for each pair of classes, positive for the earlier. A class scores its worst.
+
+    Where no class beats all the others, `winner` says which is to lead: the one with the best
+    score, the first of those that win the most pairs, or of those the one with the greatest
+    sum of margins.
+    """
 
     machine: KernelMachine
     n_classes: int
+    winner: str = "score"
+
+    def __post_init__(self) -> None:
+        require(self.winner in ("score", "votes", "votes_and_margins"), "unknown rule for ties")
 
     def scores(self, X: Matrix) -> Floats:
         pairs = np.column_stack(np.triu_indices(self.n_classes, 1))
-        return worst_margins(self.machine.margins(X), pairs, self.n_classes) / 2
+        margins = self.machine.margins(X)
+        scores = worst_margins(margins, pairs, self.n_classes) / 2
+        if self.winner != "score" and (unclear := scores.max(axis=1) <= 0).any():
+            scores[unclear] = led_by(self._voted(margins[unclear], pairs), scores[unclear])
+        return scores
+
+    def _voted(self, margins: Floats, pairs: Ints) -> Ints:
+        votes, sums = np.zeros((2, len(margins), self.n_classes))
+        rows = np.arange(len(margins))[:, None]
+        np.add.at(votes, (rows, np.where(margins > 0, *pairs.T)), 1)
+        if self.winner == "votes_and_margins":
+            np.add.at(sums, (rows, pairs[:, 0]), margins)
+            np.add.at(sums, (rows, pairs[:, 1]), -margins)
+        return np.where(votes == votes.max(axis=1, keepdims=True), sums, -np.inf).argmax(axis=1)
 
 
 def worst_margins(margins: Floats, pairs: Ints, n_classes: int) -> Floats:
@@ -196,4 +219,4 @@ def from_svc(model: Estimator) -> OneAgainstOne | None:
         float(model.coef0),
         int(model.degree),
     )
-    return OneAgainstOne(machine, n_classes)
+    return OneAgainstOne(machine, n_classes, "votes_and_margins" if model.break_ties else "votes")

@@ -1,6 +1,6 @@
 """Decision trees, forests and gradient boosters as flat node arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -131,26 +131,36 @@ def join(parts: Sequence[Trees], offsets: Sequence[int], baseline: Floats) -> Tr
     )
 
 
-def from_tree(model: Estimator, scale: float = 1.0) -> Trees:
-    tree = model.tree_
-    is_split = tree.children_left >= 0
+def from_nodes(
+    children: Ints, feature: Ints, threshold: Floats, missing_goes_left: Bools, values: Floats
+) -> Trees:
+    """One tree that splits float32 cells, given with its leaves as nodes without children."""
+    is_split = np.greater_equal(children[:, 0], 0)
     number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
-    children = np.column_stack([tree.children_left, tree.children_right])[is_split]
-    goes_left = tree.missing_go_to_left[is_split]
     return Trees(
         roots=number[:1],
         offsets=np.zeros(1, dtype=np.int32),
-        feature=tree.feature[is_split].astype(np.int32),
-        threshold=_for_float64(tree.threshold[is_split]),
-        flags=np.where(goes_left, 0, MISSING_GOES_RIGHT).astype(np.uint8),
-        children=number[children],
+        feature=feature[is_split].astype(np.int32),
+        threshold=for_float64(threshold[is_split]),
+        flags=np.where(missing_goes_left[is_split], 0, MISSING_GOES_RIGHT).astype(np.uint8),
+        children=number[children[is_split]],
         category_sets=NO_CATEGORY_SETS,
-        values=scale * tree.value[~is_split, 0],
-        baseline=np.zeros(tree.value.shape[2]),
+        values=values[~is_split],
+        baseline=np.zeros(values.shape[1]),
     )
 
 
-def _for_float64(threshold: Floats) -> Floats:
+def from_tree(model: Estimator, scale: float = 1.0) -> Trees:
+    tree = model.tree_
+    if np.any(getattr(model, "is_categorical_", None)):  # since scikit-learn 1.10
+        raise ValueError("its splits on categories are private")
+    children = np.column_stack([tree.children_left, tree.children_right])
+    values = scale * tree.value[:, 0]
+    return from_nodes(children, tree.feature, tree.threshold, tree.missing_go_to_left, values)
+
+
+@np.errstate(over="ignore")  # at the greatest float32, where a split parts missing cells from all
+def for_float64(threshold: Floats) -> Floats:
     """Thresholds that split float64 values as these split them once rounded to float32."""
     below = threshold.astype(np.float32)
     below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
@@ -169,7 +179,11 @@ def from_gradient_boosting(model: Estimator) -> Softmax | None:
     n_rounds, width = model.estimators_.shape
     parts = [from_tree(tree, model.learning_rate) for tree in model.estimators_.ravel()]
     trees = join(parts, list(range(width)) * n_rounds, np.zeros(width))
-    # The starting score is private, but it is what any one row's trees leave unexplained.
-    row = np.zeros((1, model.n_features_in_))
-    baseline = model.decision_function(row).ravel() - trees.sums(row).ravel()
-    return Softmax(replace(trees, baseline=baseline), 2.0 if model.loss == "exponential" else 1.0)
+    trees = with_baseline(trees, model.decision_function, model.n_features_in_)
+    return Softmax(trees, 2.0 if model.loss == "exponential" else 1.0)
+
+
+def with_baseline(trees: Trees, margins: Callable[[Floats], Floats], n_columns: int) -> Trees:
+    """A booster's starting score is what any one row's trees leave unexplained of its margins."""
+    row = np.zeros((1, n_columns))
+    return replace(trees, baseline=margins(row).ravel() - trees.sums(row).ravel())

@@ -1,14 +1,16 @@
 """Members that were fitted elsewhere, alone or inside a bagging ensemble or forest."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Estimator, Ints
+from .._typing import Estimator, Ints, Matrix
 from ..errors import InputError, listed
-from ..members.convert import adapt, as_member, to_plain
+from ..members.agreement import sample_rows
+from ..members.convert import adapt, as_member, to_checked_plain, to_member
 from ..members.fitting import encoding_for
 from ..members.panel import Voter
 from ..tables.dataset import Dataset
@@ -33,8 +35,8 @@ def with_classes_of(data: Dataset, name: str, frozen: FrozenEstimator) -> Datase
 
 
 def _check_column_order(name: str, model: Estimator, names: list[str]) -> None:
-    """LightGBM takes reordered columns without a word. It writes spaces as underscores."""
-    known = list(getattr(model, "feature_name_", names))
+    """LightGBM and CatBoost take reordered columns. The first writes spaces as underscores."""
+    known = list(getattr(model, "feature_name_", getattr(model, "feature_names_", names)))
     given = [text.replace(" ", "_") for text in names]
     if known not in (names, given) and sorted(known) == sorted(given):
         raise InputError(f"{name!r} was fitted on the columns in the order {listed(known)}.")
@@ -45,7 +47,7 @@ class Adapter:
 
     def __init__(self, data: Dataset) -> None:
         self._data = data
-        self._encoders: dict[bool, Encoder] = {}
+        self._encoders: dict[Encoding, tuple[Encoder, Matrix]] = {}
         schema = data.table.schema
         self._only_numbers = not (schema.categorical.any() or schema.dates.any())
 
@@ -54,10 +56,12 @@ class Adapter:
         model.predict(self._data.table.take(slice(0, 1)).source)  # it checks the columns itself
         _check_column_order(name, model, self._data.table.schema.names)
         classes = self._positions(model.classes_)
-        plain = to_plain(model) if self._only_numbers else None
-        if plain is None:
-            return Voter(name, adapt(as_member(model), classes, self._data.n_classes), None)
-        return Voter(name, adapt(plain, classes, self._data.n_classes), self._encoder(model))
+        if self._only_numbers:
+            encoder, rows = self._encoded(model)
+            if (plain := to_checked_plain(model, rows)) is not None:
+                return Voter(name, adapt(plain, classes, self._data.n_classes), encoder)
+        member = as_member(model, self._data.table.source)
+        return Voter(name, adapt(member, classes, self._data.n_classes), None)
 
     def members_of(self, frozen: FrozenEstimator) -> list[Voter]:
         """An ensemble's members saw arrays, codes for labels, and perhaps only some columns."""
@@ -73,21 +77,21 @@ class Adapter:
         for name, part, columns in zip(
             numbered([kind_name(part) for part in parts]), parts, subsets, strict=True
         ):
-            member = to_plain(part) or as_member(part)
+            encoder, rows = self._encoded(part)
+            member = to_member(part, rows if columns is None else rows[:, columns])
             known = classes[part.classes_.astype(int)]
             member = adapt(member, known, self._data.n_classes, columns)
-            voters.append(Voter(name, member, self._encoder(part)))
+            voters.append(Voter(name, member, encoder))
         return voters
 
     def _positions(self, labels: Any) -> Ints:
         known = self._data.classes.tolist()
         return np.array([known.index(label) for label in np.asarray(labels).tolist()])
 
-    def _encoder(self, model: Estimator) -> Encoder:
-        """The numbers unchanged, but for missing cells that the member could not take."""
-        needs = encoding_for(model)
-        impute = needs is not None and needs.impute
-        if impute not in self._encoders:
-            encoding = Encoding(scale="none", impute=impute)
-            self._encoders[impute], _ = Encoder.fit_transform(self._data, encoding)
-        return self._encoders[impute]
+    def _encoded(self, model: Estimator) -> tuple[Encoder, Matrix]:
+        """An encoder that only fills the cells that the member could not take, and a few rows."""
+        encoding = replace(encoding_for(model) or Encoding(impute=False), scale="none")
+        if encoding not in self._encoders:
+            encoder, X = Encoder.fit_transform(self._data, encoding)
+            self._encoders[encoding] = encoder, sample_rows(X)
+        return self._encoders[encoding]

@@ -24,6 +24,13 @@ FORMAT_VERSION = 2
 _MANIFEST, _ARRAYS = "model.json", "arrays.bin"
 _PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
 _USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."
+_WHY_NOT_PLAIN = {
+    "HistGradientBoostingClassifier": "scikit-learn keeps its trees private; "
+    "LGBMClassifier is alike, and can be stored",
+    "XGBClassifier": "only gbtree's splits on numbers of a dense table can be stored, "
+    "with NaN as missing",
+    "CatBoostClassifier": "only log-loss models with no category or text features can be stored",
+}
 
 PathLike = str | os.PathLike[str]
 Model = TableClassifier | TableTransformer
@@ -58,7 +65,8 @@ def write_model(model: Model, path: PathLike, about: dict[str, Any]) -> None:
         raise InputError(f"Cannot store {error} as plain data. {_USE_JOBLIB}") from None
     if packer.refused:
         members = ", ".join(
-            f"{name!r} ({kind})" for name, kind in list(packer.refused.items())[:20]
+            f"{name!r} ({_WHY_NOT_PLAIN.get(kind, kind)})"
+            for name, kind in list(packer.refused.items())[:20]
         )
         raise InputError(f"Cannot store these members as plain data: {members}. {_USE_JOBLIB}")
     arrays = [array.astype(array.dtype.newbyteorder("<"), copy=False) for array in packer.arrays]
