@@ -1,7 +1,7 @@
 """Trains small networks: minibatch Adam, with a learning rate that falls to zero."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -37,10 +37,12 @@ class NetworkTrainer:
         weights: Floats,
         random: np.random.Generator,
         deadline: Deadline = NEVER,
+        start: Sequence[Network] = (),
     ) -> Average:
         """A network for each row of `weights` (networks, rows), on the class codes `y`.
 
-        They see the same batches. A near deadline shortens the schedule rather than cutting it off.
+        They see the same batches, and go on from the networks `start` if those are given. A near
+        deadline shortens the schedule rather than cutting it off.
         """
         if X.shape[0] != len(y):
             raise ValueError("y needs a label for each row of X")
@@ -48,6 +50,8 @@ class NetworkTrainer:
         y, shares = y.astype(np.int32), (weights / weights.mean() / self.batch_size).astype("f4")
         widths = [X.shape[1], *self.hidden, int(y.max()) + 1]
         networks = [_Parameters(widths, random) for _ in weights]
+        for network, earlier in zip(networks, start, strict=False):
+            network.resume(earlier)
         signals, errors = (
             tuple(np.ones((width + 1, self.batch_size), "f4") for width in widths[1:])
             for _ in range(2)
@@ -123,6 +127,10 @@ class _Parameters:
 
     def _as_layers(self, flat: Floats) -> Layers:
         return tuple(map(np.reshape, np.split(flat, self._ends[:-1]), self._shapes))
+
+    def resume(self, network: Network) -> None:
+        for layer, weights, bias in zip(self._layers, network.weights, network.biases, strict=True):
+            layer[:-1], layer[-1] = weights, bias
 
     def trained(self, activation: str) -> Network:
         layers = [layer.astype(float) for layer in self._layers]

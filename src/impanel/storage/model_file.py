@@ -65,7 +65,9 @@ def write_model(model: Model, path: PathLike, about: dict[str, Any]) -> None:
         raise InputError(f"Cannot store {error} as plain data. {_USE_JOBLIB}") from None
     if packer.refused:
         members = ", ".join(
-            f"{name!r} ({_WHY_NOT_PLAIN.get(kind, kind)})"
+            f"{name!r} ({kind}: {why})"
+            if (why := _WHY_NOT_PLAIN.get(kind))
+            else f"{name!r} ({kind})"
             for name, kind in list(packer.refused.items())[:20]
         )
         raise InputError(f"Cannot store these members as plain data: {members}. {_USE_JOBLIB}")
