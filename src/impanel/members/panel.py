@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._kernels.trees import deal_columns
 from .._storable import require, storable
 from .._typing import Floats, Matrix
 from ..errors import InputError
@@ -47,14 +48,17 @@ class Panel:
             X = view(table, encoder)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
-                proba[in_forest] = sums.transpose(1, 0, 2)
+                deal_columns(sums, np.array(in_forest), proba)
             for index in others:
                 proba[index] = ask(self.voters[index], X)
         return proba
 
     @cached_property
     def _plan(self) -> dict[Encoder | None, tuple[Trees | None, list[int], list[int]]]:
-        """By encoder: its tree voters joined for one kernel call, their places, and the rest."""
+        """By encoder: its bare trees joined for one kernel call, their places, and the rest.
+
+        That pays for a bagged pool of hundreds. Calibrated members are few, and run one by one.
+        """
         trees: dict[Encoder | None, dict[int, Trees]] = defaultdict(dict)
         others: dict[Encoder | None, list[int]] = {voter.encoder: [] for voter in self.voters}
         for index, voter in enumerate(self.voters):
