@@ -90,6 +90,7 @@ class Dependence:
 
     groups: Ints | None = None  # a group is never on both sides of a split
     times: Ints | None = None  # a row is tested only by a model of earlier rows
+    joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -103,12 +104,17 @@ class Dependence:
             groups, np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
         )
 
+    @property
+    def units(self) -> Ints | None:
+        """The sets of rows that impanel's own splits keep whole."""
+        return self.groups if self.joined is None else self.joined
+
     def check_length(self, n_rows: int) -> None:
         if self.groups is not None and len(self.groups) != n_rows:
             raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")
 
     def take(self, rows: Ints) -> "Dependence":
-        return Dependence(*(None if of is None else of[rows] for of in (self.groups, self.times)))
+        return Dependence(*(None if of is None else of[rows] for of in vars(self).values()))
 
     def splits(self, cv: Any, X: Matrix, y: Ints, seed: int) -> list[Split]:
         """Training and test rows for a number of folds, a share to hold out, or any splitter."""
@@ -125,7 +131,7 @@ class Dependence:
             )
         rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, self.groups)
         splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
-        if any(len(self._apart(split)[1]) < len(split[1]) for split in splits):
+        if any(len(Dependence(self.groups)._apart(split)[1]) < len(split[1]) for split in splits):
             raise InputError(
                 "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
                 "that takes groups, such as GroupKFold."
@@ -142,7 +148,7 @@ class Dependence:
     def holdout(self, y: Ints, share: float, seed: int) -> Split:
         if self.times is not None:
             return self._apart(forward_splits(self.times, 1, share)[0])
-        if self.groups is None:
+        if self.units is None:
             return stratified_holdout(y, share, seed)
         group, labels = self._by_group(y)
         held = np.isin(group, stratified_holdout(labels, share, seed)[1])
@@ -153,7 +159,7 @@ class Dependence:
         if self.times is not None:
             earlier = np.searchsorted(np.sort(self.times), self.times)
             return _each_against_the_rest(earlier * n_blocks // len(y))
-        if self.groups is None:
+        if self.units is None:
             return stratified_folds(y, n_blocks, seed)
         group, labels = self._by_group(y)
         order = _shuffled_by_class(labels, seed)
@@ -172,8 +178,8 @@ class Dependence:
 
     def _by_group(self, y: Ints) -> tuple[Ints, Ints]:
         """Each row's group from 0 up, and each group's rarest class, by its rank in size."""
-        assert self.groups is not None
-        names, group = np.unique(self.groups, return_inverse=True)
+        assert self.units is not None
+        names, group = np.unique(self.units, return_inverse=True)
         rank, labels = np.argsort(np.argsort(np.bincount(y))), np.full(len(names), len(y))
         np.minimum.at(labels, group, rank[y])
         return group, labels
@@ -181,9 +187,9 @@ class Dependence:
     def _apart(self, split: Split) -> Split:
         """Without the test rows whose group is among the training rows."""
         train, test = split
-        if self.groups is None:
+        if self.units is None:
             return split
-        return train, test[~np.isin(self.groups[test], self.groups[train])]
+        return train, test[~np.isin(self.units[test], self.units[train])]
 
     def _tested_at_all(self, splits: list[Split]) -> list[Split]:
         if splits := [(train, test) for train, test in splits if len(train) and len(test)]:

@@ -33,7 +33,16 @@ def test_estimator_checks(estimator, check):
 
 def test_the_suite_finds_every_public_estimator_and_selector():
     found = {type(subject).__name__ for subject in ESTIMATORS + SELECTORS}
-    bases = {"Opinions", "Votes", "Region", "Selector", "StaticSelector", "DynamicSelector"}
+    bases = {
+        "CompetenceSelector",
+        "diversity",
+        "Opinions",
+        "Votes",
+        "Region",
+        "Selector",
+        "StaticSelector",
+        "DynamicSelector",
+    }
     public = {name for name in impanel.__all__ if name.endswith("Classifier")}
     assert public | set(selection.__all__) - bases <= found
 

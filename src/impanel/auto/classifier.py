@@ -14,13 +14,13 @@ from .._typing import Floats, Ints, Seed, TableLike
 from ..ensembles.selective import PanelClassifier, estimate_selection
 from ..errors import InputError, check_choice, check_count
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
-from ..estimation.verdict import cv_results
 from ..folds import Dependence, seed_from
 from ..members.calibration import Calibrated, Calibration
 from ..metrics.metric import METRICS, Metric, selection_metric
 from ..pool.pool import Pool
 from ..selection import All, StaticSelector
 from ..tables.schema import Table
+from ..tables.screening import Roles
 from .building import EnsembleBuilder
 from .portfolio import FAMILIES, USUAL_FAMILIES
 from .search import Search
@@ -88,6 +88,8 @@ class AutoClassifier(PanelClassifier):
         max_members: int = 10,
         cv: Any = 5,
         portfolio: Sequence[str] | None = None,
+        text: Sequence[str] | None = None,
+        use: Sequence[str] | None = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
     ) -> None:
@@ -96,6 +98,8 @@ class AutoClassifier(PanelClassifier):
         self.max_members = max_members
         self.cv = cv
         self.portfolio = portfolio
+        self.text = text
+        self.use = use
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -111,8 +115,11 @@ class AutoClassifier(PanelClassifier):
         deadline, seed = deadline_in(self.time_budget), seed_from(self.random_state)
         seconds, cv = float(self.time_budget or USUAL_SECONDS), self.cv
         in_folds = isinstance(cv, Integral) and int(cv) >= 2
+        roles = Roles(self.use, self.text, reads_text=True)
         may_sample = self.time_budget is not None and (in_folds or isinstance(cv, float))
-        data = training_data(X, y, sample_weight, dependence, seconds if may_sample else None, seed)
+        data = training_data(
+            X, y, sample_weight, dependence, roles, seconds if may_sample else None, seed
+        )
         size, metric = ProblemSize.of(data, seconds), selection_metric(self.metric)
         if in_folds and size.use_holdout and self.time_budget is not None:
             cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
@@ -126,7 +133,7 @@ class AutoClassifier(PanelClassifier):
             try_dynamic = deadline.left > max(0.2 * seconds, 3) and not size.wide
             estimate = self._estimate(pool, size, metric, try_dynamic)
             self._select_from(pool, size, metric, try_dynamic, deadline)
-        self.estimate_ = cv_results(estimate)
+        self._keep_estimate(estimate)
         return estimate
 
     def _select_from(

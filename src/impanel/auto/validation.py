@@ -10,12 +10,18 @@ from ..errors import note
 from ..folds import Dependence, stratified_sample
 from ..tables.dataset import Dataset, encode_labels
 from ..tables.schema import as_table, take
-from ..tables.screening import screened
+from ..tables.screening import Roles, screened
 from .sizing import affordable_rows
 
 
 def training_data(
-    X: TableLike, y: Any, weight: Any, dependence: Dependence, seconds: float | None, seed: int
+    X: TableLike,
+    y: Any,
+    weight: Any,
+    dependence: Dependence,
+    roles: Roles,
+    seconds: float | None,
+    seed: int,
 ) -> Dataset:
     """Given `seconds`, only as many rows as they can pay for."""
     codes, classes = encode_labels(y)
@@ -32,4 +38,4 @@ def training_data(
         X, y = take(X, rows), take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
         weight = None if weight is None else np.asarray(weight)[rows]
         dependence = dependence.take(rows)
-    return screened(replace(Dataset.of(X, y, weight, dependence), rows=rows))
+    return screened(replace(Dataset.of(X, y, weight, dependence), rows=rows), roles)

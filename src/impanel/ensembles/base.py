@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._parallel import map_blocks
 from .._storable import storable
 from .._typing import Estimator, Floats, TableLike
+from ..estimation.estimate import Estimate
+from ..estimation.verdict import cv_results
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
 from ..tables.schema import Table
@@ -74,6 +76,9 @@ class TableClassifier(ClassifierMixin, TableEstimator, ABC):
         self.schema_ = data.table.schema
         self.classes_ = data.classes
         self.target_name_ = data.target_name
+
+    def _keep_estimate(self, estimate: Estimate) -> None:
+        self.estimate_ = cv_results(estimate)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)

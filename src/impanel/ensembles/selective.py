@@ -22,6 +22,7 @@ from ..pool.pool import Pool
 from ..selection import All, Greedy, Selector, SingleBest
 from ..selection.nested import panel_proba
 from ..tables.dataset import Dataset
+from ..tables.dependence import with_copies_together
 from ..tables.schema import Table
 from ..votes import Opinions, Votes
 from .base import TableClassifier
@@ -93,6 +94,10 @@ def estimate_selection(
     method = f"{len(splits)}-fold cross-validation of the members and of their selection"
     if len(pool.splits) == 1:
         method = f"cross-validation of the selection on {len(data):,} held-out rows"
+    if data.dependence.times is not None:
+        method = "testing the members, and then their selection, on later rows than they saw"
+    elif data.dependence.groups is not None:
+        method += ", with each group kept whole"
     with one_core():
         return cross_validate(select_and_vote, data, splits, method, metric)
 
@@ -111,9 +116,10 @@ class SelectiveClassifier(PanelClassifier):
         random forest, a tree, logistic regression and gradient boosting.
     selector : Selector, default=None
         One of `impanel.selection`. None means `Greedy()`.
-    cv : int, float, splitter or "train", default=5
+    cv : int, float, splitter, "time" or "train", default=5
         Where unfitted members are judged: in this many stratified folds, on this share of the
-        rows, on a splitter's test rows, or on the rows that they trained on.
+        rows, on a splitter's test rows, or on the rows that they trained on. With "time" the rows
+        are oldest first, and members are judged on later rows than they trained on.
     voting : {"soft", "hard"}, default="soft"
         Whether members cast their probabilities, or one vote for their prediction.
     n_jobs : int, default=None
@@ -174,7 +180,7 @@ class SelectiveClassifier(PanelClassifier):
                 f"selector must be an instance from impanel.selection, not {self.selector!r}."
             )
         members = seven_classifiers() if self.pool is None else self.pool
-        data = Dataset.of(X, y, sample_weight, dependence)
+        data = with_copies_together(Dataset.of(X, y, sample_weight, dependence))
         return judge(members, data, self.cv, self.n_jobs, seed_from(self.random_state))
 
     def _fit_judged(self, pool: Pool) -> Self:

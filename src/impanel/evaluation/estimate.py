@@ -13,10 +13,9 @@ from ..ensembles.base import TableClassifier
 from ..ensembles.selective import SelectiveClassifier
 from ..errors import ImpanelWarning
 from ..estimation.estimate import PANEL, Estimate, cross_validate
-from ..estimation.verdict import cv_results
 from ..folds import INDEPENDENT, Dependence
 from ..tables.dataset import Dataset
-from ..tables.screening import screened
+from ..tables.screening import Roles, screened
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
@@ -28,11 +27,15 @@ def fit_and_estimate(
     seed: int,
     sample_weight: Any = None,
     dependence: Dependence = INDEPENDENT,
+    use: Any = None,
 ) -> Estimate:
-    """Useless columns are left out. The model keeps the results as `estimate_`."""
+    """The model keeps the results as `estimate_`.
+
+    Useless columns are left out, but for those in `use`. AutoClassifier has its own `use`.
+    """
     if isinstance(model, AutoClassifier):
         return model._fit_and_estimate(X, y, sample_weight, dependence)
-    data = screened(Dataset.of(X, y, sample_weight, dependence))
+    data = screened(Dataset.of(X, y, sample_weight, dependence), Roles(use))
     X = data.table.source
     if isinstance(model, SelectiveClassifier):
         pool = model._judge(X, y, data.weight, data.dependence)
@@ -41,7 +44,7 @@ def fit_and_estimate(
         estimate = model._estimate(pool) if is_judged else _by_refitting(model, data, seed)
     else:
         estimate = _by_refitting(model.fit(X, y, data.weight), data, seed)
-    model.estimate_ = cv_results(estimate)
+    model._keep_estimate(estimate)
     return estimate
 
 
@@ -63,6 +66,8 @@ def _by_refitting(model: TableClassifier, data: Dataset, seed: int) -> Estimate:
         method = f"{len(splits)}-fold cross-validation of the whole method"
     else:
         splits, method = data.splits(0.25, seed), "a second fit that held out a quarter of the rows"
+    if data.dependence.times is not None:
+        method += ", in time order"
     rounds = track(splits, "Estimating the score", len(splits))
     return cross_validate(fit_and_predict, data, rounds, method)
 

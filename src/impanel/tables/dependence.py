@@ -1,16 +1,22 @@
 """Reads from a table which of its rows belong together, and in what order they came."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from .._parallel import row_blocks
 from .._typing import Floats, Ints, TableLike
 from ..errors import InputError, did_you_mean, listed
 from ..folds import Dependence
-from .schema import Schema
+from .dataset import Dataset
+from .schema import Schema, Table
 
 ROW_ORDER = "rows"
+_COMMON = 3  # copies of a row that chance alone would give
+_FEWEST_DISTINCT_ROWS, _MOST_COLUMNS_TO_COINCIDE = 20, 100
 
 
 def dependence_in(X: TableLike, groups: Any, order: Any) -> tuple[TableLike, Dependence]:
@@ -61,3 +67,56 @@ def _times(X: TableLike, order: Any) -> Floats:
             f"dates like 2024-12-31. Rewrite them, or sort the rows and order by {ROW_ORDER!r}."
         )
     return table.matrix[:, 0]
+
+
+def with_copies_together(data: Dataset) -> Dataset:
+    """The data with each row tied to its copies, since a model could recall a copy's label.
+
+    A row that is common, as in a table of a few categories, is left alone: new rows will repeat
+    it too.
+    """
+    copy = pd.factorize(_row_hashes(data.table))[0]
+    counts = np.bincount(copy)
+    rows = np.flatnonzero((counts[copy] > 1) & (counts[copy] < max(10, len(data) / 50)))
+    rows = rows[_expected_copies(data.table, rows) < _COMMON]
+    if not len(rows) or len(counts) < _FEWEST_DISTINCT_ROWS:
+        return data
+    groups = data.dependence.groups
+    unit = np.arange(len(data)) if groups is None else groups
+    first_copy = np.unique(copy, return_index=True)[1][copy[rows]]
+    links = np.ones(len(rows)), (unit[rows], unit[first_copy])
+    graph = sparse.coo_array(links, shape=(unit.max() + 1,) * 2)
+    joined = sparse.csgraph.connected_components(graph, directed=False)[1][unit]
+    if np.bincount(joined).max() > max(len(data) / 2, np.bincount(unit).max()):
+        return data  # the copies chain most groups into one, which would leave no split
+    return replace(data, dependence=replace(data.dependence, joined=joined))
+
+
+def _row_hashes(table: Table) -> Any:
+    matrix = table.matrix
+    factors = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) | 1
+
+    def bits(values: Floats) -> Any:
+        raw = (np.nan_to_num(values, nan=np.inf) + 0.0).view(np.uint64)  # -0.0 becomes 0.0
+        return raw ^ (raw >> 32) ^ (raw >> 48)  # whole numbers differ only in their high bits
+
+    if sparse.issparse(matrix):
+        running = np.cumsum(np.append(np.uint64(0), bits(matrix.data) * factors[matrix.indices]))
+        return np.diff(running[matrix.indptr])
+    blocks = row_blocks(len(table), 2**20 // matrix.shape[1])
+    hashes = np.concatenate([bits(matrix[rows]) @ factors for rows in blocks])
+    for j, texts in table.texts.items():
+        hashes += texts.places.astype(np.uint64) * factors[j] ** 2
+    return hashes
+
+
+def _expected_copies(table: Table, rows: Ints) -> Floats:
+    """How many rows like each of these the table would hold if its columns were independent."""
+    expected = np.full(len(rows), float(len(table)))
+    if table.schema.sparse or table.matrix.shape[1] > _MOST_COLUMNS_TO_COINCIDE or not len(rows):
+        return 0 * expected
+    for j, column in enumerate(table.matrix.T):
+        cells = table.texts[j].places if j in table.texts else column
+        codes = pd.factorize(cells, use_na_sentinel=False)[0]
+        expected *= np.bincount(codes)[codes[rows]] / len(table)
+    return expected

@@ -15,8 +15,10 @@ from .dataset import Dataset
 from .schema import Schema, Table
 from .steps.base import Encoding, Fitted, Output, Step
 from .steps.categories import fit_categories
+from .steps.crosses import fit_crosses
 from .steps.dates import DateParts, fit_date_parts
 from .steps.numbers import MissingFlags, Numbers, fit_missing_flags, fit_numbers
+from .steps.text import fit_text
 
 __all__ = ["Encoder", "Encoding", "StepCache"]
 
@@ -28,6 +30,8 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
     (fit_numbers, ("scale", "impute", "fill_sparse")),
     (fit_date_parts, ("scale", "impute")),
     (fit_missing_flags, ("flag_missing",)),
+    (fit_text, ("text", "analyzers", "seed")),
+    (fit_crosses, ("crosses", "seed")),
     (fit_categories, ("categories", "seed")),
 ]
 
@@ -67,13 +71,18 @@ class Encoder:
         """The encoder and the training matrix, where what comes of labels is cross-fitted."""
         return StepCache(data, None, seed).encode(encoding)[:2]
 
-    def transform(self, table: Table) -> Matrix:
-        return self.join([step.transform(table) for step in self.steps])
+    def transform(self, table: Table, done: dict[Step, Matrix] | None = None) -> Matrix:
+        """`done` keeps the steps' outputs on this table, for other encoders that share a step."""
+        done = {} if done is None else done
+        done |= {step: step.transform(table) for step in self.steps if step not in done}
+        return self.join([done[step] for step in self.steps])
 
     def outputs(self, schema: Schema) -> list[Output]:
         return [output for step in self.steps for output in step.outputs(schema)]
 
     def join(self, blocks: list[Matrix]) -> Matrix:
+        if len(blocks) > 1 and any(map(sparse.issparse, blocks)):
+            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         if len(blocks) > 1:
             return np.hstack(blocks)
         return blocks[0].toarray() if self.dense and sparse.issparse(blocks[0]) else blocks[0]

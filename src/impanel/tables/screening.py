@@ -1,65 +1,156 @@
-"""Finds columns that nothing should be learned from, and targets that are not classes."""
+"""Which columns are learned from, and which as text. Refuses targets that are not classes."""
 
 import re
-from dataclasses import replace
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from .._typing import Floats
-from ..errors import InputError, listed, note
+from ..errors import InputError, did_you_mean, listed, note
+from .cells import CATEGORY, Lookup
 from .dataset import Dataset
-from .schema import Schema, Table
+from .dependence import with_copies_together
+from .schema import Schema, Table, take_columns
+from .warning_signs import FEWEST_ROWS_TO_TELL, note_warning_signs
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$")
-_FEWEST_ROWS_TO_TELL = 20
+_PERSONAL = re.compile(
+    r"(?i)^(full|first|last|sur|customer|client|patient|passenger|person|user|contact|employee)?"
+    r"[\W_]?name$|address$|url$"
+)
+_STRINGS_SAMPLED = 300
 
 
-def screened(data: Dataset) -> Dataset:
-    """The data without its useless columns. Notes name those, and whatever else looks wrong."""
-    useless = set(_useless_columns(data.table))
-    kept = np.flatnonzero([name not in useless for name in data.table.schema.used_names])
-    data = replace(data, table=data.table.of_columns(kept))
-    _warn_of_giveaways(data)
+@dataclass(frozen=True)
+class Roles:
+    """The columns for which the user overrules the guess."""
+
+    use: Any = ()
+    text: Any = ()
+    reads_text: bool = False  # whether the method can
+
+
+GUESSED = Roles()
+
+
+def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
+    """The data as it should be learned from. Notes name what is left out, or looks wrong."""
+    table, schema = data.table, data.table.schema
+    use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
+    if not schema.sparse:
+        also: list[str] = []
+        left_out: dict[str, list[str]] = {}
+        for name, role in _guesses(table, skip=free):
+            if role == "dirty":
+                also.append(name)
+            elif role == "text" and roles.reads_text:
+                free.append(name)
+            elif name not in use:
+                left_out.setdefault(role, []).append(name)
+        if roles.reads_text and (free or also):
+            table = schema.with_texts(free, also).encode(table.source)
+        data = replace(data, table=_without(table, left_out))
+    data = with_copies_together(data)
+    note_warning_signs(data)
     return data
 
 
-def _useless_columns(table: Table) -> list[str]:
-    """The constant and the identifier columns, with a note that names them. One is always left."""
-    if sparse.issparse(table.matrix):
-        return []
-    schema = table.schema
-    constant, identifiers = [], []
-    for j, name in enumerate(schema.used_names):
-        values = table.matrix[:, j]
-        present = values[~np.isnan(values)]
-        if not len(present) or (len(present) == len(values) and present.min() == present.max()):
-            constant.append(name)
-        elif len(present) < _FEWEST_ROWS_TO_TELL or schema.dates[j]:
+_WHY_LEFT_OUT = {
+    "constant": "Left out as constant: {}.",
+    "identifier": "Left out as identifiers, since they differ in most rows: {}. To keep one, name "
+    "it in --use (in Python, use=).",
+    "text": "Left out as free text, which only the method auto reads: {}.",
+    "huge": "Left out, since their numbers are too large to be told apart: {}. Subtract or divide "
+    "to bring them under 15 digits.",
+}
+
+
+def _without(table: Table, left_out: dict[str, list[str]]) -> Table:
+    """One column is always left."""
+    gone = {name for names in left_out.values() for name in names}
+    if len(gone) == len(table.schema.used):
+        if "text" in left_out:
+            note(f"Only the method auto reads free text, such as {listed(left_out['text'])}.")
+        return table
+    for role, why in _WHY_LEFT_OUT.items():
+        if role in left_out:
+            note(why.format(listed(left_out[role])))
+    return table.of_columns(np.flatnonzero([n not in gone for n in table.schema.used_names]))
+
+
+def _named(schema: Schema, wanted: Any, setting: str) -> list[str]:
+    """The columns that were meant, by name or by position."""
+    names, known = [], Lookup(schema.names)
+    for one in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
+        position = known.find(str(one))
+        if position < 0 and isinstance(one, int) and 0 <= one < len(schema.names):
+            position = one
+        if position < 0:
+            raise InputError(
+                f"There is no column {one!r} for {setting}.{did_you_mean(one, schema.names)}"
+            )
+        names.append(schema.names[position])
+    return list(dict.fromkeys(names))
+
+
+def _guesses(table: Table, skip: list[str]) -> Iterable[tuple[str, str]]:
+    """Each column that is not plain numbers or categories, with what it seems to be."""
+    schema, matrix = table.schema, table.matrix
+    filled = np.nan_to_num(matrix, nan=np.inf)
+    is_constant = (filled == filled[0]).all(axis=0)
+    is_whole = (filled == np.rint(filled)).all(axis=0) & ~schema.dates
+    for j in np.flatnonzero(is_constant | is_whole).tolist():
+        name, present = schema.used_names[j], matrix[:, j][~np.isnan(matrix[:, j])]
+        if name in skip:
             continue
-        elif (
-            _names_rows(present) if schema.categorical[j] else _numbers_rows(present, name, schema)
-        ):
-            identifiers.append(name)
-    if len(constant) + len(identifiers) == len(schema.used):
-        return []
-    if constant:
-        note(f"Left out as constant: {listed(constant)}.")
-    if identifiers:
-        note(f"Left out as identifiers, since they differ in most rows: {listed(identifiers)}.")
-    return constant + identifiers
+        if is_constant[j]:
+            yield name, "huge" if _differ_as_given(table, j) else "constant"
+        elif len(present) < FEWEST_ROWS_TO_TELL:
+            continue
+        elif schema.kinds[schema.used[j]] == CATEGORY:
+            if role := _guess_strings(name, present, schema.categories[schema.used[j]]):
+                yield name, role
+        elif _numbers_rows(present, name, schema):
+            yield name, "identifier"
 
 
-def _names_rows(codes: Floats) -> bool:
-    """Text that is mostly different in every row, such as names and ticket codes."""
-    return bool(len(pd.unique(codes)) > 0.7 * len(codes))
+def _differ_as_given(table: Table, column: int) -> bool:
+    if not abs(table.matrix[0, column]) >= 2**53:
+        return False
+    return len(pd.unique(np.ravel(take_columns(table.source, np.array([column]))))) > 1
+
+
+def _guess_strings(name: str, codes: Floats, categories: list[str]) -> str | None:
+    """Free text and identifiers differ in most rows. Dirty strings repeat, but many are rare."""
+    counts = np.bincount(codes.astype(int))
+    sample = categories[:: -(-len(categories) // _STRINGS_SAMPLED)]
+    words = np.array([_count_words(string) for string in sample])
+    if len(categories) > 0.7 * len(codes):
+        is_named_so = words.mean() < 6 and (_PERSONAL.search(name) or _ID_NAME.search(name))
+        return "text" if words.mean() >= 1.5 and not is_named_so else "identifier"
+    has_a_tail = len(categories) >= FEWEST_ROWS_TO_TELL and np.mean(counts <= 2) >= 0.1
+    return "dirty" if has_a_tail and np.mean(words >= 1) >= 0.7 else None
+
+
+def _count_words(string: str) -> float:
+    """Runs of letters without a digit. In a script without spaces, two letters count as one."""
+    total = 0.0
+    for token in string[:200].split():
+        letters = [c for c in token if c.isalpha()]
+        unspaced = sum(unicodedata.east_asian_width(c) == "W" or "ก" <= c <= "៿" for c in letters)
+        is_word = len(letters) >= 2 and not any(c.isdigit() or c == "@" for c in token)
+        total += max(unspaced / 2, is_word)
+    return total
 
 
 def _numbers_rows(values: Floats, name: str, schema: Schema) -> bool:
     """Whole numbers that count the rows, or that hardly repeat under a name such as `user_id`."""
-    if (values != values.round()).any():
-        return False
+    if abs(values).max() >= 2**53:  # such floats are all whole
+        return bool(_ID_NAME.search(name))
     n_distinct = len(pd.unique(values))
     counts_rows = n_distinct == len(values) and np.ptp(values) < 1.1 * len(values)
     # A frame saved with its index has one column without a name, which readers make up.
@@ -68,35 +159,11 @@ def _numbers_rows(values: Floats, name: str, schema: Schema) -> bool:
     return bool(counts_rows or (named_so and n_distinct > 0.9 * len(values)))
 
 
-def _warn_of_giveaways(data: Dataset) -> None:
-    """Name the columns that alone tell the label, as one that was filled in afterwards would."""
-    if data.table.schema.sparse:
-        return
-    matrix, schema = data.table.matrix, data.table.schema
-    per_class = max(2_000_000 // (matrix.shape[1] * data.n_classes), _FEWEST_ROWS_TO_TELL)
-    shuffled = np.random.default_rng(0).permutation(len(data))
-    place_in_class = pd.Series(data.y[shuffled]).groupby(data.y[shuffled]).cumcount().to_numpy()
-    rows = shuffled[place_in_class < min(per_class, 1_000)]
-    # Sorted by such a column, neighbouring rows hardly ever differ in class.
-    order = np.argsort(matrix[rows], axis=0, kind="stable")
-    values, y = np.take_along_axis(matrix[rows], order, axis=0), data.y[rows][order]
-    compared = ~(schema.categorical & (np.diff(np.nan_to_num(values, nan=-1), axis=0) != 0))
-    changes = (compared & (np.diff(y, axis=0) != 0)).sum(axis=0)
-    changes -= np.where(schema.categorical, 0, data.n_classes - 1)  # from each class to the next
-    by_chance = compared.sum(axis=0) * (1 - np.square(np.bincount(data.y[rows]) / len(rows)).sum())
-    telling = (by_chance >= _FEWEST_ROWS_TO_TELL) & (changes <= 0.02 * by_chance)
-    if names := [schema.used_names[j] for j in np.flatnonzero(telling)]:
-        note(
-            f"{listed(names)} alone gives the label away. If it is known only once the label is, "
-            "the scores are too good: drop that column and fit again."
-        )
-
-
 def refuse_continuous(labels: pd.Series) -> None:
     """Stop where labels read from a file as text are measurements or identifiers."""
     distinct = pd.Series(labels.unique())
     numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    mostly_distinct = len(distinct) > max(_FEWEST_ROWS_TO_TELL, len(labels) / 2)
+    mostly_distinct = len(distinct) > max(FEWEST_ROWS_TO_TELL, len(labels) / 2)
     if numbers.notna().mean() > 0.9:
         fractional = (numbers.dropna() % 1 != 0).any()
         # Numbered classes are consecutive and each has many rows; ages and prices are not.

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from ..._typing import Matrix
 from ..scaling import ScalingMethod
 from ..schema import Schema, Table
+from ..texts import CHARACTERS, WORDS
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,10 @@ class Encoding:
     scale: ScalingMethod = "standard"
     impute: bool = True  # with the median; see also `fill_sparse`
     flag_missing: bool = False  # add a column for each number that training saw missing
-    categories: Literal["onehot", "codes", "target"] = "onehot"
+    categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
+    crosses: bool = False  # add counts and class shares of categories and their combinations
+    text: Literal["scores", "ngrams", "none"] = "scores"
+    analyzers: tuple[str, ...] = (WORDS, CHARACTERS)
     dense: bool = False  # for members that refuse sparse matrices
     fill_sparse: bool = True  # with zero; scikit-learn's trees take NaN only in dense matrices
 

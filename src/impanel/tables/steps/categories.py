@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from ..._storable import require, storable, within
-from ..._typing import Floats, Ints
+from ..._typing import Floats, Ints, Matrix
+from ...folds import Split
 from ..dataset import Dataset
 from ..schema import Schema, Table
 from .base import Fitted, Output
@@ -28,7 +30,7 @@ class CategoryCode:
         require(within(self.slots, len(self.values)), "category slot out of range")
 
     def transform(self, table: Table) -> Floats:
-        return self.values[self.slots[_codes(table.matrix, self.column)]]
+        return self.values[self.slots[slots_of(table.matrix, self.column)]]
 
     def outputs(self, schema: Schema) -> list[Output]:
         name, width = schema.used_names[self.column], self.values.shape[1]
@@ -41,11 +43,30 @@ class CategoryCode:
         return [Output(name, (self.column,)) for name in names]
 
 
+@storable("indicators")
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """A sparse column for each category, and the last for a missing cell."""
+
+    column: int
+    n_slots: int
+
+    def transform(self, table: Table) -> Matrix:
+        slots = (slots_of(table.matrix, self.column) % self.n_slots).astype(np.int32)
+        cells = np.ones(len(slots)), slots, np.arange(len(slots) + 1, dtype=np.int32)
+        return sparse.csr_array(cells, shape=(len(slots), self.n_slots))
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        name, known = schema.used_names[self.column], schema.categories[schema.used[self.column]]
+        return [Output(f"{name} = {one}", (self.column,)) for one in [*known, "missing"]]
+
+
 def fit_categories(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
     """A step for each column.
 
     "onehot" gives indicators, "codes" keeps the codes, and "target" is "onehot" unless the
     column has too many categories for that, when it gives each category's class shares.
+    "sparse" gives every category its indicator.
     """
     for column in np.flatnonzero(data.table.schema.categorical).tolist():
         yield _fit_column(data, column, method, seed)
@@ -54,8 +75,11 @@ def fit_categories(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
 def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     schema = data.table.schema
     n_slots = len(schema.categories[schema.used[column]]) + 1
-    slots = _codes(data.table.matrix, column) % n_slots
+    slots = slots_of(data.table.matrix, column) % n_slots
     counts = np.bincount(slots, minlength=n_slots)
+    if method == "sparse":
+        step = Indicators(column, n_slots)
+        return step, step.transform(data.table)
     if method == "codes":
         values = np.append(np.arange(n_slots - 1), np.nan)[:, None]
         code = CategoryCode(column, np.arange(n_slots), values)
@@ -66,7 +90,8 @@ def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     return code, code.transform(data.table)
 
 
-def _codes(matrix: Floats, column: int) -> Ints:
+def slots_of(matrix: Floats, column: int) -> Ints:
+    """Each row's category code, and -1 where it is missing."""
     codes = matrix[:, column]
     return np.where(np.isnan(codes), -1, codes).astype(np.intp)
 
@@ -80,21 +105,42 @@ def _indicator_code(column: int, counts: Ints) -> CategoryCode:
     return CategoryCode(column, slots, np.eye(len(frequent) + 1, len(frequent) + has_rare))
 
 
-def _target_code(
-    data: Dataset, column: int, slots: Ints, n_slots: int, seed: int
-) -> tuple[CategoryCode, Floats]:
-    def shares(rows: Ints) -> Floats:
-        counts = np.zeros((n_slots, data.n_classes))
-        weight = 1.0 if data.weight is None else data.weight[rows] / data.weight.mean()
-        np.add.at(counts, (slots[rows], data.y[rows]), weight)
-        prior = (counts.sum(axis=0) + 1) / (counts.sum() + data.n_classes)
-        smoothed = (counts + _PRIOR_ROWS * prior) / (counts.sum(axis=1)[:, None] + _PRIOR_ROWS)
-        lift = (smoothed - prior) / np.sqrt(prior * (1 - prior))
-        return 2 * (lift[:, 1:] if data.n_classes == 2 else lift)  # about as wide as the numbers
+def _target_code(data: Dataset, column: int, slots: Ints, n_slots: int, seed: int) -> Fitted:
+    splits = data.dependence.blocks(data.y, 5, seed)
+    shares, cross_fitted = class_shares(data, slots, n_slots, splits)
+    return CategoryCode(column, np.arange(n_slots), shares), cross_fitted
 
-    code = CategoryCode(column, np.arange(n_slots), shares(np.arange(len(data))))
-    # A row's own label must not reach its features, or the member learns to read it there.
-    cross_fitted = np.empty((len(data), code.values.shape[1]))
-    for train, test in data.dependence.blocks(data.y, 5, seed):
-        cross_fitted[test] = shares(train)[slots[test]]
-    return code, cross_fitted
+
+def class_shares(
+    data: Dataset, slots: Ints, n_slots: int, splits: list[Split]
+) -> tuple[Floats, Floats]:
+    """How far each slot's class shares lie from the table's; and so for each row, cross-fitted.
+
+    A row's own label must not reach its features, or the member learns to read it there.
+    """
+    weight = None if data.weight is None else data.weight / data.weight.mean()
+    totals = np.bincount(data.y, weight, data.n_classes)
+    prior = (totals + 1) / (totals.sum() + data.n_classes)
+    lifts = (
+        2 * (np.eye(data.n_classes) - prior) / np.sqrt(prior * (1 - prior))
+    )  # as wide as numbers
+    by_row = lifts[data.y, int(data.n_classes == 2) :]
+    whole = _means(by_row, slots, n_slots, weight)
+    return whole, cross_fitted_means(by_row, slots, n_slots, splits, weight)
+
+
+def cross_fitted_means(
+    values: Floats, slots: Ints, n_slots: int, splits: list[Split], weight: Floats | None = None
+) -> Floats:
+    """For each row, the mean of `values` over its slot's rows in the other folds."""
+    means = np.zeros(values.shape)
+    for train, test in splits:
+        part = None if weight is None else weight[train]
+        means[test] = _means(values[train], slots[train], n_slots, part)[slots[test]]
+    return means
+
+
+def _means(values: Floats, slots: Ints, n_slots: int, weight: Floats | None) -> Floats:
+    weighted = values if weight is None else values * weight[:, None]
+    sums = np.column_stack([np.bincount(slots, column, n_slots) for column in weighted.T])
+    return sums / (np.bincount(slots, weight, n_slots)[:, None] + _PRIOR_ROWS)

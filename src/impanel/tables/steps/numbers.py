@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._storable import storable
-from ..._typing import Floats, Ints, Matrix
+from ..._typing import Bools, Floats, Ints, Matrix
 from ..dataset import Dataset
 from ..scaling import Scaler, ScalingMethod, fit_scaler
 from ..schema import Schema, Table
@@ -74,16 +74,20 @@ class MissingFlags:
 def fit_numbers(
     data: Dataset, scale: ScalingMethod, impute: bool, fill_sparse: bool
 ) -> Iterator[Fitted]:
-    if len(columns := np.flatnonzero(~data.table.schema.categorical)):
+    if len(columns := np.flatnonzero(_numeric(data.table.schema))):
         yield Numbers.fit(data.table, columns, scale, impute, fill_sparse)
 
 
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
     table = data.table
     if flag_missing and not table.schema.sparse:
-        has_gaps = np.isnan(table.matrix).any(axis=0) & ~table.schema.categorical
+        has_gaps = np.isnan(table.matrix).any(axis=0) & _numeric(table.schema)
         if len((step := MissingFlags(np.flatnonzero(has_gaps))).columns):
             yield step, step.transform(table)
+
+
+def _numeric(schema: Schema) -> Bools:
+    return ~(schema.categorical | schema.free_text)
 
 
 def _sample(block: Floats) -> Floats:
