@@ -10,7 +10,7 @@ from ._deadline import NEVER, Deadline
 from ._kernels.adagrad import adagrad_epoch
 from ._typing import Floats, Ints, Matrix
 
-_FIRST_RATE, _FIRST_SQUARE = 0.7, 0.1
+_FIRST_RATE, _FIRST_SQUARE = 1.5, 0.1
 _FEWEST_STEPS = 5_000
 
 

@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.tree import DecisionTreeClassifier
 
 from impanel._deadline import Deadline, deadline_in, stoppable
 from impanel.auto.learners.boosted_trees import BoostedTrees
@@ -23,7 +22,7 @@ X, Y = make_classification(
 def learners():
     return [
         BoostedTrees({"min_data_in_leaf": 5}, n_rounds=30, random_state=0),
-        Forest(DecisionTreeClassifier(max_features=2), 10, random_state=0),
+        Forest(10, 4, bootstrap=True, random_state=0),
         Networks(n_steps=150, random_state=0),
         Screened(LogisticRegression(), 3),
     ]

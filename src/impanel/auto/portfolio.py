@@ -1,6 +1,6 @@
 """The members that AutoClassifier tries, sized for the table and the time budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import sqrt
 from typing import Any
@@ -10,25 +10,29 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from .._typing import Estimator
 from ..ensembles.boosting import DampedAdaBoostClassifier
 from ..ensembles.granular import GranularClassifier
 from ..ensembles.minmax import MinMaxClassifier
-from ..errors import InputError, listed
-from ..pool.candidates import Candidate
+from ..errors import InputError, check_choice, listed
+from ..pool.candidates import Candidate, candidates_of
 from ..tables.encoder import Encoding
 from .learners.boosted_trees import BoostedTrees
 from .learners.forest import Forest
 from .learners.networks import Networks
 from .learners.screened import Screened
+from .learners.sparse_linear import SparseLinear
 from .sizing import ProblemSize
 
 STANDARD = Encoding(flag_missing=True, categories="target")
 RANKED = replace(STANDARD, scale="rank")
 UNSCALED = replace(STANDARD, scale="none")
 CODES = Encoding(scale="none", impute=False, categories="codes")
+CROSSED = Encoding(scale="none", impute=False, categories="target", crosses=True)
+STANDARD_CROSSED = replace(STANDARD, crosses=True)
+SPARSE = replace(RANKED, categories="sparse", text="ngrams")
 
 
 # Round 0 is tried on every table. Later rounds are tried while their family earns it.
@@ -41,6 +45,10 @@ def _due(wave: int, name: str, model: Estimator, encoding: Encoding | None, rows
 
 def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
+    if size.n_texts or size.n_large_categories:
+        every, strength = size.n_rows, 20 if size.only_text else 2
+        yield _due(0, "linear-sparse", SparseLinear(strength), SPARSE, every)
+        yield _due(1, "linear-sparse-tight", SparseLinear(strength / 8), SPARSE, every)
     if size.wide:
         for wave, name, width in (
             (0, "linear-screened", size.screened_width),
@@ -78,6 +86,15 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
     def booster(wave: int, name: str, **changes: Any) -> Scheduled:
         return _due(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
 
+    if size.crossable:
+        crossed = {"extra_trees": True, "feature_fraction": 0.3, "lambda_l2": 1, "max_bin": 63}
+        for wave, name, changes in (
+            (0, "lightgbm-crosses", {"num_leaves": 2 * leaves}),
+            (1, "lightgbm-crosses-keen", {"extra_trees": False, "max_bin": 255, **bagged}),
+        ):
+            yield _due(
+                wave, name, BoostedTrees(usual | crossed | changes), CROSSED, size.most_encoded_rows
+            )
     most = 0.2 if size.wide else 0.8  # of the columns, for each tree
     yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
@@ -95,14 +112,10 @@ def _forest(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-7 * sqrt(size.width) + 2e-6)
     n = min(size.n_rows, rows)
     leaf, n_trees = 1 + n * size.n_classes // 20_000, 200 if n < 2000 else 100  # bounds the file
-    for wave, name, kind, columns, least in (
-        (0, "extra-trees", ExtraTreeClassifier, "sqrt", leaf),
-        (0, "random-forest", DecisionTreeClassifier, "sqrt", leaf),
-        (2, "extra-trees-keen", ExtraTreeClassifier, 0.1 if size.wide else 0.7, 2 * leaf),
-    ):
-        tree = kind(criterion="entropy", max_features=columns, min_samples_leaf=least)
-        forest = Forest(tree, n_trees, bootstrap=kind is DecisionTreeClassifier)
-        yield _due(wave, name, forest, UNSCALED, rows)
+    keen = 0.1 if size.wide else 0.7
+    yield _due(0, "extra-trees", Forest(n_trees, min_leaf=leaf), UNSCALED, rows)
+    yield _due(0, "random-forest", Forest(n_trees, 8, None, leaf, True), UNSCALED, rows)
+    yield _due(2, "extra-trees-keen", Forest(n_trees, 1, keen, 2 * leaf), UNSCALED, rows)
 
 
 def _network(size: ProblemSize) -> Iterator[Scheduled]:
@@ -110,8 +123,17 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
     batch, steps = int(np.clip(sqrt(n) * 2, 32, 512)), int(np.clip(sqrt(n) * 20, 100, 20_000))
     n_networks = 3 if n < 5000 else 1
     hidden = (64, 64) if n < 100_000 else (128, 128)
+    crosses = [
+        (
+            0,
+            "network-crosses",
+            STANDARD_CROSSED,
+            {"noise": 0.1, "n_steps": steps // 3, "decay": 0.5},
+        )
+    ]
     for wave, name, encoding, changes in (
         (0, "network", STANDARD, {"noise": 0.1}),
+        *(crosses if size.crossable and size.n_large_categories else []),
         (1, "network-ranks", RANKED, {"noise": 0.3}),
         (1, "network-keen", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
     ):
@@ -177,19 +199,41 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
 }
 # The other two cost more time than they gain; benchmarks/auto_choices.py measures that.
 USUAL_FAMILIES = [name for name in FAMILIES if name not in ("granular", "damped")]
-_LEADERS = ("linear-screened", "linear", "lightgbm", "network")
+_LEADERS = ("linear-sparse", "linear-screened", "linear", "lightgbm-crosses", "lightgbm", "network")
 
 
-def schedule(size: ProblemSize, families: Sequence[str]) -> list[tuple[int, str, Candidate]]:
-    """Each candidate after its round and family: first a cheap and varied few, then by family."""
+def split_portfolio(portfolio: Any) -> tuple[list[str], list[Candidate]]:
+    """The families that are named, and the user's own members."""
+    if portfolio is None:
+        return USUAL_FAMILIES, []
+    if not isinstance(portfolio, list | tuple) or not portfolio:
+        raise InputError(
+            f"portfolio must be a list of families, such as {list(FAMILIES)}, or of classifiers."
+        )
+    families = [one for one in portfolio if isinstance(one, str)]
+    for family in families:
+        check_choice("Each family in portfolio", family, FAMILIES)
+    own = [one for one in portfolio if not isinstance(one, str)]
+    return families, [replace(one, calibrate=False) for one in candidates_of(own, 0)] if own else []
+
+
+def schedule(size: ProblemSize, portfolio: Any) -> list[tuple[int, str, Candidate]]:
+    """Each candidate after its round and family.
+
+    The user's own come first, then a cheap and varied few, then the rest by family.
+    """
+    families, own = split_portfolio(portfolio)
+    taken = {one.name for one in own}
     planned = [
         (wave, family, candidate)
-        for family, candidates_of in FAMILIES.items()
+        for family, candidates_for in FAMILIES.items()
         if family in families
-        for wave, candidate in candidates_of(size)
+        for wave, candidate in candidates_for(size)
         # Ranks would fill a sparse matrix, and take long on a wide one.
         if not (candidate.encoding == RANKED and (size.sparse or size.wide))
+        and candidate.name not in taken
     ]
-    if not planned:
+    if not planned and not own:
         raise InputError(f"None of {listed(families)} suits this table. Add to portfolio.")
-    return sorted(planned, key=lambda one: one[2].name not in _LEADERS)
+    planned.sort(key=lambda one: one[2].name not in _LEADERS)
+    return [(0, f"own {one.name}", one) for one in own] + planned

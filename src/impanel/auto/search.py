@@ -1,9 +1,11 @@
 """Which members to try next, and when to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from ..errors import listed, note
 from ..metrics.metric import LOG_LOSS
 from ..pool.pool import Pool
 from .building import EnsembleBuilder
@@ -20,14 +22,17 @@ _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 class Search:
     """Enters the portfolio in waves, then repeats the folds for the members in contention."""
 
-    def __init__(self, pool: Pool, size: ProblemSize, max_members: int) -> None:
+    def __init__(
+        self, pool: Pool, size: ProblemSize, max_members: int, say: Callable[[str], None]
+    ) -> None:
         self._pool, self._size, self._max_members = pool, size, max_members
         self._patience = size.patience if np.isfinite(pool.deadline.left) else None
+        self._say = say
         self._loss = np.inf
         self._contenders: list[str] = []
 
-    def enter(self, families: Sequence[str]) -> None:
-        planned = schedule(self._size, families)
+    def enter(self, portfolio: Any) -> None:
+        planned = schedule(self._size, portfolio)
         family_of = {candidate.name: family for _, family, candidate in planned}
         for wave in range(_N_WAVES):
             tried = {family_of[name] for name in self._pool.names}
@@ -40,6 +45,13 @@ class Search:
             if not due:
                 continue
             self._pool.judge(due, f"Trying members, round {wave + 1}", self._patience)
+            judged = {*self._pool.names, *self._pool.failures}
+            if late := [
+                c.name
+                for _, family, c in planned
+                if family.startswith("own ") and c.name not in judged and not wave
+            ]:
+                note(f"There was no time to judge {listed(late)}. Raise the time budget.")
             if self._pool.names and (self._pool.deadline.passed or not self._improved()):
                 return
 
@@ -66,4 +78,7 @@ class Search:
         losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
         self._contenders = [names[i] for i in np.union1d(ensemble.kept, close)]
+        self._say(
+            f"{len(names)} members tried; a panel of {len(ensemble.kept)} has a selection log loss of {self._loss:.4f}"
+        )
         return _SOLVED < self._loss < _WORTHWHILE * before

@@ -30,6 +30,9 @@ class ProblemSize:
     n_classes: int
     n_columns: int
     n_categorical: int
+    n_large_categories: int  # columns with too many for indicators
+    n_texts: int
+    only_text: bool
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
     work: float  # cells, times the trees that one round of boosting grows
@@ -44,12 +47,16 @@ class ProblemSize:
         sizes = [len(names) for names in schema.categories if names]
         indicators = sum(size if size <= MOST_INDICATORS else outputs for size in sizes)
         width = matrix.shape[1] - len(sizes) + indicators + 4 * int(schema.dates.sum())
+        width += outputs * len(schema.texts)
         cells = matrix.nnz if schema.sparse else matrix.size
         return cls(
             n_rows=len(data),
             n_classes=data.n_classes,
             n_columns=matrix.shape[1],
             n_categorical=int(schema.categorical.sum()),
+            n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
+            n_texts=len(schema.texts),
+            only_text=bool(schema.free_text.all()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,
             work=max(cells, 8 * len(data)) * outputs,
@@ -70,6 +77,12 @@ class ProblemSize:
     @property
     def wide(self) -> bool:
         return self.n_columns > min(max(self.n_rows, 100), 500)
+
+    @property
+    def crossable(self) -> bool:
+        """Whether there are categories to combine, and rows enough to tell of the combinations."""
+        has_categories = self.n_large_categories > 0 or self.n_categorical > 1
+        return has_categories and self.n_rows >= 1_500 and self.n_classes <= 12
 
     @property
     def screened_width(self) -> int:

@@ -30,7 +30,7 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
     (fit_numbers, ("scale", "impute", "fill_sparse")),
     (fit_date_parts, ("scale", "impute")),
     (fit_missing_flags, ("flag_missing",)),
-    (fit_text, ("text", "analyzers", "seed")),
+    (fit_text, ("text", "seed")),
     (fit_crosses, ("crosses", "seed")),
     (fit_categories, ("categories", "seed")),
 ]

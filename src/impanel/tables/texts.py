@@ -18,6 +18,7 @@ WORDS, CHARACTERS = "word", "char_wb"
 WORD_PATTERN = r"\w+"
 # Single characters are the words of scripts that have no spaces.
 NGRAM_RANGES = {WORDS: (1, 2), CHARACTERS: (1, 4)}
+_ONE_TO_ONE = str.maketrans("İΣς", "iσσ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Texts:
     strings: list[str]
     places: Ints
     # Rows taken from these share the counts, so that all folds cut each string up only once.
-    _counts: dict[str, tuple[pd.Index, Matrix]] = field(default_factory=dict)
+    _counts: dict[str, tuple[list[str], Matrix]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cells: pd.Series) -> "Texts":
@@ -41,7 +42,7 @@ class Texts:
         kept, places = np.unique(self.places[rows], return_inverse=True)
         return Texts([*(self.strings[i] for i in kept), ""], places)
 
-    def counts(self, analyzer: str) -> tuple[pd.Index, Matrix]:
+    def counts(self, analyzer: str) -> tuple[list[str], Matrix]:
         """Every n-gram of the strings, and how often each string has it. No model sees these."""
         with _COUNTING:
             if analyzer not in self._counts:
@@ -52,7 +53,12 @@ class Texts:
 _COUNTING = Lock()  # the work holds the GIL anyway
 
 
-def _ngram_counts(strings: list[str], analyzer: str) -> tuple[pd.Index, Matrix]:
+def folded(text: str) -> str:
+    """In lower case, character by character, so that an exported graph can do the same."""
+    return text.translate(_ONE_TO_ONE).lower()
+
+
+def _ngram_counts(strings: list[str], analyzer: str) -> tuple[list[str], Matrix]:
     strings = [string[:MAX_TEXT_CHARACTERS] for string in strings]
     if analyzer == WORDS:
         return _counted(map(_analyzer(WORDS), strings))
@@ -62,7 +68,7 @@ def _ngram_counts(strings: list[str], analyzer: str) -> tuple[pd.Index, Matrix]:
     return ngrams, word_counts @ ngram_counts
 
 
-def _counted(documents: Iterable[list[str]]) -> tuple[pd.Index, Matrix]:
+def _counted(documents: Iterable[list[str]]) -> tuple[list[str], Matrix]:
     numbers: dict[str, int] = {}
     columns, ends = [], [0]
     for terms in documents:
@@ -71,7 +77,7 @@ def _counted(documents: Iterable[list[str]]) -> tuple[pd.Index, Matrix]:
     cells = np.ones(len(columns), np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
     counts = sparse.csr_array(cells, shape=(len(ends) - 1, len(numbers)))
     counts.sum_duplicates()
-    return pd.Index(list(numbers), dtype=object), counts
+    return list(numbers), counts
 
 
 @cache
@@ -80,4 +86,4 @@ def _analyzer(name: str) -> Callable[[Any], list[str]]:
 
     pattern = WORD_PATTERN if name == WORDS else None
     settings = {"analyzer": name, "ngram_range": NGRAM_RANGES[name], "token_pattern": pattern}
-    return CountVectorizer(**settings).build_analyzer()
+    return CountVectorizer(preprocessor=folded, **settings).build_analyzer()

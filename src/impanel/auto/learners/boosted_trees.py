@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._typing import Floats, Ints, Matrix
+from ...members.agreement import same_numbers, sample_rows
 from ...members.base import Member
 from ...members.learner import FoldLearner, Rows
 from ...members.lightgbm import from_text
@@ -35,7 +36,7 @@ class BoostedTrees(FoldLearner):
         for _ in range(self.n_rounds):
             if booster.update() or self.deadline.passed:
                 break
-        self.member_ = _member(booster, booster.current_iteration())
+        self.member_ = _member(booster, booster.current_iteration(), X)
         return self
 
     def fit_folds(self, folds: list[tuple[Rows, Rows]], n_classes: int) -> list[Member]:
@@ -56,8 +57,10 @@ class BoostedTrees(FoldLearner):
         self.n_rounds = int(1.1 * (total.argmin() + 1) * _ROUNDS_PER_CHECK)
         best_checks = (total if lone else total - losses).argmin(axis=0)
         return [
-            _member(booster, (check + 1) * _ROUNDS_PER_CHECK)
-            for booster, check in zip(boosters, best_checks.tolist(), strict=True)
+            _member(booster, (check + 1) * _ROUNDS_PER_CHECK, train.X)
+            for booster, check, (train, _) in zip(
+                boosters, best_checks.tolist(), folds, strict=True
+            )
         ]
 
     def _boost(self, boosters: list[Any], most_rounds: int) -> Floats:
@@ -96,7 +99,7 @@ class BoostedTrees(FoldLearner):
 
         def dataset(rows: Rows, reference: Any = None) -> Any:
             return lightgbm.Dataset(
-                sparse.csr_matrix(rows.X) if sparse.issparse(rows.X) else rows.X,
+                _readable(rows.X),
                 rows.y,
                 weight=rows.weight,
                 reference=reference,
@@ -111,7 +114,14 @@ class BoostedTrees(FoldLearner):
         return booster
 
 
-def _member(booster: Any, n_rounds: int) -> Member:
-    member = from_text(booster.model_to_string(num_iteration=n_rounds))
-    assert member is not None
+def _readable(X: Matrix) -> Matrix:
+    return sparse.csr_matrix(X) if sparse.issparse(X) else X
+
+
+def _member(booster: Any, n_rounds: int, X: Matrix) -> Member:
+    member, rows = from_text(booster.model_to_string(num_iteration=n_rounds)), sample_rows(X)
+    own = booster.predict(_readable(rows), num_iteration=n_rounds, num_threads=1)
+    own = own.reshape(rows.shape[0], -1)
+    if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
+        raise ValueError("its trees could not be read")
     return member

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, Protocol
 from ..._typing import Matrix
 from ..scaling import ScalingMethod
 from ..schema import Schema, Table
-from ..texts import CHARACTERS, WORDS
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,7 @@ class Encoding:
     flag_missing: bool = False  # add a column for each number that training saw missing
     categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
     crosses: bool = False  # add counts and class shares of categories and their combinations
-    text: Literal["scores", "ngrams", "none"] = "scores"
-    analyzers: tuple[str, ...] = (WORDS, CHARACTERS)
+    text: Literal["scores", "ngrams"] = "scores"
     dense: bool = False  # for members that refuse sparse matrices
     fill_sparse: bool = True  # with zero; scikit-learn's trees take NaN only in dense matrices
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ..._storable import require, storable
@@ -46,11 +45,11 @@ class NGrams:
         most = min(_MOST_TERMS, _MOST_WEIGHTS // data.n_classes)
         kept = np.sort(np.argsort(-rows, kind="stable")[:most])
         kept = kept[rows[kept] >= _FEWEST_ROWS_WITH_A_TERM]
-        return cls(column, analyzer, terms[kept].tolist(), 1 + np.log(len(data) / rows[kept]))
+        return cls(column, analyzer, [terms[i] for i in kept], 1 + np.log(len(data) / rows[kept]))
 
     @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.vocabulary, dtype=object)
+    def _columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.vocabulary)}
 
     def transform(self, table: Table) -> Matrix:
         by_string, places = self.of_strings(table.texts[self.column])
@@ -61,7 +60,9 @@ class NGrams:
         terms, counts = texts.counts(self.analyzer)
         strings, places = np.unique(texts.places, return_inverse=True)
         counts = counts[strings]
-        columns = self._index.get_indexer(terms)[counts.indices]
+        columns = np.array([self._columns.get(term, -1) for term in terms], dtype=int)[
+            counts.indices
+        ]
         known = columns >= 0
         rows = np.arange(len(strings)).repeat(np.diff(counts.indptr))[known]
         values = (1 + np.log(counts.data[known], dtype=float)) * self.idf[columns[known]]
@@ -94,11 +95,11 @@ class TextScores:
         return [Output(f"{name}: text score {i + 1}", (column,)) for i in range(width)]
 
 
-def fit_text(data: Dataset, method: str, analyzers: tuple[str, ...], seed: int) -> Iterator[Fitted]:
+def fit_text(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
     """The n-grams themselves, or cross-fitted scores of the columns that tell anything."""
     table = data.table
-    for column in table.texts if method != "none" else ():
-        ngrams = [NGrams.fit(data, column, analyzer) for analyzer in analyzers]
+    for column in table.texts:
+        ngrams = [NGrams.fit(data, column, analyzer) for analyzer in NGRAM_RANGES]
         blocks = [one.transform(table) for one in ngrams]
         if method == "ngrams":
             yield from zip(ngrams, blocks, strict=True)
