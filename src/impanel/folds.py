@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils import check_random_state
 
 from ._typing import Ints, Matrix, Seed, TableLike
@@ -16,7 +15,7 @@ from .errors import InputError
 Split = tuple[Ints, Ints]
 
 IN_TIME = "time"  # as `cv`: the rows are oldest first
-_FOLDS_IN_TIME = 5
+_FOLDS_IN_TIME = 3
 _MOST_NESTED_SPLITS = 10
 
 
@@ -76,10 +75,10 @@ def forward_splits(times: Ints, n_folds: int, tested_share: float | None = None)
         )
     ends, by_time = np.cumsum(counts), np.argsort(times, kind="stable")
     if tested_share is None:
-        last_trained = [before[-1] for before, _ in TimeSeriesSplit(n_folds).split(counts)]
+        last_trained = len(counts) - 1 - len(counts) // (n_folds + 1) * np.arange(n_folds, 0, -1)
     else:
         wanted = np.linspace(1 - tested_share, 1, n_folds, endpoint=False) * len(times)
-        last_trained = np.minimum(np.searchsorted(ends, wanted), len(ends) - 2).tolist()
+        last_trained = np.minimum(np.searchsorted(ends, wanted), len(ends) - 2)
     cuts = [*np.unique(ends[last_trained]), len(times)]
     return [(by_time[:start], by_time[start:stop]) for start, stop in pairwise(cuts)]
 
@@ -129,6 +128,8 @@ class Dependence:
                 "cv must be two or more folds, a share between 0 and 1, a splitter or "
                 f"{IN_TIME!r}, not {cv!r}."
             )
+        from sklearn.model_selection import check_cv  # which a loaded model does without
+
         rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, self.groups)
         splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
         if any(len(Dependence(self.groups)._apart(split)[1]) < len(split[1]) for split in splits):

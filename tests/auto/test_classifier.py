@@ -66,10 +66,11 @@ def test_the_estimate_on_noise_is_chance():
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.05)
 
 
-def test_groups_keep_copies_of_a_row_on_one_side():
+def test_groups_keep_alike_rows_on_one_side():
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), 3)
     X, y = random.normal(size=(60, 5))[groups], groups % 2
+    X += random.normal(0, 0.01, X.shape)
 
     def estimate(**given):
         return (

@@ -49,16 +49,18 @@ def grow_tree(
         totals[:] = 0
         for row in own:
             totals[y[row]] += weight[row]
-        least, best, best_cut = np.inf, -1, 0.0
+        least = np.inf
+        best = -1
+        best_cut = 0.0
         for tried in range(len(order) if n >= 2 * min_leaf and _entropy(totals) > 1e-9 else 0):
             if tried >= n_columns and best >= 0:
                 break
             drawn = tried + int(_uniform() * (len(order) - tried))
             order[tried], order[drawn] = order[drawn], order[tried]
-            column, low, high = columns[order[tried]], np.inf, -np.inf
+            column = columns[order[tried]]
             for i in range(n):
                 cells[i] = column[own[i]]
-                low, high = min(low, cells[i]), max(high, cells[i])
+            low, high = cells[:n].min(), cells[:n].max()
             for number in range(min(n_cuts, n) if high > low else 0):
                 a, b = cells[int(_uniform() * n)], cells[int(_uniform() * n)]
                 cut = a + _uniform() * (b - a) if number else low + _uniform() * (high - low)
@@ -73,8 +75,11 @@ def grow_tree(
                     right[k] = totals[k] - left[k]
                 if min(n_left, n - n_left) < min_leaf:
                     continue
-                if (entropy := _entropy(left) + _entropy(right)) < least:
-                    least, best, best_cut = entropy, order[tried], cut
+                entropy = _entropy(left) + _entropy(right)
+                if entropy < least:
+                    least = entropy
+                    best = order[tried]
+                    best_cut = cut
         if parent >= 0:
             children[parent, side] = n_splits if best >= 0 else ~n_leaves
         if best < 0:

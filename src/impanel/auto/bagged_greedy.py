@@ -6,8 +6,8 @@ from .._storable import storable
 from .._typing import Floats
 from ..folds import stratified_folds
 from ..metrics.metric import LOG_LOSS
-from ..selection import Greedy, StaticSelector
-from ..selection.base import STEPWISE_FITTED, SelectionPath
+from ..selection.base import STEPWISE_FITTED, SelectionPath, StaticSelector
+from ..selection.greedy import Greedy
 from ..votes import Votes
 
 _ROUNDS = 15

@@ -1,41 +1,23 @@
 """AutoClassifier: the selective core with a portfolio, a clock and a cross-validated estimate."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from html import escape
-from numbers import Integral, Real
-from time import perf_counter
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.utils import estimator_html_repr
 
-from .._deadline import Deadline, deadline_in
 from .._parallel import one_core
 from .._storable import storable
-from .._typing import Floats, Ints, Seed, TableLike
-from ..ensembles.selective import PanelClassifier, estimate_selection
-from ..errors import InputError, check_choice, check_count, listed
-from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
-from ..folds import IN_TIME, Dependence, seed_from
-from ..members.calibration import Calibrated, Calibration
-from ..metrics.metric import Metric
-from ..metrics.predictions import Predictions
-from ..pool.pool import Pool
-from ..selection import All, StaticSelector
+from .._typing import Floats, Seed, TableLike
+from ..ensembles.selective import PanelClassifier
+from ..errors import InputError, check_count
+from ..estimation.estimate import Estimate
+from ..folds import Dependence
+from ..members.calibration import Calibration
+from ..selection.base import StaticSelector
 from ..tables.schema import Table
-from ..tables.screening import Roles
-from .building import EnsembleBuilder
-from .goal import GOALS, goal_of
-from .portfolio import split_portfolio
-from .search import Search
-from .sizing import USUAL_SECONDS, ProblemSize
-from .validation import training_data
-
-_MOST_ROWS_HELD_OUT = 30_000
-# The rest of the budget is for choosing, estimating and refitting.
-_SHARE_FOR_JUDGING, _SHARE_WITH_HOLDOUT = 0.75, 0.88
 
 
 @storable("auto_classifier", fitted=("calibration_", "tried_"), defaults={"_goal": None})
@@ -130,87 +112,20 @@ class AutoClassifier(PanelClassifier):
     def _fit_and_estimate(
         self, X: TableLike, y: Any, sample_weight: Any, dependence: Dependence
     ) -> Estimate:
+        from .training import AutoFit  # which a loaded model does without
+
         self._check_settings()
-        deadline, seed = deadline_in(self.time_budget), seed_from(self.random_state)
-        started = perf_counter()
-
-        def say(text: str) -> None:
-            if self.verbose:
-                print(f"[{perf_counter() - started:5.1f} s] {text}", flush=True)
-
-        seconds, cv = float(self.time_budget or USUAL_SECONDS), self.cv
-        in_folds = (
-            cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) >= 2
-        )
-        roles = Roles(self.use, self.text, reads_text=True)
-        may_sample = self.time_budget is not None and (in_folds or isinstance(cv, float))
-        data = training_data(
-            X, y, sample_weight, dependence, roles, seconds if may_sample else None, seed
-        )
-        size, metric = (
-            ProblemSize.of(data, seconds * self._workers_factor()),
-            goal_of(self.metric, data.classes),
-        )
-        if in_folds and size.use_holdout and self.time_budget is not None:
-            cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
-        judging = deadline.share(_SHARE_WITH_HOLDOUT if size.use_holdout else _SHARE_FOR_JUDGING)
-        pool = Pool(data, data.splits(cv, seed), self.n_jobs, seed, judging)
         with one_core():
-            search = Search(pool, size, self.max_members, say)
-            search.enter(self.portfolio)
-            if isinstance(cv, Integral) and dependence.times is None:
-                search.repeat(int(cv))
-            # A rule that looks up neighbours would be flattered by rows that are not independent.
-            is_fixed = (
-                self.exportable
-                or size.wide
-                or dependence.groups is not None
-                or dependence.times is not None
-            )
-            try_dynamic = deadline.left > max(0.2 * seconds, 3) and not is_fixed
-            estimate = self._estimate(pool, size, metric, try_dynamic)
-            self._select_from(pool, size, metric, try_dynamic, deadline)
-        self._keep_estimate(estimate)
-        say(f"Selected {listed(self.members_, most=self.max_members)}")
-        return estimate
-
-    def _select_from(
-        self, pool: Pool, size: ProblemSize, metric: Metric, try_dynamic: bool, deadline: Deadline
-    ) -> None:
-        votes = pool.votes()
-        builder = EnsembleBuilder(votes, metric, size.selection_cells)
-        ensemble = builder.best_panel(self.max_members, try_dynamic)
-        names = [pool.names[i] for i in ensemble.kept]
-        pool.refit(names, deadline)
-        voters = [
-            replace(voter, member=Calibrated(voter.member, ensemble.calibrations[i]))
-            for i, voter in zip(
-                ensemble.selector.kept_, map(pool.fitted.__getitem__, names), strict=True
-            )
-        ]
-        self._adopt(voters, ensemble.selector, ensemble.selectors_view(votes), pool)
-        self._about_members["training rows"] = np.array([pool.training_rows[n] for n in names])
-        self._goal = metric.title_for(
-            Predictions(votes.y, votes.proba[0], votes.sample_weight, pool.data.class_names)
-        )
+            fit = AutoFit(self, X, y, sample_weight, dependence)
+            fit.search()
+            estimate, (ensemble, voters), pool = fit.estimate(), fit.select(), fit.pool
+            self._adopt(voters, ensemble.selector, ensemble.selectors_view(pool.votes()), pool)
+        rows = [pool.training_rows[voter.name] for voter in voters]
+        self._about_members["training rows"] = np.array(rows)
         self.calibration_, self.tried_ = ensemble.calibration, pool.names
-
-    def _estimate(
-        self, pool: Pool, size: ProblemSize, metric: Metric, try_dynamic: bool
-    ) -> Estimate:
-        """Calibrate, choose and tune again without each fold, and score on that fold."""
-        votes = pool.votes()
-
-        def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
-            builder = EnsembleBuilder(votes.of_rows(train), metric, size.selection_cells)
-            ensembles = {
-                PANEL: builder.best_panel(self.max_members, try_dynamic),
-                BEST_MEMBER: builder.best_member(),
-                WHOLE_POOL: builder.select(All()),
-            }
-            return {name: one.proba(votes.of_rows(test)) for name, one in ensembles.items()}
-
-        return estimate_selection(select_and_vote, pool, metric)
+        self._goal: str | None = fit.metric.title_for(estimate.panel)
+        self._keep_estimate(estimate)
+        return estimate
 
     def _proba(self, table: Table) -> Floats:
         return self.calibration_.apply(super()._proba(table))
@@ -229,8 +144,8 @@ class AutoClassifier(PanelClassifier):
         return facts
 
     def _check_settings(self) -> None:
-        if not callable(self.metric):
-            check_choice("metric", self.metric, GOALS)
+        from .portfolio import split_portfolio
+
         check_count("max_members", self.max_members)
         budget = self.time_budget
         if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < 1e9):
@@ -238,10 +153,6 @@ class AutoClassifier(PanelClassifier):
         families, _ = split_portfolio(self.portfolio)
         if self.exportable and "granular" in families:
             raise InputError("The granular family cannot be exported. Take it out of portfolio.")
-
-    def _workers_factor(self) -> float:
-        """The sizes suit two cores. More workers pay for more folds and rows in the same time."""
-        return 1.0 if self.time_budget is None else max(effective_n_jobs(self.n_jobs) / 2, 1) ** 0.5
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)
@@ -253,4 +164,5 @@ class AutoClassifier(PanelClassifier):
             return estimator_html_repr(self)
         members = self.describe().sort_values("weight", ascending=False, kind="stable")
         table = members.to_html(index=False, float_format="{:.3f}".format)
-        return f"{estimator_html_repr(self)}<p>{escape((self.estimate_ or {}).get('verdict', ''))}</p>{table}"
+        verdict = escape((self.estimate_ or {}).get("verdict", ""))
+        return f"{estimator_html_repr(self)}<p>{verdict}</p>{table}"

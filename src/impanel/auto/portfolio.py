@@ -46,7 +46,7 @@ def _due(wave: int, name: str, model: Estimator, encoding: Encoding | None, rows
 def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
     if size.n_texts or size.n_large_categories:
-        every, strength = size.n_rows, 20 if size.only_text else 2
+        every, strength = size.n_rows, 20.0 if size.only_text else 2.0
         yield _due(0, "linear-sparse", SparseLinear(strength), SPARSE, every)
         yield _due(1, "linear-sparse-tight", SparseLinear(strength / 8), SPARSE, every)
     if size.wide:
@@ -114,7 +114,7 @@ def _forest(size: ProblemSize) -> Iterator[Scheduled]:
     leaf, n_trees = 1 + n * size.n_classes // 20_000, 200 if n < 2000 else 100  # bounds the file
     keen = 0.1 if size.wide else 0.7
     yield _due(0, "extra-trees", Forest(n_trees, min_leaf=leaf), UNSCALED, rows)
-    yield _due(0, "random-forest", Forest(n_trees, 8, None, leaf, True), UNSCALED, rows)
+    yield _due(0, "random-forest", Forest(n_trees, 4, None, leaf, True), UNSCALED, rows)
     yield _due(2, "extra-trees-keen", Forest(n_trees, 1, keen, 2 * leaf), UNSCALED, rows)
 
 

@@ -79,6 +79,7 @@ class Search:
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
         self._contenders = [names[i] for i in np.union1d(ensemble.kept, close)]
         self._say(
-            f"{len(names)} members tried; a panel of {len(ensemble.kept)} has a selection log loss of {self._loss:.4f}"
+            f"{len(names)} members tried; a panel of {len(ensemble.kept)} has a selection log "
+            f"loss of {self._loss:.4f}"
         )
         return _SOLVED < self._loss < _WORTHWHILE * before

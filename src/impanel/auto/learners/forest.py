@@ -1,6 +1,6 @@
 """Forests that grow tree by tree until they are whole or time is up."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +48,7 @@ class Forest(Learner):
         settings = max(int(share * len(used)), 1), self.n_cuts, self.min_leaf
         weight = np.ones(n_rows) if sample_weight is None else sample_weight / sample_weight.mean()
         most = n_rows // self.min_leaf + 1
-        room = np.empty(most, np.int32), np.empty(most), np.empty((most, 2), np.int32)
+        room: Any = np.empty(most, np.int32), np.empty(most), np.empty((most, 2), np.int32)
         leaves = np.empty((most, len(classes)))
         trees, roots, n_nodes = [], [], 0
         for number in range(self.n_trees):

@@ -66,7 +66,7 @@ def _sizes(data: Dataset, columns: Columns) -> list[int]:
 def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
     if not crosses:
         return
-    singles = [(j,) for j in np.flatnonzero(data.table.schema.categorical).tolist()]
+    singles: list[Columns] = [(j,) for j in np.flatnonzero(data.table.schema.categorical).tolist()]
     chosen = [one for one in singles if _sizes(data, one)[0] > MOST_INDICATORS]
     step = -(-len(data) // _MOST_ROWS_TO_CHOOSE_ON)
     useful = _useful_crosses(data.take(np.arange(0, len(data), step)), singles, seed)

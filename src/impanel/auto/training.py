@@ -1,0 +1,115 @@
+"""One fit of AutoClassifier: search, estimate, select and refit, within the budget."""
+
+from dataclasses import replace
+from numbers import Integral
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from .._deadline import deadline_in
+from .._typing import Floats, Ints, TableLike
+from ..ensembles.selective import estimate_selection
+from ..errors import listed, note
+from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
+from ..folds import IN_TIME, Dependence, seed_from
+from ..members.calibration import Calibrated
+from ..members.panel import Voter
+from ..pool.pool import Pool
+from ..selection.simple import All
+from ..tables.screening import Roles
+from ..votes import Votes
+from .building import EnsembleBuilder, FittedEnsemble
+from .goal import goal_of
+from .search import Search
+from .sizing import USUAL_SECONDS, ProblemSize
+from .validation import training_data
+
+_MOST_ROWS_HELD_OUT = 30_000
+# The rest of the budget is for choosing, estimating and refitting.
+_SHARE_FOR_JUDGING, _SHARE_WITH_HOLDOUT = 0.75, 0.75
+
+
+class AutoFit:
+    """`model` is the AutoClassifier whose settings apply. The clock starts at once."""
+
+    def __init__(
+        self, model: Any, X: TableLike, y: Any, sample_weight: Any, dependence: Dependence
+    ) -> None:
+        self._model, self._started = model, perf_counter()
+        self._deadline, seed = deadline_in(model.time_budget), seed_from(model.random_state)
+        self._seconds, cv = float(model.time_budget or USUAL_SECONDS), model.cv
+        in_folds = (
+            cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) > 1
+        )
+        is_timed = model.time_budget is not None
+        affordable = self._seconds if is_timed and (in_folds or isinstance(cv, float)) else None
+        roles = Roles(model.use, model.text, reads_text=True)
+        data = training_data(X, y, sample_weight, dependence, roles, affordable, seed)
+        self.metric = goal_of(model.metric, data.classes)
+        # The sizes suit two cores. More workers pay for more folds and rows in the same time.
+        workers = max(effective_n_jobs(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
+        self._size = size = ProblemSize.of(data, self._seconds * workers)
+        if in_folds and dependence.times is not None:
+            cv = IN_TIME
+        if in_folds and size.use_holdout and is_timed:
+            cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
+        self._repeatable_folds = cv if isinstance(cv, Integral) and dependence.times is None else 0
+        judging = self._deadline.share(
+            _SHARE_WITH_HOLDOUT if size.use_holdout else _SHARE_FOR_JUDGING
+        )
+        self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, judging)
+        # A rule that looks up neighbours would be flattered by rows that are not independent.
+        is_independent = dependence.groups is None and dependence.times is None
+        self._try_dynamic = is_independent and not (model.exportable or size.wide)
+
+    def search(self) -> None:
+        search = Search(self.pool, self._size, self._model.max_members, self._say)
+        search.enter(self._model.portfolio)
+        if self._repeatable_folds:
+            search.repeat(int(self._repeatable_folds))
+        self._try_dynamic &= self._deadline.left > max(0.2 * self._seconds, 3)
+
+    def estimate(self) -> Estimate:
+        """Calibrate, choose and tune again without each fold, and score on that fold."""
+        votes = self.pool.votes()
+
+        def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
+            builder = self._builder(votes.of_rows(train))
+            ensembles = {
+                PANEL: builder.best_panel(self._model.max_members, self._try_dynamic),
+                BEST_MEMBER: builder.best_member(),
+                WHOLE_POOL: builder.select(All()),
+            }
+            return {name: one.proba(votes.of_rows(test)) for name, one in ensembles.items()}
+
+        return estimate_selection(select_and_vote, self.pool, self.metric)
+
+    def select(self) -> tuple[FittedEnsemble, list[Voter]]:
+        """The selection on all votes, and its members refitted and calibrated."""
+        pool = self.pool
+        ensemble = self._builder(pool.votes()).best_panel(
+            self._model.max_members, self._try_dynamic
+        )
+        names = np.array(pool.names)[ensemble.kept].tolist()
+        pool.refit(names, self._deadline)
+        self._say(f"Selected {listed(names, most=len(names))}")
+        if self.metric.judges_labels:
+            note(
+                f"Aiming for {self.metric.title} weighs the classes, so the probabilities are no "
+                "longer frequencies. To keep them so, leave the metric at log loss and set a "
+                "decision, such as a wanted recall."
+            )
+        calibrations = [ensemble.calibrations[i] for i in ensemble.selector.kept_]
+        return ensemble, [
+            replace(pool.fitted[name], member=Calibrated(pool.fitted[name].member, calibration))
+            for name, calibration in zip(names, calibrations, strict=True)
+        ]
+
+    def _builder(self, votes: Votes) -> EnsembleBuilder:
+        return EnsembleBuilder(votes, self.metric, self._size.selection_cells)
+
+    def _say(self, text: str) -> None:
+        if self._model.verbose:
+            print(f"[{perf_counter() - self._started:5.1f} s] {text}", flush=True)
