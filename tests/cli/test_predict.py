@@ -46,8 +46,8 @@ def predict(run, model, tmp_path):
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(source, "_HEAD_BYTES", 100)
-    monkeypatch.setattr(delimited, "_BLOCK_CHARS", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_CHARS_PER_COLUMN", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
 
 
 def test_one_row_is_typed_as_in_training(predict):

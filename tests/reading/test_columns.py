@@ -149,7 +149,7 @@ def test_rows_without_a_label_are_counted_and_the_rest_keep_their_numbers(column
         assert column(["a", "", " ", " b"], target="x").to_dict() == {0: "a", 3: "b"}
 
 
-@pytest.mark.parametrize(("usual", "odd"), [("yes", "Yes"), ("no go", "no  go"), ("1", "1.0")])
+@pytest.mark.parametrize(("usual", "odd"), [("yes", "Yes"), ("no go", "no  go")])
 def test_similar_labels(column, usual, odd):
     labels = [odd, usual, usual]
     with pytest.raises(InputError, match=f"'{usual}' and '{odd}' .data row 1.*--similar-labels"):
@@ -177,13 +177,23 @@ def test_a_label_that_may_mean_missing_is_pointed_out(column):
 
 
 @pytest.mark.parametrize(
-    ("cells", "read_as"),
-    [(["31/01/85", "30/01/55"], "2055-01-30"), (["24-01-31", "24-02-03"], "2031-01-24")],
+    ("cells", "years"),
+    [
+        (["22-Dec-75", "14-Mar-70"], [1975, 1970]),
+        (["31/01/85", "30/01/55"], [1985, 1955]),
+        (["31/01/28", "30/01/55", "30/01/80", "30/01/99"], [1928, 1955, 1980, 1999]),
+        (["Jan 31, 99", "Jan 31, 04"], [1999, 2004]),
+        (["31/01/24", "30/01/33"], [2024, 2033]),
+    ],
     ids=str,
 )
-def test_a_short_year_in_the_future_is_pointed_out(column, cells, read_as):
-    with pytest.warns(ImpanelWarning, match=f"as {read_as}.*four digits"):
-        column(cells)
+def test_short_years_stay_together(column, cells, years):
+    assert column(cells).dt.year.tolist() == years
+
+
+def test_a_century_on_which_programs_disagree_is_pointed_out(column):
+    with pytest.warns(ImpanelWarning, match="as 1955 to 1985.*four digits"):
+        column(["31/01/85", "30/01/55"])
 
 
 def test_percentages_come_with_a_caution(column):
@@ -191,6 +201,99 @@ def test_percentages_come_with_a_caution(column):
         column(["36.6%", "4%"])
 
 
-def test_a_list_that_passes_for_a_decimal_is_pointed_out(read):
-    with pytest.warns(ImpanelWarning, match="1,3 with a decimal comma.*--categorical"):
-        read('picks,score\n"1,3",1.25\n2,3.5\n')
+@pytest.mark.parametrize("sep", ",\t")
+@pytest.mark.parametrize("scores", [[1.25, 3.5], [1.512, 2.125]])
+def test_ticked_boxes_are_no_decimals(read, sep, scores):
+    with pytest.warns(ImpanelWarning, match="'picks' as text.*--numeric"):
+        table = read(f'picks{sep}score\n"1,3"{sep}{scores[0]}\n2{sep}{scores[1]}\n')
+    assert table.to_dict("list") == {"picks": ["1,3", "2"], "score": scores}
+
+
+def test_a_lone_column_that_may_be_ticked_boxes_is_pointed_out(column):
+    with pytest.warns(ImpanelWarning, match="decimal comma.*--categorical"):
+        assert column(["1,5", "2"]).tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["$67,349", "$0", "$1,200"], [67349, 0, 1200]),
+        (["£1,200", "£12,000"], [1200, 12000]),
+        (["1.200 €", "950 €"], [1200, 950]),
+        (["$3.459", "$3.199"], [3.459, 3.199]),
+        (["1 year", "2 years"], [1, 2]),
+    ],
+    ids=str,
+)
+def test_whole_amounts(column, cells, numbers):
+    assert column(cells).tolist() == numbers
+
+
+@pytest.mark.parametrize("cells", [["001", "01", "1", "010"], ["10001", "02134"]], ids=str)
+def test_codes_keep_their_zeros(read, cells):
+    text = "code,n\n" + "".join(f"{cell},1\n" for cell in cells)
+    with pytest.warns(ImpanelWarning, match="as codes.*--numeric"):
+        assert read(text)["code"].tolist() == cells
+    assert read(text, numeric="code")["code"].tolist() == [*map(int, cells)]
+
+
+def test_unevenly_padded_counts_stay_numbers_with_a_note(column):
+    with pytest.warns(ImpanelWarning, match="as numbers, though it has '01'"):
+        assert column(["01", "0", "67"]).tolist() == [1, 0, 67]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), "10+ years"],
+        ["0 - not likely", *"123456789", "10 - very likely"],
+        [*"012345678", "nine or more"] * 2,
+        ["1 star", "2 stars", "no rating"],
+    ],
+    ids=lambda levels: levels[0],
+)
+def test_a_few_spelled_out_levels_are_categories(column, levels):
+    assert column(levels).tolist() == levels
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2021/03/01 6:17:13 PM GMT+2", "2021-03-01 16:17:13"),
+        ("2021-03-01 18:17 UTC-05:30", "2021-03-01 23:47"),
+        ("2021-03-01 18:17:13 PST", "2021-03-02 02:17:13"),
+        ("2021-07-01 18:17:13 Europe/Berlin", "2021-07-01 16:17:13"),
+        ("2021-03-01T18:17:13.5+01:00[Europe/Paris]", "2021-03-01 17:17:13.5"),
+        ("Mon, 01 Mar 2021 18:17:13 +0200", "2021-03-01 16:17:13"),
+        ("Mon Mar 01 2021 18:17:13 GMT+0200 (EET)", "2021-03-01 16:17:13"),
+        ("Mon Mar 01 18:17:13 CET 2021", "2021-03-01 17:17:13"),
+        ("March 1, 2021 at 12:05 a.m.", "2021-03-01 00:05"),
+        ("9999-12-31", "9999-12-31"),
+        *((period, "2024-04-01") for period in ["2024-04", "2024Q2", "Q2 2024", "Apr 2024"]),
+        *((week, "2024-04-01") for week in ["2024-W14", "2024-04-01/2024-04-07"]),
+    ],
+)
+def test_stamps_and_periods(column, cell, moment):
+    assert column([cell]).to_numpy()[0] == np.datetime64(moment)
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["05:17:13", "14:04", "2:04 PM", "12:30 am"], [19033, 50640, 50640, 1800]),
+        (["127:00:01", "-0:00:01.5"], [457201, -1.5]),
+        (["1 days 02:00:00", "1 day, 2:00:00", "-1 days +23:00:00"], [93600, 93600, -3600]),
+        (["P1DT2H", "PT5M", "1h 30m", "45 min"], [93600, 300, 5400, 2700]),
+        (["59:30", "1:02:03", "1:23.5"], [3570, 3723, 83.5]),
+    ],
+    ids=str,
+)
+def test_times_of_day_and_durations(column, cells, seconds):
+    assert column(cells).dt.total_seconds().tolist() == seconds
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("1", "1.0"), ("True", "TRUE")])
+def test_one_value_in_two_spellings_is_one_label(column, usual, odd):
+    with pytest.warns(ImpanelWarning, match="Merged"):
+        assert column([odd, usual, usual], target="x").tolist() == [usual] * 3
+    assert column(["3.1", "3.10"], target="x").tolist() == ["3.1", "3.10"]

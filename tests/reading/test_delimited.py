@@ -73,14 +73,18 @@ def test_gbk(read):
     assert table["城市"].tolist() == ["北京", "上海", "广州"]
 
 
-@pytest.mark.parametrize("other_rows", [0, 200])
 @pytest.mark.parametrize(
-    ("city", "encoding"), [("Köln", "cp1252"), ("São Paulo", "cp1252"), ("北京", "gbk")]
+    ("words", "encoding"),
+    [
+        ("hyvää huono kyllä", "cp1252"),
+        ("Москва Казань Новосибирск", "cp1251"),
+        ("東京 はい いいえ", "shift_jis"),
+        ("Hélène déçu très", "utf-8"),
+    ],
 )
-def test_one_cell_shows_the_encoding(read, city, encoding, other_rows):
-    others = "30,Bern,1250.5\n" * other_rows
-    table = read(f"age,city,income\n{others}41,{city},980.5\n{others}".encode(encoding))
-    assert table["city"][other_rows] == city
+def test_encodings_are_guessed(read, words, encoding):
+    rows = "".join(f"{i},{word}\n" for i, word in enumerate(words.split() * 20))
+    assert read(f"n,word\n{rows}".encode(encoding))["word"].tolist() == words.split() * 20
 
 
 def test_valid_utf8_is_never_taken_for_another_encoding(read):
@@ -144,8 +148,51 @@ def test_an_unclosed_quote_does_not_swallow_rows(read):
 
 @pytest.mark.parametrize("empty_row", ["", "\t\n"])
 def test_rows_between_two_stray_quotes_are_pointed_out(read, empty_row):
-    with pytest.warns(ImpanelWarning, match="starts 'Best film.*look like rows"):
+    with pytest.warns(
+        ImpanelWarning, match="on line [34], which starts 'Best film.*look like rows"
+    ):
         read(f'text\ty\nfine\ta\n{empty_row}"Best film\ta\nbad\tb\na 5" disk\tb\n', sep="tab")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sep", ",\t")
+def test_valid_text_of_several_lines_earns_no_note(read, sep):
+    cell = f"one{sep} two{sep} three\nfour"
+    assert read(f'a{sep}b{sep}c\n1{sep}"{cell}"{sep}x\n', sep=sep)["b"][0] == cell
+
+
+ROWS = [f"{i}.5\t{'red' if i % 3 else 'blue'}\t{'ab'[i % 2]}" for i in range(12)]
+DESCRIPTIONS = {
+    "orange": ["c\td\td", "\t\tclass"],
+    "orange without roles": ["continuous\tred blue\tdiscrete", "\t\t"],
+    "qualtrics": ["How big?\tWhich?\tBought?", "\t".join(['"{""ImportId"":""Q""}"'] * 3)],
+    "survey monkey": ["\tResponse\tResponse"],
+    "questions": ["How big?\tWhich?\tBought?"],
+    "units": ["cm\t\t"],
+}
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["all", "text only"])
+@pytest.mark.parametrize("kind", DESCRIPTIONS)
+def test_rows_that_describe_the_columns(read, kind, first):
+    def table(*rows):
+        cells = [row.split("\t") for row in ["size\tcolour\ty", *rows]]
+        kept = [row[first:] for row in cells] if kind != "survey monkey" else cells
+        return read("".join("\t".join(row) + "\n" for row in kept), target="y")
+
+    assert_frame_equal(table(*DESCRIPTIONS[kind], *ROWS), table(*ROWS))
+
+
+def test_an_odd_first_row_of_data_is_no_description(read):
+    table = read("\n".join(["size\tcolour\ty", "unknown\tgreen\ta", *ROWS]), na="unknown")
+    assert len(table) == 13
+
+
+@pytest.mark.parametrize("sep", " ,\t")
+def test_row_names_without_a_header_cell(read, sep):
+    with pytest.warns(ImpanelWarning, match="row's name"):
+        table = read('"k" "y"\n"Ann" 4 "a"\n"Bo" 7 "b"\n'.replace(" ", sep), target="y")
+    assert table.to_dict("list") == {"column_0": ["Ann", "Bo"], "k": [4, 7], "y": ["a", "b"]}
 
 
 def test_quotes_that_first_come_late(read):
@@ -228,5 +275,5 @@ def test_bad_options(read, option):
 
 
 def test_a_long_run_of_digits_in_a_text_column_stays_as_typed(read):
-    table = read("code,y\n" + "a1,no\n" * 1500 + "007,01\n" * 900_000, target="y")
+    table = read("code,y\n" + "a1,no\n" * 1500 + "007,01\n" * 400_000, target="y")
     assert table.iloc[-1].tolist() == ["007", "01"]

@@ -1,6 +1,6 @@
 import io
 import sys
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +59,34 @@ def test_stored_numbers_are_not_read_with_a_decimal_comma(read):
     assert table.to_numpy().tolist() == [[1.234, 0.5], [2.5, 1234]]
 
 
+def test_a_hidden_sheet_is_read_only_on_request(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(old=[["y", "a"], ["k", 1]], new=ROWS)))
+    book["old"].sheet_state = "hidden"
+    book.save(content := io.BytesIO())
+    assert list(read(content.getvalue(), target="y")) == ROWS[0]
+    assert list(read(content.getvalue(), sheet="old")) == ["y", "a"]
+
+
+def test_times_read_alike_from_every_format(read):
+    rows = [["at", "took"], [time(5, 17, 13), timedelta(hours=26)], [time(14), timedelta(0, 90)]]
+    frame = pd.DataFrame(rows[1:], columns=rows[0])
+    for content in (workbook(data=rows), frame.to_parquet(), frame.to_csv(index=False)):
+        seconds = read(content).apply(lambda column: column.dt.total_seconds())
+        assert seconds.to_dict("list") == {"at": [19033, 50400], "took": [93600, 90]}
+
+
+def test_parquet_stamps_of_96_bits_and_periods(read):
+    stamps = np.array(["9999-12-31", "1500-01-01"], dtype="datetime64[us]")
+    frame = pd.DataFrame({"end": stamps, "month": pd.period_range("2024-01", periods=2, freq="M")})
+    table = read(frame.to_parquet(use_deprecated_int96_timestamps=True))
+    np.testing.assert_array_equal(table["end"], stamps)
+    assert table["month"].tolist() == [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-02-01")]
+
+
+def test_a_table_that_was_read_can_be_saved(read):
+    assert_frame_equal(pd.read_parquet(io.BytesIO(read(CSV).to_parquet())), read(CSV))
+
+
 def test_parquet(read):
     table = pd.DataFrame(ROWS[1:], columns=ROWS[0], index=[7, 3]).astype({"y": str})
     table["day"] = table["day"].astype("datetime64[us]")
@@ -93,6 +121,30 @@ def test_arff_with_dates_and_keel_headers(read):
     np.testing.assert_array_equal(table["the size"], [1.5, np.nan])
     assert table["day"].tolist() == [pd.Timestamp("2024-02-01"), pd.NaT]
     assert table[["doors", "y"]].to_numpy().tolist() == [["2", "+"], ["4", "not so"]]
+
+
+def test_arff_with_weights_tabs_and_comments(read):
+    text = "@relation r\n@attribute n real % size\n@attribute y {a,'5% b'}\n@data\n"
+    text += "1,a,{2.5}\n2\t'5% b' % why, not\n3 , a {1}\n{0 4, 1 '5% b'}, {3}\n"
+    with pytest.warns(UserWarning, match="weights"):
+        assert read(text).to_dict("list") == {"n": [1, 2, 3, 4], "y": ["a", "5% b", "a", "5% b"]}
+    assert read("@relation r\n@attribute n real\n@data\n1%one\n")["n"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cell"),
+    [
+        ("", "2024-02-03T14:05:00"),
+        ("M/d/yy h:mm a", "2/3/24 2:05 PM"),
+        ("yyyyMMddHHmm", "202402031405"),
+        ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-02-03T15:05:00.000+01:00"),
+        ("EEEE, d MMMM yyyy HH:mm", "Saturday, 3 February 2024 14:05"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Sat Feb 03 15:05:00 CET 2024"),
+    ],
+)
+def test_arff_date_patterns(read, pattern, cell):
+    table = read(f'@relation r\n@attribute at date "{pattern}" % when\n@data\n"{cell}"\n?\n')
+    assert table["at"].tolist() == [pd.Timestamp("2024-02-03 14:05"), pd.NaT]
 
 
 SPARSE_ARFF = """@relation r

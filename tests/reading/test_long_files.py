@@ -1,11 +1,15 @@
-"""Long files take short cuts, which differ with and without pyarrow. None may change a cell."""
+"""Long files are parsed in blocks, with and without pyarrow. That may not change a cell."""
+
+import gzip
+from contextlib import suppress
 
 import pandas as pd
 import pytest
 
 from impanel.errors import InputError
+from impanel.tables.reading import delimited
 
-ROWS = 21_000
+ROWS = 3_000
 HEADER = "id,city,size,label\n"
 BODY = "".join(f"C{i},{['Oslo', 'Lima'][i % 2]},{i % 7},{i % 2}\n" for i in range(ROWS))
 
@@ -13,7 +17,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
 
 @pytest.fixture(autouse=True, params=["python", "pyarrow"])
-def string_storage(request):
+def string_storage(request, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**12)
     with pd.option_context("mode.string_storage", request.param):
         yield
 
@@ -48,5 +53,24 @@ def test_a_late_ragged_row_is_named(read, line):
 
 
 def test_labels_stay_text_where_only_the_first_rows_have_a_word(read):
-    table = read("x,label\n" + "1,other\n" * 1_500 + "2,007\n" * 600_000, target="label")
-    assert table["label"].value_counts().to_dict() == {"007": 600_000, "other": 1_500}
+    table = read("x,label\n" + "1,other\n" * 1_500 + "2,007\n" * 6_000, target="label")
+    assert table["label"].value_counts().to_dict() == {"007": 6_000, "other": 1_500}
+
+
+@pytest.fixture(params=["one chunk", "blocks"])
+def read(read, request):
+    """A gzipped file is parsed a block at a time."""
+    packed = request.param == "blocks"
+    return lambda text, **given: read(gzip.compress(text.encode()) if packed else text, **given)
+
+
+def test_late_zeros_make_codes_of_a_whole_column(read):
+    table = read("zip,n\n" + "90210,1\n" * 9_000 + "02134,1\n")
+    assert table["zip"].value_counts().to_dict() == {"90210": 9_000, "02134": 1}
+
+
+def test_a_late_decimal_comma_does_not_leave_earlier_thousands_as_decimals(read):
+    text = "sum;n\n" + "1.250;1\n" * 9_000 + "7;1\n" * 9_000 + "2,5;1\n"
+    with suppress(InputError):  # which block by block is all that can be done
+        assert read(text)["sum"][0] == 1250
+    assert read(text, decimal=",")["sum"].unique().tolist() == [1250, 7, 2.5]

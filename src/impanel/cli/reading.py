@@ -43,6 +43,9 @@ class ReadingFlags:
     categorical: Annotated[
         list[str] | None, _flag("--categorical", "COLS", "Columns whose numbers are categories.")
     ] = None
+    numeric: Annotated[
+        list[str] | None, _flag("--numeric", "COLS", "Columns of numbers that look like codes.")
+    ] = None
 
     def options(self) -> "ReadOptions":
         from ..tables.reading.options import ReadOptions
@@ -50,7 +53,7 @@ class ReadingFlags:
         return ReadOptions(**vars(self))
 
     def as_in_training(self, about: dict[str, Any]) -> "ReadingFlags":
-        """With the `--na` that a model file records, or else -999 would turn into a number."""
+        """With the `--na` that earlier model files record beside the model, and not in it."""
         if "na" not in about:
             return self
         return dataclasses.replace(self, na=[*about["na"], *(self.na or ())])
@@ -71,15 +74,21 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def read_labelled(file: Path, target: str, reading: ReadingFlags, model: Any = None) -> Any:
-    """The features and the labels: of a table to train on, or of one to test `model` on."""
-    from ..tables.reading import read_table, target_column
+def read_labelled(
+    file: Path, target: str, reading: ReadingFlags, model: Any = None, *, seed: int = 0
+) -> Any:
+    """The features and the labels: of a table to train on, or of one to test `model` on.
+
+    `seed` draws the sample, if the file is too large to train on.
+    """
+    from ..tables.reading import target_column
     from ..tables.reading.for_model import read_test_table
+    from ..tables.reading.table import read_training_table
     from ..tables.screening import refuse_continuous
 
     if model is not None:
         return read_test_table(file, model.schema_, reading.options(), target, model.classes_)
-    table = read_table(file, target=target, **vars(reading))
+    table = read_training_table(file, target, reading.options(), seed)
     labels = table.pop(target_column(table, target))
     refuse_continuous(labels)
     return table, labels

@@ -1,8 +1,6 @@
 """One column's cells as numbers: the conversions behind the schema."""
 
-import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,81 +8,49 @@ from pandas.api.types import infer_dtype
 
 from .._typing import Floats, Ints
 from ..errors import InputError
+from .notation.inference import time_notation
+from .notation.record import TRUTH, Notation
+from .notation.values import code_value, factorized, spelling
 
 NUMBER, CATEGORY, DATE, TEXT, IGNORED = "number", "category", "date", "text", "ignored"
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
-_TEMPORAL = {"datetime64", "datetime", "date"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
-_TRUTH = {"true": 1.0, "false": 0.0}
 
 
-def kind_of(cells: pd.Series) -> str:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return CATEGORY
-    present = cells.dropna()
-    if not len(present):  # later rows may hold text or dates, which then count as unseen
-        return CATEGORY if cells.dtype.kind in "OUM" else NUMBER
-    inferred = infer_dtype(present)
+def kind_of(cells: pd.Series, noted: Notation | None) -> tuple[str, Notation | None]:
+    """A training column's kind and notation. `noted` is how its file wrote it, if that is known."""
+    inferred = infer_dtype(cells) if cells.count() else "empty"
     if inferred == "complex":
         raise InputError(f"Complex data not supported: column {cells.name!r} holds some.")
-    if inferred in _NUMERIC or cells.dtype.kind == "m":
-        return NUMBER
-    if inferred in _TEMPORAL or (inferred == "string" and _are_iso_dates(present)):
-        return DATE
-    return CATEGORY
-
-
-def _are_iso_dates(text: pd.Series) -> bool:
-    return all(map(_ISO_DATE.fullmatch, text)) and _timestamps(text).notna().all()
-
-
-def _timestamps(cells: pd.Series) -> pd.Series:
-    return pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
+    if inferred == "empty":  # later rows may hold text or dates, which then count as unseen
+        form = TEXT if cells.dtype.kind in "OUM" else NUMBER
+    elif inferred in _NUMERIC:
+        form = TRUTH if inferred == "boolean" else NUMBER
+    elif inferred == "categorical" or (noted and noted.form == TEXT and inferred == "string"):
+        form = TEXT
+    else:
+        timed = time_notation(cells)
+        form = timed.form if timed else TEXT
+        noted = noted if noted and noted.form == form else timed
+    if not noted or noted.form != form:  # the column was not read from a file, or changed since
+        noted = Notation(form) if form == TRUTH else None
+    return {TEXT: CATEGORY, DATE: DATE}.get(form, NUMBER), noted
 
 
 def as_numbers(cells: pd.Series) -> Floats:
-    if cells.dtype.kind in "biuf":
-        return cells.to_numpy(dtype=float, na_value=np.nan)
+    """Numbers as they are, durations as seconds, and dates as days since 1970 in UTC."""
+    if cells.dtype.kind == "M":
+        since_epoch = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC", unit="s")
+        return as_numbers(since_epoch) / 86_400
     if cells.dtype.kind == "m":
-        return cells.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
-    plain = cells.astype(object).map(lambda cell: _TRUTH.get(str(cell).strip().lower(), cell))
-    numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    _refuse_unreadable(cells, numbers, "numbers")
-    return numbers
-
-
-def as_days(cells: pd.Series) -> Floats:
-    """Days since 1970, in UTC."""
-    since_epoch = _timestamps(cells) - pd.Timestamp(0, tz="UTC", unit="s")
-    days = since_epoch.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan) / 86_400
-    _refuse_unreadable(cells, days, "dates such as 2024-01-31")
-    return days
-
-
-def _refuse_unreadable(cells: pd.Series, converted: Floats, expected: str) -> None:
-    for row in np.flatnonzero(np.isnan(converted) & cells.notna().to_numpy()):
-        if str(cells.iloc[row]).strip():
-            raise InputError(
-                f"Column {cells.name!r} held {expected} in training, but row {row + 1} has "
-                f"{cells.iloc[row]!r}. Correct that cell or leave it empty."
-            )
-
-
-def spelling(value: Any) -> str:
-    """A category as text. 1 and 1.0 are one category: a missing cell turns one into the other."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+        cells = cells.dt.total_seconds()
+    return cells.to_numpy(dtype=float, na_value=np.nan)
 
 
 def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
     """Each cell's place (-1 if missing) among the distinct spellings, and those spellings."""
-    try:
-        places, values = pd.factorize(cells)
-    except TypeError:  # cells such as lists cannot be hashed
-        places, values = pd.factorize(cells.map(str, na_action="ignore"))
-    return places, [spelling(value) for value in np.asarray(values, dtype=object)]
+    places, values = factorized(cells)
+    return places, [spelling(value) for value in values]
 
 
 def categories_of(cells: pd.Series) -> list[str]:
@@ -94,12 +60,9 @@ def categories_of(cells: pd.Series) -> list[str]:
     return sorted(set(distinct(cells)[1]))
 
 
-def loose_spelling(text: str) -> str:
+def loose_spelling(text: str) -> object:
     """What is left of a name when letter case, padding and the form of a number are ignored."""
-    try:
-        return repr(float(text))
-    except ValueError:
-        return text.strip().casefold()
+    return text.strip().casefold() if (value := code_value(text)) is None else value
 
 
 class Lookup:
@@ -107,14 +70,14 @@ class Lookup:
 
     def __init__(self, known: Sequence[str]) -> None:
         self._exact: Mapping[str, int] = {text: place for place, text in enumerate(known)}
-        self._loose: dict[str, int] | None = None
+        self._loose: dict[object, int] | None = None
 
     def find(self, text: str) -> int:
         """The place of `text`, or -1."""
         if text in self._exact:
             return self._exact[text]
         if self._loose is None:
-            loose: dict[str, int] = {}
+            loose: dict[object, int] = {}
             for known, place in self._exact.items():
                 key = loose_spelling(known)
                 loose[key] = -1 if key in loose else place

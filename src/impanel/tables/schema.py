@@ -17,6 +17,8 @@ from ..errors import InputError, did_you_mean, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
 from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Lookup
+from .notation.following import Follower
+from .notation.record import Notation, attached_notations
 from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
@@ -37,6 +39,7 @@ class Schema:
     named: bool  # false where the names were made up for an array
     sparse: bool
     texts: list[str] = field(default_factory=list)  # free text, and categories read as text too
+    notations: dict[str, Notation] = field(default_factory=dict)  # by name, where one is known
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds) == len(self.categories), "columns disagree")
@@ -53,16 +56,19 @@ class Schema:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
+        notations = {}
         if is_sparse or (not is_frame and X.dtype.kind in "biuf"):
             kinds = [NUMBER] * width
         else:
-            X = _as_frame(X)
-            kinds = [cells.kind_of(column) for _, column in X.items()]
+            X, noted = _as_frame(X), attached_notations(X)
+            found = [cells.kind_of(column, noted.get(name)) for name, column in X.items()]
+            kinds = [kind for kind, _ in found]
+            notations = {name: how for name, (_, how) in zip(names, found, strict=True) if how}
         categories = [
             cells.categories_of(X.iloc[:, i]) if kind == CATEGORY else []
             for i, kind in enumerate(kinds)
         ]
-        return cls(names, kinds, categories, named=is_frame, sparse=is_sparse)
+        return cls(names, kinds, categories, named=is_frame, sparse=is_sparse, notations=notations)
 
     @cached_property
     def used(self) -> Ints:
@@ -105,7 +111,7 @@ class Schema:
         return replace(self, kinds=kinds, categories=categories, texts=[*free, *also])
 
     @cached_property
-    def _lookups(self) -> dict[int, Lookup]:
+    def lookups(self) -> dict[int, Lookup]:
         columns = np.flatnonzero(self.categorical).tolist()
         return {j: Lookup(self.categories[self.used[j]]) for j in columns}
 
@@ -120,6 +126,16 @@ class Schema:
         categories = [known if i in kept else [] for i, known in enumerate(self.categories)]
         return replace(self, kinds=kinds, categories=categories)
 
+    def notation(self, column: int) -> Notation:
+        """How a column of the training table was written."""
+        kind = self.kinds[column]
+        plain = Notation(kind if kind in (NUMBER, DATE) else TEXT)
+        return self.notations.get(self.names[column], plain)
+
+    @cached_property
+    def has_markers(self) -> bool:
+        return any(notation.na for notation in self.notations.values())
+
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
         source = self._align(as_table(X), owner)
@@ -128,9 +144,9 @@ class Schema:
 
     def unseen(self, X: TableLike) -> dict[str, list[str]]:
         """By column, the categories that training never saw."""
-        frame = _as_frame(self._align(as_table(X), "the model")) if self._lookups else None
+        frame = _as_frame(self._align(as_table(X), "the model")) if self.lookups else None
         found = {}
-        for j, lookup in self._lookups.items():
+        for j, lookup in self.lookups.items():
             _, spellings = cells.distinct(frame.iloc[:, j])  # type: ignore[union-attr]
             if new := [text for text in spellings if lookup.find(text) < 0]:
                 found[self.used_names[j]] = new
@@ -190,9 +206,11 @@ class Schema:
         return aligned.set_axis(self.used_names, axis=1) if renamed else aligned
 
     def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        if not (self._lookups or texts or self.dates.any()) and _is_dense_numbers(source):
+        plain = not (self.lookups or texts or self.dates.any() or self.has_markers)
+        plain = plain and not any(n.unit or n.assumed for n in attached_notations(source).values())
+        if plain and _is_dense_numbers(source):
             matrix = _tame(np.array(source, dtype=float, order="C"))
-        elif not (self._lookups or texts) and _is_sparse(source):
+        elif not (self.lookups or texts) and _is_sparse(source):
             matrix = _as_csr(source)
             _tame(matrix.data)
             return matrix if self.sparse else matrix.toarray()
@@ -201,16 +219,18 @@ class Schema:
         return sparse.csr_array(matrix) if self.sparse else matrix
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        matrix = np.empty(source.shape)
-        for j, (_, column) in enumerate(_as_frame(source).items()):
-            if j in self._lookups:
-                matrix[:, j] = cells.as_codes(column, self._lookups[j])
+        matrix, noted = np.empty(source.shape), attached_notations(source)
+        follower = Follower(of_frame=True)
+        for j, (name, column) in enumerate(_as_frame(source).items()):
+            if j in self.lookups:
+                matrix[:, j] = cells.as_codes(column, self.lookups[j])
             elif j in texts:
                 matrix[:, j] = np.array([len(s) or np.nan for s in texts[j].strings])[
                     texts[j].places
                 ]
             else:
-                matrix[:, j] = cells.as_days(column) if self.dates[j] else cells.as_numbers(column)
+                read = follower.read_frame(column, self.notation(self.used[j]), noted.get(name))
+                matrix[:, j] = cells.as_numbers(read)
         return matrix
 
 
@@ -219,7 +239,7 @@ class Table:
     """Rows in two forms: as the user gave them, in training's column order, and as a matrix."""
 
     schema: Schema
-    _whole_source: TableLike
+    _whole_source: TableLike  # or a function that makes it
     matrix: Matrix
     _rows: Ints | None = None  # slicing a frame is slow, and few members need it
     texts: dict[int, Texts] = field(default_factory=dict)  # by column of the matrix
@@ -233,7 +253,8 @@ class Table:
 
     @cached_property
     def source(self) -> TableLike:
-        return self._whole_source if self._rows is None else take(self._whole_source, self._rows)
+        whole = self._whole_source() if callable(self._whole_source) else self._whole_source
+        return whole if self._rows is None else take(whole, self._rows)
 
     def take(self, rows: Ints | slice) -> "Table":
         if isinstance(rows, slice) and rows == slice(0, len(self)):

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, did_you_mean, listed, note
-from ..cells import CATEGORY, spelling
+from ..notation.following import Follower
+from ..notation.record import NUMBER, TEXT
+from ..notation.values import as_text, factorized, spelling
 from ..schema import Schema
-from .columns import ColumnReader
 from .formats import open_table
 from .labels import labelled_rows
 from .names import find_column, find_columns, is_position, match_names
 from .options import ReadOptions
-from .raw import RawTable, as_typed
-from .rows import counted, data_rows
+from .raw import RawTable
+from .rows import counted, data_rows, joined
 from .source import open_source
 
 _EXAMPLES = 4
@@ -25,12 +26,12 @@ def read_chunks(
     path: str | PathLike[str], schema: Schema, options: ReadOptions, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """A chunk at a time: the model's features, and the columns `keep` exactly as typed."""
-    with open_source(path, chunked=True) as source:
+    with open_source(path) as source:
         raw = open_table(source, schema.used_names, options, for_model=True)
         kept = find_columns(raw.names, keep)
         features = _Features(raw, schema, options, kept=kept)
-        for frame in data_rows(raw.chunks({*kept, *features.text_columns})):
-            typed = {name: as_typed(frame[name]) for name in kept}
+        for frame in features.chunks():
+            typed = {name: _as_typed(frame[name]) for name in kept}
             yield features.of(frame), pd.DataFrame(typed, index=frame.index)
         features.report()
 
@@ -43,18 +44,21 @@ def read_test_table(
     classes: np.ndarray,
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The model's features and the labels, of the rows that have a label."""
-    with open_source(path, chunked=False) as source:
+    with open_source(path) as source:
         wanted = schema.used_names + ([] if is_position(target) else [target])
-        raw = open_table(source, wanted, options, for_model=True)
+        raw = open_table(source, wanted, options, for_model=True, at_once=np.inf)
         label = find_column(raw.names, target)
         features = _Features(raw, schema, options, labels=[label])
-        (frame,) = data_rows(raw.chunks({label, *features.text_columns}))
-        # Classes that are numbers or truth values have no spelling to keep to: TRUE is True.
-        similar = options.similar_labels or ("merge" if classes.dtype.kind in "biuf" else None)
+        frame, similar = joined(features.chunks()), options.similar_labels
         frame = labelled_rows(frame, label, similar, [*map(spelling, classes.tolist())])
         table = features.of(frame)
         features.report()
         return table, frame[label]
+
+
+def _as_typed(column: pd.Series) -> pd.Series:
+    places, cells = factorized(column)
+    return pd.Series(pd.Series([*map(as_text, cells), ""], dtype=str).array[places], column.index)
 
 
 class _Features:
@@ -69,23 +73,39 @@ class _Features:
         kept: Sequence[str] = (),
         labels: Sequence[str] = (),
     ) -> None:
-        self._schema = schema
-        self._reader = ColumnReader(raw, options)
+        self._raw, self._schema, self._options, self._copied = (
+            raw,
+            schema,
+            options,
+            [*kept, *labels],
+        )
+        self._follower = Follower(options.decimal, options.date_order, options.na or ())
         self._sources = _find_sources(raw, schema, [*options.drop, *labels], kept)
         self._unseen: dict[str, tuple[int, list[str]]] = {}
         self._first_empty = 0
-        self.text_columns = [
-            self._sources[schema.names[i]] for i in schema.used if schema.kinds[i] == CATEGORY
-        ]
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
+        marks, given = self._raw.marks, self._options.decimal
+        schema = self._schema
+        notations = {self._sources[schema.names[i]]: schema.notation(i) for i in schema.used}
+        styles = {
+            n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
+        }
+        mark = max(".,", key=list(styles.values()).count)
+        unproven = (
+            not given and marks.decimal != mark and (marks.points or marks.commas or marks.doubtful)
+        )
+        text = {n for n, how in notations.items() if how.form == TEXT}
+        text |= {n for n, style in styles.items() if style != mark or unproven}
+        return data_rows(self._raw.chunks(text.union(self._copied), mark))
 
     def of(self, frame: pd.DataFrame) -> pd.DataFrame:
         schema = self._schema
-        self._reader.learn_date_order(frame)
         columns: dict[str, object] = dict.fromkeys([] if schema.named else schema.names, 0.0)
-        for i in schema.used:
-            cells = frame[self._sources[schema.names[i]]]
-            typed = self._reader.read(cells, schema.kinds[i], schema.categories[i])
-            columns[schema.names[i]] = typed.array
+        for i, name in zip(schema.used, schema.used_names, strict=True):
+            cells, notation = frame[self._sources[name]], schema.notation(i)
+            columns[name] = self._follower.read(cells, notation, schema.categories[i]).array
         table = pd.DataFrame(columns, index=frame.index, copy=False)
         if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
             self._first_empty = self._first_empty or empty.idxmax() + 1

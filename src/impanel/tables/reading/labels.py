@@ -1,14 +1,13 @@
 """Labels stay as typed, but two spellings of one class must not pass for two classes."""
 
-import re
-import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listed, note
-from .raw import MISSING, as_text, distinct, spread, tidy
+from ..cells import Lookup
+from ..notation.values import MISSING, Values, code_value
 from .rows import counted
 
 
@@ -32,42 +31,25 @@ def labelled_rows(
 
 def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str]) -> pd.Series:
     """The labels as text, missing where empty. A model's `classes` are the spellings to prefer."""
-    codes, values = distinct(column)
-    typed = [as_text(value) for value in values]
-    labels = [text if text in classes else tidy(text) for text in typed]
-    if len({text.strip() for text in typed} - {""}) < len({text for text in typed if text.strip()}):
+    values = Values.of(column).without(frozenset({""}))
+    labels, known = values.texts, Lookup(classes)
+    if len(set(labels)) < len(labels):
         note("Some labels differ only in the spaces around them. They count as one.")
     for marker in sorted(MISSING.intersection(labels).difference(classes)):
         note(f"The label {marker!r} counts as a class. To skip those rows, leave it empty.")
-    if similar != "keep":
-        strays = stray_spellings(labels, codes, classes)
-        if strays and similar is None:
-            stray = next(iter(strays))
-            row = column.index[np.argmax(codes == labels.index(stray))] + 1
+    # A program may write the class 1 as 1.0 or TRUE, and a frame's class may have padding.
+    found = {label: classes[at] for label in labels if (at := known.find(label)) >= 0}
+    same = {x: to for x, to in found.items() if code_value(x) is not None or x == to.strip()}
+    strays = {} if similar == "keep" else values.strays(classes)
+    strays = {stray: usual for stray, usual in strays.items() if stray not in same}
+    for stray in strays:
+        if similar is None and code_value(stray) is None:
+            row = column.index[values.locate(np.array(labels) == stray)[1]] + 1
             raise InputError(
-                f"The labels {strays[stray]!r} and {stray!r} (data row {row}) differ only in "
-                "letter case, spaces or spelling. Pass --similar-labels merge if they are one "
-                "class, or --similar-labels keep if they are two."
+                f"The labels {strays[stray]!r} and {stray!r} (data row {row}) "
+                "differ only in letter case, spaces or spelling. Pass --similar-labels merge if "
+                "they are one class, or --similar-labels keep if they are two."
             )
-        if strays:
-            note(f"Merged the labels {listed(strays)} into {listed(strays.values())}.")
-        labels = [strays.get(label, label) for label in labels]
-    if labels == values and all(labels) and column.dtype == "str":
-        return column
-    return spread(labels, codes, column, np.array([not label for label in labels], dtype=bool))
-
-
-def stray_spellings(texts: list[str], codes: np.ndarray, known: Collection[str]) -> dict[str, str]:
-    """For each text that only respells a `known` or a commoner one, that other spelling."""
-    commonest_first = [texts[i] for i in np.argsort(-np.bincount(codes), kind="stable")]
-    usual: dict[str, str] = {}
-    for text in [*known, *commonest_first]:
-        usual.setdefault(_gist(text), text)
-    spellings = {text: usual[_gist(text)] for text in texts if text not in known}
-    return {text: other for text, other in spellings.items() if text != other}
-
-
-def _gist(label: str) -> str:
-    """What `Yes`, `yes.` and `y es` share, or `1` and `1.0`."""
-    squeezed = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return re.sub(r"(?<=[^.])\.0*$", "", squeezed)
+    if strays:
+        note(f"Merged the labels {listed(strays)} into {listed(strays.values())}.")
+    return values.as_categories(strays | same)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from ...errors import InputError, did_you_mean, listed, note
-from .raw import tidy
+from ..notation.values import tidy
 
 LEFT_OUT = "impanel_left_out"  # in a frame's attrs: the positions of the file's other columns
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError, check_choice
+from ..notation.values import tidy
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _NAMED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
@@ -25,10 +26,12 @@ class ReadOptions:
     similar_labels: str | None = None
     drop: Any = ()
     categorical: Any = ()
+    numeric: Any = ()
 
     def __post_init__(self) -> None:
         self.drop, self.categorical = _several(self.drop), _several(self.categorical)
-        self.na = None if self.na is None else tuple(map(str, _several(self.na)))
+        self.numeric = _several(self.numeric)
+        self.na = None if self.na is None else [tidy(str(text)) for text in _several(self.na)]
         if self.sep is not None:
             self.sep = _NAMED_SEPARATORS.get(self.sep, self.sep)
             if len(self.sep) != 1 or self.sep in '"\r\n' or not self.sep.isascii():

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, note
+from ..notation.numbers import parse_number
+from ..notation.values import Values, as_text, tidy
 from .names import default_name
-from .numbers import spelling
-from .raw import as_text, distinct, tidy
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|合计|总计):?", re.IGNORECASE)
 
@@ -34,20 +34,28 @@ def data_rows(chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         raise InputError("There are no data rows.")
 
 
+def joined(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One frame, in which a column that is numbers in one chunk and text in another has both."""
+    first, *rest = chunks
+    return pd.concat([first, *rest]) if rest else first
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
 def _repeated_headers(frame: pd.DataFrame) -> np.ndarray:
-    named = [name for i, name in enumerate(frame) if name != default_name(i)]
+    named = {
+        name: kind for i, (name, kind) in enumerate(frame.dtypes.items()) if name != default_name(i)
+    }
     repeated = np.zeros(len(frame), dtype=bool)
-    types = frame.dtypes
-    if len(named) > 1 and all(types[name].kind == "O" for name in named):
+    if len(named) > 1 and all(dtype.kind == "O" for dtype in named.values()):
         repeated = ~repeated
         for name in named:
-            codes, values = distinct(frame[name][repeated])
-            same = [tidy(as_text(value)) == name for value in values]
-            repeated[repeated] = np.array(same, dtype=bool)[codes]
+            values = Values.of(frame[name][repeated])
+            repeated[repeated] = np.array([*(t == name for t in values.texts), False])[
+                values.places
+            ]
     return repeated
 
 
@@ -60,6 +68,6 @@ def _ends_in_totals(frame: pd.DataFrame) -> bool:
     return (
         len(filled) > 1
         and _TOTAL.fullmatch(cells[filled[0]]) is not None
-        and all(spelling(cells[name]) for name in filled[1:])
+        and all(parse_number(cells[name]) for name in filled[1:])
         and (frame[filled[0]] == frame[filled[0]].iloc[-1]).sum() == 1
     )

@@ -1,13 +1,15 @@
 """A path or standard input, as a stream of bytes or of text."""
 
+import codecs
 import gzip
 import io
-import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,9 +19,9 @@ import charset_normalizer
 from ...errors import InputError, note
 
 # Every further candidate makes the right one less likely to win on a few accented letters.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_CHINESE_CHARACTER = re.compile(rb"[\xa1-\xfe]{2}")  # a common one in GBK, unlike the öl of Köln
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
 _HEAD_BYTES = 2**22
+_PIECE_BYTES = 2**18
 
 
 @dataclass
@@ -29,26 +31,29 @@ class Source:
     suffix: str
     head: bytes
     rest: Any
-    chunked: bool
     file: Path | None  # only if it holds these very bytes, and can be opened again
 
-    def binary(self) -> io.BufferedReader:
-        return io.BufferedReader(_Rejoined(self.head, self.rest), 2**16)
-
     def seekable(self) -> BinaryIO:
-        return self.rest if self.file else io.BytesIO(self.binary().read())
+        if not self.file:
+            return io.BytesIO(self.head + self.rest.read())
+        self.rest.seek(0)
+        return self.rest
 
-    def text(self, encoding: str | None) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self.binary(), encoding or self._likely_encoding())
+    def utf8(self, encoding: str | None) -> BinaryIO:
+        """The text in UTF-8, with line feeds for line ends and without NULs."""
+        encoding, pieces = encoding or self._likely_encoding(), _pieces(self.head, self.rest)
+        if codecs.lookup(encoding).name != "utf-8":
+            pieces, self.file = map(str.encode, codecs.iterdecode(pieces, encoding)), None
+        if b"\0" in self.head or b"\n" not in self.head:
+            self.file = None
+        return _stream(_with_line_feeds(pieces))
 
     def _likely_encoding(self) -> str:
-        sample = self.head if len(self.head) < _HEAD_BYTES else _whole_characters(self.head)
-        if b"\0" not in sample:  # it looks at a few places, and would miss a few telling lines
-            sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        encodings = _ENCODINGS + ["gb18030"] * bool(_CHINESE_CHARACTER.search(sample))
-        # Its scores are made for prose: they would rule out sound UTF-8 that is full of symbols.
-        matches = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=10)
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        # Its ranking is made for prose, and puts Chinese above a sound UTF-8 table of French names.
+        fits = charset_normalizer.from_bytes(
+            _sample(self.head), cp_isolation=_ENCODINGS, threshold=10
+        )
+        match = min(fits, key=lambda fit: fit.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(
                 "This is neither text nor a known table format. If it is text, pass --encoding."
@@ -58,14 +63,23 @@ class Source:
         return match.encoding
 
 
-def _whole_characters(head: bytes) -> bytes:
-    """Cut after a zero or punctuation byte at a multiple of 4: no encoding is in mid-character."""
+def _sample(head: bytes) -> bytes:
+    """The whole of a short file, or a long one's head up to a place between two characters."""
     ends = (end for end in range(len(head) // 4 * 4, 0, -4) if head[end - 1] < ord("0"))
-    return head[: next(ends, None)]
+    return head if len(head) < _HEAD_BYTES else head[: next(ends, None)]
+
+
+def _with_line_feeds(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    split = False  # between the two halves of a line end
+    for piece in pieces:
+        piece, split = piece.removeprefix(b"\n" * split), piece.endswith(b"\r")
+        if b"\r" in piece:
+            piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield piece.replace(b"\0", b"") if b"\0" in piece else piece
 
 
 @contextmanager
-def open_source(path: str | PathLike[str], *, chunked: bool) -> Iterator[Source]:
+def open_source(path: str | PathLike[str]) -> Iterator[Source]:
     """Open `path`, where "-" is standard input. Faults inside the block get the file's name."""
     piped = str(path) == "-"
     name = "Standard input" if piped else str(path)
@@ -75,12 +89,12 @@ def open_source(path: str | PathLike[str], *, chunked: bool) -> Iterator[Source]
             stream: Any = stack.enter_context(file.open("rb")) if file else sys.stdin.buffer
             head = stream.read(_HEAD_BYTES)
             if head.startswith(b"\x1f\x8b"):
-                stream = gzip.GzipFile(fileobj=io.BufferedReader(_Rejoined(head, stream)))
+                stream = gzip.GzipFile(fileobj=_stream(_pieces(head, stream)))
                 file, head = None, stream.read(_HEAD_BYTES)
             if not head or head.isspace():
                 raise InputError("The file is empty.")
             suffix = Path(name.lower().removesuffix(".gz")).suffix
-            yield Source(suffix, head, stream, chunked, file if file and file.is_file() else None)
+            yield Source(suffix, head, stream, file if file and file.is_file() else None)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except FileNotFoundError:
@@ -99,17 +113,22 @@ def open_source(path: str | PathLike[str], *, chunked: bool) -> Iterator[Source]
         raise InputError(f"{name}: {error.strerror or error}.") from None
 
 
-class _Rejoined(io.RawIOBase):
-    """The bytes already taken from a stream, followed by the rest of it."""
+def _pieces(head: bytes, rest: Any) -> Iterator[bytes]:
+    return chain([head], iter(partial(rest.read, _PIECE_BYTES), b""))
 
-    def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+
+def _stream(pieces: Iterator[bytes]) -> BinaryIO:
+    return io.BufferedReader(_Joined(pieces))
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto(buffer)
-
-    def readall(self) -> bytes:
-        return self._head.read() + self._rest.read()
+        if not (count := self._piece.readinto(buffer)):
+            self._piece = io.BytesIO(next(self._pieces, b""))
+        return count or self._piece.readinto(buffer)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -25,23 +25,21 @@ def looks_like_svmlight(sample: str) -> bool:
     return any(_LINE.fullmatch(line) for line in islice(lines, 1))
 
 
-def open_svmlight(
-    lines: Iterable[str], first_line: int, known: Sequence[str] | None, chunked: bool
-) -> RawTable:
+def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None) -> RawTable:
     """Features are named by their index. With a model's `known` names, the file takes its width."""
-    rows = ((n, text) for n, line in enumerate(lines, first_line) if (text := _content(line)))
+    rows = ((n, text) for n, line in lines if (text := _content(line)))
     if known is None:
         labels, matrix = _parse(list(rows))
         start = 0 if (matrix.indices == 0).any() else 1
         frame = _frame(labels, matrix, {str(i): i for i in range(start, matrix.shape[1])})
-        return RawTable(list(frame.columns), lambda as_typed: iter([frame]))
+        return RawTable(list(frame.columns), lambda *_: iter([frame]))
     named = [match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name))]
     bare = any(match[1] for match in named)  # a model of a matrix calls its first feature x0
 
-    def chunks(as_typed: Collection[str]) -> Iterator[pd.DataFrame]:
+    def chunks(*_: object) -> Iterator[pd.DataFrame]:
         indices: dict[str, int] = {}
         beyond = False
-        while batch := list(islice(rows, _CHUNK_ROWS if chunked else None)):
+        while batch := list(islice(rows, _CHUNK_ROWS)):
             labels, matrix = _parse(batch)
             has_zero = (matrix.indices == 0).any()
             if not indices:

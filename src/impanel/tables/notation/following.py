@@ -1,0 +1,186 @@
+"""Reading new cells as their column was written in training.
+
+A cell's value rests on that cell and on the model alone. Other cells can only get it refused.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, note
+from . import times
+from .inference import NAME_THE_MARK, NAME_THE_ORDER, describe_failures, split_readings, stored_form
+from .numbers import Percentage, number_readings, without_marked
+from .record import DATE, DURATION, NUMBER, TEXT, TRUTH, Notation
+from .values import MISSING, NO_QUANTITY, TRUTHS, Values
+
+_ANSWERS = TRUTHS | {"t": 1, "f": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
+_EXAMPLES = {NUMBER: "1234.5", TRUTH: "true", DATE: "2024-01-31", DURATION: "14:30:00"}
+_REMEDIES = {NUMBER: NAME_THE_MARK, DATE: NAME_THE_ORDER}
+_STYLES = {".": "decimal point", ",": "decimal comma", "dmy": "day first", "mdy": "month first"}
+
+
+@dataclass
+class Follower:
+    """Reads the columns of one table, perhaps in chunks. The settings overrule the model's."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    na: Sequence[str] = ()
+    of_frame: bool = False  # which no flag can mend
+    _contrary: dict[str, str] = field(default_factory=dict)  # by form, a cell in the other style
+    _doubtful: dict[str, str] = field(default_factory=dict)  # and one that has both readings
+    _units: dict[str, str] = field(default_factory=dict)
+    _noted: set[tuple[str, str]] = field(default_factory=set)
+
+    def read(self, column: pd.Series, notation: Notation, known: Collection[str] = ()) -> pd.Series:
+        """`column` in the form of `notation`. Categories that are `known` are never missing."""
+        form, stored, na = notation.form, stored_form(column), [*(notation.na or ()), *self.na]
+        if form == TEXT:
+            markers = {"", *na, *(MISSING if notation.na is None else ())}
+            return Values.of(column).without(frozenset(markers).difference(known)).as_categories()
+        if stored == form and form != NUMBER:
+            return times.as_stored_times(column)
+        if stored == DURATION and notation.unit == "day":  # `3 days` was read as the number 3
+            return column / pd.Timedelta(days=1)
+        numeric = form in (NUMBER, TRUTH)
+        if not (numeric and stored in (NUMBER, TRUTH) and not notation.unit):
+            values = Values.of(column).without(NO_QUANTITY.union(na))
+            if numeric:
+                parsed = self._numbers(values, notation)
+            elif form == DATE:
+                parsed = self._dates(values, notation)
+            else:
+                parsed = times.durations(values.texts, notation.style == "ms")
+            if (failed := pd.isna(parsed)).any():
+                found, word = describe_failures(values, failed)
+                remedy = f"Correct it, or pass --na {word!r} to treat it as missing."
+                if failed.sum() > 3:
+                    remedy = f"Write them like {_EXAMPLES[form]}."
+                needs = f"The model needs {form}s in column {values.name!r}"
+                self._refuse(values, failed, form, f"{needs}, but it has {found}. {remedy}")
+            column = values.spread(parsed)
+        return without_marked(column, na, notation.style) if numeric else column
+
+    def read_frame(self, column: pd.Series, notation: Notation, own: Notation | None) -> pd.Series:
+        """As `read`, but numbers are taken at their word, unless their `own` file was at odds."""
+        if notation.form == DATE or column.dtype.kind not in "biufm":
+            return self.read(column, notation)
+        if own and own.assumed and notation.style == ",":
+            raise InputError(
+                f"Column {column.name!r} had a decimal comma in training, but was now read with a "
+                "decimal point. Name the file's mark: read_table(..., decimal=',') or '.'."
+            )
+        if own and own.unit and notation.unit and own.unit != notation.unit:
+            raise InputError(f"Column {column.name!r} is in {own.unit!r}, not {notation.unit!r}.")
+        if own and own.unit == "%" and notation.high and own.fraction != notation.holds_fractions:
+            return column * 100 if own.fraction else column / 100
+        if column.dtype.kind == "m":
+            return self.read(column, notation) if notation.unit else column
+        return without_marked(column, notation.na or (), notation.style)
+
+    def _numbers(self, values: Values, notation: Notation) -> np.ndarray:
+        words = _ANSWERS if notation.form == TRUTH else TRUTHS
+        cells = [words.get(c.lower(), c) if type(c) is str else c for c in values.cells]
+        point, comma, units = number_readings(cells)
+        mark = self.decimal or notation.style or "."
+        usual, other = (comma, point) if mark == "," else (point, comma)
+        scale = self._scale(values, notation, units, np.where(np.isnan(usual), other, usual))
+        usual, other = usual / scale, other / scale
+        if self.decimal:
+            return usual
+        _, contrary, doubts = split_readings(usual, other)
+        if notation.high:  # a reading far from all of training's numbers is no rival
+            fits, other_fits = (
+                (notation.low / 10 <= abs(way)) & (abs(way) <= notation.high * 10)
+                for way in (usual, other)
+            )
+            contrary |= doubts & other_fits & ~fits & (abs(other) < abs(usual))
+            doubts &= other_fits & ~contrary
+            unsettled = doubts & ~fits
+        else:
+            unsettled = doubts & (abs(other) < abs(usual)) & (units == "")
+        self._weigh(values, NUMBER, "," if mark == "." else ".", contrary, doubts, unsettled)
+        return np.where(contrary, other, usual)
+
+    def _scale(self, values: Values, notation: Notation, units: Any, numbers: Any) -> Any:
+        """What to divide each number by, so that it is in the unit of training."""
+        name, trained = values.name, notation.unit
+        for unit in dict.fromkeys(units[~np.isnan(numbers)]):
+            if unit == trained:
+                continue
+            found = values.first((units == unit) & ~np.isnan(numbers))
+            if unit and unit != (expected := self._units.setdefault(name, trained or unit)):
+                raise InputError(
+                    f"Column {name!r} is in {expected!r}, but it has {found}. Convert that."
+                )
+            had = repr(trained) if trained else "no unit"
+            self._note_once(
+                name, "unit", f"Column {name!r} had {had} in training, but has {found}."
+            )
+        size, low, high = abs(numbers), notation.low, notation.high
+        fraction: Any = notation.holds_fractions
+        if trained == "%":  # a bare 0.85 may be 85%; and among fractions, so may a bare 85
+            near = (size % 1 > 0) & (size * 100 <= max(2 * high, 100))
+            doubts = (units == "") & (size > max(10 * high, 1) if fraction else near)
+        else:  # bare numbers of up to 10 may have been either
+            doubts = (units == "%") & (1 < high < 10) & (50 * low <= size) & (size <= 2 * high)
+            fraction = fraction or (high < 10) & (size > 2 * high)
+        if doubts.any():
+            remedy = "with a % sign" if trained else "as in training, without the % sign"
+            found = (
+                f"In column {name!r}, {values.first(doubts)} could be a percentage or a fraction"
+            )
+            raise InputError(f"{found}. Write it {remedy}.")
+        if not (trained or high):  # nothing is known, so each is as its file holds it
+            fraction = np.array([isinstance(cell, Percentage) for cell in values.cells], dtype=bool)
+        return np.where((units == "%") & fraction, 100, 1)
+
+    def _dates(self, values: Values, notation: Notation) -> np.ndarray:
+        order = self.date_order or notation.style
+        years = (notation.low, notation.high) if notation.high else times.POSIX_YEARS
+        readings = times.date_readings(values.texts, years, order == "ymd")
+        usual, other = readings[::-1] if order == "mdy" else readings
+        if self.date_order:
+            return usual
+        _, contrary, doubts = split_readings(usual, other)
+        rival, known = "dmy" if order == "mdy" else "mdy", bool(order)
+        self._weigh(values, DATE, rival, contrary & known, doubts, doubts & (not known))
+        return np.where(contrary, other, usual)
+
+    def _weigh(
+        self, values: Values, form: str, rival: str, contrary: Any, doubts: Any, unsettled: Any
+    ) -> None:
+        """Cells in the `rival` style earn a note, unless they put others in doubt."""
+        place = f"of column {values.name!r}"
+        if unsettled.any():
+            found = f"{values.first(unsettled)} {place} can be read in two ways"
+            message = f"{found}, and training does not settle which. {_REMEDIES[form]}"
+            self._refuse(values, unsettled, form, message)
+        if contrary.any():
+            found = f"{values.first(contrary)} {place} has the {_STYLES[rival]}, unlike training"
+            self._contrary.setdefault(form, found)
+        if doubts.any():
+            self._doubtful.setdefault(form, f"{values.first(doubts)} {place}")
+        if form in self._contrary and form in self._doubtful:
+            found = f"{self._contrary[form]}, so {self._doubtful[form]} can be read in two ways"
+            self._refuse(values, contrary | doubts, form, f"{found}. {_REMEDIES[form]}")
+        if contrary.any():
+            self._note_once("", form, f"{self._contrary[form]}. Such cells are read as they stand.")
+
+    def _refuse(self, values: Values, cells: Any, form: str, message: str) -> None:
+        if self.of_frame:
+            text, position = values.locate(cells)
+            message = (
+                f"Column {values.name!r} held {form}s in training, but row {position + 1} has "
+                f"{text!r}. Write it like {_EXAMPLES[form]}, or leave it empty."
+            )
+        raise InputError(message)
+
+    def _note_once(self, name: str, subject: str, message: str) -> None:
+        if (name, subject) not in self._noted:
+            self._noted.add((name, subject))
+            note(message)

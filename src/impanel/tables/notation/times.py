@@ -1,0 +1,166 @@
+"""Dates, periods, times of day and durations as people and programs write them."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_DAY, _WEEKDAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?:[a-z]{3,9},? )?"
+_YEAR, _RECENT_YEAR = r"(?P<y>\d{4}|\d\d)", r"(?P<y>(?:1[89]|2[01])\d\d)"
+_DATES = [
+    re.compile(form, _FLAGS)
+    for form in [
+        r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?(?:/\d{4}-\d\d-\d\d)?",
+        # With points, a short year needs padded fields beside it: 1.2.10 is a version.
+        rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]{_YEAR}",
+        rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}[-/ ] ?{_DAY},?[-/ ]{_YEAR}",
+        # A period counts as its first day.
+        rf"{_RECENT_YEAR}(?:[-/m年](?P<m>\d\d|\d(?=月))月?|[- ]?(?:q(?P<q>[1-4])|w(?P<w>\d\d)))",
+        rf"(?:(?P<m>\d\d)/|q(?P<q>[1-4])[-/ ]|{_MONTH}[-/ ]){_RECENT_YEAR}",
+    ]
+]
+_CLOCK = (
+    r"(?P<h>\d{1,5})(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?(?P<part>[.,]\d+)?|(?= ?[ap]m))"
+    r"(?:\s?(?P<half>[ap])\.?m\.?)?"
+)
+_ZONE = r"(?: ?(?P<zone>[a-z][a-z_/]*))?(?: ?(?P<sign>[-+])(?P<oh>\d\d?):?(?P<om>\d\d)?"
+_ZONE += r"(?: [a-z]{3,5}| ?[\[(].*[\])])?)?"
+_TIME = re.compile(rf"(?:(?<=\d)T|,? +(?:at )?){_CLOCK}{_ZONE}(?=(?: \d{{4}})?$)", _FLAGS)
+_ELAPSED = re.compile(rf"(?:(?P<days>-?\d+) days?,? )?(?P<sign>[-+]?){_CLOCK}", _FLAGS)
+_UNITS = {"d|days?": 86_400, "h|hours?|hrs?": 3_600, "m|min(?:ute)?s?": 60, "s|sec(?:ond)?s?": 1}
+_IN_UNITS = re.compile(
+    "P?" + "".join(rf"(?:T?(\d{{1,9}}(?:\.\d+)?) ?(?:{unit}),? ?)?" for unit in _UNITS), _FLAGS
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
+_HOURS_EAST = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1}
+_HOURS_EAST |= {"CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8}
+_HOURS_EAST |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HST": -10}
+_HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8}
+_HOURS_EAST |= {"PDT": -7, "AKST": -9, "AKDT": -8, "BRT": -3, "SAST": 2, "AWST": 8}
+POSIX_YEARS = (1969, 2068)
+
+
+def looks_like_date(text: str) -> bool:
+    return len(text) < 80 and _date_fields(_TIME.sub("", text)) is not None
+
+
+def looks_like_duration(text: str) -> bool:
+    """Whether `text` can be nothing else, as `5m` could."""
+    return seconds_of(text) is not None and bool(re.search(r":|^P|[ap]m$|\d\D+\d", text, re.I))
+
+
+def date_readings(
+    texts: Sequence[str], years: tuple[float, float] = POSIX_YEARS, year_first: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's moment in UTC (or NaT) with the day first, and with the month first.
+
+    A year of two digits falls in the century that is centred on `years`.
+    """
+    first = np.full(len(texts), "NaT", dtype="datetime64[us]")
+    zoned = np.array([bool(m[1]) if (m := _ISO.fullmatch(text)) else -1 for text in texts])
+    for iso in (zoned == 0, zoned == 1):  # together, pandas 2 lends one's offset to the next
+        if iso.any():
+            given = np.array(texts, dtype=object)[iso]
+            parsed = pd.to_datetime(given, format="ISO8601", errors="coerce", utc=True, cache=False)
+            first[iso] = parsed.tz_convert(None).to_numpy()
+    second, earliest = first.copy(), int(sum(years) + 1) // 2 - 50
+    for i in np.flatnonzero(np.isnat(first)).tolist():
+        time = _TIME.search(texts[i])
+        if fields := _date_fields(texts[i].replace(time[0], "") if time else texts[i]):
+            a, b, y = fields.get("a"), fields.get("b"), fields["y"]
+            if not a:
+                first[i] = second[i] = _moment(fields, time, earliest)
+            elif year_first:
+                first[i] = second[i] = _moment({"y": a, "m": b, "d": y}, time, earliest)
+            else:
+                first[i] = _moment({"y": y, "m": b, "d": a}, time, earliest)
+                second[i] = _moment({"y": y, "m": a, "d": b}, time, earliest)
+    return first, second
+
+
+def shown_order(texts: Sequence[str]) -> str:
+    """The order of day and month, if only one of them makes dates of `texts`."""
+    no_dmy, no_mdy = map(np.isnat, date_readings([t for t in texts if t[:1].isdigit()]))
+    dmy, mdy = (no_mdy & ~no_dmy).any(), (no_dmy & ~no_mdy).any()
+    return "" if dmy == mdy else "dmy" if dmy else "mdy"
+
+
+def likeliest_years(years: np.ndarray) -> tuple[int, int]:
+    """The shortest run of years that ends in these digits. From 30, it starts in the 1900s."""
+    digits = np.unique(years % 100)
+    gaps = (digits - np.roll(digits, 1) - 1) % 100
+    start, length = int(digits[gaps.argmax()]), 99 - int(gaps.max())
+    start += 1900 if start >= 30 or start + length >= 60 else 2000
+    return start, start + length
+
+
+def durations(texts: Sequence[str], in_minutes: bool = False) -> np.ndarray:
+    """Each text's duration, or time since midnight; or NaT."""
+    seconds = np.array([seconds_of(text, in_minutes) for text in texts], dtype=float)
+    return np.where(seconds < 9e12, seconds * 1e6, np.nan).round().astype("timedelta64[us]")
+
+
+def seconds_of(text: str, in_minutes: bool = False) -> float | None:
+    if match := _ELAPSED.fullmatch(text):
+        seconds = _since_midnight(match, in_minutes)
+        return int(match["days"] or 0) * 86_400 + (-seconds if match["sign"] == "-" else seconds)
+    match = _IN_UNITS.fullmatch(text)
+    if not match or not any(match.groups()) or re.fullmatch(r"P[^T]*M", text):  # P3M is months
+        return None
+    return sum(float(n) * size for n, size in zip(match.groups("0"), _UNITS.values(), strict=True))
+
+
+def _since_midnight(clock: re.Match[str], in_minutes: bool = False) -> float:
+    hours, minutes, part = int(clock["h"]), int(clock["m"] or 0), (clock["part"] or "0")
+    if clock["half"]:
+        hours = hours % 12 + 12 * (clock["half"].lower() == "p")
+    elif not clock["s"] and (in_minutes or clock["part"]):
+        return hours * 60 + minutes + float(part.replace(",", "."))
+    return hours * 3_600 + minutes * 60 + int(clock["s"] or 0) + float(part.replace(",", "."))
+
+
+def _date_fields(text: str) -> dict | None:
+    return next((match.groupdict() for form in _DATES if (match := form.fullmatch(text))), None)
+
+
+def _moment(fields: dict, time: re.Match[str] | None, earliest: int) -> datetime | None:
+    year = int(fields["y"])
+    if len(fields["y"]) <= 2:
+        year = earliest + (year - earliest) % 100
+    month = int(fields.get("m") or 3 * int(fields.get("q") or 1) - 2)
+    if name := fields.get("name"):
+        month = _MONTHS.index(name.lower()) + 1
+    try:
+        moment = datetime(year, month, int(fields.get("d") or 1))
+        if week := fields.get("w"):
+            moment = datetime.fromisocalendar(year, int(week), 1)
+        if time is None:
+            return moment
+        moment += timedelta(seconds=_since_midnight(time))
+        return moment - _offset(time, moment) if int(time["h"]) <= 24 else None
+    except (ValueError, LookupError, OverflowError, OSError):  # no such day, or no such zone
+        return None
+
+
+def _offset(time: re.Match[str], moment: datetime) -> timedelta:
+    if time["sign"]:  # GMT+2 is east of Greenwich, though dateutil and POSIX read it as west
+        return int(time["sign"] + "1") * timedelta(
+            hours=int(time["oh"]), minutes=int(time["om"] or 0)
+        )
+    if "/" in (zone := time["zone"] or "Z"):
+        return ZoneInfo(zone).utcoffset(moment) or timedelta()
+    return timedelta(hours=5.5 if zone == "IST" else _HOURS_EAST[zone.upper()])
+
+
+def as_stored_times(column: pd.Series) -> pd.Series:
+    """A column that holds moments or periods, as moments in UTC."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.start_time
+    return column.dt.tz_convert(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column

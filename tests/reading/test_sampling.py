@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+from impanel import read_table
+from impanel.cli.reading import ReadingFlags, read_labelled
+from impanel.errors import ImpanelWarning
+from impanel.tables.reading import delimited, sampling, table
+
+ROWS = 30_000
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**13)
+    monkeypatch.setattr(table, "_SURELY_FITS", 0)
+    labels = np.where(np.arange(ROWS) % 4, "no", "yes")
+    labels[[17_000, 29_999]] = "odd"
+    rows = "".join(f"{row},{label}\n" for row, label in enumerate(labels))
+    (tmp_path / "large.csv").write_text(f"row,y\n{rows}")
+    return tmp_path / "large.csv"
+
+
+def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 500_000)
+    with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
+        (X, y), (again, _), (other, _) = (
+            read_labelled(path, "y", ReadingFlags(), seed=seed) for seed in (0, 0, 1)
+        )
+    assert X.index.is_monotonic_increasing
+    assert X["row"].tolist() == X.index.tolist() == y.index.tolist()
+    assert y.index[y == "odd"].tolist() == [17_000, 29_999]
+    thirds = np.bincount(X.index[X.index > 1_000] // 10_000) / [9, 10, 10]
+    assert thirds.max() < 1.15 * thirds.min()
+    assert_frame_equal(X, again)
+    assert not X.index.equals(other.index)
+    assert len(read_table(path, target="y")) == ROWS
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_file_that_fits_is_read_whole(path):
+    assert len(read_labelled(path, "y", ReadingFlags())[0]) == ROWS
