@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .ensembles.minmax import MinMaxClassifier as MinMaxClassifier
     from .ensembles.selective import SelectiveClassifier as SelectiveClassifier
     from .evaluation import compare as compare
+    from .export import to_onnx as to_onnx
     from .storage import load as load
     from .storage import save as save
     from .tables.reading import read_table as read_table
@@ -26,6 +27,7 @@ _HOMES = {
     "read_table": ".tables.reading",
     "save": ".storage",
     "load": ".storage",
+    "to_onnx": ".export",
     "compare": ".evaluation",
 }
 __version__ = "0.1.0"

@@ -7,7 +7,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import compare, demo, evaluate, features, fit, predict, show
+from . import compare, demo, evaluate, export, features, fit, predict, show
 from .console import prepare_streams, reporting, show_error
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(evaluate.evaluate)
 app.command()(compare.compare)
 app.command()(features.features)
 app.command()(show.show)
+app.command()(export.export)
 app.command()(demo.demo)
 
 

@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import say
+from .options import ModelFile, check_outputs
+
+
+def export(
+    model_file: ModelFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="ONNX", help="The file to write.")
+    ],
+) -> None:
+    """Write a saved model as one ONNX graph, which runs without impanel."""
+    from ..export import to_onnx
+    from ..storage.model_file import read_model
+
+    check_outputs([output], [model_file])
+    graph = to_onnx(read_model(model_file)[0], output)
+    say(
+        f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
+        "does. Pass each column under its name; the outputs are label and probabilities."
+    )
+    for entry in graph.metadata_props:
+        if entry.key not in ("classes", "columns"):
+            say(f"  {entry.key}: {entry.value}")

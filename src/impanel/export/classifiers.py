@@ -1,0 +1,141 @@
+"""Each kind of classifier: how its members' answers become one."""
+
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from ..auto import AutoClassifier
+from ..ensembles.boosting import AdaCostClassifier, DampedAdaBoostClassifier
+from ..ensembles.boosting.base import BoostedClassifier
+from ..ensembles.boosting.vote import Vote
+from ..ensembles.column_subsets import EncodedSubsets
+from ..ensembles.minmax import MinMaxClassifier
+from ..ensembles.minmax.modules import _SURE, Separate
+from ..ensembles.minmax.network import MinMaxNetwork
+from ..ensembles.selective import PanelClassifier, SelectiveClassifier
+from ..members.base import Softmax
+from ..members.panel import Voter
+from ..selection.base import StaticSelector
+from ..tables.encoder import Encoder
+from .columns import Rows
+from .graph import NotExportableError, Value
+from .members import softmax, worst_margins
+from .parts import margins, predict_proba, scores, transform
+from .trees import sums
+
+
+def _view(rows: Rows, encoder: Encoder | None) -> Value | Rows:
+    return rows if encoder is None else transform(encoder, rows)
+
+
+def _ask(voter: Voter, X: Value | Rows) -> Value:
+    try:
+        return predict_proba(voter.member, X)
+    except NotExportableError as part:
+        raise NotExportableError(f"the member {voter.name!r} ({part})") from None
+
+
+@predict_proba.of(SelectiveClassifier)
+def _panel(model: PanelClassifier, rows: Rows) -> Value:
+    selector, panel = model.selector_, model.panel_
+    if not isinstance(selector, StaticSelector):
+        raise NotExportableError(f"{type(selector).__name__}, which selects members for each row")
+    ballots = [_ask(voter, _view(rows, voter.encoder)) for voter in panel.voters]
+    if model.voting_ == "hard":
+        # The second term passes on a NaN.
+        ballots = [one.argmax().one_hot(panel.n_classes) + one * 0.0 for one in ballots]
+    totals = reduce(add, [one * w for one, w in zip(ballots, selector.weights_, strict=True)])
+    if model.voting_ == "hard":
+        totals = (totals * 1e12).op("Round")
+    return totals.shares()
+
+
+@predict_proba.of(AutoClassifier)
+def _auto(model: AutoClassifier, rows: Rows) -> Value:
+    return transform(model.calibration_, _panel(model, rows))
+
+
+@predict_proba.of(AdaCostClassifier, DampedAdaBoostClassifier)
+def _booster(model: BoostedClassifier, rows: Rows) -> Value:
+    subsets, kept = model._subsets, model._columns
+    X: Value | Rows = rows
+    if isinstance(subsets, EncodedSubsets):
+        X = transform(subsets.encoder, rows).columns(np.flatnonzero(np.isin(subsets.sources, kept)))
+    elif len(kept) < len(rows.schema.used):
+        X = rows.of_columns(kept)
+    return softmax(scores(model._vote, X) * float(model._inverse_temperature))
+
+
+@scores.of(Vote)
+def _vote(vote: Vote, X: Value) -> Value:
+    if vote._forest is not None:
+        return sums(vote._forest, X)
+    ballots = []
+    for one in vote.rounds:
+        member = one.member
+        said = scores(member.scorer, X) if isinstance(member, Softmax) else predict_proba(member, X)
+        ballots.append(said.argmax().one_hot(vote.n_classes) * float(one.weight) + said.max() * 0.0)
+    return reduce(add, ballots)
+
+
+@predict_proba.of(MinMaxClassifier)
+def _min_max(model: MinMaxClassifier, rows: Rows) -> Value:
+    of_classes = scores(model._network, rows)
+    factors = of_classes.argmax().look_up(model._inverse_temperatures[:, None])
+    return softmax(of_classes * factors)
+
+
+@scores.of(MinMaxNetwork)
+def _modular_network(network: MinMaxNetwork, rows: Rows) -> Value:
+    if network.cleaners:
+        raise NotExportableError("MinMaxClassifier with clean=True")
+    seen = rows if network.columns is None else rows.of_columns(network.columns)
+    of_modules, grid = margins(network.modules, _view(seen, network.encoder)), network.grid
+    heights = None
+    if (plane := network.hyperplane) is not None and network.rule == "minmax":
+        heights = (rows.matrix.filled(plane.fill) @ plane.weights[:, None] * 1e9).op("Round") / 1e9
+    of_pairs = []
+    for pair in grid.pairs:
+        own = of_modules.columns(np.arange(pair.start, pair.stop))
+        if network.rule == "minmax":
+            starts = grid.positive_starts(pair)
+            of_pairs.append(_best_worst(own, starts, grid.reach[pair], heights))
+        else:
+            of_pairs.append(_combined(network.rule, own, pair.stop - pair.start))
+    worst = worst_margins(
+        rows.matrix.graph.hstack(of_pairs), network._class_pairs, network.n_classes
+    )
+    return worst * 0.5
+
+
+def _combined(rule: str, own: Value, n: int) -> Value:
+    if rule == "medoid":
+        ordered = own.graph.ops("TopK", [own, [n]], 2)[0]
+        return ordered.columns([(n - 1) // 2, n // 2]).sum() * 0.5
+    mean = own.sum() / float(n)
+    return mean if rule == "mean" else (own.op("Sign").sum() + mean.op("Tanh") * 0.5) / float(n)
+
+
+def _best_worst(own: Value, starts: np.ndarray, reach: np.ndarray, heights: Value | None) -> Value:
+    """The least margin of the positive block, among those in reach, whose least is greatest."""
+    sizes = np.diff(starts, append=len(reach))
+    blocks = starts[:, None] + np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
+    least = own.columns(blocks).min(2, False)
+    if heights is None:
+        return least.max()
+    low, high = reach[starts].T
+    best = (heights < low).op("Or", heights > high).where(-np.inf, least).argmax()
+    return least.op("GatherElements", best.reshape(-1, 1), axis=1)
+
+
+@margins.of(Separate)
+def _separate_modules(modules: Separate, X: Value | Rows) -> Value:
+    odds = [
+        _ask(voter, X).op("Max", np.finfo(float).tiny).op("Log")
+        @ [[1.0 - 2 * side], [2.0 * side - 1]]
+        for voter, side in zip(modules.voters, modules.positive.tolist(), strict=True)
+    ]
+    whole = odds[0].graph.hstack(odds)
+    plain = whole.op("Clip", -_SURE, _SURE)
+    return plain + whole.op("Sign") * ((whole - plain).op("Abs") + 1.0).op("Log")

@@ -1,0 +1,101 @@
+"""Rows to check a graph on, made from the model alone: typical, missing, unseen, at thresholds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from .._kernels.trees import SPLITS_CATEGORIES
+from .._typing import Floats, Ints
+from ..ensembles.base import TableClassifier
+from ..ensembles.minmax.network import MinMaxNetwork
+from ..members.base import Partial
+from ..members.trees import Trees
+from ..tables.encoder import Encoder
+from ..tables.scaling import AffineScaler, RankScaler
+from ..tables.schema import Schema
+from ..tables.steps.numbers import Numbers
+from .columns import takes_strings
+
+N_ROWS = 400
+_UNSEEN = "an unseen category"
+_TYPICAL_DAY, _MOST_DAYS = 19_000, 80_000  # since 1970; pandas holds no date far beyond
+
+
+def probe_rows(model: TableClassifier) -> pd.DataFrame:
+    """The first half is complete. In the rest cells are missing or unseen, in the last row all."""
+    schema, random = model.schema_, np.random.default_rng(0)
+    landmarks = defaultdict(list)
+    for column, values in _landmarks(model, schema, None):
+        landmarks[column].append(values[np.abs(values) < 1e30])
+    gap_rates = np.append(np.zeros(N_ROWS // 2), np.linspace(0, 1, N_ROWS // 2) ** 3)
+    columns: dict[str, Any] = {}
+    for j, is_string in enumerate(takes_strings(schema)):
+        gaps, name = random.random(N_ROWS) < gap_rates, schema.used_names[j]
+        if is_string:
+            known = np.array(schema.categories[schema.used[j]] or [_UNSEEN], dtype=object)
+            odd = random.choice(np.array([None, _UNSEEN], dtype=object), N_ROWS)
+            columns[name] = pd.Series(
+                np.where(gaps, odd, random.choice(known, N_ROWS)), dtype=object
+            )
+            continue
+        values = np.where(gaps, np.nan, _numbers(np.concatenate([[], *landmarks[j]]), random))
+        if schema.sparse:
+            values *= random.random(N_ROWS) < 20 / len(schema.used)
+        if schema.dates[j]:
+            days = np.where(np.abs(values) > _MOST_DAYS, _TYPICAL_DAY, values)
+            values = pd.to_datetime(np.round(days * 86_400), unit="s")
+        columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def _numbers(landmarks: Floats, random: np.random.Generator) -> Floats:
+    """Each at a landmark, at the next number above one, or between two."""
+    if not len(landmarks):
+        return random.normal(size=N_ROWS)
+    at, other = random.choice(landmarks, (2, N_ROWS))
+    between = at + random.random(N_ROWS) * (other - at)
+    return np.choose(random.integers(3, size=N_ROWS), [at, np.nextafter(at, np.inf), between])
+
+
+def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tuple[int, Floats]]:
+    """Columns with values that the model knows of. `sources` are the columns behind its input."""
+    if isinstance(part, MinMaxNetwork) and (kept := part.columns) is not None:
+        found = _landmarks(replace(part, columns=None), schema.of_columns(kept), None)
+        yield from ((kept[column], values) for column, values in found)
+        return
+    if isinstance(encoder := getattr(getattr(part, "_subsets", part), "encoder", None), Encoder):
+        sources = np.array([output.sources[0] for output in encoder.outputs(schema)])
+    if isinstance(part, Partial) and part.columns is not None and sources is not None:
+        sources = sources[part.columns]
+    if isinstance(part, Trees) and sources is not None:
+        on_numbers = part.flags & SPLITS_CATEGORIES == 0
+        thresholds = pd.Series(part.threshold[on_numbers])
+        for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
+            yield column, own.to_numpy()
+    elif type(part) is Numbers:
+        yield from zip(part.columns.tolist(), _usual_values(part), strict=True)
+    else:
+        for inner in _parts_of(part):
+            yield from _landmarks(inner, schema, sources)
+
+
+def _usual_values(step: Numbers) -> Floats:
+    if isinstance(step.scaler, RankScaler):
+        return step.scaler.knots
+    if isinstance(step.scaler, AffineScaler):
+        return step.scaler.centre[:, None] + np.outer(step.scaler.spread, np.linspace(-2, 2, 41))
+    return np.empty((len(step.columns), 0)) if step.fill is None else step.fill[:, None]
+
+
+def _parts_of(part: Any) -> list[Any]:
+    if isinstance(part, list):
+        return part
+    if is_dataclass(part) and not isinstance(part, Schema):
+        inner = [getattr(part, field.name) for field in fields(part)]
+        return [one for one in inner if not isinstance(one, BaseEstimator)]  # its columns differ
+    return list(vars(part).values()) if isinstance(part, TableClassifier) else []

@@ -1,0 +1,89 @@
+"""The encoder and its steps."""
+
+import numpy as np
+
+from ..members.chain import Filler
+from ..tables.encoder import Encoder
+from ..tables.scaling import AffineScaler, RankScaler
+from ..tables.steps.categories import CategoryCode
+from ..tables.steps.dates import DateParts
+from ..tables.steps.numbers import MissingFlags, Numbers
+from .columns import Rows
+from .graph import Value
+from .parts import transform
+
+_DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats
+
+
+@transform.of(Encoder)
+def _encoder(encoder: Encoder, rows: Rows) -> Value:
+    def joined() -> Value:
+        blocks = [rows.once(step, lambda s=step: transform(s, rows)) for step in encoder.steps]  # type: ignore[misc]
+        return rows.matrix.graph.hstack(blocks)
+
+    return rows.once(encoder, joined)
+
+
+@transform.of(Numbers)
+def _numbers(step: Numbers, rows: Rows) -> Value:
+    X = rows.matrix.columns(step.columns)
+    return _finished(step, X.filled(0.0) if rows.schema.sparse and step.fill_sparse else X)
+
+
+def _finished(step: Numbers, X: Value) -> Value:
+    X = X if step.fill is None else X.filled(step.fill)
+    return X if step.scaler is None else transform(step.scaler, X)
+
+
+@transform.of(DateParts)
+def _date_parts(step: DateParts, rows: Rows) -> Value:
+    days = rows.matrix.columns(step.columns)
+    whole = days.op("Floor")
+    number = whole.filled(0.0).cast(int)
+    # Gregorian months start on these days of the cycle, to within a day or two of a straight line.
+    firsts = np.arange(4801).astype("datetime64[M]").astype("datetime64[D]").astype(int)
+    day = number.op("Mod", _DAYS_IN_400_YEARS)
+    guess = ((day + 15) * 4800) / _DAYS_IN_400_YEARS
+    month = guess - (day < guess.look_up(firsts)).cast(int)
+    parts = [month.op("Mod", 12), day - month.look_up(firsts), (number + 3).op("Mod", 7)]
+    missing = whole - whole  # NaN, or zero
+    blocks = [*(part.cast(float) + missing for part in parts), (days - whole) * 24.0]
+    return _finished(step, days.graph.hstack(blocks))
+
+
+@transform.of(MissingFlags)
+def _missing_flags(step: MissingFlags, rows: Rows) -> Value:
+    return rows.matrix.columns(step.columns).op("IsNaN").cast(float)
+
+
+@transform.of(CategoryCode)
+def _category_code(step: CategoryCode, rows: Rows) -> Value:
+    return codes(rows, step.column).look_up(step.slots).look_up(step.values)
+
+
+def codes(rows: Rows, column: int) -> Value:
+    """A column's category codes as a vector, with -1 for a missing cell."""
+    whole = rows.once("codes", lambda: rows.matrix.filled(-1.0).cast(int))
+    return rows.once(("codes", column), lambda: whole.op("Gather", column, axis=1))
+
+
+@transform.of(Filler)
+def _filler(step: Filler, X: Value) -> Value:
+    return X.filled(step.values)
+
+
+@transform.of(AffineScaler)
+def _affine(scaler: AffineScaler, X: Value) -> Value:
+    return (X - scaler.centre) / scaler.spread
+
+
+@transform.of(RankScaler)
+def _ranks(scaler: RankScaler, X: Value) -> Value:
+    knots, scores = scaler.knots, scaler.scores
+    widths, rises = (np.diff(part, append=part[:, -1:]) for part in (knots, scores))
+    slopes = np.divide(rises, widths, out=np.zeros(knots.shape), where=widths > 0)
+    X = (knots[:, 0] > X).where(knots[:, 0], X)
+    passed = X.reshape(0, 0, 1).op("GreaterOrEqual", knots[:, 1:]).cast(int).sum(2, False)
+    at = passed + np.arange(0, knots.size, knots.shape[1])
+    slope, knot, score = (at.look_up(part.ravel()) for part in (slopes, knots, scores))
+    return slope * (X - knot) + score

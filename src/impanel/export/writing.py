@@ -1,0 +1,79 @@
+"""Builds the whole graph, checks it against the model, and writes it."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+import onnx
+from sklearn.utils.validation import check_is_fitted
+
+from .. import __version__
+from .._files import check_writable, replacing
+from ..ensembles.base import TableClassifier
+from ..errors import InputError, note
+from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
+from . import classifiers, steps  # noqa: F401  (they register their parts)
+from .checking import check
+from .columns import OUTPUTS, input_names, read_inputs
+from .graph import Graph, NotExportableError
+from .parts import predict_proba
+
+_ROWS_PER_BLOCK = 64
+_HOW_TO_PASS = {
+    NUMBER: "doubles; NaN if missing; true is 1 and false is 0",
+    DATE: "doubles: days since 1970-01-01 00:00 UTC, with the time as a fraction; NaN if missing",
+    CATEGORY: 'strings, spelled as in training; "" if missing',
+    TEXT: 'strings; "" if missing',
+}
+
+
+def write_graph(model: TableClassifier, path: str | os.PathLike[str] | None) -> onnx.ModelProto:
+    if not isinstance(model, TableClassifier):
+        raise InputError(f"to_onnx takes impanel's classifiers, not {type(model).__name__}.")
+    check_is_fitted(model)
+    if path is not None:
+        check_writable(path)
+    try:
+        graph = _build(model)
+    except NotExportableError as part:
+        raise InputError(
+            f"Cannot export {part}. Fit again without it: `impanel fit --exportable` and "
+            "AutoClassifier(exportable=True) keep to what exports."
+        ) from None
+    check(model, graph)
+    for column, name in zip(model.schema_.used_names, input_names(model.schema_), strict=True):
+        if name != column:
+            note(f"An input cannot be named {column!r}, so pass that column as {name!r}.")
+    if path is not None:
+        with replacing(path) as draft:
+            draft.write_bytes(graph.SerializeToString())
+    return graph
+
+
+def _build(model: TableClassifier) -> onnx.ModelProto:
+    schema, labels = model.schema_, _labels(model.classes_)
+    graph = Graph(input_names(schema))
+    rows = read_inputs(graph, schema)
+    proba = graph.in_blocks(
+        rows.matrix, _ROWS_PER_BLOCK, lambda cut: predict_proba(model, rows.block(cut))
+    )
+    graph.output(OUTPUTS[0], proba.argmax().look_up(labels), labels.dtype, [])
+    graph.output(OUTPUTS[1], proba, float, [len(labels)])
+    kinds = {
+        name: schema.kinds[i] for name, i in zip(input_names(schema), schema.used, strict=True)
+    }
+    metadata = {
+        "classes": json.dumps(labels.tolist()),
+        "columns": json.dumps(kinds),
+        **{kind: how for kind, how in _HOW_TO_PASS.items() if kind in kinds.values()},
+    }
+    return graph.model(metadata, producer_name="impanel", producer_version=__version__)
+
+
+def _labels(classes: Any) -> Any:
+    """As booleans, int64, doubles or else strings, which every runtime can return."""
+    plain = np.array(classes.tolist())
+    if classes.dtype.kind not in "Mm" and plain.dtype.kind in "bif":
+        return plain
+    return np.array([str(label) for label in classes], dtype=object)
