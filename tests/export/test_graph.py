@@ -1,10 +1,10 @@
-"""The graph answers as the model does, for every kind of member, step and classifier."""
+"""The graph answers as the model does, for every kind of member and classifier."""
 
 import lightgbm
 import numpy as np
-import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from messy import messy_table, new_rows
 from samples import mixed_table
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
@@ -37,31 +37,8 @@ from impanel.tables.encoder import Encoder, Encoding
 pytest.importorskip("onnxruntime")
 
 from impanel.export.checking import feed, run
-from impanel.export.columns import input_names, read_inputs
-from impanel.export.graph import Graph
-from impanel.export.parts import transform
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
-
-
-def messy_table(n_classes, seed, n_rows=150):
-    """`mixed_table` with a date, a column of many categories and small whole numbers, which tie."""
-    X, y = mixed_table(n_rows, n_classes, seed)
-    random = np.random.default_rng(seed)
-    hours = random.integers(-(10**6), 10**6, n_rows)
-    X["since"] = pd.Series(pd.to_datetime(hours, unit="h")).mask(random.random(n_rows) < 0.05)
-    X["town"] = [f"town {5 * random.integers(16) + len(label)}" for label in y]
-    X["rooms"] = random.integers(4, size=n_rows)
-    return X, y
-
-
-def new_rows(n_classes, seed):
-    """With gaps where training had none, unseen categories and wild numbers."""
-    X = messy_table(n_classes, seed + 100)[0].astype({"member": float, "rooms": float})
-    X = X.mask(np.random.default_rng(seed).random(X.shape) < 0.1)
-    X.loc[:5, "colour"] = "mauve"
-    X.loc[6:9, "income"] = [np.inf, -np.inf, 1e8, -1e8]
-    return X
 
 
 def assert_agree(model, X):
@@ -189,36 +166,3 @@ def test_each_kind_of_classifier(name, seed):
 def test_each_static_selector(selector):
     X, y = mixed_table(60)
     assert_agree(quick(SelectiveClassifier, selector=selector, cv="train").fit(X, y), X)
-
-
-def encoded_by_graph(encoder, schema, X):
-    graph = Graph(input_names(schema))
-    matrix = transform(encoder, read_inputs(graph, schema))
-    graph.output("label", matrix.argmax(), int, [])
-    graph.output("probabilities", matrix, float, [len(encoder.outputs(schema))])
-    return run(graph.model({}), feed(schema, X))[1]
-
-
-@pytest.mark.parametrize("categories", ["onehot", "codes", "target"])
-@pytest.mark.parametrize(("seed", "scale"), list(enumerate(["none", "standard", "unit", "rank"])))
-def test_each_encoding(scale, categories, seed):
-    data = Dataset.of(*messy_table(3, seed))
-    encoding = Encoding(scale, scale != "none", flag_missing=True, categories=categories)
-    encoder, X, schema = (
-        Encoder.fit_transform(data, encoding)[0],
-        new_rows(3, seed),
-        data.table.schema,
-    )
-    expected = encoder.transform(schema.encode(X))
-    np.testing.assert_allclose(
-        encoded_by_graph(encoder, schema, X), expected, rtol=1e-14, atol=1e-14
-    )
-
-
-def test_every_day_of_four_centuries_has_its_parts():
-    X = pd.DataFrame({"day": pd.date_range("1800-01-01 06:00", "2201-01-01", freq="D")})
-    data = Dataset.of(X[:4], [0, 1, 0, 1])
-    encoder = Encoder.fit_transform(data, Encoding("none"))[0]
-    day = X["day"].dt
-    expected = np.column_stack([day.month - 1, day.day - 1, day.day_of_week, day.hour])
-    np.testing.assert_array_equal(encoded_by_graph(encoder, data.table.schema, X)[:, 1:], expected)

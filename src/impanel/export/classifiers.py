@@ -26,7 +26,7 @@ from .trees import sums
 
 
 def _view(rows: Rows, encoder: Encoder | None) -> Value | Rows:
-    return rows if encoder is None else transform(encoder, rows)
+    return rows if encoder is None else rows.encoded(encoder)
 
 
 def _ask(voter: Voter, X: Value | Rows) -> Value:

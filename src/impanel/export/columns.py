@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._typing import Ints
-from ..tables.cells import CATEGORY, TEXT, Lookup, loose_spelling
+from ..tables.cells import CATEGORY, TEXT, Lookup
 from ..tables.schema import LARGEST_NUMBER, Schema
 from .graph import Graph, NotExportableError, Value
-from .texts import text_length
+from .parts import transform
 
 OUTPUTS = ("label", "probabilities")
 
@@ -24,10 +24,13 @@ class Rows:
     computed: dict[object, Value] = field(default_factory=dict)
 
     def once(self, key: object, compute: Callable[[], Value]) -> Value:
-        """Members share encoders, and encoders share steps."""
         if key not in self.computed:
             self.computed[key] = compute()
         return self.computed[key]
+
+    def encoded(self, step: object) -> Value:
+        """Members share encoders, and encoders share steps."""
+        return self.once(step, lambda: transform(step, self))
 
     def block(self, cut: Callable[[Value], Value]) -> "Rows":
         return Rows(self.schema, cut(self.matrix), {j: cut(v) for j, v in self.texts.items()})
@@ -61,8 +64,8 @@ def read_inputs(graph: Graph, schema: Schema) -> Rows:
     ]
     columns = list(inputs)
     for j in np.flatnonzero(strings):
-        known = schema.categories[schema.used[j]]
-        columns[j] = text_length(inputs[j]) if schema.free_text[j] else _codes(inputs[j], known)
+        # Free text has no categories. Its length, which only dynamic rules read, is left out.
+        columns[j] = _codes(inputs[j], schema.categories[schema.used[j]])
     return Rows(schema, _tame(graph.hstack(columns)), {j: inputs[j] for j in schema.text_columns})
 
 
@@ -71,7 +74,7 @@ def _codes(cells: Value, known: list[str]) -> Value:
     lookup, codes = Lookup(known), {"": -1}
     for text in known:
         bare = text.strip()
-        for spelling in (bare, bare.lower(), bare.upper(), bare.title(), loose_spelling(text)):
+        for spelling in (bare, bare.lower(), bare.upper(), bare.title(), f"{bare}.0"):
             codes.setdefault(spelling, lookup.find(spelling))
     codes |= {text: code for code, text in enumerate(known)}
     values = np.array([np.nan if code < 0 else code for code in codes.values()], dtype=float)

@@ -144,16 +144,13 @@ class Graph:
                 "holds. Fit fewer or smaller members."
             )
         array = data.toarray() if sparse.issparse(data) else np.asarray(data)
-        if array.dtype.kind == "f":
-            array = array.astype(float, copy=False)
         key = (array.dtype.str, array.shape, *map(repr, array.flat)) if array.size < 9 else None
-        if key in self._small_constants:
-            return self._small_constants[key]
-        value = self._new_value()
-        self._constants.append(_tensor(array, value.name))
+        if (value := self._small_constants.get(key)) is None:
+            value = self._new_value()
+            self._constants.append(_tensor(array, value.name))
         if key is not None:
             self._small_constants[key] = value
-        return value
+        return value.cast(float) if array.dtype == np.float32 else value
 
     def op(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
         return self.ops(operator, inputs, 1, **attributes)[0]

@@ -17,8 +17,9 @@ from ..members.base import Partial
 from ..members.trees import Trees
 from ..tables.encoder import Encoder
 from ..tables.scaling import AffineScaler, RankScaler
-from ..tables.schema import Schema
+from ..tables.schema import LARGEST_NUMBER, Schema
 from ..tables.steps.numbers import Numbers
+from ..tables.steps.text import NGrams
 from .columns import takes_strings
 
 N_ROWS = 400
@@ -29,15 +30,19 @@ _TYPICAL_DAY, _MOST_DAYS = 19_000, 80_000  # since 1970; pandas holds no date fa
 def probe_rows(model: TableClassifier) -> pd.DataFrame:
     """The first half is complete. In the rest cells are missing or unseen, in the last row all."""
     schema, random = model.schema_, np.random.default_rng(0)
-    landmarks = defaultdict(list)
+    landmarks, terms = defaultdict(list), defaultdict(list)
     for column, values in _landmarks(model, schema, None):
-        landmarks[column].append(values[np.abs(values) < 1e30])
+        if isinstance(values, list):
+            terms[column] += values
+        else:
+            landmarks[column].append(values[np.abs(values) < LARGEST_NUMBER])
     gap_rates = np.append(np.zeros(N_ROWS // 2), np.linspace(0, 1, N_ROWS // 2) ** 3)
     columns: dict[str, Any] = {}
     for j, is_string in enumerate(takes_strings(schema)):
         gaps, name = random.random(N_ROWS) < gap_rates, schema.used_names[j]
         if is_string:
-            known = np.array(schema.categories[schema.used[j]] or [_UNSEEN], dtype=object)
+            texts = [*schema.categories[schema.used[j]], *_sentences(terms[j], random)]
+            known = np.array(texts or [_UNSEEN], dtype=object)
             odd = random.choice(np.array([None, _UNSEEN], dtype=object), N_ROWS)
             columns[name] = pd.Series(
                 np.where(gaps, odd, random.choice(known, N_ROWS)), dtype=object
@@ -53,6 +58,12 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def _sentences(terms: list[str], random: np.random.Generator) -> Iterator[str]:
+    for places in random.integers(len(terms), size=(N_ROWS, 6)) if terms else ():
+        first, second, *rest = (terms[i] for i in places)
+        yield f"{first.upper()},  {second.title()}\n{' '.join(rest)}!"
+
+
 def _numbers(landmarks: Floats, random: np.random.Generator) -> Floats:
     """Each at a landmark, at the next number above one, or between two."""
     if not len(landmarks):
@@ -62,7 +73,7 @@ def _numbers(landmarks: Floats, random: np.random.Generator) -> Floats:
     return np.choose(random.integers(3, size=N_ROWS), [at, np.nextafter(at, np.inf), between])
 
 
-def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tuple[int, Floats]]:
+def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tuple[int, Any]]:
     """Columns with values that the model knows of. `sources` are the columns behind its input."""
     if isinstance(part, MinMaxNetwork) and (kept := part.columns) is not None:
         found = _landmarks(replace(part, columns=None), schema.of_columns(kept), None)
@@ -77,6 +88,8 @@ def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tupl
         thresholds = pd.Series(part.threshold[on_numbers])
         for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
             yield column, own.to_numpy()
+    elif isinstance(part, NGrams):
+        yield part.column, part.vocabulary
     elif type(part) is Numbers:
         yield from zip(part.columns.tolist(), _usual_values(part), strict=True)
     else:

@@ -5,7 +5,8 @@ import numpy as np
 from ..members.chain import Filler
 from ..tables.encoder import Encoder
 from ..tables.scaling import AffineScaler, RankScaler
-from ..tables.steps.categories import CategoryCode
+from ..tables.steps.categories import CategoryCode, Indicators
+from ..tables.steps.crosses import Cross
 from ..tables.steps.dates import DateParts
 from ..tables.steps.numbers import MissingFlags, Numbers
 from .columns import Rows
@@ -17,11 +18,7 @@ _DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats
 
 @transform.of(Encoder)
 def _encoder(encoder: Encoder, rows: Rows) -> Value:
-    def joined() -> Value:
-        blocks = [rows.once(step, lambda s=step: transform(s, rows)) for step in encoder.steps]  # type: ignore[misc]
-        return rows.matrix.graph.hstack(blocks)
-
-    return rows.once(encoder, joined)
+    return rows.matrix.graph.hstack([rows.encoded(step) for step in encoder.steps])
 
 
 @transform.of(Numbers)
@@ -58,10 +55,25 @@ def _missing_flags(step: MissingFlags, rows: Rows) -> Value:
 
 @transform.of(CategoryCode)
 def _category_code(step: CategoryCode, rows: Rows) -> Value:
-    return codes(rows, step.column).look_up(step.slots).look_up(step.values)
+    return _codes(rows, step.column).look_up(step.slots).look_up(step.values)
 
 
-def codes(rows: Rows, column: int) -> Value:
+@transform.of(Indicators)
+def _indicators(step: Indicators, rows: Rows) -> Value:
+    return _codes(rows, step.column).op("Mod", step.n_slots).one_hot(step.n_slots)
+
+
+@transform.of(Cross)
+def _cross(step: Cross, rows: Rows) -> Value:
+    digits = [_codes(rows, j).op("Mod", n) for j, n in zip(step.columns, step.sizes, strict=True)]
+    keys = digits[0]
+    for digit, size in zip(digits[1:], step.sizes[1:], strict=True):
+        keys = keys * size + digit
+    places = keys.mapped(step.keys, np.arange(len(step.keys)), len(step.keys))
+    return places.look_up(np.pad(step.values, [(0, 1), (0, 0)]))
+
+
+def _codes(rows: Rows, column: int) -> Value:
     """A column's category codes as a vector, with -1 for a missing cell."""
     whole = rows.once("codes", lambda: rows.matrix.filled(-1.0).cast(int))
     return rows.once(("codes", column), lambda: whole.op("Gather", column, axis=1))

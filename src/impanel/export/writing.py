@@ -13,7 +13,7 @@ from .._files import check_writable, replacing
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, note
 from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
-from . import classifiers, steps  # noqa: F401  (they register their parts)
+from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
 from .columns import OUTPUTS, input_names, read_inputs
 from .graph import Graph, NotExportableError
