@@ -1,5 +1,6 @@
 """Each kind of classifier: how its members' answers become one."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 
@@ -29,11 +30,16 @@ def _view(rows: Rows, encoder: Encoder | None) -> Value | Rows:
     return rows if encoder is None else rows.encoded(encoder)
 
 
-def _ask(voter: Voter, X: Value | Rows) -> Value:
-    try:
-        return predict_proba(voter.member, X)
-    except NotExportableError as part:
-        raise NotExportableError(f"the member {voter.name!r} ({part})") from None
+def _ballots(voters: list[Voter], view: Callable[[Voter], Value | Rows]) -> list[Value]:
+    ballots, refused = [], []
+    for voter in voters:
+        try:
+            ballots.append(predict_proba(voter.member, view(voter)))
+        except NotExportableError as part:
+            refused.append(f"the member {voter.name!r} ({part})")
+    if refused:
+        raise NotExportableError(" or ".join(refused[:8]))
+    return ballots
 
 
 @predict_proba.of(SelectiveClassifier)
@@ -41,7 +47,7 @@ def _panel(model: PanelClassifier, rows: Rows) -> Value:
     selector, panel = model.selector_, model.panel_
     if not isinstance(selector, StaticSelector):
         raise NotExportableError(f"{type(selector).__name__}, which selects members for each row")
-    ballots = [_ask(voter, _view(rows, voter.encoder)) for voter in panel.voters]
+    ballots = _ballots(panel.voters, lambda voter: _view(rows, voter.encoder))
     if model.voting_ == "hard":
         # The second term passes on a NaN.
         ballots = [one.argmax().one_hot(panel.n_classes) + one * 0.0 for one in ballots]
@@ -131,11 +137,9 @@ def _best_worst(own: Value, starts: np.ndarray, reach: np.ndarray, heights: Valu
 
 @margins.of(Separate)
 def _separate_modules(modules: Separate, X: Value | Rows) -> Value:
-    odds = [
-        _ask(voter, X).op("Max", np.finfo(float).tiny).op("Log")
-        @ [[1.0 - 2 * side], [2.0 * side - 1]]
-        for voter, side in zip(modules.voters, modules.positive.tolist(), strict=True)
-    ]
-    whole = odds[0].graph.hstack(odds)
+    ballots = _ballots(modules.voters, lambda _: X)
+    logs = ballots[0].graph.hstack(ballots).op("Max", np.finfo(float).tiny).op("Log")
+    firsts = 2 * np.arange(len(ballots))
+    whole = logs.columns(firsts + modules.positive) - logs.columns(firsts + 1 - modules.positive)
     plain = whole.op("Clip", -_SURE, _SURE)
     return plain + whole.op("Sign") * ((whole - plain).op("Abs") + 1.0).op("Log")

@@ -30,7 +30,8 @@ _TYPICAL_DAY, _MOST_DAYS = 19_000, 80_000  # since 1970; pandas holds no date fa
 def probe_rows(model: TableClassifier) -> pd.DataFrame:
     """The first half is complete. In the rest cells are missing or unseen, in the last row all."""
     schema, random = model.schema_, np.random.default_rng(0)
-    landmarks, terms = defaultdict(list), defaultdict(list)
+    landmarks: dict[int, list[Floats]] = defaultdict(list)
+    terms: dict[int, list[str]] = defaultdict(list)
     for column, values in _landmarks(model, schema, None):
         if isinstance(values, list):
             terms[column] += values
