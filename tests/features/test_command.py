@@ -6,6 +6,7 @@ import pytest
 from samples import mixed_table
 
 from impanel.features import BlockFeatureSelector, fisher_score, information_gain, relieff
+from impanel.features.gain import gain_beyond_chance
 
 X, Y = mixed_table(200)
 
@@ -22,14 +23,35 @@ def scores_in(result):
 
 
 @pytest.mark.parametrize(
-    ("name", "score"), [("fisher", fisher_score), ("relieff", relieff), ("gain", information_gain)]
+    ("name", "score"),
+    [("fisher", fisher_score), ("relieff", relieff), ("gain", gain_beyond_chance)],
 )
 def test_columns_are_ranked_by_name_without_identifiers(features, name, score):
     result = features("--score", name, "--json")
-    expected = pd.Series(score(X, Y), X.columns).sort_values(ascending=False)
+    expected = pd.Series(score(X, Y), X.columns).sort_values(ascending=False, kind="stable")
     assert list(scores_in(result)) == expected.index.tolist()
     assert scores_in(result) == pytest.approx(expected.to_dict())
     assert "'id'" in result.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--block-size", 800, "--combine", "mean"]])
+def test_a_random_column_of_many_categories_gains_nothing(run, tmp_path, flags):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=4000)
+    table = pd.DataFrame(
+        {
+            "shop": [f"s{n}" for n in random.integers(1500, size=len(y))],
+            "weak": 0.5 * y + random.normal(size=len(y)),
+            "town": [f"t{n}" for n in 2 * random.integers(100, size=len(y)) + y],
+        }
+    )
+    plain = dict(zip(table, information_gain(table, y), strict=True))
+    assert plain["shop"] > plain["weak"]
+    table.assign(y=y).to_csv(path := tmp_path / "shops.csv", index=False)
+    scores = scores_in(run("features", path, "--target", "y", "--score", "gain", "--json", *flags))
+    assert list(scores) == ["town", "weak", "shop"]
+    assert flags or scores["shop"] < 0.01  # modules are cut along every column, this one too
+    assert scores["town"] > 0.8
 
 
 def test_blocks_and_a_rule_score_in_modules(features):

@@ -9,7 +9,7 @@ from .console import progress_bars, say, show_json, show_table
 from .options import File, Jobs, Json, Scheduler, Seed, Target, check_outputs
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
-_TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Information gain in bits"}
+_TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Gain beyond chance in bits"}
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_SHOWN = 30
 

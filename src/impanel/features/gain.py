@@ -1,5 +1,6 @@
 """Information gain: what a column's value tells of the class, in bits."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .sample import Sample
 
 _BINS = 10
 _CELLS_AT_ONCE = 2**21
+_SHUFFLES = 4
 
 
 def information_gain(X: TableLike, y: Any, *, categorical: Any = None) -> Floats:
@@ -33,6 +35,18 @@ def information_gain(X: TableLike, y: Any, *, categorical: Any = None) -> Floats
     array([1., 0.])
     """
     return gain_of(Sample.of(X, y, categorical))
+
+
+def gain_beyond_chance(X: TableLike, y: Any, categorical: Any = None) -> Floats:
+    """The gain less what shuffled labels would reach: their mean gain and two deviations.
+
+    Plain gain grows with a column's number of values, until an identifier seems to tell all.
+    """
+    sample, random = Sample.of(X, y, categorical), np.random.default_rng(0)
+    shuffled = (replace(sample, y=random.permutation(sample.y)) for _ in range(_SHUFFLES))
+    by_chance = np.mean([gain_of(one) for one in shuffled], axis=0)
+    deviation = np.sqrt(by_chance / (len(sample.y) * np.log(2)))  # as of a scaled chi-square
+    return np.maximum(gain_of(sample) - by_chance - 2 * deviation, 0)
 
 
 def gain_of(sample: Sample) -> Floats:

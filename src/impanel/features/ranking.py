@@ -1,5 +1,6 @@
 """A table's columns by name, from the most telling down."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,8 @@ from .._typing import TableLike
 from ..tables.dataset import Dataset
 from ..tables.screening import screened
 from .fisher import fisher_score
-from .gain import information_gain
+from .gain import gain_beyond_chance
+from .modular import ScoreChoice
 from .relief import relieff
 from .selector import BlockFeatureSelector
 
@@ -18,13 +20,17 @@ def rank_columns(
 ) -> pd.Series:
     """Scores of the whole table, or of `modules`, which are settings of the block selector.
 
-    Constant and identifier columns are left out: an identifier tells every row's class.
+    Constant and identifier columns are left out: an identifier tells every row's class. The
+    gain is corrected for chance, or a column of many categories would do nearly the same.
     """
-    X = X.drop(columns=screened(Dataset.of(X, y)).table.schema.ignored_names)
+    schema = screened(Dataset.of(X, y)).table.schema
+    X = X.drop(columns=schema.ignored_names)
+    gain = partial(gain_beyond_chance, categorical=schema.categorical)
     if modules is not None:
-        scores = BlockFeatureSelector(score, n_jobs=n_jobs, **modules).fit(X, y).scores_
+        chosen: ScoreChoice = gain if score == "gain" else score
+        scores = BlockFeatureSelector(chosen, n_jobs=n_jobs, **modules).fit(X, y).scores_
     elif score == "relieff":
         scores = relieff(X, y, n_jobs=n_jobs)
     else:
-        scores = (fisher_score if score == "fisher" else information_gain)(X, y)
+        scores = (fisher_score if score == "fisher" else gain)(X, y)
     return pd.Series(scores, X.columns).sort_values(ascending=False, kind="stable")
