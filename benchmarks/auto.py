@@ -5,7 +5,6 @@ The peers' scores are cached. Run it on an idle machine: two of the contestants 
 
 import json
 import resource
-import subprocess
 import tempfile
 import time
 import warnings
@@ -14,57 +13,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import parser_for
-from holdout import CACHE, csv_tables, one_row_seconds, scores, split
-from joblib import Memory
+from holdout import csv_tables, one_row_seconds, scores, split
+from peers import autogluon_scores, booster_scores
 from sklearn.datasets import load_wine
 
 from impanel import AutoClassifier, load, save
 
 BOOSTERS = ["catboost", "lightgbm", "xgboost"]
-cached = Memory(CACHE, verbose=0).cache
 
 
-@cached
-def booster_scores(name, path, seed):
-    from catboost import CatBoostClassifier
-    from lightgbm import LGBMClassifier
-    from xgboost import XGBClassifier
-
-    X, X_test, y, y_test = split(path, seed)
-    both = pd.concat([X, X_test]).set_axis([f"x{i}" for i in range(X.shape[1])], axis=1)
-    text = both.select_dtypes(exclude="number").columns.tolist()
-    if name == "catboost":  # takes text, but no missing text
-        both[text] = both[text].astype(object).fillna("missing").astype(str).astype(object)
-        model = CatBoostClassifier(cat_features=text, verbose=0, allow_writing_files=False)
-    else:
-        both[text] = both[text].astype("category")
-        model = (
-            LGBMClassifier(verbose=-1)
-            if name == "lightgbm"
-            else XGBClassifier(enable_categorical=True)
-        )
-    classes, codes = np.unique(y, return_inverse=True)
-    return scores(y_test, model.fit(both[: len(X)], codes).predict_proba(both[len(X) :]), classes)
-
-
-def autogluon_scores(args, names):
-    script = Path(__file__).with_name("autogluon_peer.py")
-    command = [args.autogluon, script, "--data", args.data, "--seed", str(args.seed), *names]
-    lines = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).splitlines()
-    return pd.DataFrame(map(json.loads, lines)).set_index("table")
-
-
-def timed_fit(X, y, seconds):
+def timed_fit(X, y, seconds, **settings):
     start = time.perf_counter()
-    model = AutoClassifier(time_budget=seconds, n_jobs=2, random_state=0).fit(X, y)
+    model = AutoClassifier(time_budget=seconds, n_jobs=2, random_state=0, **settings).fit(X, y)
     return model, time.perf_counter() - start
 
 
-def own_scores(path, seed, seconds):
+def own_scores(path, seed, seconds, keep_as=None):
     X, X_test, y, y_test = split(path, seed)
     model, spent = timed_fit(X, y, seconds)
     with tempfile.TemporaryDirectory() as folder:
-        save(model, file := Path(folder) / "model")
+        save(model, file := keep_as or Path(folder) / "model")
         loaded, size = load(file), file.stat().st_size
     return scores(y_test, loaded.predict_proba(X_test), loaded.classes_) | {
         "estimate": model.estimate_["scores"]["panel"]["accuracy"],
@@ -98,15 +66,17 @@ def accuracy(args):
     paths = {n: p for n, p in csv_tables(args.data).items() if n in (args.tables or [n])}
     peers = {
         name: pd.DataFrame({t: booster_scores(name, p, args.seed) for t, p in paths.items()}).T
-        for name in BOOSTERS
+        for name in args.peers
     }
     rows = {}
     for table, path in paths.items():
-        rows[table] = own_scores(path, args.seed, 60)
+        rows[table] = own_scores(
+            path, args.seed, 60, args.models and args.models / f"{table}.impanel"
+        )
         print(table, json.dumps(rows[table]), flush=True)
     own = pd.DataFrame.from_dict(rows, orient="index")
     if args.autogluon:
-        peers["autogluon"] = autogluon_scores(args, paths)
+        peers["autogluon"] = autogluon_scores(args.autogluon, args.data, args.seed, paths)
     losses = pd.DataFrame({name: peer.log_loss for name, peer in peers.items()})
     print(own.join(losses).round(4).to_string())
     for name, peer in peers.items():
@@ -115,7 +85,10 @@ def accuracy(args):
     print(
         f"estimate less test accuracy: {gaps.mean():+.2f} points, {gaps.abs().mean():.2f} absolute"
     )
-    print(f"longest fit {own.seconds.max():.1f} s; at most {own.members.max()} members")
+    print(
+        f"median fit {own.seconds.median():.1f} s, longest {own.seconds.max():.1f} s; at most "
+        f"{own.members.max()} members"
+    )
     if args.autogluon:
         speed = peers["autogluon"].one_row / own.one_row
         print(
@@ -152,10 +125,12 @@ if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--autogluon", metavar="PYTHON", help="the Python that has AutoGluon")
     parser.add_argument("--seed", type=int, default=0, help="of the split")
+    parser.add_argument("--models", type=Path, metavar="DIR", help="save the models here")
+    parser.add_argument("--peers", nargs="*", choices=BOOSTERS, default=BOOSTERS)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("tables", nargs="*")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    timed_fit(*load_wine(return_X_y=True), 5)  # compiles the kernels
+    timed_fit(*load_wine(return_X_y=True), None, cv=0.5)  # compiles the kernels
     for part in [arguments.only] if arguments.only else parts:
         parts[part](arguments)

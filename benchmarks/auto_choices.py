@@ -1,6 +1,6 @@
 """What each of AutoClassifier's design choices is worth, on the tables of up to 1,000 rows.
 
-Every member is trained once per split, and each variant seats a panel from those. The splits are
+Every member is trained once per split, and each variant selects a panel from those. The splits are
 not the one that auto.py reports on.
 """
 
@@ -10,17 +10,15 @@ from dataclasses import replace
 import numpy as np
 from common import parser_for
 from holdout import csv_tables, scores, split
-from impanel.auto.seating import Seater
-from impanel.auto.steady import SteadyGreedy
-from impanel.pool.trials import refit, run_trial
 from joblib import Parallel, delayed
 
-from impanel._deadline import NEVER
-from impanel.auto.portfolio import FAMILIES, USUAL_FAMILIES, entries_for
-from impanel.auto.sizing import Shape
-from impanel.folds import stratified_folds
-from impanel.members.panel import view
-from impanel.pool.judging import votes_on
+from impanel.auto.bagged_greedy import BaggedGreedy
+from impanel.auto.building import EnsembleBuilder
+from impanel.auto.portfolio import FAMILIES, USUAL_FAMILIES, schedule
+from impanel.auto.sizing import ProblemSize
+from impanel.members.panel import Panel
+from impanel.metrics.metric import LOG_LOSS
+from impanel.pool.pool import Pool
 from impanel.selection import Greedy, SingleBest
 from impanel.selection.nested import panel_proba
 from impanel.tables.dataset import Dataset
@@ -32,30 +30,29 @@ def losses(path, seed):
     if len(X) + len(X_test) > 1000:
         return None
     data = Dataset.of(X, y)
-    test, folds = data.table.schema.encode(X_test), stratified_folds(data.y, 5, 0)
-    entries = entries_for(Shape.of(data, 60), FAMILIES)
-    trials = [run_trial(entry.entrant, data, folds, 0, NEVER, True) for _, entry in entries]
+    test, planned = (
+        data.table.schema.encode(X_test),
+        schedule(ProblemSize.of(data, 60), [*FAMILIES]),
+    )
+    family_of = {candidate.name: family for _, family, candidate in planned}
+    pool = Pool(data, data.splits(5, 0), 1, 0)
+    pool.judge([candidate for *_, candidate in planned], "")
+    pool.refit(pool.names)
+    votes, panel = pool.votes(), Panel([pool.fitted[name] for name in pool.names], data.n_classes)
+    answers = panel.predict_proba(test)
 
-    def on_test(voter):
-        return voter.member.predict_proba(view(test, voter.encoder))
-
-    refitted = np.stack([on_test(refit(t.entrant, data, 0, NEVER, 0)) for t in trials])
-    averaged = np.stack([np.mean(list(map(on_test, t.voters)), axis=0) for t in trials])
-    votes = votes_on(data, np.stack([trial.proba for trial in trials]))
-
-    def loss(families=USUAL_FAMILIES, answers=refitted, selector=None, calibrate=True):
-        members = [i for i, (family, _) in enumerate(entries) if family in families]
-        judged, selector = votes.of_members(members), selector or SteadyGreedy()
+    def loss(families=USUAL_FAMILIES, selector=None, calibrate=True):
+        members = [i for i, name in enumerate(pool.names) if family_of[name] in families]
+        judged, selector = votes.of_members(members), selector or BaggedGreedy()
         new = replace(judged, proba=answers[members], rows=test.matrix, y=np.zeros(len(test), int))
         if calibrate:
-            proba = Seater(judged, "log_loss", 60_000).seat(selector).proba(new)
+            proba = EnsembleBuilder(judged, LOG_LOSS, 60_000).select(selector).proba(new)
         else:
             proba = panel_proba(selector.fit(judged), new)
         return scores(y_test, proba, data.classes)["log_loss"]
 
     return {
         "as it is": loss(),
-        "fold averaging for refitting": loss(answers=averaged),
         "no calibration": loss(calibrate=False),
         "one greedy selection on all rows": loss(selector=Greedy(max_members=10)),
         "the best single member": loss(selector=SingleBest("log_loss")),

@@ -39,7 +39,11 @@ def main():
     for name in args.tables or paths:
         X_train, X_test, y_train, y_test = split(paths[name], args.seed)
         folder = CACHE / f"autogluon-{args.seconds}s-seed{args.seed}" / name
-        predictor = fitted_predictor(folder, X_train, y_train, args.seconds)
+        try:
+            predictor = fitted_predictor(folder, X_train, y_train, args.seconds)
+        except RuntimeError:  # it finished no model in time
+            print(json.dumps({"table": name, "log_loss": None}), flush=True)
+            continue
         proba = predictor.predict_proba(X_test)
         result = scores(y_test, proba, proba.columns)
         result["one_row"] = one_row_seconds(predictor.predict_proba, X_test)

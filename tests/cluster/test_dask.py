@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from joblib import parallel_config
 from samples import mixed_table
 from sklearn.base import clone
@@ -60,6 +60,17 @@ def test_one_job_and_a_cluster_predict_identically(make, client):
         model.fit(X, y)
     assert tasks_done(client) > before + 1
     np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_auto_sends_each_fold_of_each_member_to_the_workers(client):
+    X, y = mixed_table(150)
+    model = impanel.AutoClassifier(time_budget=None, portfolio=["svm"], cv=3, random_state=0)
+    expected = clone(model).set_params(n_jobs=1).fit(X, y)
+    with parallel_config(backend="dask"), get_task_stream(client) as stream:
+        model.fit(X, y)
+    assert len({task["worker"] for task in stream.data}) == 2
+    assert len(stream.data) > 2 * len(model.tried_)
+    np.testing.assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
 
 
 def test_fit_with_a_scheduler_writes_the_same_model(client, run, table, tmp_path):

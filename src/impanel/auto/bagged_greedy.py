@@ -1,5 +1,7 @@
 """Greedy selection that a few lucky rows cannot sway."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._storable import storable
@@ -26,6 +28,9 @@ class BaggedGreedy(StaticSelector):
         greedy = Greedy(max_rounds=_ROUNDS, max_members=self.max_members)
         n_halvings = int(np.clip(_ROWS_IN_ALL_HALVINGS // votes.n_rows, 1, _MOST_HALVINGS))
         halves = [half for i in range(n_halvings) for _, half in stratified_folds(votes.y, 2, i)]
+        # Log loss needs only the true class, which saves much where there are many.
+        on_truth = votes.ballots[:, np.arange(votes.n_rows), votes.y]
+        votes = replace(votes, proba=on_truth[:, :, None], y=0 * votes.y, rows=None, voting="soft")
         picks = [greedy.choose(votes.of_rows(half)) for half in halves]
         weights = np.mean([counts / counts.sum() for counts in picks], axis=0)
         heaviest = np.argsort(-weights, kind="stable")[: self.max_members]

@@ -45,8 +45,9 @@ class EnsembleBuilder:
 
     def __init__(self, votes: Votes, metric: Metric, most_cells: int) -> None:
         most_cells //= 3 if _ranks(metric) else 1  # sorting takes longer than adding
-        most_rows = max(most_cells // votes.n_classes, 500)
-        votes = votes.of_rows(stratified_sample(votes.y, most_rows, 0))
+        most_rows = max(most_cells // votes.n_classes, min(500, 20 * most_cells // votes.n_classes))
+        rows = stratified_sample(votes.y, most_rows, 0)  # which has a few of every class
+        votes = votes.of_rows(rows[:: max(len(rows) // most_rows, 1)])
         self._metric = metric
         self._calibrations = [
             Calibration.fit(proba, votes.y, votes.sample_weight, _MEMBER_PRIOR_STD)

@@ -46,9 +46,9 @@ def _due(wave: int, name: str, model: Estimator, encoding: Encoding | None, rows
 def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
     if size.n_texts or size.n_large_categories:
-        every, strength = size.n_rows, 20.0 if size.only_text else 2.0
-        yield _due(0, "linear-sparse", SparseLinear(strength), SPARSE, every)
-        yield _due(1, "linear-sparse-tight", SparseLinear(strength / 8), SPARSE, every)
+        every, loose = size.n_rows, 20.0 if size.only_text else 2.0
+        yield _due(0, "linear-sparse", SparseLinear(loose), SPARSE, every)
+        yield _due(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
     if size.wide:
         for wave, name, width in (
             (0, "linear-screened", size.screened_width),
@@ -61,7 +61,10 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         (0, "linear-ranks", 0.1, RANKED),
         (1, "linear-loose", 30, STANDARD),
     ):
-        yield _due(wave, name, LogisticRegression(C=strength, max_iter=200), encoding, rows)
+        # With very many classes one iteration of scikit-learn's solver outlasts a short budget.
+        many = size.n_classes > 100
+        member = SparseLinear(strength) if many else LogisticRegression(C=strength, max_iter=200)
+        yield _due(wave, name, member, encoding, rows)
 
 
 def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
