@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import TableLike
+from .records import plain_records
 from .schema import Schema, Table
 
 
@@ -27,8 +28,10 @@ class TableEstimator(BaseEstimator):
         return np.array(self.schema_.names, dtype=object)
 
     def _encode(self, X: TableLike) -> Table:
-        check_is_fitted(self)
-        return self.schema_.encode(X, type(self).__name__)
+        if not self.__sklearn_is_fitted__():  # the check itself takes as long as a member
+            check_is_fitted(self)
+        table = plain_records(self.schema_, X)
+        return self.schema_.encode(X, type(self).__name__) if table is None else table
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "schema_")

@@ -1,7 +1,7 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -289,6 +289,10 @@ def as_table(X: TableLike) -> TableLike:
     """A frame, a two-dimensional array or a CSR matrix, with at least one row and column."""
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # one record, or whole columns
+        X = pd.DataFrame(X if X and all(map(pd.api.types.is_list_like, X.values())) else [X])
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = pd.DataFrame(list(X))
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise InputError(f"The table has no {'feature columns' if len(X) else 'rows'}.")
