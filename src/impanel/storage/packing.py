@@ -3,20 +3,16 @@
 import dataclasses
 import inspect
 import math
-import pkgutil
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._storable import CLASSES, FORMS, Fields, require, stored_name
+from .._storable import FORMS, Fields, require, stored_name
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
-
-# Packages that define storable classes. A file names kinds, and never a module to import.
-_HOMES = ("members", "selection", "ensembles", "auto", "features", "preprocessing")
+from .kinds import class_of
 
 
 class UnstorableError(Exception):
@@ -137,10 +133,8 @@ class Unpacker:
         return value
 
     def _build(self, packed: dict[str, Any]) -> Any:
-        _register_every_kind()
-        if packed["kind"] not in CLASSES:
+        if (cls := class_of(packed["kind"])) is None:
             raise UnknownKindError(packed["kind"])
-        cls = CLASSES[packed["kind"]]
         form, version = FORMS[cls], packed.get("version", 0)
         if version > form.version:
             raise UnknownKindError(f"{form.kind} of version {version}")
@@ -161,11 +155,3 @@ class Unpacker:
 @cache
 def _parameters(cls: type) -> set[str]:
     return set(inspect.signature(cls).parameters)
-
-
-@cache
-def _register_every_kind() -> None:
-    for home in _HOMES:
-        package = import_module(f"impanel.{home}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            import_module(module.name)

@@ -1,0 +1,78 @@
+"""Where each stored kind is defined, so that opening a file imports only what it holds.
+
+A file names kinds, and never a module to import.
+"""
+
+from importlib import import_module
+
+from .._storable import CLASSES
+
+_KINDS_BY_MODULE = {
+    "auto.bagged_greedy": "steady_greedy",
+    "auto.classifier": "auto_classifier",
+    "decisions.decision": "decision",
+    "decisions.held_out": "held_out",
+    "ensembles.boosting.adacost": "adacost_classifier",
+    "ensembles.boosting.damped": "damped_adaboost_classifier",
+    "ensembles.boosting.vote": "boosting_round boosting_vote",
+    "ensembles.column_subsets": "encoded_view own_view",
+    "ensembles.granular.classifier": "granule granular_classifier",
+    "ensembles.granular.networks": "bagged_networks",
+    "ensembles.minmax.classifier": "minmax_classifier",
+    "ensembles.minmax.modules": "separate_modules",
+    "ensembles.minmax.network": "minmax_network",
+    "ensembles.selective": "selective_classifier",
+    "features.blocks": "hyperplane module_grid",
+    "features.selector": "block_feature_selector",
+    "inspection.background": "background",
+    "inspection.profile": "column_counts profile",
+    "members.base": "constant softmax average partial",
+    "members.bayes": "gaussian_bayes bernoulli_bayes",
+    "members.calibration": "calibration calibrated",
+    "members.chain": "filler chain",
+    "members.estimator": "estimator",
+    "members.kernel": "kernel_machine one_against_one",
+    "members.linear": "linear",
+    "members.neighbors": "neighbors",
+    "members.network": "network",
+    "members.panel": "voter panel",
+    "members.trees": "trees",
+    "preprocessing.imputer": "newton_imputer",
+    "preprocessing.interpolation": "interpolation",
+    "preprocessing.newton": "newton_curve",
+    "preprocessing.outliers": "fences outlier_masker",
+    "selection.base": "selection_path given_weights",
+    "selection.entropy": "confusion_entropy",
+    "selection.genetic": "genetic",
+    "selection.greedy": "greedy",
+    "selection.local_accuracy": "des_p des_mi des_knn des_clustering",
+    "selection.meta": "meta_des",
+    "selection.one_member": "ola lca mla a_priori a_posteriori rank mcb",
+    "selection.options": "frienemy with_options",
+    "selection.oracles": "knora_e knora_u knop",
+    "selection.potential": "rrc des_kl exponential logarithmic minimum_difference",
+    "selection.profiles": "profile_space",
+    "selection.pruning": (
+        "top_k kappa_pruning complementariness margin_distance orientation quadratic_pruning"
+    ),
+    "selection.region": "track_record",
+    "selection.semi_dynamic": "semi_dynamic",
+    "selection.simple": "all single_best",
+    "selection.space": "row_space",
+    "tables.encoder": "encoder",
+    "tables.notation.record": "notation",
+    "tables.scaling": "affine_scaler rank_scaler",
+    "tables.schema": "schema",
+    "tables.steps.categories": "category_code indicators",
+    "tables.steps.crosses": "cross",
+    "tables.steps.dates": "date_parts",
+    "tables.steps.numbers": "numbers missing_flags",
+    "tables.steps.text": "ngrams text_scores",
+}
+MODULES = {kind: module for module, kinds in _KINDS_BY_MODULE.items() for kind in kinds.split()}
+
+
+def class_of(kind: str) -> type | None:
+    if kind not in CLASSES and kind in MODULES:
+        import_module(f"impanel.{MODULES[kind]}")
+    return CLASSES.get(kind)
