@@ -1,9 +1,10 @@
-"""Reading a large CSV beside pandas, and the memory of predicting ten times the rows."""
+"""Reading a large CSV beside pandas, and the memory that large files take in predict and fit."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -88,9 +89,40 @@ def memory(folder):
     )
 
 
+def held_megabytes(pid):
+    """The memory of a process and of its workers, with shared pages counted once. Linux only."""
+    try:
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        children = [
+            c for f in Path(f"/proc/{pid}/task").glob("*/children") for c in f.read_text().split()
+        ]
+        return int(rollup.split("Pss:")[1].split()[0]) * 1024 / MEGABYTE + sum(
+            map(held_megabytes, children)
+        )
+    except (OSError, IndexError):  # it has just ended
+        return 0
+
+
+def sampling(folder):
+    table = mixed(200_000).drop(columns=["x3", "x4", "x5"])
+    path = write(folder / "huge.csv", table, copies=100)
+    command = [sys.executable, "-m", "impanel", "fit", path, "--target", "label", "--time", "60"]
+    peak = 0
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            peak = max(peak, held_megabytes(process.pid))
+            time.sleep(0.2)
+    if process.returncode:
+        raise SystemExit("impanel fit failed.")
+    print(
+        f"fit on 20,000,000 rows of {table.shape[1]} columns ({path.stat().st_size / MEGABYTE:.0f} "
+        f"MB) peaks at {peak:.0f} MB, workers included"
+    )
+
+
 if __name__ == "__main__":
     # Memory comes first: a child's peak starts from its parent's.
-    parts = {"memory": memory, "speed": speed}
+    parts = {"memory": memory, "sampling": sampling, "speed": speed}
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()

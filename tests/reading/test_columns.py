@@ -167,8 +167,8 @@ def test_similar_categories_are_pointed_out_and_merged_on_request(column):
 
 def test_serial_dates_are_pointed_out(read):
     with pytest.warns(ImpanelWarning, match="serial dates") as notes:
-        read("StartDate,updates,date,day\n45315,45315,20240131,3\n44928,44928,20240201,4\n")
-    assert ["'StartDate'" in str(note.message) for note in notes] == [True]
+        read("StartDate,updates,date,joined\n25315,25315,20240131,45315\n44928,44928,20240201,44928\n")
+    assert [str(note.message).split("'")[1] for note in notes] == ["StartDate", "joined"]
 
 
 def test_a_label_that_may_mean_missing_is_pointed_out(column):

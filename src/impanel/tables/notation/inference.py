@@ -161,7 +161,9 @@ class Inference:
                 )
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         low, high = (float(sizes.min()), float(sizes.max())) if sizes.size else (0, 0)
-        if _DATE_NAME.search(name) and 10_000 < low <= high < 60_000:  # from 1927 to 2064
+        # From 1927 to 2064 under a date's name, and from 2000 to 2030 under any.
+        first, last = (10_000, 60_000) if _DATE_NAME.search(name) else (36_500, 47_500)
+        if first < low < high < last:
             self._note(
                 f"Read column {name!r} as numbers. If they are a spreadsheet's serial dates, "
                 "format the cells as dates and save again."
