@@ -1,31 +1,26 @@
 """The granular ensemble: each row is classified from the columns that it has."""
 
-import warnings
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from ..._parallel import run_tasks
 from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError, check_choice, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
 from ...folds import seed_from
-from ...members.base import Member
-from ...members.learner import Rows
 from ...members.panel import checked_proba
-from ...pool.candidates import Candidate
-from ...pool.training import EncodedFold
 from ...tables.dataset import Dataset
-from ...tables.schema import Table, take
-from ..base import TableClassifier
-from ..column_subsets import ColumnSubsets, OwnSubsets, subsets_for
+from ...tables.schema import Schema, Table, take
+from ..column_subsets import ColumnSubsets
 from ..settings import check_classifier
+from .growing import GrowingClassifier, as_known_to
 from .networks import BaggedNetworks
 from .patterns import Gaps, columns_with_values
-from .training import train_granule
+from .training import Granule, GranuleTrainer, Job, without
 
 FALLBACK = "fallback"
 _NO_COLUMNS = np.zeros(0, dtype=np.intp)
@@ -34,32 +29,19 @@ _FEWEST_ROWS_TO_VOTE_ALONE = 30
 _MOST_ROWS_FOR_INFORMATION = 50_000
 
 
-@storable("granule")
-@dataclass(frozen=True, eq=False)
-class Granule:
-    name: str
-    missing: Ints  # the columns that its member does without
-    member: Member
-    rows: int
-    accuracy: float
-    information: float
-
-    @property
-    def weight(self) -> float:
-        return self.accuracy * self.rows * float(np.exp(-self.information))
-
-
 @storable(
     "granular_classifier",
     fitted=("failures_", "_granules", "_subsets", "_columns", "_about_patterns"),
+    defaults={"_stored_rows": None},
     upgrades=[renamed(view="subsets")],
 )
-class GranularClassifier(TableClassifier):
+class GranularClassifier(GrowingClassifier):
     """One member for each pattern of missing columns, weighted by tolerance information.
 
     A pattern's member trains without those columns, on every row that misses no others. It
     votes on such rows, with the weight accuracy × rows × exp(−information in its missing
     columns). A fallback member, trained on all rows with imputation, answers for the rest.
+    `partial_fit` adds rows, and trains only the granules that they fall in.
 
     Parameters
     ----------
@@ -123,34 +105,35 @@ class GranularClassifier(TableClassifier):
     def members_(self) -> list[str]:
         return [granule.name for granule in self._granules]
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
-        """Train a member for each kept pattern, and the fallback."""
-        self._check_settings()
-        data = Dataset.of(X, y, sample_weight)
-        if data.weight is not None:
-            data = data.take(np.flatnonzero(data.weight))
-        self._columns = columns_with_values(data.table.matrix)
-        gaps = Gaps(data.table.matrix, self._columns)
+    def _learn(self, data: Dataset, resume: bool) -> None:
+        """Train a member for each kept pattern that has new rows, and the fallback."""
+        columns = columns_with_values(data.table.matrix)
+        gaps = Gaps(data.table.matrix, columns)
         patterns = gaps.most_frequent(self.max_granules)
-        rows = [np.flatnonzero(gaps.within(pattern)) for pattern in patterns]
+        earlier = self._earlier() if resume and np.array_equal(columns, self._columns) else {}
+        jobs = [Job(p, np.flatnonzero(gaps.within(p)), earlier.get(tuple(p))) for p in patterns]
+        jobs.append(Job(_NO_COLUMNS, np.arange(len(data)), earlier.get(FALLBACK)))
         names = [_name(data, pattern, i) for i, pattern in enumerate(patterns, start=1)]
         information = self._information(data, gaps, patterns)
 
-        jobs: list[tuple[Ints, Ints]] = list(zip(patterns, rows, strict=True))
-        jobs.append((_NO_COLUMNS, np.arange(len(data))))
+        trainer = GranuleTrainer(self._member, data, columns, seed_from(self.random_state))
+        due = [job for job in jobs if job.earlier is None or job.earlier.rows < len(job.covered)]
         # With no gaps, the one granule is the fallback.
-        outcomes = self._train(data, jobs) if gaps else self._train(data, jobs[:1]) * len(jobs)
-        if isinstance(outcomes[-1], str):
-            raise InputError(f"The member cannot train on this table. {outcomes[-1]}")
+        outcomes = trainer.train(due if gaps else due[:1], self.n_jobs)
+        trained = dict(zip(due, outcomes * (1 if gaps else len(due)), strict=True))
+        if isinstance(error := trained.get(jobs[-1]), str):
+            raise InputError(f"The member cannot train on this table. {error}")
+
+        self._columns, self._subsets = columns, trainer.subsets
         self._granules, self.failures_ = [], {}
-        for name, (pattern, covered), outcome, lost in zip(
-            [*names, FALLBACK], jobs, outcomes, [*information, 0.0], strict=True
-        ):
-            if isinstance(outcome, str):
+        for name, job, lost in zip([*names, FALLBACK], jobs, [*information, 0.0], strict=True):
+            if job.earlier is not None and job not in trained:
+                self._granules.append(replace(job.earlier, name=name, information=lost))
+            elif isinstance(outcome := trained[job], str):
                 self.failures_[name] = outcome
             else:
-                member, accuracy = outcome
-                self._granules.append(Granule(name, pattern, member, len(covered), accuracy, lost))
+                (member, accuracy), rows = outcome, len(job.covered)
+                self._granules.append(Granule(name, job.missing, member, rows, accuracy, lost))
         if self.failures_:
             name, error = next(iter(self.failures_.items()))
             note(f"Granules left out: {len(self.failures_)}. {name!r} failed with {error}")
@@ -158,8 +141,22 @@ class GranularClassifier(TableClassifier):
             "patterns": len(gaps.patterns()[1]),
             "fallback share": float(np.mean(~self._granule_weights(gaps).any(axis=1))),
         }
-        self._remember(data)
-        return self
+
+    def _earlier(self) -> dict[Any, Granule]:
+        """The granules so far by their patterns, each with its way to read a table."""
+        keys = [tuple(granule.missing) for granule in self._granules[:-1]]
+        return {
+            key: one if one.subsets else replace(one, subsets=self._subsets, schema=self.schema_)
+            for key, one in zip([*keys, FALLBACK], self._granules, strict=True)
+        }
+
+    @property
+    def _member(self) -> Estimator:
+        return BaggedNetworks() if self.estimator is None else self.estimator
+
+    @property
+    def _member_is_default(self) -> bool:
+        return isinstance(self._member, BaggedNetworks)
 
     def _check_settings(self) -> None:
         check_delta(self.delta)
@@ -182,36 +179,6 @@ class GranularClassifier(TableClassifier):
             for pattern in patterns
         ]
 
-    def _train(
-        self, data: Dataset, jobs: list[tuple[Ints, Ints]]
-    ) -> list[tuple[Member, float] | str]:
-        seed = seed_from(self.random_state)
-        estimator = BaggedNetworks() if self.estimator is None else self.estimator
-        self._subsets, X = subsets_for(estimator, data, seed, fill_gaps=True)
-        own_labels = isinstance(self._subsets, OwnSubsets)
-        every_row, candidate = Rows(X, data.y, data.weight), Candidate("", estimator, None)
-
-        def fold(pattern: Ints, covered: Ints) -> EncodedFold:
-            rows = every_row.take(covered)
-            rows = replace(rows, X=self._without(rows.X, pattern))
-            return EncodedFold(rows, None, data.classes, own_labels)
-
-        tasks = ((candidate, fold(*job), seed + i) for i, job in enumerate(jobs))
-        # The networks train without the GIL, and sooner than worker processes would start.
-        prefer = "threads" if isinstance(estimator, BaggedNetworks) else None
-        with warnings.catch_warnings():  # threads can leave each other's filters behind
-            return run_tasks(
-                train_granule,
-                tasks,
-                self.n_jobs,
-                label="Training granules",
-                total=len(jobs),
-                prefer=prefer,
-            )
-
-    def _without(self, X: TableLike, pattern: Ints) -> TableLike:
-        return self._subsets.narrow(X, np.setdiff1d(self._columns, pattern, assume_unique=True))
-
     def _granule_weights(self, gaps: Gaps) -> Floats:
         """Each granule's weight on each row: zero where the row lacks a column that it needs."""
         weights = np.column_stack([gaps.within(one.missing) * one.weight for one in self._granules])
@@ -233,11 +200,19 @@ class GranularClassifier(TableClassifier):
         return self._with_fallback(self._granule_weights(Gaps(table.matrix, self._columns)))
 
     def _proba(self, table: Table) -> Floats:
-        X, proba = self._subsets.read(table), np.zeros((len(table), len(self.classes_)))
+        @cache
+        def read(schema: Schema | None, subsets: Any) -> TableLike:
+            return subsets.read(table if schema is None else as_known_to(schema, table))
+
+        proba = np.zeros((len(table), len(self.classes_)))
         for granule, weight in zip(self._granules, self._weights(table).T, strict=True):
             if not len(rows := np.flatnonzero(weight)):
                 continue
-            ballots = checked_proba(granule.member, self._without(take(X, rows), granule.missing))
+            subsets = granule.subsets or self._subsets
+            X = take(read(granule.schema, subsets), rows)
+            ballots = checked_proba(
+                granule.member, without(subsets, X, self._columns, granule.missing)
+            )
             if self.voting == "hard":
                 ballots = np.eye(ballots.shape[1])[ballots.argmax(axis=1)]
             proba[rows] += weight[rows, None] * ballots

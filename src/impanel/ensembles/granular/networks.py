@@ -1,23 +1,36 @@
 """The granules' default member: a few small networks, each on its own bootstrap sample."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 
 from ..._storable import storable
-from ..._typing import Floats, Matrix, Seed
+from ..._typing import Floats, Ints, Matrix, Seed
 from ...folds import seed_from
+from ...members.network import Network
 from ...members.network_trainer import NetworkTrainer
 
 
-@storable("bagged_networks", fitted=("classes_", "networks_"))
+@dataclass(frozen=True)
+class Start:
+    """Networks that have learned the first `rows` rows, and were begun on the `first_rows`."""
+
+    networks: list[Network]
+    rows: int
+    first_rows: int
+
+
+@storable("bagged_networks", fitted=("classes_", "networks_"), defaults={"first_rows_": 0})
 class BaggedNetworks(ClassifierMixin, BaseEstimator):
     """Networks of one tanh layer, trained by back-propagation on standardised numbers.
 
     Steps are Adam's, on batches of about twice the square root of the rows, at a rate that falls
-    from `learning_rate` to zero.
+    from `learning_rate` to zero. From a `start` they go on over all rows, for as many steps as the
+    new rows alone would get but at least one epoch, and the more gently the fewer are new.
     """
 
     def __init__(
@@ -27,24 +40,28 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
         n_units: int = 15,
         learning_rate: float = 0.1,
         n_epochs: int = 15,
+        start: Start | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_networks = n_networks
         self.n_units = n_units
         self.learning_rate = learning_rate
         self.n_epochs = n_epochs
+        self.start = start
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: Any, sample_weight: Floats | None = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         n_rows, random = len(codes), np.random.default_rng(seed_from(self.random_state))
-        draws = random.integers(n_rows, size=(self.n_networks, n_rows))
-        bags = np.array([np.bincount(drawn, minlength=n_rows) for drawn in draws])
+        start = self.start or Start([], 0, n_rows)
+        self.first_rows_, n_new = start.first_rows, n_rows - start.rows
+        bags = self._bags(n_rows, random)
         batch_size = 16 * int(np.clip(np.sqrt(n_rows) / 8, 1, 32))  # fills whole vectors
-        n_steps = -(-self.n_epochs * n_rows // batch_size)
-        trainer = NetworkTrainer((self.n_units,), "tanh", n_steps, batch_size, self.learning_rate)
+        n_steps = -(-max(self.n_epochs * n_new, n_rows) // batch_size)
+        rate = self.learning_rate * np.sqrt(n_new / n_rows)
+        trainer = NetworkTrainer((self.n_units,), "tanh", n_steps, batch_size, rate)
         weights = bags * (1.0 if sample_weight is None else sample_weight)
-        self.networks_ = trainer.train(X, codes, weights, random)
+        self.networks_ = trainer.train(X, codes, weights, random, start=start.networks)
 
         if (judged := (bags == 0).any(axis=0)).any():
             networks = zip(bags, self.networks_.members, strict=True)
@@ -53,6 +70,18 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
             weight = None if sample_weight is None else sample_weight[judged]
             self.oob_score_ = float(np.average(right[judged], weights=weight))
         return self
+
+    def resumed(self, carry: Callable[[Network], Network], n_rows: int) -> Self:
+        """An unfitted copy that starts from these networks, which learned `n_rows` rows."""
+        members: list[Any] = self.networks_.members
+        start = Start([carry(member.scorer) for member in members], n_rows, self.first_rows_)
+        return clone(self).set_params(start=start)
+
+    def _bags(self, n_rows: int, random: np.random.Generator) -> Ints:
+        """How often each network holds each row. More rows never change an earlier row's counts."""
+        draws = random.integers(self.first_rows_, size=(self.n_networks, self.first_rows_))
+        first = [np.bincount(drawn, minlength=self.first_rows_) for drawn in draws]
+        return np.hstack([first, random.poisson(size=(n_rows - self.first_rows_, len(first))).T])
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.networks_.predict_proba(X)

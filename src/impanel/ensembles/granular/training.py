@@ -1,18 +1,138 @@
-"""Training and judging one granule's member, as a task that any joblib backend can run."""
+"""Trains the granules' members, from nothing or on from where they were."""
 
-from dataclasses import replace
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 
-from ..._typing import Floats, Ints
+from ..._parallel import run_tasks
+from ..._storable import storable
+from ..._typing import Estimator, Floats, Ints, Matrix, TableLike
 from ...folds import stratified_folds
 from ...members.base import Constant, Member
+from ...members.learner import Rows
+from ...members.network import Network
 from ...metrics.metric import ACCURACY
 from ...metrics.predictions import Predictions
 from ...pool.candidates import Candidate
 from ...pool.training import EncodedFold, out_of_fold, train
+from ...tables.dataset import Dataset
+from ...tables.schema import Schema
+from ...tables.steps.base import Output
+from ..column_subsets import ColumnSubsets, EncodedSubsets, OwnSubsets, subsets_for
+from .growing import as_known_to
+from .networks import BaggedNetworks
 
 _MOST_ROWS_FOR_EVERY_FOLD = 1_000
+
+
+@storable("granule")
+@dataclass(frozen=True, eq=False)
+class Granule:
+    name: str
+    missing: Ints  # the columns that its member does without
+    member: Member
+    rows: int
+    accuracy: float
+    information: float
+    # How the table was read when it last trained, if later batches have passed it by.
+    subsets: ColumnSubsets | None = None
+    schema: Schema | None = None
+
+    @property
+    def weight(self) -> float:
+        return self.accuracy * self.rows * float(np.exp(-self.information))
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    missing: Ints
+    covered: Ints  # its rows
+    earlier: Granule | None
+
+
+class GranuleTrainer:
+    """Encodes the table once for all its granules."""
+
+    def __init__(self, estimator: Estimator, data: Dataset, columns: Ints, seed: int) -> None:
+        self._estimator, self._data, self._columns, self._seed = estimator, data, columns, seed
+        self.subsets, X = subsets_for(estimator, data, seed, fill_gaps=True)
+        self._rows = Rows(X, data.y, data.weight)
+
+    def train(self, jobs: list[Job], n_jobs: int | None) -> list[tuple[Member, float] | str]:
+        inputs = cache(self._inputs)
+        tasks = (
+            (Candidate("", self._estimator_for(job, inputs), None), self._fold(job), self._seed + i)
+            for i, job in enumerate(jobs)
+        )
+        # The networks train without the GIL, and sooner than worker processes would start.
+        prefer = "threads" if isinstance(self._estimator, BaggedNetworks) else None
+        with warnings.catch_warnings():  # threads can leave each other's filters behind
+            return run_tasks(
+                train_granule,
+                tasks,
+                n_jobs,
+                label="Training granules",
+                total=len(jobs),
+                prefer=prefer,
+            )
+
+    def _fold(self, job: Job) -> EncodedFold:
+        rows = self._rows.take(job.covered)
+        rows = replace(rows, X=without(self.subsets, rows.X, self._columns, job.missing))
+        return EncodedFold(rows, None, self._data.classes, isinstance(self.subsets, OwnSubsets))
+
+    def _estimator_for(self, job: Job, inputs: Callable[..., "_Inputs"]) -> Estimator:
+        """Networks go on from their weights. Any other member starts again."""
+        earlier = job.earlier
+        if earlier is None or not isinstance(self._estimator, BaggedNetworks):
+            return self._estimator
+        if not isinstance(earlier.member, BaggedNetworks):  # its rows lacked a class
+            return self._estimator
+        kept = np.setdiff1d(self._columns, job.missing)
+        old = inputs(earlier.subsets, earlier.schema).of(kept)
+        new = inputs(self.subsets, self._data.table.schema).of(kept)
+        return earlier.member.resumed(partial(old.carried_to, new), earlier.rows)
+
+    def _inputs(self, subsets: EncodedSubsets, schema: Schema) -> "_Inputs":
+        is_current = subsets is self.subsets
+        X = self._rows.X if is_current else subsets.read(as_known_to(schema, self._data.table))
+        return _Inputs.measured(subsets.encoder.outputs(schema), X)
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What one encoder feeds the networks, with each input's mean and spread on today's rows."""
+
+    outputs: list[Output]
+    mean: Floats
+    spread: Floats
+
+    @classmethod
+    def measured(cls, outputs: list[Output], X: Matrix) -> "_Inputs":
+        scaler = StandardScaler(with_mean=False).fit(X)
+        return cls(outputs, scaler.mean_, scaler.scale_)
+
+    def of(self, columns: Ints) -> "_Inputs":
+        kept = np.flatnonzero(np.isin([output.sources[0] for output in self.outputs], columns))
+        return _Inputs([self.outputs[i] for i in kept], self.mean[kept], self.spread[kept])
+
+    def carried_to(self, new: "_Inputs", network: Network) -> Network:
+        """The network that does on rescaled inputs what this did, and ignores the added ones."""
+        places = {output: i for i, output in enumerate(self.outputs)}
+        old = np.array([places.get(output, -1) for output in new.outputs])
+        first = network.weights[0][old] * ((old >= 0) * self.spread[old] / new.spread)[:, None]
+        bias = network.biases[0] + self.mean @ network.weights[0] - new.mean @ first
+        return replace(
+            network, weights=[first, *network.weights[1:]], biases=[bias, *network.biases[1:]]
+        )
+
+
+def without(subsets: ColumnSubsets, X: TableLike, columns: Ints, missing: Ints) -> TableLike:
+    return subsets.narrow(X, np.setdiff1d(columns, missing, assume_unique=True))
 
 
 def train_granule(
