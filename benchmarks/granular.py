@@ -2,12 +2,16 @@
 
 import resource
 import warnings
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from common import best_seconds, load_table, parser_for
+from dynamic import in_turns
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 
@@ -104,10 +108,29 @@ def bounded(args):
     print(f"ratio {times[1] / times[0]:.1f}")
 
 
+def growing(args):
+    """Ten batches through `partial_fit`, and a refit on all rows so far after each batch."""
+    X, y = load_table(args.data, "adult")
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+    GranularClassifier().partial_fit(X[:99], y[:99]).partial_fit(X[99:198], y[99:198])  # the kernels
+    grown, refitted = GranularClassifier(random_state=0), GranularClassifier(random_state=0)
+    seconds = np.zeros(2)
+    for start, stop in pairwise(np.linspace(0, len(y), 11, dtype=int)):
+        steps = [
+            partial(grown.partial_fit, X[start:stop], y[start:stop]),
+            partial(refitted.fit, X[:stop], y[:stop]),
+        ]
+        seconds += in_turns(steps, 1)[0]
+    for name, model, spent in zip(["ten batches", "ten refits"], [grown, refitted], seconds, strict=True):
+        loss = log_loss(y_test, model.predict_proba(X_test))
+        print(f"{name}: {spent:.1f} s, accuracy {model.score(X_test, y_test):.4f}, log loss {loss:.4f}")
+    print(f"ratio {seconds[0] / seconds[1]:.2f}")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ImpanelWarning)
     # Memory comes first, while the process's peak is still its own.
-    parts = {"information": information, "bounded": bounded, "accuracy": accuracy}
+    parts = {"information": information, "bounded": bounded, "growing": growing, "accuracy": accuracy}
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()

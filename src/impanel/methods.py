@@ -13,18 +13,17 @@ def _built(path: str, **settings: Any) -> Any:
     return getattr(import_module(module), name)(**settings)
 
 
-def _selector(name: str, **settings: Any) -> Any:
-    if "rule" in settings:
-        settings["rule"] = _selector(settings["rule"])
-    return _built(f"impanel.selection.{name}", **settings)
-
-
-def _over_trees(selector: str, **settings: Any) -> Any:
+def over_trees(selector: Any) -> Any:
     """The selector over 100 bagged trees, judged on a third of the rows."""
     pool = _built("sklearn.ensemble.BaggingClassifier", n_estimators=100)
     pool.set_params(estimator=_built("sklearn.tree.DecisionTreeClassifier", max_depth=10))
-    chosen = _selector(selector, **settings)
-    return _built("impanel.SelectiveClassifier", pool=pool, selector=chosen, cv=1 / 3)
+    return _built("impanel.SelectiveClassifier", pool=pool, selector=selector, cv=1 / 3)
+
+
+def _named_selector(name: str, **settings: Any) -> Any:
+    if "rule" in settings:
+        settings["rule"] = _built(f"impanel.selection.{settings['rule']}")
+    return over_trees(_built(f"impanel.selection.{name}", **settings))
 
 
 _SELECTORS = {
@@ -74,8 +73,8 @@ METHODS: dict[str, Callable[[], Any]] = {
     "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
     "min-max": partial(_built, "impanel.MinMaxClassifier"),
     "m3-svm": partial(_built, "impanel.presets.m3_svm"),
-    **{name: partial(_over_trees, selector) for name, selector in _SELECTORS.items()},
-    **{name: partial(_over_trees, "WithOptions", **options) for name, options in _OPTIONS.items()},
+    **{name: partial(_named_selector, selector) for name, selector in _SELECTORS.items()},
+    **{name: partial(_named_selector, "WithOptions", **own) for name, own in _OPTIONS.items()},
 }
 
 AUTO_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "f1", "auc", "g_mean", "cen")

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,7 +32,13 @@ def compare(
     target: Target,
     reading: ReadingFlags,
     methods: Annotated[
-        str, _text_flag("--methods", "A,B", f"Any method of fit, and {', '.join(BASELINES)}.")
+        str,
+        _text_flag(
+            "--methods",
+            "A,B",
+            f"Any method of fit; {', '.join(BASELINES)}; module:name for your own; and oracle "
+            "for the ceiling of each pool.",
+        ),
     ] = ",".join(DEFAULT_METHODS),
     control: Annotated[
         str | None, _text_flag("--control", "NAME", "Test against this method, not the first.")
@@ -42,7 +49,7 @@ def compare(
             "--metric",
             "NAME",
             "What the verdict is about: accuracy, balanced-accuracy, precision, recall, f1, auc, "
-            "log-loss, g-mean, mcc, cen, fit-seconds or predict-seconds.",
+            "log-loss, g-mean, mcc, kappa, cen, fit-seconds or predict-seconds.",
         ),
     ] = "accuracy",
     positive: Positive = None,
@@ -84,6 +91,8 @@ def compare(
         raise InputError(
             f"Cannot tell the format of {unknown[0]}. End its name in one of {listed(_WRITERS)}."
         )
+    if ":" in methods:  # as `python -m` would, but behind the installed packages
+        sys.path.append(str(Path.cwd()))
     with on_cluster(scheduler), progress_bars():
         result = compare_files(
             methods,

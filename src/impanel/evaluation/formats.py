@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,35 +59,50 @@ def cell_text(cell: Any, digits: int = 4) -> str:
     return f"{cell:,}" if type(cell) is int else str(cell)
 
 
-def methods_by_metric(summary: pd.DataFrame, metric: str, metrics: Iterable[str]) -> Sheet:
+def methods_by_metric(
+    summary: pd.DataFrame, metric: str, metrics: Iterable[str], ceilings: Collection[str] = ()
+) -> Sheet:
+    """`ceilings` are methods that can never be marked as the best."""
     names = list(dict.fromkeys([metric, *metrics]))
-    columns = [_score_cells(summary, name, with_spread=name == metric) for name in names]
+    columns = [_score_cells(summary, name, name == metric, ceilings) for name in names]
     rows = [list(row) for row in zip(map(Cell, summary["method"]), *columns, strict=True)]
     return Sheet(["method", *(MEASURES[name].title for name in names)], rows)
 
 
-def tables_by_method(summary: pd.DataFrame, metric: str, ranks: pd.Series | None = None) -> Sheet:
+def tables_by_method(
+    summary: pd.DataFrame,
+    metric: str,
+    footer: Mapping[str, Mapping[str, Cell]] | None = None,
+    ceilings: Collection[str] = (),
+    *,
+    with_spread: bool = False,
+) -> Sheet:
+    """`footer` has more rows by their names, each with cells for some of the methods."""
     methods = list(summary["method"].unique())
     rows = [
-        [Cell(table), *_score_cells(part, metric, with_spread=False)]
+        [Cell(table), *_score_cells(part, metric, with_spread, ceilings)]
         for table, part in summary.groupby("table", sort=False)
     ]
-    if ranks is not None:
-        cells = [Cell(cell_text(r, 2), r == ranks.min()) for r in ranks.reindex(methods)]
-        rows.append([Cell("mean rank"), *cells])
+    for name, cells in (footer or {}).items():
+        rows.append([Cell(name), *(cells.get(method, Cell("-")) for method in methods)])
     return Sheet(["table", *methods], rows)
 
 
-def _score_cells(rivals: pd.DataFrame, metric: str, with_spread: bool) -> list[Cell]:
+def _score_cells(
+    part: pd.DataFrame, metric: str, with_spread: bool, ceilings: Collection[str]
+) -> list[Cell]:
     digits = 3 if metric in TIMES else 4
-    scores = rivals[metric].round(digits)
-    best = scores.max() if MEASURES[metric].higher_is_better else scores.min()
+    scores, competes = part[metric].round(digits), ~part["method"].isin(ceilings)
+    best = scores[competes].max() if MEASURES[metric].higher_is_better else scores[competes].min()
+    marks = competes & (scores == best) & (competes.sum() > 1)
     cells = []
-    for score, spread, failed in zip(scores, rivals["std"], rivals["failed_folds"], strict=True):
+    for score, spread, failed, is_best in zip(
+        scores, part["std"], part["failed_folds"], marks, strict=True
+    ):
         text = "failed" if failed else cell_text(score, digits)
         if with_spread and pd.notna(spread):
             text += f" ± {spread:.3f}"
-        cells.append(Cell(text, score == best and len(scores) > 1))
+        cells.append(Cell(text, is_best))
     return cells
 
 

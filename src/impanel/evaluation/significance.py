@@ -24,6 +24,7 @@ class Significance:
     comparisons : DataFrame
         A row for each other method: the `statistic`, which is positive where the control is
         better, its two-sided `p_value`, `p_holm`, and whether the difference is `significant`.
+        Wilcoxon's test adds on how many tables the control `wins`, `ties` and has `losses`.
     verdict : str
     ranks : Series or None
         Over many tables, each method's mean rank. 1 is the best.
@@ -80,6 +81,37 @@ def friedman_holm(scores: Any, control: Any = None, higher_is_better: bool = Tru
     if n < _FEW_TABLES:
         verdict += " With so few tables, p is only approximate."
     return Significance(control, comparisons, verdict, mean_ranks, statistic, p_value)
+
+
+def wilcoxon_holm(scores: Any, control: Any = None, higher_is_better: bool = True) -> Significance:
+    """Wilcoxon's signed-rank test of each method against a control, with Holm's correction.
+
+    Unlike a test of mean ranks, a pair's raw p does not depend on the other methods. Tables on
+    which the two tie are left out. The statistic is the sum of the ranks of the control's wins,
+    less that of its losses. The parameters are those of `friedman_holm`.
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.8, 0.9]})
+    >>> wilcoxon_holm(scores).comparisons.loc["b", ["wins", "ties", "losses"]].tolist()
+    [1, 1, 1]
+    """
+    table = checked_scores(scores)
+    control = _column(table, control)
+    leads = table.drop(columns=control).rsub(table[control], axis=0).round(12)
+    leads = leads if higher_is_better else -leads
+    untied = leads.where(leads != 0)
+    signed = (np.sign(untied) * untied.abs().rank()).sum()
+    p_values = [
+        stats.wilcoxon(lead.dropna()).pvalue if lead.count() else 1.0 for _, lead in untied.items()
+    ]
+    comparisons = _comparisons(signed, np.array(p_values)).assign(
+        wins=(leads > 0).sum(), ties=(leads == 0).sum(), losses=(leads < 0).sum()
+    )
+    findings = _findings(control, comparisons, pd.Series({control: 0.0}))
+    return Significance(
+        control, comparisons, f"Wilcoxon's test over {len(table)} tables: {findings}"
+    )
 
 
 def corrected_t_test(

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from ...errors import InputError
-from ...methods import METHODS, _built, make_method, method_name
+from ...errors import InputError, did_you_mean
+from ...methods import METHODS, _built, make_method, method_name, over_trees
+
+ORACLE = "oracle"
 
 
 def _of_seven(selector: str) -> Any:
@@ -47,5 +50,38 @@ DEFAULT_METHODS = ("greedy", "single-best", "random-forest", "lightgbm", "logist
 
 def make_named(typed: str, **settings: Any) -> tuple[str, Any]:
     """The name that was meant, and its method with those of `settings` that it has."""
-    name = method_name(typed, METHODS | BASELINES)
+    if ":" in typed:
+        return _imported(typed.strip())
+    name = method_name(typed, [*METHODS, *BASELINES, ORACLE])
+    if name == ORACLE:
+        raise InputError(f"Only compare takes the oracle, and by the exact name {ORACLE!r}.")
     return name, BASELINES[name]() if name in BASELINES else make_method(name, **settings)
+
+
+def _imported(path: str) -> tuple[str, Any]:
+    """`module:name` is a classifier or a selector, or a class or function that makes one."""
+    from ...pool.training import describe_error
+    from ...selection import Selector
+
+    module_name, _, name = path.partition(":")
+    try:
+        module = import_module(module_name.removesuffix(".py"))
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(
+            f"Cannot import {module_name!r} for the method {path!r}. {describe_error(error)}. "
+            "Name a Python file in this folder, or an installed module."
+        ) from error
+    if not hasattr(module, name):
+        raise InputError(f"{module_name} has no {name!r}.{did_you_mean(name, dir(module))}")
+    found = getattr(module, name)
+    try:
+        made = found() if callable(found) else found
+    except Exception as error:
+        raise InputError(
+            f"Calling {path} without arguments failed. {describe_error(error)}"
+        ) from error
+    if isinstance(made, Selector):
+        return name, over_trees(made)
+    if not hasattr(made, "predict"):
+        raise InputError(f"{path} is {made!r}, which is neither a classifier nor a selector.")
+    return name, made

@@ -53,6 +53,7 @@ def compare(
     methods : list or dict
         Names of methods and baselines, or unfitted classifiers; a dict names them. Pipelines get
         the table as given, and other libraries' bare classifiers get encoded numbers.
+        "module:name" imports a method of your own, and "oracle" adds each pool's ceiling.
     X, y : a table and its labels
         For many tables, `X` is a dict of `(X, y)` pairs by name.
     cv : int, float or splitter, default=5
@@ -94,8 +95,9 @@ def compare(
     protocol, metric = Protocol(cv, repeats, groups, order, seed), metric_named(metric, MEASURES)
     methods = methods_of(methods, seed, time_budget)
     names = [method.name for method in methods]
-    if control not in names:
-        control = names[0] if control is None else method_name(control, names)
+    rivals = [method.name for method in methods if not method.is_oracle]
+    if control not in rivals:
+        control = rivals[0] if control is None else method_name(control, rivals)
 
     tables = _named_tables(X, y)
     datasets, positives = {}, {}
@@ -121,7 +123,8 @@ def compare(
         _protocol=str(protocol),
         _positive=None if positive is None else str(positive),
         _tables={table: _about(data) for table, data in datasets.items()},
-        _answers=_first_repeat(results, names) if len(tables) == 1 else {},
+        _answers=_first_repeat(results, rivals) if len(tables) == 1 else {},
+        _oracles=tuple(method.name for method in methods if method.is_oracle),
     )
 
 

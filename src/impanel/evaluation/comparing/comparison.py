@@ -36,12 +36,15 @@ class Comparison(Results):
             "ranks": None if self.test.ranks is None else self.test.ranks.to_dict(),
             "comparisons": formats.records(self.test.comparisons.reset_index()),
         }
+        wilcoxon = self.wilcoxon and formats.records(self.wilcoxon.comparisons.reset_index())
         whole = {
             "verdict": self.verdict,
             "metric": self.metric,
             "positive": self._positive,
             "folds": self._protocol,
             "test": test,
+            "wilcoxon": wilcoxon,
+            "oracles": list(self._oracles),
             "summary": formats.records(self.summary()),
             "scores": formats.records(self.scores),
         }

@@ -14,7 +14,8 @@ from ...ensembles.selective import SelectiveClassifier
 from ...errors import InputError, listed, note
 from ...members.fitting import fresh_copy
 from ...pool.candidates import distinct_names, kind_name
-from .baselines import make_named
+from ...selection import All
+from .baselines import ORACLE, make_named
 from .cache import fingerprint
 
 
@@ -22,6 +23,7 @@ from .cache import fingerprint
 class Method:
     name: str
     estimator: Estimator
+    is_oracle: bool = False  # answers with a member that is right, wherever one is
 
     @property
     def selects_from_pool(self) -> bool:
@@ -31,13 +33,38 @@ class Method:
 
 def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
     settings = {} if time_budget is None else {"time_budget": time_budget}
-    seeded = [Method(e.name, _seeded(e.estimator, seed)) for e in named(methods, **settings)]
+    pairs = _pairs(methods)
+    rivals = [(name, method) for name, method in pairs if not _is_oracle(method)]
+    if not rivals:
+        raise InputError("The oracle is a ceiling for other methods. Name one, such as greedy.")
+    seeded = [Method(e.name, _seeded(e.estimator, seed)) for e in named(rivals, **settings)]
     if frozen := [method.name for method in seeded if _holds_frozen(method.estimator)]:
         note(
             f"Frozen parts of {listed(frozen)} are not trained again in each fold. Their scores "
             "hold only if those parts never saw these rows."
         )
-    return seeded
+    wanted = [name or ORACLE for name, method in pairs if _is_oracle(method)]
+    return seeded + (_oracles(str(wanted[0]), seeded) if wanted else [])
+
+
+def _is_oracle(method: Any) -> bool:
+    return isinstance(method, str) and method.strip().lower() == ORACLE
+
+
+def _oracles(name: str, methods: list[Method]) -> list[Method]:
+    """One for each pool that the methods select from."""
+    firsts = [team[0] for team in teams_of(methods) if team[0].selects_from_pool]
+    if not firsts:
+        raise InputError(
+            "The oracle is the ceiling of a pool, but none of these methods selects from one. "
+            "Add one that does, such as greedy or knora-e, or leave the oracle out."
+        )
+    names = [name] if len(firsts) == 1 else [f"{name} of {first.name}" for first in firsts]
+    distinct_names([(taken, "") for taken in [*names, *(m.name for m in methods)]], "method")
+    return [
+        Method(own, clone(first.estimator).set_params(selector=All()), is_oracle=True)
+        for own, first in zip(names, firsts, strict=True)
+    ]
 
 
 def named(methods: Any, **settings: Any) -> list[Method]:

@@ -91,7 +91,7 @@ def _over_tables(result: Results) -> list[Section]:
         height = 1.2 + 0.3 * result._paired.shape[1]
         ranks = picture("Critical difference", caption, result.plot, height)
         sections = [Section("Ranks", pictures=[ranks])]
-    times = tables_by_method(result.summary(), "fit_seconds")
+    times = tables_by_method(result.summary(), "fit_seconds", ceilings=result._oracles)
     about = [{"table": name, **_table_facts(table)} for name, table in result._tables.items()]
     return [
         *sections,

@@ -10,9 +10,16 @@ from ...errors import InputError
 from ...metrics.metric import METRICS, metric_named
 from ...metrics.predictions import Predictions
 from .. import formats
-from ..formats import MEASURES, TIMES
+from ..formats import MEASURES, TIMES, Cell, cell_text
 from ..predictions import find_class
-from ..significance import Significance, best_mean, corrected_t_test, friedman_holm, in_words
+from ..significance import (
+    Significance,
+    best_mean,
+    corrected_t_test,
+    friedman_holm,
+    in_words,
+    wilcoxon_holm,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +33,7 @@ class Results:
     _positive: str | None = None
     _tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     _answers: dict[str, Predictions] = field(default_factory=dict)  # on one table, its first repeat
+    _oracles: tuple[str, ...] = ()  # which see the labels, and so are in no test
 
     def summary(self) -> pd.DataFrame:
         """A row for each table and method: mean scores, the `std` of `metric`, and median times.
@@ -60,6 +68,16 @@ class Results:
         ratio = self.scores["test_rows"].sum() / self.scores["train_rows"].sum()
         return corrected_t_test(paired, control, ratio, self._title, self._higher_is_better)
 
+    @cached_property
+    def wilcoxon(self) -> Significance | None:
+        """Over many tables, Wilcoxon's test against the control, with wins, ties and losses.
+
+        None on one table, whose folds overlap and so are no independent evidence.
+        """
+        if self.test is None or not self._many_tables:
+            return None
+        return wilcoxon_holm(self._paired, self.test.control, self._higher_is_better)
+
     @property
     def verdict(self) -> str:
         """What the comparison shows, in plain words."""
@@ -76,7 +94,13 @@ class Results:
             best = best_mean(paired, self._title, self._higher_is_better)
             one = "table" if self._many_tables else "split"
             verdict = f"{best} One {one} is too few to test the differences."
-        if absent := [name for name in self.scores["method"].unique() if name not in paired]:
+        ceilings = self.means()[list(self._oracles)].mean(skipna=False).dropna()
+        if self.metric not in TIMES:
+            for name, score in ceilings.items():
+                verdict += (
+                    f" By looking at the labels, {name} reaches {score:.4f}; it is not tested."
+                )
+        if absent := [name for name in self.means() if name not in (*paired, *ceilings.index)]:
             verdict += f" Left out for failing or giving no {self._title}: {in_words(absent)}."
         if self._many_tables and len(unscored := self.means().index.difference(paired.index)):
             verdict += f" No method has a score on {in_words(unscored)}."
@@ -139,12 +163,14 @@ class Results:
         if not self._many_tables:
             return f"Mean scores under {self._protocol}.{classes}"
         per_class = MEASURES[self.metric].per_class
-        return f"Mean {self._title} under {self._protocol}.{classes if per_class else ''}"
+        has_spread = self.summary()["std"].notna().any()
+        spread = " ± is the standard deviation over the folds." if has_spread else ""
+        return f"Mean {self._title} under {self._protocol}.{spread}{classes if per_class else ''}"
 
     @cached_property
     def _paired(self) -> pd.DataFrame:
         """`metric` by table, or by fold of the one table, for the methods that always have it."""
-        wide = self.means()
+        wide = self.means().drop(columns=list(self._oracles))
         if not self._many_tables:
             folds = self.scores.pivot(
                 index=["repeat", "fold"], columns="method", values=self.metric
@@ -156,6 +182,17 @@ class Results:
         """Methods by `metrics` for one table; for many, tables by methods."""
         summary = self.summary()
         if not self._many_tables:
-            return formats.methods_by_metric(summary, self.metric, metrics)
-        ranks = None if self.test is None else self.test.ranks
-        return formats.tables_by_method(summary, self.metric, ranks)
+            return formats.methods_by_metric(summary, self.metric, metrics, self._oracles)
+        footer, oracles = self._footer(), self._oracles
+        return formats.tables_by_method(summary, self.metric, footer, oracles, with_spread=True)
+
+    def _footer(self) -> dict[str, dict[str, Cell]]:
+        if self.test is None or self.test.ranks is None or self.wilcoxon is None:
+            return {}
+        ranks, pairs = self.test.ranks, self.wilcoxon.comparisons
+        counts = pairs[["wins", "ties", "losses"]].astype(str).agg("/".join, axis=1)
+        return {
+            "mean rank": {m: Cell(cell_text(r, 2), r == ranks.min()) for m, r in ranks.items()},
+            f"{self.test.control} wins/ties/loses": {m: Cell(text) for m, text in counts.items()},
+            "Wilcoxon-Holm p": {m: Cell(cell_text(p)) for m, p in pairs["p_holm"].items()},
+        }

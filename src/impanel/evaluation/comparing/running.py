@@ -52,7 +52,7 @@ def _keys(
     methods: list[Method], tables: dict[str, Dataset], splits: dict[Place, Split], seed: int
 ) -> dict[Run, str]:
     """What each result depends on: the table, the fold's rows, the seed and the method."""
-    codes = {method.name: lasting_key(method.estimator) for method in methods}
+    codes = {method.name: lasting_key((method.estimator, method.is_oracle)) for method in methods}
     if unkept := [name for name, key in codes.items() if key is None]:
         note(
             f"The folds of {listed(unkept)} are not cached, since a change to a lambda, or to code "

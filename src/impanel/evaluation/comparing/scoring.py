@@ -21,6 +21,7 @@ from ...pool.pool import Pool
 from ...pool.training import describe_error
 from ...tables.dataset import Dataset
 from ...tables.encoder import Encoder
+from ...votes import Votes
 from .methods import Method
 
 
@@ -70,7 +71,7 @@ class _FoldScorer:
             fit_seconds = perf_counter() - start
         start = perf_counter()
         X_test = X_test if encoder is None else encoder.transform(X_test)
-        support = _support(model, X_test)
+        support = self._oracles_choice(model) if method.is_oracle else _support(model, X_test)
         predicted = model.predict(X_test) if support is None else None
         predict_seconds = perf_counter() - start
         if predicted is None and not isinstance(model, TableClassifier):
@@ -78,6 +79,14 @@ class _FoldScorer:
         return Result(
             self._predictions(model, predicted, support, known), fit_seconds, predict_seconds
         )
+
+    def _oracles_choice(self, model: Estimator) -> Floats:
+        """For each row, the member that is surest of the truth, among those that are right."""
+        proba = model.panel_.predict_proba(model._encode(self._testing.table.source))
+        # A class that the training rows lacked has the place -1, and no member names it.
+        truth = pd.Index(model.classes_).get_indexer(self._data.classes[self._testing.y])
+        votes = Votes(proba=proba, y=truth)
+        return proba[(votes.hits + votes.true_proba).argmax(axis=0), np.arange(votes.n_rows)]
 
     def _inputs(self, model: Estimator) -> tuple[TableLike, TableLike, Encoder | None]:
         """The training rows as the model takes them, and the test rows before any encoder."""

@@ -1,13 +1,16 @@
 """The members of a fitted model's panel, and how they were selected."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..._typing import Estimator
+from ..._typing import Estimator, TableLike
 from ...errors import InputError
 from ...metrics.metric import METRICS
 from ...selection.base import SelectionPath
+from ..diversity import pairwise_diversity
 from .canvas import draw_bars, drawing, plain
 
 _MOST_NAMED = 10
@@ -29,6 +32,25 @@ def plot_member_weights(model: Estimator, *, ax: Axes | None = None) -> Axes:
     members = model.describe()
     with drawing(ax) as ax:
         draw_bars(ax, members["member"].tolist(), members["weight"].to_numpy(), "Weight")
+        return ax
+
+
+def plot_kappa_error(
+    model: Estimator, X: TableLike, y: Any, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """A dot for each pair of members. Accurate pairs are low, and diverse ones to the left.
+
+    To set pools side by side, give each a `label` and the same `ax`. After Margineantu and
+    Dietterich (1997).
+    """
+    pairs = pairwise_diversity(model, X, y)
+    size, alpha = (30, 0.8) if len(pairs) < 100 else (8, 0.35)
+    with drawing(ax) as ax:
+        name = None if label is None else plain(label)
+        ax.scatter(pairs["kappa"], pairs["error"], size, alpha=alpha, linewidths=0, label=name)
+        ax.set(xlabel="Kappa of the pair (1: the same answers)", ylabel="Mean error of the pair")
+        if label is not None:
+            ax.legend(fontsize="small")
         return ax
 
 
