@@ -112,7 +112,9 @@ def growing(args):
     """Ten batches through `partial_fit`, and a refit on all rows so far after each batch."""
     X, y = load_table(args.data, "adult")
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
-    GranularClassifier().partial_fit(X[:99], y[:99]).partial_fit(X[99:198], y[99:198])  # the kernels
+    GranularClassifier().partial_fit(X[:99], y[:99]).partial_fit(
+        X[99:198], y[99:198]
+    )  # the kernels
     grown, refitted = GranularClassifier(random_state=0), GranularClassifier(random_state=0)
     seconds = np.zeros(2)
     for start, stop in pairwise(np.linspace(0, len(y), 11, dtype=int)):
@@ -121,16 +123,23 @@ def growing(args):
             partial(refitted.fit, X[:stop], y[:stop]),
         ]
         seconds += in_turns(steps, 1)[0]
-    for name, model, spent in zip(["ten batches", "ten refits"], [grown, refitted], seconds, strict=True):
-        loss = log_loss(y_test, model.predict_proba(X_test))
-        print(f"{name}: {spent:.1f} s, accuracy {model.score(X_test, y_test):.4f}, log loss {loss:.4f}")
+    for name, model, spent in zip(
+        ["ten batches", "ten refits"], [grown, refitted], seconds, strict=True
+    ):
+        score, loss = model.score(X_test, y_test), log_loss(y_test, model.predict_proba(X_test))
+        print(f"{name}: {spent:.1f} s, accuracy {score:.4f}, log loss {loss:.4f}")
     print(f"ratio {seconds[0] / seconds[1]:.2f}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ImpanelWarning)
     # Memory comes first, while the process's peak is still its own.
-    parts = {"information": information, "bounded": bounded, "growing": growing, "accuracy": accuracy}
+    parts = {
+        "information": information,
+        "bounded": bounded,
+        "growing": growing,
+        "accuracy": accuracy,
+    }
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()

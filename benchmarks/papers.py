@@ -1,6 +1,8 @@
 """Reruns the experiment of each of the five papers, with that paper's baselines, as Markdown."""
 
+import sys
 from functools import partial
+from importlib.util import find_spec
 from operator import methodcaller
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScale
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from impanel import compare, features, presets
+from impanel import AdaCostClassifier, compare, features, presets
 from impanel.evaluation import friedman_holm
 from impanel.selection import All, Genetic, KnoraE, SingleBest
 
@@ -48,14 +50,16 @@ def show_ranked(title, scores):
     print(f"\n{test.verdict} It alone is best on {best.sum()} of {len(scores)} tables.")
 
 
+def complete_rows(args, name):
+    """With True for the rarer class."""
+    X, y = load(args, name)
+    complete = X.notna().all(axis=1)
+    return X[complete], y[complete] == y[complete].value_counts().idxmin()
+
+
 def eabc(args):
-    tables = {}
     names = ["breast-cancer-wisconsin", "sonar", "heart-statlog", "ionosphere", "cylinder-bands"]
-    for name in names:
-        X, y = load(args, name)
-        complete = X.notna().all(axis=1)
-        X, y = X[complete], y[complete]
-        tables[name] = X, y == y.value_counts().idxmin()
+    tables = {name: complete_rows(args, name) for name in names}
     xgboost = XGBClassifier(
         n_estimators=500,
         max_depth=3,
@@ -80,6 +84,23 @@ def eabc(args):
     show_ranked("Accuracy", result.means())
     for metric in ("f1", "recall", "auc"):
         show(f"{metric} of the rarer class", result.means(metric))
+
+
+def adacost_cnn(args):
+    """The EABC paper's table 3."""
+    if not (find_spec("torch") and find_spec("skorch")):
+        print("Skipped: it needs `pip install torch skorch`.")
+        return
+    sys.path.append(str(Path(__file__).parents[1] / "examples"))
+    from adacost_cnn import Member
+
+    boosted = AdaCostClassifier(Member(height=1), n_estimators=10, warm_members=True)
+    methods = ["eabc", "adacost", ("adacost-cnn", boosted)]
+    result = run(
+        args, methods, {"cancer": complete_rows(args, "breast-cancer-wisconsin")}, positive=True
+    )
+    show("Breast cancer", result.summary().set_index("method")[["accuracy", "f1", "recall", "auc"]])
+    print(result.verdict)
 
 
 def semi_des(args):
@@ -156,7 +177,7 @@ def _modular_and_single(score, count, block_size):
 
 
 if __name__ == "__main__":
-    experiments = [eabc, semi_des, ntmiseca, improved_adaboost, m3_svm]
+    experiments = [eabc, adacost_cnn, semi_des, ntmiseca, improved_adaboost, m3_svm]
     papers = {paper.__name__.replace("_", "-"): paper for paper in experiments}
     parser = parser_for(__doc__)
     parser.add_argument("--only", nargs="+", choices=papers, default=list(papers))

@@ -4,6 +4,8 @@ Needs `pip install torch skorch`. The task is to find the digit 8 among scikit-l
 images of digits, when training has only a few of them.
 """
 
+from math import ceil
+
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -19,15 +21,15 @@ from impanel.metrics import g_mean
 
 
 class Convolutional(nn.Module):
-    def __init__(self, n_classes):
+    def __init__(self, height, width, n_classes):
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Unflatten(1, (1, 8, 8)),
+            nn.Unflatten(1, (1, height, width)),
             nn.Conv2d(1, 8, kernel_size=3, padding=1),
             nn.ReLU(),
-            nn.MaxPool2d(2),
+            nn.MaxPool2d(2, ceil_mode=True),
             nn.Flatten(),
-            nn.Linear(8 * 4 * 4, n_classes),
+            nn.Linear(8 * ceil(height / 2) * ceil(width / 2), n_classes),
         )
 
     def forward(self, pixels, weight=None):  # skorch passes the whole batch, weights included
@@ -40,10 +42,14 @@ class WeightedNet(NeuralNetClassifier):
 
 
 class Member(ClassifierMixin, BaseEstimator):
-    """The network with what boosting needs of it: `sample_weight` and `warm_start`."""
+    """The network with what boosting needs of it: `sample_weight` and `warm_start`.
 
-    def __init__(self, epochs=1, warm_start=False, random_state=0):
+    It reads each row as an image of `height` lines. A row of a table is one line.
+    """
+
+    def __init__(self, epochs=1, height=8, warm_start=False, random_state=0):
         self.epochs = epochs
+        self.height = height
         self.warm_start = warm_start
         self.random_state = random_state
 
@@ -53,7 +59,7 @@ class Member(ClassifierMixin, BaseEstimator):
         self.classes_ = labels.classes_
         if not (self.warm_start and hasattr(self, "net_")):
             self.net_ = WeightedNet(
-                Convolutional(len(self.classes_)),
+                Convolutional(self.height, X.shape[1] // self.height, len(self.classes_)),
                 criterion=nn.CrossEntropyLoss(reduction="none"),
                 optimizer=torch.optim.Adam,
                 lr=0.01,

@@ -77,7 +77,17 @@ METHODS: dict[str, Callable[[], Any]] = {
     **{name: partial(_named_selector, "WithOptions", **own) for name, own in _OPTIONS.items()},
 }
 
-AUTO_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "f1", "auc", "g_mean", "cen")
+AUTO_METRICS = (
+    "log_loss",
+    "accuracy",
+    "balanced_accuracy",
+    "f1",
+    "auc",
+    "average_precision",
+    "g_mean",
+    "mcc",
+    "cen",
+)
 
 
 def method_name(typed: str, known: Any = METHODS, what: str = "The method") -> str:

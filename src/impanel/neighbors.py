@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from ._kernels import nearest
 from ._parallel import row_blocks
@@ -75,6 +74,8 @@ class NeighborIndex:
 
     def _measure(self, queries: Matrix) -> Floats:
         if self._metric != "euclidean":
+            from sklearn.metrics import pairwise_distances
+
             return pairwise_distances(queries, self._reference, metric=self._metric) ** 2
         if self._screened:
             known = self._columns, self._n_numbers, self._surcharge

@@ -6,6 +6,7 @@ import pytest
 from samples import mixed_table
 
 from impanel import compare
+from impanel.evaluation.formats import MEASURES
 
 ODD = "=1+1 | 50% & x_$"
 
@@ -37,6 +38,6 @@ def test_markdown_keeps_names_in_their_cells_and_marks_the_best(result):
 
 def test_latex_escapes_names_and_has_as_many_cells_as_columns(result):
     lines = result.to_latex().splitlines()
-    assert lines[3] == rf"\begin{{tabular}}{{l{'r' * 12}}}"
+    assert lines[3] == rf"\begin{{tabular}}{{l{'r' * len(MEASURES)}}}"
     assert lines[7].startswith(r"=1+1 \textbar{} 50\% \& x\_\$ & \textbf{")
-    assert [line.count(" & ") for line in lines if line.endswith(r"\\")] == [12] * 3
+    assert [line.count(" & ") for line in lines if line.endswith(r"\\")] == [len(MEASURES)] * 3

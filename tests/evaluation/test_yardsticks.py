@@ -38,7 +38,7 @@ def test_the_oracle_is_right_wherever_a_member_is():
     result = compare(methods, numbers, y, cv=[(train, test)])
     best, oracle = result.scores["accuracy"]
     assert best < oracle == pytest.approx((answers == y[test]).any(axis=0).mean())
-    assert result.control == "single-best"
+    assert result.control == "SingleBest"
     assert f"By looking at the labels, oracle reaches {oracle:.4f}" in result.verdict
 
 

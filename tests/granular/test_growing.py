@@ -49,7 +49,7 @@ def test_networks_that_go_on_end_near_one_fit():
     exact = ["member", "rows", "information"]
     pd.testing.assert_frame_equal(grown.describe()[exact], whole.describe()[exact])
     assert grown.score(NEW, NEW_Y) > whole.score(NEW, NEW_Y) - 0.02
-    assert members_of(grown)["fallback"].first_rows_ == 50
+    assert members_of(grown)["fallback"].estimator.first_rows_ == 50
 
 
 def test_only_the_granules_that_cover_a_new_row_are_trained():

@@ -8,7 +8,7 @@ import pandas as pd
 from .._typing import Estimator, TableLike
 from ..ensembles.selective import PanelClassifier
 from ..errors import InputError
-from ..selection.diversity import MEASURES, diversity
+from ..selection.pairwise import MEASURES, diversity
 from ..votes import Votes
 from .predictions import predictions_of
 

@@ -1,71 +1,96 @@
 """Selectors: rules for which members vote, and with what weight."""
 
-from ..votes import Opinions, Votes
-from .base import Selector, StaticSelector
-from .diversity import diversity
-from .dynamic import CompetenceSelector, DynamicSelector
-from .entropy import ConfusionEntropy
-from .genetic import Genetic
-from .greedy import Greedy
-from .local_accuracy import DesClustering, DesKnn, DesMi, DesP
-from .meta import MetaDes
-from .one_member import APosteriori, APriori, Lca, Mcb, Mla, Ola, Rank
-from .options import Frienemy, WithOptions
-from .oracles import Knop, KnoraE, KnoraU
-from .potential import DesKl, Exponential, Logarithmic, MinimumDifference, Rrc
-from .pruning import (
-    Complementariness,
-    KappaPruning,
-    MarginDistance,
-    Orientation,
-    QuadraticPruning,
-    TopK,
-)
-from .region import Region
-from .semi_dynamic import SemiDynamic
-from .simple import All, SingleBest
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "APosteriori",
-    "APriori",
-    "All",
-    "CompetenceSelector",
-    "Complementariness",
-    "ConfusionEntropy",
-    "DesClustering",
-    "DesKl",
-    "DesKnn",
-    "DesMi",
-    "DesP",
-    "DynamicSelector",
-    "Exponential",
-    "Frienemy",
-    "Genetic",
-    "Greedy",
-    "KappaPruning",
-    "Knop",
-    "KnoraE",
-    "KnoraU",
-    "Lca",
-    "Logarithmic",
-    "MarginDistance",
-    "Mcb",
-    "MetaDes",
-    "MinimumDifference",
-    "Mla",
-    "Ola",
-    "Opinions",
-    "Orientation",
-    "QuadraticPruning",
-    "Rank",
-    "Region",
-    "Rrc",
-    "Selector",
-    "SemiDynamic",
-    "SingleBest",
-    "StaticSelector",
-    "TopK",
-    "Votes",
-    "WithOptions",
-    "diversity",
-]
+from .._lazy import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
+    from ..votes import Opinions as Opinions
+    from ..votes import Votes as Votes
+    from .base import Selector as Selector
+    from .base import StaticSelector as StaticSelector
+    from .dynamic import CompetenceSelector as CompetenceSelector
+    from .dynamic import DynamicSelector as DynamicSelector
+    from .entropy import ConfusionEntropy as ConfusionEntropy
+    from .genetic import Genetic as Genetic
+    from .greedy import Greedy as Greedy
+    from .local_accuracy import DesClustering as DesClustering
+    from .local_accuracy import DesKnn as DesKnn
+    from .local_accuracy import DesMi as DesMi
+    from .local_accuracy import DesP as DesP
+    from .meta import MetaDes as MetaDes
+    from .one_member import APosteriori as APosteriori
+    from .one_member import APriori as APriori
+    from .one_member import Lca as Lca
+    from .one_member import Mcb as Mcb
+    from .one_member import Mla as Mla
+    from .one_member import Ola as Ola
+    from .one_member import Rank as Rank
+    from .options import Frienemy as Frienemy
+    from .options import WithOptions as WithOptions
+    from .oracles import Knop as Knop
+    from .oracles import KnoraE as KnoraE
+    from .oracles import KnoraU as KnoraU
+    from .pairwise import diversity as diversity
+    from .potential import DesKl as DesKl
+    from .potential import Exponential as Exponential
+    from .potential import Logarithmic as Logarithmic
+    from .potential import MinimumDifference as MinimumDifference
+    from .potential import Rrc as Rrc
+    from .pruning import Complementariness as Complementariness
+    from .pruning import KappaPruning as KappaPruning
+    from .pruning import MarginDistance as MarginDistance
+    from .pruning import Orientation as Orientation
+    from .pruning import QuadraticPruning as QuadraticPruning
+    from .pruning import TopK as TopK
+    from .region import Region as Region
+    from .semi_dynamic import SemiDynamic as SemiDynamic
+    from .simple import All as All
+    from .simple import SingleBest as SingleBest
+
+_HOMES = {
+    "Opinions": "..votes",
+    "Votes": "..votes",
+    "Selector": ".base",
+    "StaticSelector": ".base",
+    "diversity": ".pairwise",
+    "CompetenceSelector": ".dynamic",
+    "DynamicSelector": ".dynamic",
+    "ConfusionEntropy": ".entropy",
+    "Genetic": ".genetic",
+    "Greedy": ".greedy",
+    "DesClustering": ".local_accuracy",
+    "DesKnn": ".local_accuracy",
+    "DesMi": ".local_accuracy",
+    "DesP": ".local_accuracy",
+    "MetaDes": ".meta",
+    "APosteriori": ".one_member",
+    "APriori": ".one_member",
+    "Lca": ".one_member",
+    "Mcb": ".one_member",
+    "Mla": ".one_member",
+    "Ola": ".one_member",
+    "Rank": ".one_member",
+    "Frienemy": ".options",
+    "WithOptions": ".options",
+    "Knop": ".oracles",
+    "KnoraE": ".oracles",
+    "KnoraU": ".oracles",
+    "DesKl": ".potential",
+    "Exponential": ".potential",
+    "Logarithmic": ".potential",
+    "MinimumDifference": ".potential",
+    "Rrc": ".potential",
+    "Complementariness": ".pruning",
+    "KappaPruning": ".pruning",
+    "MarginDistance": ".pruning",
+    "Orientation": ".pruning",
+    "QuadraticPruning": ".pruning",
+    "TopK": ".pruning",
+    "Region": ".region",
+    "SemiDynamic": ".semi_dynamic",
+    "All": ".simple",
+    "SingleBest": ".simple",
+}
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)

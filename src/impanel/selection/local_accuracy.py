@@ -4,7 +4,6 @@ import warnings
 from numbers import Real
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from .._storable import storable
@@ -159,6 +158,8 @@ class DesClustering(DynamicSelector):
         return self.panels_[self._cluster_of(self.space_.coordinates(region.opinions.rows))]
 
     def _learn(self, votes: Votes) -> None:
+        from sklearn.cluster import KMeans
+
         super()._learn(votes)
         points = self.space_.coordinates(votes.rows)
         means = KMeans(

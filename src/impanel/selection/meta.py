@@ -5,7 +5,6 @@ from functools import partial, reduce
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from .._storable import storable
 from .._typing import Floats, Ints
@@ -70,6 +69,8 @@ class MetaDes(CompetenceSelector):
         yield reduce(np.maximum, region.opinions.proba.T)  # `max` is slow along so short an axis
 
     def _learn(self, votes: Votes) -> None:
+        from sklearn.linear_model import LogisticRegression
+
         super()._learn(votes)
         self.profiles_ = ProfileSpace.of(votes)
         self.coef_, self.intercept_ = None, 0.0

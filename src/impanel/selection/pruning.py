@@ -12,8 +12,8 @@ from ..errors import InputError, check_share
 from ..metrics.metric import selection_metric
 from ..votes import Votes
 from .base import STATIC_FITTED, StaticSelector
-from .diversity import diversity, kappas
 from .dynamic import share_of
+from .pairwise import diversity, kappas
 from .region import DECIMALS
 
 _PRUNING_FITTED = (*STATIC_FITTED, "order_")

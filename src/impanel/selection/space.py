@@ -7,7 +7,6 @@ from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
 from .._storable import require, storable
 from .._typing import Bools, Floats, Ints, Matrix
@@ -138,6 +137,8 @@ class RowSpace:
 
 def _scales(numbers: Matrix) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation."""
+    from sklearn.preprocessing import StandardScaler
+
     if not numbers.shape[1]:
         return np.zeros(0), np.ones(0)
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty column

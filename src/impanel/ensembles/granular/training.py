@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
 from ..._parallel import run_tasks
 from ..._storable import storable
@@ -90,12 +89,13 @@ class GranuleTrainer:
         earlier = job.earlier
         if earlier is None or not isinstance(self._estimator, BaggedNetworks):
             return self._estimator
-        if not isinstance(earlier.member, BaggedNetworks):  # its rows lacked a class
+        networks = getattr(earlier.member, "estimator", None)
+        if not isinstance(networks, BaggedNetworks):  # as where its rows lacked a class
             return self._estimator
         kept = np.setdiff1d(self._columns, job.missing)
         old = inputs(earlier.subsets, earlier.schema).of(kept)
         new = inputs(self.subsets, self._data.table.schema).of(kept)
-        return earlier.member.resumed(partial(old.carried_to, new), earlier.rows)
+        return networks.resumed(partial(old.carried_to, new), earlier.rows)
 
     def _inputs(self, subsets: EncodedSubsets, schema: Schema) -> "_Inputs":
         is_current = subsets is self.subsets
@@ -113,6 +113,8 @@ class _Inputs:
 
     @classmethod
     def measured(cls, outputs: list[Output], X: Matrix) -> "_Inputs":
+        from sklearn.preprocessing import StandardScaler
+
         scaler = StandardScaler(with_mean=False).fit(X)
         return cls(outputs, scaler.mean_, scaler.scale_)
 
