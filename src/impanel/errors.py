@@ -1,7 +1,9 @@
 """What impanel raises and warns. The command line prints both as plain messages."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -16,7 +18,35 @@ class ImpanelWarning(UserWarning):
     """Something the user should know, such as a skipped row or a member that failed."""
 
 
+_kept_notes: ContextVar[tuple[list[str], ...]] = ContextVar("kept_notes", default=())
+
+
+@contextmanager
+def keeping_notes() -> Iterator[list[str]]:
+    """A list that gets each note of this block once. The notes are still warned of."""
+    notes: list[str] = []
+    token = _kept_notes.set((*_kept_notes.get(), notes))
+    try:
+        yield notes
+    finally:
+        _kept_notes.reset(token)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """For work that would only repeat what was said already."""
+    token = _kept_notes.set(())
+    try:
+        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):
+            yield
+    finally:
+        _kept_notes.reset(token)
+
+
 def note(message: str) -> None:
+    for notes in _kept_notes.get():
+        if message not in notes:
+            notes.append(message)
     warnings.warn(message, ImpanelWarning, stacklevel=2)
 
 

@@ -34,12 +34,12 @@ def test_suspects_have_the_row_numbers_of_the_file(run, tmp_path, method):
     listed = pd.read_csv(suspects)
     assert listed["suspicion"].is_monotonic_decreasing
     assert len(listed) <= 20
-    worst = listed[:2].sort_values("row")[["row", "label", "prediction"]]
+    worst = listed[:2].sort_values("row")[["row", "label", "suggested"]]
     assert worst.to_numpy().tolist() == [[41, "high", "'=low"], [151, "'=low", "high"]]
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("table.csv", "would overwrite"), ("list.xlsx", "The output is CSV")]
+    ("name", "message"), [("table.csv", "would overwrite"), ("list.json", "The output is CSV")]
 )
 def test_a_bad_place_for_the_suspects_is_refused_before_the_table_is_read(
     run, tmp_path, name, message

@@ -1,6 +1,7 @@
 """fit, evaluate, show and demo, and the mistakes that users make with them."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -49,7 +50,8 @@ def test_json_is_all_of_standard_output_and_show_repeats_it(run, table, tmp_path
     assert (fitted["method"], fitted["rows"], fitted["features"]) == ("auto", 150, 6)
     assert fitted["classes"] == ["no", "yes"]
     assert sum(member["weight"] for member in fitted["members"]) == pytest.approx(1)
-    assert fitted["estimate"]["verdict"].startswith("The panel's balanced accuracy")
+    assert "balanced accuracy" in fitted["estimate"]["comparison"]
+    assert "no longer frequencies" in fitted["notes"][0]
     assert json.loads(run("show", path, "--json").out) == fitted
 
 
@@ -81,10 +83,11 @@ def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
     assert signal.getsignal(signal.SIGINT) is handler_before
 
 
-def test_demo_scores_rows_that_it_held_back(run):
-    result = run("demo", "--time", 1)
-    assert "Method: auto" in result.out
-    assert "On 143 rows held back, its accuracy is 0.9" in result.out
+def test_demo_goes_from_a_file_to_a_list_that_beats_chance(run):
+    result = run("demo", "--time", 0.01, "--jobs", 1)
+    assert "The model has skill at ranking" in result.out
+    reached, by_chance = re.search(r"(\d+) did fall behind.* about (\d+)", result.out).groups()
+    assert int(reached) > 3 * int(by_chance)
 
 
 @pytest.mark.parametrize(

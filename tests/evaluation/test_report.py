@@ -10,7 +10,7 @@ from impanel.cli import main
 
 SCRIPT = "<script>alert(1)</script>"
 MARKUP = "<img src=x onerror=alert(2)>"
-FIGURES = {"fit": 7, "evaluate": 7, "compare": 4, "ranks": 1}
+FIGURES = {"fit": 9, "evaluate": 9, "compare": 4, "ranks": 1}
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +65,9 @@ def test_in_a_browser_a_page_fits_a_phone_and_asks_for_nothing(pages, browser, n
 
     assert [event for event in events if not event.startswith("data:")] == [pages[name].as_uri()]
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
     assert page.locator(".verdict").bounding_box()["y"] < 150
     widths = [figure.bounding_box()["width"] for figure in page.locator("figure > svg").all()]
     assert len(widths) == FIGURES[name]

@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ..methods import AUTO_METRICS, METHODS, make_method, method_name
+from ..errors import InputError, keeping_notes, note
+from ..methods import AUTO_METRICS, make_method, method_name
 from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
+from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
 from .interrupt import stopping_on_interrupt
 from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .overview import show_summary
@@ -17,7 +19,12 @@ DEFAULT_METHOD = "auto"
 _MOST_MEMBERS_SHOWN = 15
 
 Method = Annotated[
-    str, typer.Option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}.")
+    str,
+    typer.Option(
+        "--method",
+        metavar="NAME",
+        help="auto, greedy, eabc, adacost or another of docs/methods.md. A wrong name lists them all.",
+    ),
 ]
 Metric = Annotated[
     str | None,
@@ -66,6 +73,12 @@ def fit(
     in_order: InOrder = False,
     text: Text = None,
     use: Use = None,
+    positive: Positive = None,
+    recall: Recall = None,
+    precision: Precision = None,
+    share: Share = None,
+    threshold: Threshold = None,
+    costs: Costs = None,
     output: Output = None,
     report: Report = None,
     suspects: Suspects = None,
@@ -74,34 +87,51 @@ def fit(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Train on a table, and say how well the model does beside simpler ones."""
+    """Train on a table, and say whether the model is any good and what to do with it."""
+    from ..evaluation.estimate import fit_and_estimate
+    from ..evaluation.summary import about_fit, summarise
+    from ..storage.model_file import write_model
     from ..tables.roles import columns_by_role
 
     method = method_name(method)
     settings = _auto_settings(method, time, metric, text)
-    check_outputs([output, report, suspects], [file])
-    with on_cluster(scheduler):
-        X, y = read_labelled(file, target, reading)
-        X, roles = columns_by_role(X, groups, order, in_order, text, use)
-        settings |= {"text": roles.pop("text"), "use": roles["use"]}
-        model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
-        about, estimate = train(model, method, X, y, seed, **roles)
-    if reading.na:
-        about["na"] = reading.na
+    check_outputs([output, report, suspects], [file, *filter(None, [costs])])
+    goal = Goal.of(
+        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+    )
+    with keeping_notes() as notes:
+        with on_cluster(scheduler):
+            X, y = read_labelled(file, target, reading)
+            goal.check(sorted(y.unique()))
+            X, roles = columns_by_role(X, groups, order, in_order, text, use)
+            settings |= {"text": roles.pop("text"), "use": roles["use"]}
+            model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
+            with stopping_on_interrupt() if method == "auto" else nullcontext(), progress_bars():
+                estimate = fit_and_estimate(
+                    model, X, y, seed, positive=positive, every_row=suspects is not None, **roles
+                )
+        _note_other_class(model, estimate)
+        model, unmet = _decided(model, goal)
+    model.notes_ = notes
+    about = about_fit(model, method, X, y) | ({"na": reading.na} if reading.na else {})
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
-        from ..storage.model_file import write_model
-
         write_model(model, output, about)
+    summary = summarise(model, about)
     if report is not None:
         from ..evaluation.report.of_model import write_fit_report
-        from ..evaluation.summary import summarise
 
-        write_fit_report(report, model, summarise(model, about), estimate, X)
+        write_fit_report(report, model, summary, estimate, X)
     if suspects is not None:
-        write_suspects(model, X, y, suspects, seed)
-    show_result(model, about, as_json)
+        write_suspects(model, estimate, X, y, suspects)
+    if as_json:
+        show_json(summary)
+    else:
+        show_summary(summary, _MOST_MEMBERS_SHOWN, with_notes=False)  # they were just printed
+    if unmet is not None:
+        saved = " The model is saved without a decision: give one to `impanel predict`."
+        raise InputError(f"{unmet}{saved if output else ''}")
 
 
 def _auto_settings(
@@ -116,22 +146,18 @@ def _auto_settings(
     return settings
 
 
-def train(
-    model: Any, method: str, X: Any, y: Any, seed: int, **roles: Any
-) -> tuple[dict[str, Any], Any]:
-    """Fit the model. Return what its file should record of the fit, and the whole estimate."""
-    from ..evaluation.estimate import fit_and_estimate
-    from ..evaluation.summary import about_fit
-
-    with stopping_on_interrupt() if method == "auto" else nullcontext(), progress_bars():
-        estimate = fit_and_estimate(model, X, y, seed, **roles)
-    return about_fit(model, method, X, y), estimate
+def _note_other_class(model: Any, estimate: Any) -> None:
+    metric, rows, named = estimate.metric, estimate.panel, model._named_positive
+    if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
+        note(
+            f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "
+            "the verdict and the decision, and not that of --metric."
+        )
 
 
-def show_result(model: Any, about: dict[str, Any], as_json: bool) -> None:
-    from ..evaluation.summary import summarise
-
-    if as_json:
-        show_json(summarise(model, about))
-    else:
-        show_summary(summarise(model, about), _MOST_MEMBERS_SHOWN)
+def _decided(model: Any, goal: Goal) -> tuple[Any, InputError | None]:
+    """A goal that turns out to be beyond the model is no reason to lose the model."""
+    try:
+        return goal.applied(model), None
+    except InputError as unmet:
+        return model, unmet

@@ -7,9 +7,13 @@ from ..errors import listed
 from .console import say, show_table
 
 
-def show_summary(summary: dict[str, Any], most_members: int | None = None) -> None:
+def show_summary(
+    summary: dict[str, Any], most_members: int | None = None, *, with_notes: bool = True
+) -> None:
+    """The verdict first, then what to do, and last how the model is made."""
     from ..estimation.verdict import titled_scores
 
+    show_verdict(summary if with_notes else summary | {"notes": []})
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(summary["columns"].values()).items())
     rows = "" if summary["rows"] is None else f"{summary['rows']:,} rows, "
     missing = f", {summary['missing_cells']:,} missing cells" if summary["missing_cells"] else ""
@@ -26,7 +30,22 @@ def show_summary(summary: dict[str, Any], most_members: int | None = None) -> No
     if estimate := summary["estimate"]:
         say(f"\nEstimated by {estimate['method']}", style="bold")
         show_table(titled_scores(estimate))
-        say(f"\n{estimate['verdict']}")
+        # In a file of an earlier release, the verdict is that comparison.
+        if comparison := estimate.get("comparison", estimate["verdict"]):
+            say(f"\n{comparison}")
+
+
+def show_verdict(summary: dict[str, Any]) -> None:
+    from ..evaluation.summary import advice
+
+    if "skill" in (summary["estimate"] or {}):
+        say(f"{summary['estimate']['verdict']}\n", style="bold")
+    if summary["notes"]:
+        say("".join(f"Note: {note}\n" for note in summary["notes"]), style="yellow")
+    if summary["decision"]:
+        say(f"Decision: {summary['decision']['text']}\n")
+    elif next_step := advice(summary):
+        say(f"{next_step}\n")
 
 
 def _of(target: str | None) -> str:

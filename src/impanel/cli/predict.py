@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, listed
+from .console import show_note
+from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
 from .options import File, ModelFile, check_outputs
 from .reading import ReadingFlags, with_reading_flags
 
@@ -24,31 +26,74 @@ def predict(
         list[str] | None,
         typer.Option("--keep", metavar="COLS", help="Copy these columns to the output, as typed."),
     ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            "--top", min=1, metavar="N", help="List the N likeliest of the positive class."
+        ),
+    ] = None,
+    coverage: Annotated[
+        float | None,
+        typer.Option(
+            "--coverage", metavar="C", help="Add sets that hold the true class this often."
+        ),
+    ] = None,
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="Keep that coverage within every class.")
+    ] = False,
+    positive: Positive = None,
+    recall: Recall = None,
+    precision: Precision = None,
+    share: Share = None,
+    threshold: Threshold = None,
+    costs: Costs = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Do not escape text that a spreadsheet would run.")
     ] = False,
 ) -> None:
-    """Predict the class of each row, as CSV."""
+    """Predict the class of each row, or list the likeliest rows of one class."""
     import pandas as pd
 
-    from ..evaluation.predictions import prediction_table
+    from ..decisions.classes import need_positive
+    from ..decisions.sets import set_outcome, set_text
+    from ..evaluation.predictions import likeliest_rows, prediction_table
     from ..storage.model_file import read_model
     from ..tables.reading.for_model import read_chunks
     from ..tables.writing import check_table_name, write_table
 
     output = None if output == Path("-") else output
-    check_outputs([output], [model_file, file])
+    check_outputs([output], [model_file, file, *filter(None, [costs])])
     check_table_name(output)
+    if per_class and coverage is None:
+        raise InputError("--per-class goes with --coverage, such as --coverage 0.9.")
+    goal = Goal.of(
+        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+    )
     model, about = read_model(model_file)
-    options = reading.as_in_training(about).options()
+    model = goal.applied(model)
+    names, cutoffs = model._class_names, None
+    ranked = None if top is None else need_positive(names, model._positive(), "A ranked list")
+    if model.decision_ is not None:
+        show_note(model.decision_.text)
+    if coverage is not None:
+        cutoffs = model._cutoffs(coverage, per_class)
+        show_note(set_text(set_outcome(model._held_out_rows("A prediction set"), cutoffs)))
+
+    def table_of(features: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
+        shown = range(len(names)) if proba else [] if ranked is None else [ranked]
+        table = prediction_table(model, features, shown, cutoffs, explain=explain)
+        places = pd.DataFrame({} if ranked is None else {"row": kept.index + 1}, kept.index)
+        places = places.drop(columns=list(kept), errors="ignore")  # the user's own says as much
+        if clashes := [name for name in kept if name in table]:
+            raise InputError(f"The output has its own {listed(clashes)}. Rename it to --keep it.")
+        return pd.concat([places, kept, table.set_axis(kept.index)], axis=1)
 
     def predicted() -> Iterator[pd.DataFrame]:
-        for features, kept in read_chunks(file, model.schema_, options, keep or ()):
-            table = prediction_table(model, features, proba=proba, explain=explain)
-            if clashes := [name for name in kept if name in table]:
-                raise InputError(
-                    f"The output has its own {listed(clashes)}. Rename it to --keep it."
-                )
-            yield pd.concat([kept, table.set_axis(kept.index)], axis=1)
+        options = reading.as_in_training(about).options()
+        chunks = read_chunks(file, model.schema_, options, keep or ())
+        if top is not None and ranked is not None:
+            yield table_of(*likeliest_rows(model, chunks, ranked, top))
+        else:
+            yield from (table_of(*chunk) for chunk in chunks)
 
     write_table(predicted(), output, raw=raw)

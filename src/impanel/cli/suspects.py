@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .console import progress_bars, show_note
-
-_FEWEST_LISTED = 20
+from .console import show_note
 
 
 def _checked(path: Path | None) -> Path | None:
@@ -24,40 +22,27 @@ Suspects = Annotated[
         "--suspects",
         metavar="FILE",
         callback=_checked,
-        help="List the rows that may be mislabelled, as CSV.",
+        help="List the rows that may be mislabelled, in a .csv, .xlsx or .parquet.",
     ),
 ]
 
 
-def write_suspects(model: Any, X: Any, y: Any, path: Path, seed: int) -> None:
-    """Every row whose label is outvoted, and at least the few most suspect, the worst first.
-
-    `X` is indexed by position among the file's data rows.
-    """
-    import numpy as np
-    import pandas as pd
-    from sklearn.tree import DecisionTreeClassifier
-
-    from ..ensembles.boosting import DampedAdaBoostClassifier
+def write_suspects(model: Any, estimate: Any, X: Any, y: Any, path: Path) -> None:
+    """The most suspect first. `X` is indexed by position among the file's data rows."""
+    from ..evaluation.label_errors import label_errors
     from ..tables.writing import write_table
 
-    if not isinstance(model, DampedAdaBoostClassifier):
-        member = DecisionTreeClassifier(max_depth=3) if len(model.classes_) == 2 else None
-        columns = model.schema_.used_names
-        with progress_bars():
-            model = DampedAdaBoostClassifier(member, random_state=seed).fit(X[columns], y)
-    table = pd.DataFrame(
-        {
-            "row": X.index + 1,
-            "label": y.to_numpy(),
-            "prediction": model.predict(X),
-            "suspicion": model.suspicion_.round(4),
-        }
-    ).sort_values("suspicion", ascending=False, kind="stable")
-    among_first = (np.arange(len(table)) < _FEWEST_LISTED) & (table["suspicion"] > 0)
-    table = table[among_first | (table["label"] != table["prediction"])]
-    write_table([table], path)
-    show_note(
-        f"Damped boosting doubts {len(table):,} of {len(y):,} labels; see {path}. "
-        "Row 1 is the first row of data."
-    )
+    every_row = label_errors(model, estimate, X, y)
+    table = every_row[every_row.pop("suspect")]
+    table = table.sort_values("suspicion", ascending=False, kind="stable").round({"suspicion": 4})
+    write_table([table.set_axis(table.index + 1).reset_index(names="row")], path)
+    wrong = f"An estimated {every_row['suspicion'].sum():,.0f} of {len(y):,} labels are wrong"
+    if not model.estimate_["skill"].get("auc", model.estimate_["skill"])["significant"]:
+        wrong = "A model without skill cannot tell how many labels are wrong"
+    if len(table):
+        show_note(
+            f"{wrong}. {path} lists the {len(table):,} that are more likely wrong than right, "
+            "each with a suggested label. Row 1 is the first row of data."
+        )
+    else:
+        show_note(f"{wrong}. None is clearly more likely wrong than right, so {path} has no rows.")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._parallel import map_blocks
 from .._storable import storable
 from .._typing import Estimator, Floats, TableLike
+from ..decisions.held_out import HeldOut
+from ..decisions.mixin import DecisionMixin
+from ..errors import keeping_notes
 from ..estimation.estimate import Estimate
 from ..estimation.verdict import cv_results
 from ..tables.dataset import Dataset
@@ -19,15 +23,23 @@ from ..tables.estimator import TableEstimator
 from ..tables.schema import Table
 
 
-@storable(None, fitted=("schema_", "classes_", "target_name_"), defaults={"estimate_": None})
-class TableClassifier(ClassifierMixin, TableEstimator, ABC):
+@storable(
+    None, fitted=("schema_", "classes_", "target_name_"), defaults={"estimate_": None, "notes_": []}
+)
+class TableClassifier(ClassifierMixin, DecisionMixin, TableEstimator, ABC):
     """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
 
     classes_: Any
     target_name_: str | None
     estimate_: dict[str, Any] | None  # the `cv_results` of its fit, where that estimated a score
+    notes_: list[str]  # every warning of its fit
 
     _rows_per_block = 4096
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        if fit := vars(cls).get("fit"):
+            cls.fit = _keeping_notes(fit)
+        super().__init_subclass__(**kwargs)
 
     @property
     @abstractmethod
@@ -59,9 +71,9 @@ class TableClassifier(ClassifierMixin, TableEstimator, ABC):
         return self._in_blocks(self._proba, X)
 
     def predict(self, X: TableLike) -> Any:
-        """The most probable class of each row."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
+        """The most probable class of each row, or the one that `with_decision` asked for."""
+        proba = self.predict_proba(X)
+        return self.classes_[self._decide(proba)]
 
     def member_weights(self, X: TableLike) -> Floats:
         """The weight of each of `members_` in each row's vote. Every row sums to 1."""
@@ -76,9 +88,12 @@ class TableClassifier(ClassifierMixin, TableEstimator, ABC):
         self.schema_ = data.table.schema
         self.classes_ = data.classes
         self.target_name_ = data.target_name
+        self.estimate_, self.notes_ = None, []
+        self._forget_decision()
 
-    def _keep_estimate(self, estimate: Estimate) -> None:
-        self.estimate_ = cv_results(estimate)
+    def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
+        self.estimate_, self._named_positive = cv_results(estimate, positive), positive
+        self._held_out = HeldOut.of(estimate)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)
@@ -87,3 +102,14 @@ class TableClassifier(ClassifierMixin, TableEstimator, ABC):
                 lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs
             )
         )
+
+
+def _keeping_notes(fit: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(fit)
+    def fit_and_keep_notes(self: TableClassifier, *args: Any, **kwargs: Any) -> Any:
+        with keeping_notes() as notes:
+            fitted = fit(self, *args, **kwargs)
+        self.notes_ = notes
+        return fitted
+
+    return fit_and_keep_notes

@@ -1,6 +1,7 @@
 """Judge a pool, let a selector choose from it, and vote."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from .._parallel import one_core
 from .._storable import storable
 from .._typing import Estimator, Floats, Ints, Seed, TableLike
-from ..errors import InputError, check_choice
+from ..errors import InputError, check_choice, without_notes
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
 from ..folds import INDEPENDENT, Dependence, seed_from
 from ..members.fitting import fresh_copy
@@ -19,7 +20,7 @@ from ..metrics.metric import ACCURACY, LOG_LOSS, Metric
 from ..pool.candidates import seven_classifiers
 from ..pool.judging import judge
 from ..pool.pool import Pool
-from ..selection import All, Greedy, Selector, SingleBest
+from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
 from ..selection.nested import panel_proba
 from ..tables.dataset import Dataset
 from ..tables.dependence import with_copies_together
@@ -85,6 +86,10 @@ def _about_members(selector: Selector, votes: Votes) -> dict[str, Floats]:
     }
 
 
+def pool_is_cross_validated(pool: Pool) -> bool:
+    return not pool.in_sample and len(pool.splits) > 1
+
+
 def estimate_selection(
     select_and_vote: Callable[[Ints, Ints], dict[str, Floats]], pool: Pool, metric: Metric
 ) -> Estimate:
@@ -132,6 +137,8 @@ class SelectiveClassifier(PanelClassifier):
     members_ : list of str
         The names of the kept members.
     selector_ : Selector
+    estimate_ : dict or None
+        As for `AutoClassifier`, where a static selector chose from a pool judged in folds.
     failures_ : dict
         For each member that failed and was left out, its error.
 
@@ -168,7 +175,12 @@ class SelectiveClassifier(PanelClassifier):
         value of `groups` are never on both sides of a split.
         """
         dependence = Dependence.of(groups, self.cv, X)
-        return self._fit_judged(self._judge(X, y, sample_weight, dependence))
+        self._fit_judged(pool := self._judge(X, y, sample_weight, dependence))
+        # Beside training in folds, repeating a static selection costs little.
+        if pool_is_cross_validated(pool) and isinstance(self.selector_, StaticSelector):
+            with without_notes(), suppress(InputError):  # a fold can be too small to select on
+                self._keep_estimate(self._estimate(pool))
+        return self
 
     def _judge(
         self, X: TableLike, y: Any, sample_weight: Any = None, dependence: Dependence = INDEPENDENT

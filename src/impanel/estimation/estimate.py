@@ -11,7 +11,7 @@ from scipy.special import stdtr
 
 from .._typing import Floats, Ints
 from ..errors import InputError
-from ..folds import INDEPENDENT, Dependence, Split
+from ..folds import INDEPENDENT, Dependence, Split, fold_numbers
 from ..metrics.metric import ACCURACY, BALANCED_ACCURACY, LOG_LOSS, Metric
 from ..metrics.predictions import Predictions
 from ..tables.dataset import Dataset
@@ -22,7 +22,7 @@ _JACKKNIFE_BLOCKS = 20
 
 
 class Gap(NamedTuple):
-    """The panel's score beside its best rival's."""
+    """The panel's score beside a simpler rival's."""
 
     rival: str
     ours: float
@@ -37,6 +37,7 @@ class Estimate:
     predictions: dict[str, Predictions]  # the panel's and its rivals', all on the same rows
     rows: Ints  # their positions in the user's table
     dependence: Dependence = INDEPENDENT
+    of_one_model: bool = False  # or else the rows also trained the models of other folds
 
     @property
     def panel(self) -> Predictions:
@@ -52,14 +53,15 @@ class Estimate:
             for model, rows in self.predictions.items()
         }
 
-    def gap(self) -> Gap:
+    def gap(self) -> Gap | None:
+        """Against the best member, or else the strongest rival that learned from the columns."""
+
         def score(model: str, rows: Ints | slice = slice(None)) -> float:
             return self.metric.score(self.predictions[model].take(rows))
 
-        rivals = [name for name in self.predictions if name != PANEL]
-        if self.metric.name == "cen" and len(rivals) > 1:  # which rewards always naming one class
-            rivals.remove(MAJORITY)
-        rival = min(rivals, key=lambda name: self.metric.as_loss(score(name)))
+        if not (rivals := [name for name in self.predictions if name not in (PANEL, MAJORITY)]):
+            return None
+        rival = min(rivals, key=lambda x: (x != BEST_MEMBER, self.metric.as_loss(score(x))))
         ours, theirs = score(PANEL), score(rival)
         error = self.standard_error(lambda rows: score(PANEL, rows) - score(rival, rows))
         p_value = 2 * stdtr(self.degrees_of_freedom, -abs(ours - theirs) / error) if error else 1.0
@@ -74,6 +76,10 @@ class Estimate:
     @property
     def degrees_of_freedom(self) -> int:
         return max(len(self._blocks) - 1, 1)
+
+    @property
+    def block_numbers(self) -> Ints:
+        return fold_numbers(self._blocks, len(self.rows))
 
     @cached_property
     def _blocks(self) -> list[Split]:
@@ -111,8 +117,11 @@ def cross_validate(
     return Estimate(method, metric, predictions, held.rows, held.dependence)
 
 
-def against_class_shares(rows: Predictions) -> Estimate:
+def against_class_shares(
+    rows: Predictions, metric: Metric = ACCURACY, dependence: Dependence = INDEPENDENT
+) -> Estimate:
     """For a model's predictions on a test table, whose own class shares are the one rival."""
     shares = np.tile(rows.class_totals / rows.class_totals.sum(), (len(rows.y), 1))
     predictions = {PANEL: rows, MAJORITY: replace(rows, support=shares, decided=None)}
-    return Estimate("a test table", ACCURACY, predictions, np.arange(len(rows.y)))
+    positions = np.arange(len(rows.y))
+    return Estimate("a test table", metric, predictions, positions, dependence, of_one_model=True)

@@ -3,12 +3,17 @@
 from math import isnan
 from typing import Any
 
-from .estimate import Estimate
+from ..metrics.metric import COST
+from .estimate import MAJORITY, Estimate
+from .intervals import LEVEL
+from .skill import skill
 
-LEVEL = 0.05  # of significance
+_NEGLIGIBLE = 0.01  # a gap, as a share of the loss from knowing only the class shares
+_SLIGHT_AUC, _USEFUL_AUC = 0.6, 0.7
 
 
-def cv_results(estimate: Estimate) -> dict[str, Any]:
+def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
+    found = skill(estimate, positive)
     return {
         "method": estimate.method,
         "rows": len(estimate.rows),
@@ -17,7 +22,9 @@ def cv_results(estimate: Estimate) -> dict[str, Any]:
             for model, scores in estimate.scores().items()
         },
         "titles": {name: one.title_for(estimate.panel) for name, one in estimate.metrics.items()},
-        "verdict": verdict(estimate),
+        "skill": found,
+        "verdict": verdict(found),
+        "comparison": comparison(estimate),
     }
 
 
@@ -30,18 +37,105 @@ def titled_scores(results: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def verdict(estimate: Estimate) -> str:
-    rival, ours, theirs, p_value = estimate.gap()
-    metric, title = estimate.metric, estimate.metric.title_for(estimate.panel)
-    if isnan(ours):
-        return f"The held-out rows are too few to give the panel's {title}."
-    behind = metric.as_loss(ours) - metric.as_loss(theirs)
-    standing = "better than" if behind < 0 else "worse than" if behind > 0 else "equal to"
-    finding = "a significant difference" if p_value < LEVEL else "no significant difference"
+def verdict(found: dict[str, Any]) -> str:
+    """What `skill` found, beginning with the answer."""
+    if found["value"] is None:
+        return "No skill can be shown, since the rows tested are all of one class."
+    if found["metric"] == COST:
+        return _on_cost(found)
+    if not found["significant"]:
+        return _without_skill(found)
+    has = f"The model has {'slight ' * (found['value'] < _SLIGHT_AUC)}skill"
+    accuracy = found["accuracy"]
+    if rare := found.get("rare_class"):
+        return (
+            f"{has} at ranking: {_auc_text(found)}. The tenth of rows that it ranks highest holds "
+            f"{share_text(rare['top_tenth'], ' of the ' + repr(rare['class']) + ' rows')}. Its "
+            f"average precision is {rare['average_precision']:.2g}, against {rare['share']:.2g} "
+            "by chance."
+        )
+    always = f"always saying {accuracy['always']!r}"
+    if not accuracy["significant"]:
+        return f"{has} at ranking: {_auc_text(found)}. It is not clearly right more often than {always}."
+    low, high = accuracy["interval"]
     return (
-        f"The panel's {title} of {ours:.4f} is {standing} the {rival}'s {theirs:.4f}: "
-        f"{finding} ({p_text(p_value)})."
+        f"{has}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "
+        f"{percent(low, 1)} to {percent(high, 1)}), against {percent(accuracy['baseline'], 1)} "
+        f"for {always}. Its AUC is {_auc_range(found, '')}, against {found['baseline']:.2f} by "
+        "chance."
     )
+
+
+def _without_skill(found: dict[str, Any]) -> str:
+    advice = "Its predictions are no basis for action: look for other columns."
+    if found["interval"][1] >= _USEFUL_AUC:
+        advice = "The rows tested are too few to rule skill out: add more before acting on it."
+    return f"The model shows no skill: {_auc_text(found)}. {advice}"
+
+
+def _on_cost(found: dict[str, Any]) -> str:
+    lead = "has skill" if found["significant"] else "shows no skill at lowering the cost"
+    return (
+        f"The model {lead}: it {cost_text(found, '95% interval ')}. Its AUC is "
+        f"{_auc_range(found['auc'], '')}."
+    )
+
+
+def cost_text(cost: dict[str, Any], label: str = "") -> str:
+    value, low, high, baseline = (
+        f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
+        for x in (cost["value"], *cost["interval"], cost["baseline"])
+    )
+    return (
+        f"costs {value} per row ({label}{low} to {high}), against {baseline} for always saying "
+        f"{cost['always']!r}"
+    )
+
+
+def _auc_text(found: dict[str, Any]) -> str:
+    return (
+        f"its AUC is {_auc_range(found, '95% interval ')}, against {found['baseline']:.2f} for "
+        "knowing only the class shares"
+    )
+
+
+def _auc_range(found: dict[str, Any], label: str) -> str:
+    digits = 3 if found["value"] > 0.98 or found["interval"][1] - found["interval"][0] < 0.03 else 2
+    value, low, high = (f"{x:.{digits}f}" for x in (found["value"], *found["interval"]))
+    return f"{value} ({label}{low} to {high})"
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """With more digits wherever fewer would round it to none or all."""
+    while digits < 4 and 0 < min(share, 1 - share) * 10 ** (digits + 2) < (3 if not digits else 1):
+        digits += 1
+    return f"{share:.{digits if 0 < share < 1 else 0}%}"
+
+
+def share_text(share: dict[str, Any], of_what: str) -> str:
+    """Such as "80% of 'late' (71 to 88)"."""
+    low, high = (percent(bound).rstrip("%") for bound in share["interval"])
+    return f"{percent(share['value'])}{of_what} ({low} to {high})"
+
+
+def comparison(estimate: Estimate) -> str | None:
+    """Whether the panel was worth having beside its simpler rival, if it has one."""
+    if (gap := estimate.gap()) is None:
+        return None
+    metric, title = estimate.metric, estimate.metric.title_for(estimate.panel)
+    if isnan(gap.ours):
+        return f"The held-out rows are too few to give the panel's {title}."
+    behind = metric.as_loss(gap.ours) - metric.as_loss(gap.theirs)
+    scale = metric.as_loss(metric.score(estimate.predictions[MAJORITY]))
+    scores = f"{title} {gap.ours:.4f} against {gap.theirs:.4f}"
+    rival = f"the {gap.rival}" if gap.rival[0].islower() else gap.rival
+    if abs(behind) <= _NEGLIGIBLE * scale:
+        return f"The panel ties with {rival}: {scores}."
+    if gap.p_value >= LEVEL:
+        standing = f"is {'ahead of' if behind < 0 else 'behind'} {rival}, but within chance"
+    else:
+        standing = f"is significantly {'better' if behind < 0 else 'worse'} than {rival}"
+    return f"The panel {standing}: {scores} ({p_text(gap.p_value)})."
 
 
 def p_text(p: float) -> str:

@@ -1,6 +1,6 @@
 """A model's predictions on new rows as a table, and their scores where the labels are known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
@@ -8,24 +8,60 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats, TableLike
+from ..decisions.classes import find_class as find_class
+from ..decisions.classes import label_codes
 from ..ensembles.base import TableClassifier
-from ..errors import InputError, did_you_mean, listed, note
+from ..errors import listed, note
 from ..metrics.metric import METRICS, Metric, all_scores
 from ..metrics.predictions import Predictions
-from ..tables.cells import Lookup, distinct, spelling
+from ..tables.cells import spelling
+
+Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 
 
 def prediction_table(
-    model: TableClassifier, X: TableLike, *, proba: bool = False, explain: bool = False
+    model: TableClassifier,
+    X: TableLike,
+    proba_of: Iterable[int] = (),
+    cutoffs: Floats | None = None,
+    *,
+    explain: bool = False,
 ) -> pd.DataFrame:
-    probabilities = model.predict_proba(X)
-    columns = {"prediction": model.classes_[probabilities.argmax(axis=1)]}
-    if proba:
-        columns |= {f"p_{label}": probabilities[:, i] for i, label in enumerate(model.classes_)}
+    """With the probabilities of the classes `proba_of`, and the sets that `cutoffs` give."""
+    proba = model.predict_proba(X)
+    columns = {"prediction": model.classes_[model._decide(proba)]}
+    columns |= {f"p_{model.classes_[i]}": proba[:, i] for i in proba_of}
+    if cutoffs is not None:
+        sets, names = proba >= cutoffs, np.array(model._class_names, dtype=object)
+        distinct, places = np.unique(sets, axis=0, return_inverse=True)
+        columns["set"] = np.array(["; ".join(names[one]) for one in distinct], dtype=object)[
+            places.ravel()
+        ]
+        columns["unsure"] = sets.sum(axis=1) != 1
     if explain:
-        names = model.members_
-        columns["voters"] = [_voters(names, weights) for weights in model.member_weights(X)]
+        members = model.members_
+        columns["voters"] = [_voters(members, weights) for weights in model.member_weights(X)]
     return pd.DataFrame(columns)
+
+
+def likeliest_rows(
+    model: TableClassifier, chunks: Iterable[Chunk], positive: int, n_rows: int
+) -> Chunk:
+    """The likeliest first, and of equals the earlier. Memory grows only with `n_rows`."""
+    held: list[tuple[Floats, pd.DataFrame, pd.DataFrame]] = []
+
+    def best() -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
+        scores, features, kept = zip(*held, strict=True)
+        order = np.argsort(-(joined := np.concatenate(scores)), kind="stable")[:n_rows]
+        return joined[order], pd.concat(features).iloc[order], pd.concat(kept).iloc[order]
+
+    for features, kept in chunks:
+        scores = model.predict_proba(features)[:, positive]
+        order = np.argsort(-scores, kind="stable")[:n_rows]
+        held.append((scores[order], features.iloc[order], kept.iloc[order]))
+        if sum(len(part[0]) for part in held) > 2 * n_rows:
+            held = [best()]
+    return best()[1:]
 
 
 def _voters(names: list[str], weights: Floats) -> str:
@@ -39,36 +75,14 @@ def predictions_of(model: TableClassifier, X: TableLike, y: Any) -> Predictions:
     A label that training never saw is one more class, which the model gives no chance.
     """
     names = [spelling(label) for label in model.classes_.tolist()]
-    known = Lookup(names)
-    places, labels = distinct(pd.Series(y))
-    if (missing := places < 0).any():
-        raise InputError(
-            f"{missing.sum():,} rows have no label, the first of them row {missing.argmax() + 1}. "
-            "Drop those rows."
-        )
-    unseen = [label for label in labels if known.find(label) < 0]
-    if len(unseen) == len(labels):
-        raise InputError(
-            f"The table's labels are {listed(labels)}, but the model's are {listed(names)}. "
-            "Check the target column, and spell its labels as in training."
-        )
+    codes, unseen = label_codes(names, y)
     if unseen:
         note(f"Training never saw the labels {listed(unseen)}, so their rows count as wrong.")
-    codes = [len(names) + unseen.index(x) if x in unseen else known.find(x) for x in labels]
-    proba = np.pad(model.predict_proba(X), [(0, 0), (0, len(unseen))])
-    return Predictions(np.array(codes)[places], proba, classes=names + unseen)
-
-
-def find_class(classes: Sequence[str], label: Any) -> int | None:
-    """The position of the positive class, if one is named."""
-    if label is None:
-        return None
-    if (position := Lookup(classes).find(spelling(label))) < 0:
-        raise InputError(
-            f"The positive class must be one of {listed(classes)}, not {str(label)!r}."
-            + did_you_mean(label, classes)
-        )
-    return position
+    proba = model.predict_proba(X)
+    decided = model._decide(proba) if isinstance(model, TableClassifier) else None
+    return Predictions(
+        codes, np.pad(proba, [(0, 0), (0, len(unseen))]), None, names + unseen, decided
+    )
 
 
 def score_sheet(rows: Predictions, positive: int | None = None) -> dict[str, Any]:

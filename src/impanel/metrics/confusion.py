@@ -61,6 +61,13 @@ def matthews_of(matrix: Floats) -> float:
     return float((n * np.trace(matrix) - actual @ predicted) / np.sqrt(spread)) if spread else 0.0
 
 
+def kappa_of(matrix: Floats) -> float:
+    """Cohen's kappa: how far the accuracy is from that of chance towards 1."""
+    shares = matrix / matrix.sum()
+    chance = shares.sum(axis=0) @ shares.sum(axis=1)
+    return float((np.trace(shares) - chance) / (1 - chance)) if chance < 1 else np.nan
+
+
 def entropy_of(matrix: Floats, modified: bool = False) -> float:
     n_classes = len(matrix)
     if n_classes < 2:

@@ -9,10 +9,11 @@ import numpy as np
 
 from .._typing import Floats, Ints
 from ..errors import check_choice
-from .confusion import entropy_of, g_mean_of, matthews_of, recalls
+from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
 from .predictions import Predictions
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
+COST = "cost"
 RARER = -1  # as the positive class: the rarer of two, or the mean over more
 
 
@@ -27,15 +28,13 @@ class Metric:
     higher_is_better: bool = True
     per_class: bool = False
     positive: int | None = None  # None for the mean over the classes
+    costs: list[list[float]] | None = None  # where it is a mean cost
 
     def of_class(self, positive: int | None) -> Self:
         return replace(self, positive=positive) if self.per_class else self
 
     def positive_in(self, rows: Predictions) -> int | None:
-        if self.positive != RARER:
-            return self.positive
-        totals = rows.class_totals
-        return int(totals[1] <= totals[0]) if len(totals) == 2 and totals.all() else None
+        return rows.rarer_of_two if self.positive == RARER else self.positive
 
     def title_for(self, rows: Predictions) -> str:
         """The title with the class that it is of, wherever that changes the score."""
@@ -67,7 +66,7 @@ def _log_loss(rows: Predictions) -> float:
 
 def _area(area: Callable[..., float], rows: Predictions, positive: int | None) -> float:
     """`area` takes the weights of one class and of the rest at each level of support, rising."""
-    weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
+    weight = rows.row_weights
     present = np.flatnonzero(rows.class_totals).tolist()
     if len(present) < 2 or positive not in (None, *present):
         return np.nan
@@ -116,6 +115,10 @@ def _of_matrix(function: Callable[[Floats], float], rows: Predictions) -> float:
     return function(rows.matrix)
 
 
+def _mean_cost(costs: Floats, rows: Predictions) -> float:
+    return np.average(costs[rows.y, rows.predicted], weights=rows.weight)
+
+
 def _own_loss(loss: Callable[..., float], rows: Predictions) -> float:
     weights = {} if rows.weight is None else {"sample_weight": rows.weight}
     return np.nan_to_num(loss(rows.y, rows.support, **weights), nan=np.inf)
@@ -146,6 +149,7 @@ METRICS = {
         LOG_LOSS,
         Metric("g_mean", "G-mean", partial(_of_matrix, g_mean_of)),
         Metric("mcc", "MCC", partial(_of_matrix, matthews_of)),
+        Metric("kappa", "Cohen's kappa", partial(_of_matrix, kappa_of)),
         Metric("cen", "CEN", partial(_of_matrix, entropy_of), higher_is_better=False),
     )
 }
@@ -171,6 +175,12 @@ def selection_metric(metric: Any) -> Metric:
         return METRICS[_LOSS_NAMES.get(metric, metric)].of_class(RARER)
     measure = partial(_own_loss, metric)
     return Metric("loss", "loss", measure, judges_labels=False, higher_is_better=False)
+
+
+def cost_metric(costs: Floats) -> Metric:
+    """The mean of `costs`, whose rows are true classes and columns predicted ones."""
+    measure = partial(_mean_cost, costs)
+    return Metric(COST, "cost per row", measure, higher_is_better=False, costs=costs.tolist())
 
 
 def all_scores(rows: Predictions, positive: int | None = None) -> dict[str, float]:

@@ -48,3 +48,16 @@ class Predictions:
     @property
     def class_totals(self) -> Floats:
         return np.bincount(self.y, self.weight, self.support.shape[1]).astype(float)
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    @property
+    def rarer_of_two(self) -> int | None:
+        totals = self.class_totals
+        return int(totals[1] <= totals[0]) if len(totals) == 2 and totals.all() else None
+
+    def always(self, label: int) -> Self:
+        """The same rows, all given one class."""
+        return replace(self, decided=np.full(len(self.y), label))

@@ -9,11 +9,14 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
+from matplotlib.transforms import offset_copy
 
 from ..._typing import Floats
 
 MOST_BARS = 15
+GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1, "zorder": 0}
 _LONGEST_LABEL = 26
+_LEGEND_WIDTH = 56  # in characters
 _CHINESE_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",  # the first face of the collection, and all that older Matplotlib finds
@@ -50,6 +53,25 @@ def plain(label: Any) -> str:
     if len(text) > _LONGEST_LABEL:  # numbered names differ only at the end
         text = f"{text[: _LONGEST_LABEL - 9]}…{text[-8:]}"
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def legend_below(ax: Axes, title: str | None = None) -> None:
+    """Under the axis label, where it can cover no curve."""
+    labels = ax.get_legend_handles_labels()[1]
+    columns = int(np.clip(_LEGEND_WIDTH // (max(map(len, labels), default=0) + 7), 1, 5))
+    under_label = offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points")  # type: ignore[arg-type]
+    ax.legend(
+        title=title,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=under_label,
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+        title_fontsize="small",
+        handlelength=1.2,
+        columnspacing=1.2,
+    )
 
 
 def draw_bars(

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn import metrics
-from sklearn.calibration import CalibrationDisplay, calibration_curve
+from sklearn.calibration import CalibrationDisplay
 
-from ..._typing import Estimator, TableLike
+from ..._typing import Estimator, Floats, TableLike
+from ...decisions.classes import find_class
 from ...errors import InputError
 from ...metrics.predictions import Predictions
-from ..predictions import find_class, predictions_of
-from .canvas import drawing, plain
+from ..predictions import predictions_of
+from .canvas import GUIDE, drawing, legend_below, plain
 
 MOST_CURVES = 8
-MOST_CLASSES_IN_MATRIX = 12
-_GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1, "zorder": 0}
+MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_NAMED = 12, 30
 
 
 def plot_roc(
@@ -57,8 +57,8 @@ def draw_roc(models: Mapping[str, Predictions], positive: int | None, ax: Axes |
             false_rate, true_rate, _ = metrics.roc_curve(truth, support)
             metrics.RocCurveDisplay(fpr=false_rate, tpr=true_rate).plot(ax)
             ax.lines[-1].set_label(f"{name} (AUC {metrics.auc(false_rate, true_rate):.3f})")
-        ax.plot([0, 1], [0, 1], **_GUIDE)
-        return _finished(ax, "False positive rate", "True positive rate", "lower right")
+        ax.plot([0, 1], [0, 1], **GUIDE)
+        return _finished(ax, "False positive rate", "True positive rate")
 
 
 def draw_precision_recall(
@@ -72,22 +72,35 @@ def draw_precision_recall(
             metrics.PrecisionRecallDisplay(precision, recall).plot(ax)
             average = metrics.average_precision_score(truth, support)
             ax.lines[-1].set_label(f"{name} (AP {average:.3f})")
-        return _finished(ax, "Recall", "Precision", "lower left")
+        return _finished(ax, "Recall", "Precision")
 
 
 def draw_calibration(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
 ) -> Axes:
     with drawing(ax) as ax:
+        highest = 0.0
         for name, truth, support in _curves(models, positive, ax):
             proba, n_bins = support.clip(0, 1), int(np.clip(len(truth) // 40, 3, 10))
-            # Equal counts suit a common class, but leave a rare one's high probabilities one bin.
-            strategy = "quantile" if truth.mean() > 0.2 else "uniform"
-            observed, said = calibration_curve(truth, proba, n_bins=n_bins, strategy=strategy)
+            observed, said = _calibration(truth, proba, n_bins)
+            highest = max(highest, observed.max(), said.max())
             display = CalibrationDisplay(observed, said, proba)
             display.plot(ax=ax, name=name, ref_line=False, marker="o", markersize=3.5)
-        ax.plot([0, 1], [0, 1], **_GUIDE)
-        return _finished(ax, "Predicted probability", "Observed share", "best")
+        ax.plot([0, 1], [0, 1], **GUIDE)
+        top = min(1.15 * highest, 1) or 1  # a rare class keeps to a corner
+        return _finished(ax, "Predicted probability", "Observed share", top)
+
+
+def _calibration(truth: Any, proba: Floats, n_bins: int) -> tuple[Floats, Floats]:
+    """Each bin expects as many rows of the class, so that a rare one's points are not noise."""
+    levels, level = np.unique(proba, return_inverse=True)
+    expected = np.bincount(level) * (levels + truth.mean() / 4)  # and low ones still get a bin
+    n_bins = int(np.clip(truth.sum() // 10, 3, n_bins))
+    bins = (n_bins * (np.cumsum(expected) - expected / 2) / expected.sum()).astype(int)
+    bins = np.unique(bins, return_inverse=True)[1][level]
+    return np.bincount(bins, truth) / np.bincount(bins), np.bincount(bins, proba) / np.bincount(
+        bins
+    )
 
 
 def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
@@ -110,6 +123,8 @@ def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
                     min(10, 70 / len(labels)),
                 )
                 display.text_[cell].set(text=f"{count:,.0f}", color=colour, fontsize=size)
+        elif len(labels) <= _MOST_CLASSES_NAMED:
+            ax.tick_params(labelsize=7, length=2)
         else:
             ax.set(xticks=[], yticks=[])
         if len(labels) * max(map(len, labels)) > 28:
@@ -148,7 +163,8 @@ def _curves(
     ]
 
 
-def _finished(ax: Axes, across: str, up: str, corner: Any) -> Axes:
-    ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="auto")
-    ax.legend(loc=corner, fontsize="small", handlelength=1.2)
+def _finished(ax: Axes, across: str, up: str, top: float = 1) -> Axes:
+    limits = -0.02 * top, 1.02 * top
+    ax.set(xlabel=across, ylabel=up, xlim=limits, ylim=limits, aspect="auto")
+    legend_below(ax)
     return ax

@@ -1,5 +1,6 @@
 """Which of the user's own columns a model's score depends on."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.inspection import permutation_importance
 
-from ..._typing import Estimator, Ints, Seed, TableLike
+from ..._typing import Estimator, Seed, TableLike
+from ...decisions.held_out import thin_large_classes
 from ...ensembles.base import TableClassifier
 from ...errors import InputError
-from ...folds import seed_from, stratified_holdout
+from ...folds import seed_from, stratified_sample
 from ...metrics.metric import METRICS, metric_named
-from ...metrics.predictions import Predictions
 from ...tables.schema import as_table, take
 from ..predictions import predictions_of
 from .canvas import draw_bars, drawing
@@ -28,7 +29,7 @@ def plot_importance(
     X: TableLike,
     y: Any = None,
     *,
-    metric: str = "balanced_accuracy",
+    metric: str = "log_loss",
     random_state: Seed = 0,
     ax: Axes | None = None,
 ) -> Axes:
@@ -38,7 +39,7 @@ def plot_importance(
     on, rightly or not, and holds on its training rows too.
 
     A column of categories counts as one, however it is encoded. Bars are means of five shuffles
-    of at most 1,000 rows, and whiskers their standard deviations.
+    of at most 1,000 rows, and whiskers their standard deviations. A rare class keeps its rows.
     """
     measure, X = METRICS[metric_named(metric)], as_table(X)
     if isinstance(model, TableClassifier) and model.schema_.named:
@@ -49,7 +50,11 @@ def plot_importance(
             f"model reads {X.shape[1]:,}. Rank them with `impanel features` instead."
         )
     whole = None if y is None else predictions_of(model, X, y)
-    rows = _sample(np.zeros(X.shape[0], dtype=int) if whole is None else whole.y, X.shape[1])
+    n_rows = int(np.clip(_ROWS_TO_PREDICT // (_SHUFFLES * X.shape[1]), _FEWEST_ROWS, _MOST_ROWS))
+    if whole is None:
+        rows = stratified_sample(np.zeros(X.shape[0], dtype=int), n_rows, 0)
+    else:
+        rows, some = thin_large_classes(whole, n_rows)
     sample = _dense(take(X, rows))
     unshuffled = model.predict_proba(sample)
     sign = 1 if measure.higher_is_better else -1
@@ -59,7 +64,7 @@ def plot_importance(
         if whole is None:
             return -np.abs(proba - unshuffled).sum(axis=1).mean() / 2
         proba = np.pad(proba, [(0, 0), (0, len(whole.classes) - proba.shape[1])])
-        return sign * measure.score(Predictions(whole.y[rows], proba))
+        return sign * measure.score(replace(some, support=proba, decided=None))
 
     losses = permutation_importance(
         model,
@@ -76,13 +81,6 @@ def plot_importance(
     with drawing(ax) as ax:
         draw_bars(ax, names, losses.importances_mean, title, losses.importances_std)
         return ax
-
-
-def _sample(classes: Ints, n_columns: int) -> Ints:
-    wanted = np.clip(_ROWS_TO_PREDICT // (_SHUFFLES * n_columns), _FEWEST_ROWS, _MOST_ROWS)
-    if len(classes) <= wanted:
-        return np.arange(len(classes))
-    return stratified_holdout(classes, wanted / len(classes), seed=0)[1]
 
 
 def _dense(X: TableLike) -> TableLike:

@@ -1,16 +1,15 @@
 """The pages of `fit` and `evaluate`."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from typing import Any
-
-from scipy.stats import binomtest
 
 from ..._files import replacing
 from ..._typing import TableLike
 from ...ensembles.base import TableClassifier
-from ...estimation.estimate import PANEL, Estimate, against_class_shares
-from ...estimation.verdict import titled_scores, verdict
+from ...estimation.estimate import Estimate
+from ...estimation.verdict import titled_scores
 from ...metrics.metric import METRICS
 from ...metrics.predictions import Predictions
 from ..formats import cell_text
@@ -19,6 +18,8 @@ from ..plots.curves import draw_calibration, draw_confusion, draw_precision_reca
 from ..plots.importance import plot_importance
 from ..plots.panel import path_of, plot_member_weights, plot_selection_path
 from ..predictions import score_sheet
+from ..summary import advice
+from .of_decision import decision_section
 from .page import (
     Picture,
     Section,
@@ -39,44 +40,46 @@ def write_fit_report(
     X: TableLike,
 ) -> None:
     """`summary` is what `fit --json` prints. Every score and curve is of the held-out rows."""
-    predictions, card = estimate.panel, summary["estimate"]
+    results, positive = summary["estimate"], model._positive()
+    rows = replace(estimate.panel, decided=model._decide(estimate.panel.support))
     facts = {
         "Rows": f"{summary['rows']:,}",
         "Features": f"{summary['features']:,}",
         "Missing cells": f"{summary['missing_cells']:,}",
-        "Classes": classes_text(predictions.classes),
+        "Classes": classes_text(rows.classes),
     }
-    rivals = sheet_of(titled_scores(card))
-    reliance = picture(
-        "What the model relies on",
-        "How far its probabilities move when one column of the training rows is shuffled. For "
-        "what that costs on new rows, see the report of impanel evaluate.",
-        partial(plot_importance, model, X),
-        _height_for_columns(model),
-    )
+    has_skill = results["skill"]["significant"]
+    text = _decision_text(summary["decision"], has_skill, advice(summary))
+    scores = "From the held-out rows" + (", under the decision." if summary["decision"] else ".")
     sections = [
-        Section("Scores", f"Estimated by {card['method']}.", [rivals, _by_class(predictions)]),
-        Section("Figures", "From the same held-out rows.", pictures=_curves(predictions, None)),
-        _panel(model, reliance),
+        *_warnings(summary["notes"]),
+        decision_section(text, rows, positive, model.decision_, estimate.panel),
+        _reliance(model, X),
+        _scores(scores, rows, positive),
+        _panel(model, results),
+        _method(model, {"Method": summary["method"], "Estimated by": results["method"]}),
         columns_section(summary["columns"]),
     ]
-    headline = f"Estimated accuracy is {card['scores'][PANEL]['accuracy']:.1%}. {card['verdict']}"
     title = f"Predicting {model.target_name_ or 'the class'} with {summary['method']}"
-    _write(path, render(title, headline, facts | model._facts(), sections))
+    _write(path, render(title, results["verdict"], facts, sections, alarming=not has_skill))
 
 
 def write_evaluation_report(
     path: str | os.PathLike[str],
     model: TableClassifier,
+    sheet: dict[str, Any],
+    estimate: Estimate,
     X: TableLike,
     y: Any,
-    predictions: Predictions,
-    positive: int | None,
     title: str,
 ) -> None:
-    schema = model.schema_
-    facts = {"Rows": f"{len(predictions.y):,}", "Classes": classes_text(predictions.classes)}
-    text = "They hold only if the model never saw these rows."
+    """`sheet` is what `evaluate --json` prints."""
+    rows, schema, positive = estimate.panel, model.schema_, model._positive()
+    positive = rows.rarer_of_two if positive is None else positive
+    facts = {"Rows": f"{len(rows.y):,}", "Classes": classes_text(rows.classes)}
+    has_skill = sheet["skill"]["significant"]
+    text = _decision_text(sheet["decision"], has_skill)
+    held_out = model._held_out and model._held_out.predictions(model._class_names)
     importance = picture(
         "Which columns matter",
         "What is lost when one column is shuffled. Columns that repeat each other both look "
@@ -84,23 +87,50 @@ def write_evaluation_report(
         partial(plot_importance, model, X, y),
         _height_for_columns(model),
     )
-    sheet = score_sheet(predictions, positive)
     overall = {sheet["titles"][name]: cell_text(sheet[name]) for name in METRICS}
+    scores = _scores("They hold only if the model never saw these rows.", rows, positive)
     sections = [
-        Section("Scores", text, [_by_class(predictions)], facts=overall),
-        Section("Figures", pictures=[importance, *_curves(predictions, positive)]),
+        *_warnings([*sheet["notes"], *(f"From the fit: {note}" for note in model.notes_)]),
+        decision_section(text, rows, positive, model.decision_, held_out),
+        Section("What the model relies on", pictures=[importance]),
+        replace(scores, facts=overall),
         _panel(model),
+        _method(model, {"Model": type(model).__name__}),
         columns_section(dict(zip(schema.names, schema.kinds, strict=True))),
     ]
-    _write(path, render(title, _verdict(predictions), facts | model._facts(), sections))
+    _write(path, render(title, sheet["verdict"], facts, sections, alarming=not has_skill))
 
 
-def _verdict(predictions: Predictions) -> str:
-    y, n = predictions.y, len(predictions.y)
-    right = int((predictions.predicted == y).sum())
-    low, high = binomtest(right, n).proportion_ci(method="wilson")
-    against = verdict(against_class_shares(predictions))
-    return f"Accuracy is {right / n:.1%} (95% interval {low:.1%} to {high:.1%}). {against}"
+def _warnings(notes: list[str]) -> list[Section]:
+    return [Section("Warnings", warnings=notes)] if notes else []
+
+
+def _decision_text(
+    decision: dict[str, Any] | None, has_skill: bool, advice: str | None = None
+) -> str:
+    text = advice or "No decision is set, so the model predicts the likeliest class."
+    if decision is not None:
+        text = f"{decision['text']} {decision.get('tested_text', '')}"
+    return text if has_skill else f"Without skill, what follows may be chance. {text}"
+
+
+def _reliance(model: TableClassifier, X: TableLike) -> Section:
+    shift = picture(
+        "Shuffling each column",
+        "How far the probabilities move when one column of the training rows is shuffled. For "
+        "what that costs on new rows, see the report of impanel evaluate.",
+        partial(plot_importance, model, X),
+        _height_for_columns(model),
+    )
+    return Section("What the model relies on", pictures=[shift])
+
+
+def _scores(text: str, rows: Predictions, positive: int | None) -> Section:
+    return Section("Scores", text, [_by_class(rows)], _curves(rows, positive))
+
+
+def _method(model: TableClassifier, facts: dict[str, str]) -> Section:
+    return Section("Method", facts=facts | model._facts())
 
 
 def _by_class(predictions: Predictions) -> Any:
@@ -133,7 +163,7 @@ def _height_for_columns(model: TableClassifier) -> float:
     return height_for(min(len(model.schema_.used), MOST_BARS))
 
 
-def _panel(model: TableClassifier, *more: Picture) -> Section:
+def _panel(model: TableClassifier, results: dict[str, Any] | None = None) -> Section:
     members = model.describe().sort_values("weight", ascending=False, kind="stable")
     pictures = [
         picture(
@@ -147,8 +177,12 @@ def _panel(model: TableClassifier, *more: Picture) -> Section:
         caption = "A selection score: it chose the members, so it flatters them. Lower is better."
         pictures.append(picture("Selection path", caption, partial(plot_selection_path, model)))
     heaviest = sheet_of(members.head(MOST_BARS).to_dict("records"))
-    text = f"The table has the heaviest {MOST_BARS}." if len(members) > MOST_BARS else ""
-    return Section(f"Panel of {len(members):,}", text, [heaviest], [*pictures, *more])
+    text = f"Only the heaviest {MOST_BARS} are listed." if len(members) > MOST_BARS else ""
+    title = f"Panel of {len(members):,}"
+    if results is None:
+        return Section(title, text, [heaviest], pictures)
+    texts = [results["comparison"], f"First the held-out scores, then the members. {text}"]
+    return Section(title, texts, [sheet_of(titled_scores(results)), heaviest], pictures)
 
 
 def _write(path: str | os.PathLike[str], page: str) -> None:

@@ -17,6 +17,7 @@ from matplotlib.rcsetup import cycler
 from ... import __version__
 from ...errors import InputError, listed
 from ..formats import Sheet
+from ..plots.canvas import legend_below
 
 _MOST_ROWS_LISTED = 300
 _COLOURS = "2563a8 d9730d 1a8a6a b5437c 6f55b5 8a6d1d 3aa0c9 c23b32 5b6570 7f9c1c"
@@ -42,11 +43,17 @@ class Picture:
 @dataclass(frozen=True)
 class Section:
     title: str
-    text: str = ""
+    text: str | Sequence[str] = ""  # a paragraph, or several
     sheets: Sequence[Sheet] = ()
     pictures: Sequence[Picture] = ()
     facts: Mapping[str, str] | None = None
     folded: bool = False
+    side_by_side: bool = False  # its table and its picture, where there is room
+    warnings: Sequence[str] = ()
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return list(filter(None, [self.text] if isinstance(self.text, str) else self.text))
 
 
 def picture(title: str, caption: str, draw: Callable[..., Any], height: float = 3.5) -> Picture:
@@ -55,9 +62,12 @@ def picture(title: str, caption: str, draw: Callable[..., Any], height: float = 
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(4.5, height), layout="constrained")
         try:
-            draw(ax=figure.subplots())
+            draw(ax=(ax := figure.subplots()))
         except InputError as error:
             return Picture(title, f"Not drawn. {error}")
+        if (legend := ax.get_legend()) is not None:
+            legend_below(ax, legend.get_title().get_text() or None)
+            figure.set_figheight(height + ax.get_legend().get_window_extent().height / figure.dpi)
         text = io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -89,7 +99,14 @@ def classes_text(classes: Sequence[Any]) -> str:
     return ", ".join(map(str, classes)) if len(classes) <= 8 else listed(classes)
 
 
-def render(title: str, verdict: str, facts: Mapping[str, Any], sections: list[Section]) -> str:
+def render(
+    title: str,
+    verdict: str,
+    facts: Mapping[str, Any],
+    sections: list[Section],
+    *,
+    alarming: bool = False,
+) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or ""),
         autoescape=True,
@@ -98,5 +115,10 @@ def render(title: str, verdict: str, facts: Mapping[str, Any], sections: list[Se
         lstrip_blocks=True,
     )
     return templates.get_template("page.html").render(
-        title=title, verdict=verdict, facts=facts, sections=sections, version=__version__
+        title=title,
+        verdict=verdict,
+        facts=facts,
+        sections=sections,
+        alarming=alarming,
+        version=__version__,
     )

@@ -1,0 +1,1 @@
+"""From probabilities to actions, by rules that are chosen on held-out predictions."""

@@ -1,0 +1,133 @@
+"""The methods by which a fitted classifier decides anew, without training again."""
+
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from .._storable import storable
+from .._typing import Floats, Ints, TableLike
+from ..errors import InputError, listed
+from ..estimation.estimate import against_class_shares
+from ..metrics.predictions import Predictions
+from ..tables.cells import spelling
+from .choosing import choose, need_held_out, one_goal
+from .classes import find_class, label_codes
+from .decision import Decision
+from .held_out import HeldOut
+from .sets import cutoffs
+
+_UNDECIDED = {"decision_": None, "_held_out": None, "_named_positive": None}
+
+
+@storable(None, defaults=_UNDECIDED)
+class DecisionMixin:
+    classes_: Any
+    decision_: Decision | None
+    _held_out: HeldOut | None
+    _named_positive: int | None
+
+    if TYPE_CHECKING:
+
+        def predict_proba(self, X: TableLike) -> Floats: ...
+
+    def with_decision(
+        self,
+        *,
+        positive: Any = None,
+        recall: float | None = None,
+        precision: float | None = None,
+        share: float | None = None,
+        threshold: float | None = None,
+        costs: Any = None,
+    ) -> Self:
+        """A copy whose `predict` meets one goal. Nothing is trained, and no probability changes.
+
+        `print(model.decision_)` says what to expect. With no goal, the copy predicts the
+        likeliest class.
+
+        Parameters
+        ----------
+        positive : label, default=None
+            The class to flag. None means the one named before, or else the rarer of two.
+        recall, precision, share : float, default=None
+            The share of that class to catch, of flags that are right, or of all rows to flag.
+            The threshold that gives it is chosen on held-out predictions.
+        threshold : float, default=None
+            The probability from which a row is flagged.
+        costs : frame, array or dict, default=None
+            A row for each true class and a column for each predicted one; or by label, what it
+            costs to miss a class; or by (true, predicted) pair. A mistake that a dict leaves out
+            costs 1.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from impanel import AutoClassifier
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> model = AutoClassifier(portfolio=["linear"], random_state=0).fit(X, y)
+        >>> careful = model.with_decision(positive=0, recall=0.99)
+        >>> round(careful.decision_.expected["recall"]["value"], 2)
+        0.99
+        """
+        check_is_fitted(self)
+        goal = one_goal(
+            recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+        )
+        model, names = copy(self), self._class_names
+        if positive is not None:
+            model._named_positive = find_class(names, positive)
+        model.decision_ = goal and choose(*goal, names, model._positive(), self._held_out)
+        return model
+
+    def with_held_out(self, X: TableLike, y: Any) -> Self:
+        """A copy that chooses decisions and sets on these rows, which it must never have seen.
+
+        It serves a model that has no held-out predictions, and one whose rows have drifted.
+        """
+        proba, names = self.predict_proba(X), self._class_names
+        codes, unseen = label_codes(names, y)
+        if unseen:
+            raise InputError(f"Training never saw the labels {listed(unseen)}. Drop those rows.")
+        if len(codes) != len(proba):
+            raise InputError(f"X has {len(proba):,} rows, but y has {len(codes):,}.")
+        model = copy(self)
+        model._held_out = HeldOut.of(against_class_shares(Predictions(codes, proba, classes=names)))
+        return model
+
+    def predict_set(
+        self, X: TableLike, coverage: float = 0.9, *, per_class: bool = False
+    ) -> NDArray[np.bool_]:
+        """For each row and each of `classes_`, whether the class is in the row's conformal set.
+
+        Of new rows like the training rows, the share `coverage` have their true class in their
+        set. That is a mean over all rows, unless `per_class` makes it hold within each class.
+        A row is unsure if its set holds several classes, or none.
+        """
+        least = self._cutoffs(coverage, per_class)
+        return self.predict_proba(X) >= least
+
+    def _cutoffs(self, coverage: float, per_class: bool) -> Floats:
+        return cutoffs(self._held_out_rows("A prediction set"), coverage, per_class)
+
+    def _held_out_rows(self, purpose: str) -> Predictions:
+        check_is_fitted(self)
+        return need_held_out(self._held_out, purpose).predictions(self._class_names)
+
+    def _decide(self, proba: Floats) -> Ints:
+        return proba.argmax(axis=1) if self.decision_ is None else self.decision_.decide(proba)
+
+    def _positive(self) -> int | None:
+        """The class that was named, or else the rarer of two, where that is known."""
+        if self._named_positive is not None or self._held_out is None:
+            return self._named_positive
+        return self._held_out.predictions(()).rarer_of_two
+
+    def _forget_decision(self) -> None:
+        vars(self).update(_UNDECIDED)
+
+    @property
+    def _class_names(self) -> list[str]:
+        return [spelling(label) for label in self.classes_.tolist()]

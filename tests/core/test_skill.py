@@ -1,0 +1,127 @@
+"""Skill against the class shares: its interval, its test and its words."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from impanel import AdaCostClassifier
+from impanel.estimation.estimate import BEST_MEMBER, MAJORITY, against_class_shares
+from impanel.estimation.skill import in_top, skill
+from impanel.estimation.verdict import comparison, cv_results, percent
+from impanel.evaluation.estimate import fit_and_estimate
+from impanel.folds import INDEPENDENT, Dependence
+from impanel.metrics.metric import LOG_LOSS
+from impanel.metrics.predictions import Predictions
+
+
+def rows_of(y, odds, weight=None):
+    return Predictions(y, expit(np.column_stack([-odds, odds])), weight, ["paid", "late"])
+
+
+def estimate_of(y, odds, weight=None, dependence=INDEPENDENT):
+    return against_class_shares(rows_of(y, odds, weight), LOG_LOSS, dependence)
+
+
+def drawn(n_rows, strength, offset=0, seed=0):
+    random = np.random.default_rng(seed)
+    odds = strength * random.normal(size=n_rows) + offset
+    return (random.random(n_rows) < expit(odds)).astype(int), odds
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_auc_is_scikit_learns(n_classes):
+    random = np.random.default_rng(0)
+    y, weight = random.integers(n_classes, size=200), random.random(200)
+    proba = random.integers(1, 5, (200, n_classes)) + np.eye(n_classes)[y]  # with ties
+    proba /= proba.sum(axis=1, keepdims=True)
+    found = skill(against_class_shares(Predictions(y, proba, weight, "abcd"[:n_classes])))
+    areas = [roc_auc_score(y == k, proba[:, k], sample_weight=weight) for k in range(n_classes)]
+    assert found["value"] == pytest.approx(np.mean(areas))
+
+
+@pytest.mark.parametrize("kind", ["plain", "weights", "groups", "few groups", "time"])
+def test_intervals_cover_the_truth_however_rows_depend(kind):
+    covered, copies = [], {"groups": 6, "few groups": 40, "time": 6}.get(kind, 1)
+    truth = roc_auc_score(*drawn(200_000, 1))
+    for seed in range(100):
+        unit = np.arange(240) // copies
+        y, odds = (part[unit] for part in drawn(240, 1, seed=seed))
+        weight = (
+            np.random.default_rng(seed).exponential(size=240) ** 2 if kind == "weights" else None
+        )
+        dependence = Dependence(times=np.arange(240)) if kind == "time" else Dependence(unit)
+        low, high = skill(estimate_of(y, odds, weight, dependence))["interval"]
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.9
+
+
+def test_a_few_rows_ranked_right_are_no_proof():
+    y = np.array([0, 0, 0, 1, 1])
+    assert not skill(estimate_of(y, y - 0.5))["significant"]
+    assert skill(estimate_of(y.repeat(20), y.repeat(20) - 0.5))["significant"]
+    in_groups = Dependence(np.arange(5).repeat(20))
+    assert not skill(estimate_of(y.repeat(20), y.repeat(20) - 0.5, None, in_groups))["significant"]
+
+
+def test_following_the_drift_of_the_class_shares_is_no_skill():
+    odds = np.linspace(-2, 2, 5).repeat(400)
+    estimate = estimate_of((np.random.default_rng(0).random(2000) < expit(odds)).astype(int), odds)
+    assert skill(estimate)["significant"]
+    estimate.predictions[MAJORITY] = estimate.panel
+    assert not skill(estimate)["significant"]
+
+
+def test_a_good_model_leads_with_accuracy_and_a_rare_class_with_ranking():
+    assert cv_results(estimate_of(*drawn(1000, 2)))["verdict"].startswith(
+        "The model has skill: it is right on 7"
+    )
+    y, odds = drawn(4000, 1, offset=-4.5)
+    rare = cv_results(estimate_of(y, odds))["verdict"]
+    assert rare.startswith("The model has skill at ranking: its AUC is 0.7")
+    assert f"holds {y[np.argsort(-odds)[:400]].sum() / y.sum():.0%} of the 'late' rows" in rare
+    assert "average precision" in rare
+    assert "right on" not in rare
+
+
+def test_no_skill_is_said_plainly_and_told_from_too_few_rows():
+    def verdict(n_rows):
+        return cv_results(estimate_of(drawn(n_rows, 1)[0], drawn(n_rows, 1, seed=1)[1]))["verdict"]
+
+    assert verdict(2000).startswith("The model shows no skill")
+    assert "no basis for action" in verdict(2000)
+    assert "too few" in verdict(16)
+    assert "all of one class" in cv_results(estimate_of(np.zeros(9, int), np.zeros(9)))["verdict"]
+
+
+def test_tied_rows_divide_the_top():
+    rows = rows_of(np.zeros(10, int), np.array([2.0] + [1] * 4 + [0] * 5))
+    assert in_top(rows, 1, 0.3).tolist() == [1] + [0.5] * 4 + [0] * 5
+
+
+def test_a_negligible_gap_is_a_tie_however_significant():
+    y, odds = drawn(50_000, 2)
+    estimate = estimate_of(y, 1.15 * odds)
+    estimate.predictions[BEST_MEMBER] = rows_of(y, odds)
+    assert estimate.gap().p_value < 0.001
+    assert comparison(estimate).startswith("The panel ties with the best single member")
+    worse = replace(estimate, predictions=estimate.predictions | {"panel": rows_of(y, 2 * odds)})
+    assert comparison(worse).startswith("The panel is significantly worse")
+
+
+def test_a_cost_sensitive_method_is_judged_on_cost():
+    y, odds = drawn(600, 3, offset=-4)
+    model = AdaCostClassifier(costs={1: 10}, n_estimators=5, random_state=0)
+    rows = fit_and_estimate(model, odds[:, None], y, 0).panel
+    found = model.estimate_["skill"]
+    assert (found["metric"], found["significant"]) == ("cost", True)
+    assert found["value"] == pytest.approx((10 * rows.matrix[1, 0] + rows.matrix[0, 1]) / 600)
+    assert found["baseline"] == pytest.approx(min(10 * y.mean(), 1 - y.mean()))
+    assert "costs" in model.estimate_["verdict"]
+
+
+def test_a_percentage_never_rounds_to_none_or_all():
+    shares = [0, 0.0004, 0.019, 0.14, 0.9996, 1]
+    assert list(map(percent, shares)) == ["0%", "0.04%", "1.9%", "14%", "99.96%", "100%"]
