@@ -7,7 +7,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import compare, demo, evaluate, export, features, fit, predict, show
+from . import compare, demo, drift, evaluate, explain, export, features, fit, predict, show
 from .console import prepare_streams, reporting, show_error
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(explain.explain)
+app.command()(drift.drift)
 app.command()(compare.compare)
 app.command()(features.features)
 app.command()(show.show)
@@ -39,7 +41,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train many classifiers on a table, and seat the few that should vote."""
+    """Train many classifiers on a table, and select the few that should vote."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Why a model gives a row its answer, and whether new rows still resemble the training table."""

@@ -1,0 +1,113 @@
+"""What an explanation of many rows says of each column: how much it counts, and which way."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Floats
+from ..tables.cells import spelling
+from .explanation import Explanation
+from .wording import signed, value_text
+
+_STEADY = 0.6  # the rank correlation of values and contributions from which a direction is named
+_FEWEST_IN_A_GROUP, _RANGES, _WORDS = 3, 5, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One column's contributions to one class."""
+
+    explanation: Explanation
+    column: int  # of the matrix
+    label: int
+    importance: float
+
+    @property
+    def name(self) -> str:
+        return self.explanation._table.schema.used_names[self.column]
+
+    @property
+    def class_name(self) -> str:
+        return spelling(self.explanation.classes[self.label])
+
+    @property
+    def kind(self) -> str:
+        schema = self.explanation._table.schema
+        return schema.kinds[schema.used[self.column]]
+
+    @cached_property
+    def cells(self) -> Floats:
+        table = self.explanation._table
+        cells = table.matrix[:, [self.column]]
+        return (cells.toarray() if table.schema.sparse else cells).ravel()
+
+    @property
+    def contributions(self) -> Floats:
+        position = self.explanation._table.schema.used[self.column]
+        return self.explanation.values[:, position, self.label]
+
+    def by_group(self) -> pd.DataFrame:
+        """The `mean` contribution and `size` of each category, or of each range of numbers."""
+        cells = pd.Series(self.cells)
+        keys = cells if self.kind == "category" else np.ceil(_RANGES * cells.rank(pct=True))
+        groups = pd.Series(self.contributions).groupby(keys, dropna=False).agg(["mean", "size"])
+        ends = cells.groupby(keys, dropna=False).agg(["min", "max"]).to_numpy()
+        return groups.set_axis([self._range_text(*pair) for pair in ends])
+
+    def _range_text(self, low: float, high: float) -> str:
+        schema = self.explanation._table.schema
+        if np.isnan(low):
+            return "missing or unseen" if self.kind == "category" else "missing"
+        ends = dict.fromkeys(value_text(schema, self.column, end) for end in (low, high))
+        return " to ".join(ends)
+
+    def by_word(self) -> pd.Series:
+        """What each word adds in the mean row, whether that has it or not."""
+        totals: Counter[str] = Counter()
+        for row in self.explanation.words:
+            totals.update({word: values[self.label] for word, values in row[self.name].items()})
+        return pd.Series(totals, dtype=float) / len(self.explanation.words)
+
+    def direction(self) -> str:
+        """Which values raise the class's probability and which lower it."""
+        if not self.contributions.any():
+            return "no effect"
+        if self.kind == "text":
+            words = self.by_word().sort_values()
+            raising, lowering = words[words > 0].index[::-1], words[words < 0].index
+            return _ups_and_downs(*([f'"{w}"' for w in ws[:_WORDS]] for ws in (raising, lowering)))
+        groups = self.by_group()
+        if self.kind != "category" and abs(trend := self._trend()) >= _STEADY:
+            more = "later" if self.kind == "date" else "higher"
+            gap = groups["mean"].get("missing", 0.0)
+            of_gaps = f"; missing {signed(gap)}" if abs(gap) > self.importance else ""
+            return f"{'up' if trend > 0 else 'down'} when {more}{of_gaps}"
+        # Weighed by their rows, or the rarest and least certain groups would always be named.
+        groups = groups[groups["size"] >= min(_FEWEST_IN_A_GROUP, groups["size"].max())]
+        means = groups["mean"].iloc[np.argsort(groups["mean"] * np.sqrt(groups["size"]))]
+        ends = means[means > 0].tail(1), means[means < 0].head(1)
+        return _ups_and_downs(*([f"{k} ({signed(v)})" for k, v in end.items()] for end in ends))
+
+    def _trend(self) -> float:
+        present = ~np.isnan(self.cells)
+        ranks = pd.DataFrame({0: self.cells[present], 1: self.contributions[present]}).rank()
+        if ranks[0].nunique() == 2:  # a rare flag has a direction, but hardly a correlation
+            return float(np.sign(np.diff(ranks[1].groupby(ranks[0]).mean()))[0])
+        return float(np.nan_to_num(ranks.corr().loc[0, 1]))
+
+
+def _ups_and_downs(ups: list[str], downs: list[str]) -> str:
+    parts = [f"{way} for {', '.join(some)}" for way, some in [("up", ups), ("down", downs)] if some]
+    return "; ".join(parts) or "no clear direction"
+
+
+def effects_of(explanation: Explanation, label: int | None, most: int | None) -> list[Effect]:
+    """The most important column first. With no `label`, each on the class that it moves most."""
+    by_class = np.abs(explanation.values).mean(axis=0)[explanation._table.schema.used]
+    sizes = by_class.sum(axis=1) / 2 if label is None else by_class[:, label]
+    labels = by_class.argmax(axis=1) if label is None else np.full(len(sizes), label)
+    strongest = np.argsort(-sizes, kind="stable")[:most].tolist()
+    return [Effect(explanation, j, int(labels[j]), float(sizes[j])) for j in strongest]

@@ -1,0 +1,139 @@
+"""Gives every classifier `explain` and `drift`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._parallel import map_blocks
+from .._storable import storable
+from .._typing import Floats, Ints, Seed, TableLike
+from ..errors import InputError, note
+from ..folds import seed_from
+from ..limits import MAX_BACKGROUND_ROWS
+from ..tables.dataset import Dataset
+from ..tables.schema import Schema, Table
+from .background import CANDIDATES, MOST_ROWS, Background
+from .drift import DriftCheck, Findings
+from .explainer import Explainer
+from .explanation import Explanation
+from .profile import Profile
+
+_GIVE_ROWS = "Give some of its training rows with --background FILE (in Python, background=)."
+
+
+@storable(None, defaults=dict.fromkeys(["_background", "_profile", "_class_rows", "_reliance"]))
+class InspectionMixin:
+    """The classifier calls `_remember_rows` when it is fitted."""
+
+    schema_: Schema
+    classes_: Any
+    _held_out: Any
+    _rows_per_block: int
+    _encode: Callable[..., Table]
+    _proba: Callable[..., Floats]
+    _decide: Callable[..., Ints]
+
+    _background: Background | None = None
+    _profile: Profile | None = None
+    _class_rows: Ints | None = None
+
+    def explain(
+        self, X: TableLike, *, background: TableLike = None, random_state: Seed = 0
+    ) -> Explanation:
+        """Each column's Shapley contribution to each class's probability, for each row.
+
+        They add up to the row's probabilities less the mean ones of the reference rows: up to 32
+        training rows that the model keeps, or the rows `background`. They describe the model,
+        not causes. A row takes some thousands of predictions, and depends on no other row.
+        """
+        table = self._encode(X)
+        return Explanation.of(self._explainer(background, random_state), table, self.classes_)
+
+    def drift(self, X: TableLike, *, background: TableLike = None) -> pd.DataFrame:
+        """How the rows differ from the training table, or from the rows `background`.
+
+        The frame has a row for each `column`, and one for the predicted class. `drifted` marks a
+        change that is both significant and sizeable, and `change` describes it. Those come
+        first, in the order of `reliance`, the column's share in the model's predictions.
+        """
+        table, check = self._encode(X), self._drift_check(background)
+        check.add(table, self._count_predicted(table))
+        return Findings(check).frame(self._reliance_or_that_on(background), self.classes_)
+
+    def _remember_rows(self, data: Dataset) -> None:
+        counted = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
+        shuffled = np.random.default_rng(0).permutation(counted)
+        self._background = Background.of(data.take(shuffled[:CANDIDATES]))
+        self._profile = Profile.of(data.table, shuffled)
+        self._class_rows = np.bincount(data.y[counted], minlength=data.n_classes)
+        vars(self).pop("_reliance", None)
+
+    @cached_property
+    def _reliance(self) -> Floats | None:
+        """By column of the matrix. It is found when first needed or saved, so folds never pay."""
+        return None if self._background is None else self._explainer().reliance()
+
+    def _relied_on(self, most: int) -> dict[str, float]:
+        """The largest shares of `_reliance` by name, if it is known."""
+        if self._reliance is None:
+            return {}
+        shares = pd.Series(self._reliance, self.schema_.used_names)
+        return shares[shares > 0].nlargest(most).to_dict()
+
+    def _reliance_or_that_on(self, background: TableLike) -> Floats:
+        if self._reliance is not None:
+            return self._reliance
+        return self._explainer_against(_sample(self._encode(background), MOST_ROWS)).reliance()
+
+    def _explainer(self, background: TableLike = None, random_state: Seed = 0) -> Explainer:
+        if background is not None:
+            given = self._encode(background)
+            if len(given) > MAX_BACKGROUND_ROWS:
+                note(
+                    f"Drew {MAX_BACKGROUND_ROWS} of the background's {len(given):,} rows. "
+                    "Fewer are quicker."
+                )
+            return self._explainer_against(_sample(given, MAX_BACKGROUND_ROWS), random_state)
+        if self._background is None:
+            raise InputError(f"The model's file holds no rows to explain against. {_GIVE_ROWS}")
+        return self._explainer_against(self._background.table(self.schema_), random_state)
+
+    def _explainer_against(self, reference: Table, random_state: Seed = 0) -> Explainer:
+        n_jobs, seed = getattr(self, "n_jobs", None), seed_from(random_state)
+        return Explainer(self._proba, len(self.classes_), reference, seed, n_jobs)
+
+    def _drift_check(self, background: TableLike = None) -> DriftCheck:
+        if background is not None:
+            table = self._encode(background)
+            predicted = self._count_predicted(table)
+            return DriftCheck(self.schema_, Profile.of_any(table), predicted, held_out=False)
+        if self._profile is None:
+            raise InputError(
+                f"The model's file is too old to know its training table. {_GIVE_ROWS}"
+            )
+        return DriftCheck(self.schema_, self._profile, self._count_held_out())
+
+    def _count_held_out(self) -> Floats | None:
+        """The classes predicted for training rows while they were held out, if any were."""
+        if (held_out := self._held_out) is None or self._class_rows is None:
+            return None
+        # New rows come in the classes' own numbers, however those were weighted or thinned.
+        weight = self._class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
+        weight *= weight.sum() / (weight @ weight)  # as many equal rows as would tell as much
+        return np.bincount(self._decide(held_out.proba), weight, len(self.classes_))
+
+    def _count_predicted(self, table: Table) -> Ints:
+        def count(rows: slice) -> Ints:
+            decided = self._decide(self._proba(table.take(rows)))
+            return np.bincount(decided, minlength=len(self.classes_))
+
+        n_jobs = getattr(self, "n_jobs", None)
+        return np.add.reduce(map_blocks(count, len(table), self._rows_per_block, n_jobs))
+
+
+def _sample(table: Table, most: int) -> Table:
+    rows = np.random.default_rng(0).permutation(len(table))[:most]
+    return table.take(rows if len(table) > most else np.arange(len(table)))

@@ -1,0 +1,154 @@
+"""A training table in a few numbers for each column, and the same numbers of any other rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._parallel import row_blocks
+from .._storable import require, storable
+from .._typing import Floats, Ints
+from ..tables.schema import Table
+from ..tables.texts import WORD_PATTERN, Texts
+
+# Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
+_TAIL = np.array([0, 0.005, 0.01, 0.025, 0.05])
+LEVELS = np.concatenate([_TAIL, np.arange(1, 10) / 10, 1 - _TAIL[::-1]])
+
+_MOST_ROWS, _MOST_ROWS_OF_TEXT, _FEWEST_ROWS, _MOST_CELLS = 20_000, 2_000, 100, 2**21
+_MOST_SPARSE_COLUMNS = 1_000
+_FEWEST_TO_BE_COMMON = 10  # rows with a category or a word
+_CHARACTERS_READ = 200
+_SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
+_WORD = re.compile(WORD_PATTERN)
+
+
+@storable("column_counts")
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Rows of some table, by column of a profile."""
+
+    rows: int
+    missing: Ints
+    unseen: Floats  # with a category that training never saw; of training itself, an estimate
+    below: Ints  # (columns, marks)
+    at_most: Ints
+    with_word: Ints  # (columns of free text, words)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+
+    @property
+    def present(self) -> Ints:
+        return self.rows - self.missing
+
+
+@storable("profile")
+@dataclass(frozen=True, eq=False)
+class Profile:
+    columns: Ints  # of the matrix: all, but of a sparse one only the fullest
+    marks: Floats  # a number's quantiles at `LEVELS`, or the common categories' codes; else NaN
+    words: dict[int, list[str]]  # the commonest, by column of free text
+    counts: Counts
+
+    def __post_init__(self) -> None:
+        shapes = {self.marks.shape, self.counts.below.shape, self.counts.at_most.shape}
+        require(shapes == {(len(self.columns), len(LEVELS))}, "profile's arrays disagree")
+
+    @classmethod
+    def of(cls, table: Table, shuffled: Ints) -> "Profile":
+        """Of as many of the rows `shuffled` as are quick to count."""
+        schema, columns = table.schema, np.arange(table.matrix.shape[1])
+        most_rows = _MOST_ROWS_OF_TEXT if schema.free_text.any() else _MOST_ROWS
+        width = min(len(columns), _MOST_SPARSE_COLUMNS) if schema.sparse else len(columns)
+        sample = table.take(shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)])
+        if width < len(columns):
+            filled = np.bincount(sample.matrix.indices, minlength=len(columns))
+            columns = np.sort(np.argsort(-filled, kind="stable")[:width])
+        ordered = _sorted_columns(sample, columns)
+        last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
+        marks = np.take_along_axis(ordered, np.outer(last, LEVELS).round().astype(int), axis=1)
+        unseen = np.zeros(width)
+        for j in np.flatnonzero(schema.categorical[columns]).tolist():
+            marks[j] = _common_codes(ordered[j])
+            # Good and Turing: a new row is as likely to be unseen as a training row is unique.
+            unique = np.count_nonzero(_rows_by_code(table.matrix[shuffled, j]) == 1)
+            unseen[j] = unique * len(sample) / len(shuffled)
+        words = {j: _common_words(t) for j, t in sample.texts.items() if schema.free_text[j]}
+        counts = _counts(sample, ordered, marks, words)
+        return cls(columns, marks, words, replace(counts, unseen=unseen))
+
+    @classmethod
+    def of_any(cls, table: Table) -> "Profile":
+        """Of rows that need not be training's, and so may hold unseen categories themselves."""
+        profile = cls.of(table, np.random.default_rng(0).permutation(len(table)))
+        counts = profile.count(table)
+        expected = profile.counts.unseen * counts.rows / profile.counts.rows
+        return replace(profile, counts=replace(counts, unseen=np.maximum(counts.unseen, expected)))
+
+    def count(self, table: Table) -> Counts:
+        blocks = map(table.take, row_blocks(len(table), _MOST_CELLS // len(self.columns)))
+        first, *rest = (
+            _counts(block, _sorted_columns(block, self.columns), self.marks, self.words)
+            for block in blocks
+        )
+        counts, unseen = sum(rest, first), np.zeros(len(self.columns), dtype=int)
+        # The matrix has NaN for an unseen category too.
+        for j in np.flatnonzero(table.schema.categorical[self.columns] & (counts.missing > 0)):
+            unseen[j] = counts.missing[j] - source_column(table, j).isna().sum()
+        return replace(counts, missing=counts.missing - unseen, unseen=unseen)
+
+
+def source_column(table: Table, column: Any) -> pd.Series:
+    source = table.source
+    if isinstance(source, pd.DataFrame):
+        return source.iloc[:, column]
+    return pd.Series(source[:, column])
+
+
+def _sorted_columns(table: Table, columns: Ints) -> Floats:
+    """Of shape (columns, rows), with the missing cells last."""
+    matrix = table.matrix[:, columns].toarray() if table.schema.sparse else table.matrix
+    ordered = np.array(matrix.T, order="C")
+    ordered.sort(axis=1)
+    return ordered
+
+
+def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[str]]) -> Counts:
+    slack = _SAME_NUMBER * np.abs(marks)
+    limits = np.hstack([marks - slack, np.nextafter(marks + slack, np.inf)])
+    places = [cells.searchsorted(own) for cells, own in zip(ordered, limits, strict=True)]
+    below, at_most = np.hsplit(np.array(places), 2)
+    with_word = np.zeros((len(words), len(LEVELS)), dtype=int)
+    for counts, (j, common) in zip(with_word, words.items(), strict=True):
+        rows = _rows_by_word(table.texts[j])
+        counts[: len(common)] = [rows[word] for word in common]
+    missing = np.count_nonzero(np.isnan(ordered), axis=1)
+    return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
+
+
+def _rows_by_code(codes: Floats) -> Ints:
+    return np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+
+
+def _common_codes(codes: Floats) -> Floats:
+    rows = _rows_by_code(codes)
+    common = np.argsort(-rows, kind="stable")[: len(LEVELS)]
+    common = common[rows[common] >= _FEWEST_TO_BE_COMMON]
+    return np.append(common, np.full(len(LEVELS) - len(common), np.nan))
+
+
+def _rows_by_word(texts: Texts) -> Counter[str]:
+    rows: Counter[str] = Counter()
+    for place in texts.places.tolist():
+        words = _WORD.findall(texts.strings[place][:_CHARACTERS_READ].lower())
+        rows.update(dict.fromkeys(words).keys())
+    return rows
+
+
+def _common_words(texts: Texts) -> list[str]:
+    commonest = _rows_by_word(texts).most_common(len(LEVELS))
+    return [word for word, rows in commonest if rows >= _FEWEST_TO_BE_COMMON]

@@ -1,0 +1,32 @@
+"""Each row's strongest columns in words."""
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Ints
+from ..tables.schema import Table
+from .explainer import Explainer
+from .wording import cell_text, signed, strongest_words
+
+
+def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) -> pd.DataFrame:
+    """`reason_1` and so on, by what they add to or take from each row's class in `labels`."""
+    names = table.schema.used_names
+    most = min(most, len(names))
+
+    def reasons(position: int, row: Table) -> list[str]:
+        columns, values = explainer.contributions(row)
+        label, found = int(labels[position]), []
+        for i in np.argsort(-np.abs(values[:, label]), kind="stable")[:most]:
+            if not (value := values[i, label]):
+                break
+            j = int(columns[i])
+            is_text = row.schema.free_text[j]
+            if is_text and (words := strongest_words(explainer.words(row, j), label, value)):
+                found.append(f"{names[j]} has {words} ({signed(value)})")
+            else:
+                found.append(f"{names[j]} = {cell_text(row, 0, j)} ({signed(value)})")
+        return found + [""] * (most - len(found))
+
+    headings = [f"reason_{rank + 1}" for rank in range(most)]
+    return pd.DataFrame(explainer.each_row(reasons, table), columns=headings)

@@ -1,0 +1,88 @@
+"""Cells and contributions in a reader's words."""
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Floats
+from ..tables.cells import spelling
+from ..tables.notation.record import DURATION, TRUTH
+from ..tables.schema import Schema, Table
+from .mixing import string_at
+from .profile import source_column
+
+NOT_CAUSES = "This describes the model, not causes: it is no promise of what a change would do."
+_LONGEST_TEXT = 60
+_ROWS_TO_TELL = 200
+
+
+def value_text(schema: Schema, column: int, value: float) -> str:
+    """A number of the matrix as the user would write it."""
+    if np.isnan(value):
+        return "missing"
+    if schema.categorical[column]:
+        return schema.categories[schema.used[column]][int(value)]
+    if schema.dates[column]:
+        moment = np.datetime64(round(value * 86_400), "s")
+        return str(moment).replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
+    notation = schema.notation(schema.used[column])
+    if notation.form == TRUTH and value in (0, 1):
+        return "true" if value else "false"
+    number = f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
+    return f"{number} s" if notation.form == DURATION else number
+
+
+def cell_text(table: Table, row: int, column: int) -> str:
+    schema, value = table.schema, float(table.matrix[row, column])
+    if column in table.texts and (string := " ".join(string_at(table, row, column).split())):
+        return string if len(string) <= _LONGEST_TEXT else f"{string[: _LONGEST_TEXT - 1]}…"
+    if schema.categorical[column] and np.isnan(value):
+        cell = source_column(table, column).iloc[row]
+        return "missing" if pd.isna(cell) is True else f"{spelling(cell)}, unseen in training"
+    return value_text(schema, column, value)
+
+
+def signed(contribution: float) -> str:
+    """Two decimals, and as many more as show a digit."""
+    if not contribution:
+        return "0"
+    return f"{contribution:+.{np.clip(-np.floor(np.log10(abs(contribution))), 2, 6):.0f}f}"
+
+
+def strongest_words(words: dict[str, Floats], label: int, towards: float, most: int = 3) -> str:
+    """The words that push a class most in the direction of `towards`, quoted."""
+    pushes = {word: np.sign(towards) * values[label] for word, values in words.items()}
+    least = max([0.1 * push for push in pushes.values()] + [0.0])
+    strongest = sorted(pushes, key=lambda word: -pushes[word])[:most]
+    return ", ".join(f'"{word}"' for word in strongest if pushes[word] > least)
+
+
+def percent(share: float) -> str:
+    """A share that is not quite none or all never reads as if it were."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.095 else f"{share:.0%}"
+
+
+def drift_headline(frame: pd.DataFrame, n_rows: int, background: str | None) -> str:
+    """Of the frame that `drift` returns."""
+    columns = frame[frame["reliance"].notna()]
+    changed, against = columns[columns["drifted"]], background or "the training table"
+    rows = f"{n_rows:,} row{'s' * (n_rows != 1)}"
+    if len(changed):
+        return (
+            f"Drift in {rows}: {len(changed):,} of {len(columns):,} columns, with "
+            f"{percent(changed['reliance'].sum())} of the model's reliance, "
+            f"{'differs' if len(changed) == 1 else 'differ'} from {against}."
+        )
+    if frame["drifted"].any():
+        return f"Drift in {rows}: the predicted classes have shifted, though no one column has."
+    doubt = " So few rows show only a gross change." if n_rows < _ROWS_TO_TELL else ""
+    return f"No drift found in {rows}, against {against}.{doubt}"
+
+
+def drift_rows(frame: pd.DataFrame) -> list[dict[str, str]]:
+    """Rows of that frame, to be read."""
+    return [
+        {"column": name, "reliance": "" if np.isnan(share) else percent(share), "change": change}
+        for name, share, change in frame[["column", "reliance", "change"]].itertuples(index=False)
+    ]
