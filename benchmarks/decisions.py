@@ -213,8 +213,9 @@ def suspects(data):
             X, y = simulated(np.random.default_rng(seed), 4_000, strength, offset)
             table = timed_suspects(auto(seed), X, y)[0]
             print(
-                f"clean, signal {strength}: {table['suspect'][y == 1].sum()} of {y.sum()} rare rows "
-                f"listed, {table['suspect'].sum()} in all; {table['suspicion'].sum():.0f} estimated"
+                f"clean, signal {strength}: {table['suspect'][y == 1].sum()} of {y.sum()} rare "
+                f"rows listed, {table['suspect'].sum()} in all; "
+                f"{table['suspicion'].sum():.0f} estimated"
             )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import surface
-from specimens import behaviour, dated_table, specimens
+from specimens import behaviour, new_rows, specimens
 
 from impanel import save
 from impanel.methods import METHODS
@@ -31,7 +31,7 @@ def record_models():
     folder = RECORDS / f"format-{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
     if not (folder / "rows.csv").exists():
-        dated_table(12, seed=1)[0].to_csv(folder / "rows.csv", index=False)
+        new_rows(seed=1).to_csv(folder / "rows.csv", index=False)
     rows = pd.read_csv(folder / "rows.csv")
     for name, (model, X, y) in specimens().items():
         if not (path := folder / f"{name}.impanel").exists():

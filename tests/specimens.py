@@ -1,5 +1,6 @@
 """Small models that between them hold every kind of object that a model file can."""
 
+import numpy as np
 import pandas as pd
 from samples import mixed_table
 from sklearn.dummy import DummyClassifier
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from impanel import GranularClassifier, MinMaxClassifier, SelectiveClassifier
+from impanel import AutoClassifier, GranularClassifier, MinMaxClassifier, SelectiveClassifier
 from impanel.features import BlockFeatureSelector
 from impanel.methods import METHODS, make_method
 from impanel.preprocessing import NewtonImputer, OutlierMasker
@@ -38,6 +39,33 @@ class FirstCountsDouble(StaticSelector):
 def dated_table(n_rows, seed):
     X, y = mixed_table(n_rows, n_classes=3, seed=seed, missing=0.1)
     return X.assign(day=pd.date_range("2024-01-01", periods=n_rows, freq="5D")), y
+
+
+def worded_table(n_rows, seed):
+    """Free text, and two categories that tell the class only together."""
+    random = np.random.default_rng(seed)
+    shop, item, mood = random.integers([[40], [3], [2]], size=(3, n_rows))
+    fillers = random.choice(["the", "box", "came", "on", "a", "day", "by", "van"], (n_rows, 5))
+    remarks = [
+        " ".join([["bad", "good"][m], *words]) for m, words in zip(mood, fillers, strict=True)
+    ]
+    X = pd.DataFrame({"shop": shop.astype(str), "item": item.astype(str), "remark": remarks})
+    return X.assign(shop="s" + X["shop"], item="i" + X["item"]), mood | ((shop + item) % 3 == 0)
+
+
+def new_rows(seed):
+    """With the columns of every specimen."""
+    return dated_table(12, seed)[0].join(worded_table(12, seed)[0])
+
+
+class Decided:
+    def __init__(self, model, **goal):
+        self.fit = lambda X, y: model.fit(X, y).with_decision(**goal)
+
+
+class Grown:
+    def __init__(self, model):
+        self.fit = lambda X, y: model.partial_fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
 
 
 def small_method(name):
@@ -69,13 +97,19 @@ def specimens():
         "single-best": (SelectiveClassifier([SVC(), GaussianNB()], SingleBest()), X),
         "granular-pipeline": (GranularClassifier(piped), numbers),
         "min-max-bounded": (MinMaxClassifier(GaussianNB(), block_size=8, n_opponents=1), X),
+        "decided": (Decided(small_method("auto"), positive=y[0], recall=0.9), X),
+        "costed": (Decided(small_method("greedy"), costs={y[0]: 5}), numbers),
+        "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),
         "newton-imputer": (NewtonImputer(), numbers),
         "block-feature-selector": (BlockFeatureSelector(n_features=2), numbers),
     }
-    return {name: (small_method(name), X, y) for name in METHODS} | {
-        name: (model, table, y) for name, (model, table) in others.items()
-    }
+    worded = AutoClassifier(portfolio=["linear", "lightgbm"], time_budget=None, cv=0.3)
+    return (
+        {name: (small_method(name), X, y) for name in METHODS}
+        | {name: (model, table, y) for name, (model, table) in others.items()}
+        | {"worded": (worded.set_params(random_state=0), *worded_table(1500, seed=0))}
+    )
 
 
 def behaviour(model, rows):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .ensembles.minmax import MinMaxClassifier as MinMaxClassifier
     from .ensembles.selective import SelectiveClassifier as SelectiveClassifier
     from .evaluation import compare as compare
+    from .evaluation.label_errors import find_label_errors as find_label_errors
     from .export import to_onnx as to_onnx
     from .storage import load as load
     from .storage import save as save
@@ -29,6 +30,7 @@ _HOMES = {
     "load": ".storage",
     "to_onnx": ".export",
     "compare": ".evaluation",
+    "find_label_errors": ".evaluation.label_errors",
 }
 __version__ = "0.1.0"
 __all__ = list(_HOMES)

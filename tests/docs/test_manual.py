@@ -38,6 +38,8 @@ def modules_with_examples():
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "import onnxruntime" in text_of(page):
+        pytest.importorskip("onnxruntime")
     exec(compile("\n".join(EXAMPLE.findall(text_of(page))), page.name, "exec"), {})
 
 
@@ -72,9 +74,9 @@ def test_the_tutorials_commands_run(run, tmp_path, monkeypatch):
     tutorial = text_of("tutorial.md")
     exec(EXAMPLE.search(tutorial)[1], {})
     commands = re.findall(r"^impanel (\w+ \w+\.\w+ .*)", tutorial, re.MULTILINE)
-    assert len(commands) == 7
+    assert len(commands) == 5
     for command in commands:
         jobs = ["--jobs", "1"] if "--target" in command else []
         result = run(*command.replace("--time 20", "--time 0.5").split(), *jobs)
         assert result.status == 0, result.err
-    assert Path("predictions.csv").read_text().startswith("loan_id,prediction,p_default,p_repaid,")
+    assert Path("calls.csv").read_text().startswith("row,loan_id,prediction,p_late,reason_1,")

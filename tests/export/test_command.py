@@ -27,6 +27,8 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 from impanel.export import writing  # noqa: E402
+from impanel.export.checking import feed  # noqa: E402
+from impanel.export.checking import run as run_graph  # noqa: E402
 from impanel.export.parts import predict_proba  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -73,6 +75,16 @@ def test_labels_keep_their_type(labels):
     model = panel_of(DecisionTreeClassifier()).fit([[0], [1]] * 5, labels * 5)
     (label,) = answer(impanel.to_onnx(model), x0=1)[0].tolist()
     assert (label, type(label)) == (labels[1], type(labels[1]))
+
+
+@pytest.mark.parametrize(
+    "goal", [{"threshold": 0.1}, {"threshold": 0.9}, {"costs": {"maybe": 9, ("no", "yes"): 4}}]
+)
+def test_the_label_follows_the_decision(model, goal):
+    decided, X = model.with_decision(positive="maybe", **goal), messy_table(3, 1)[0]
+    labels, proba = run_graph(impanel.to_onnx(decided), feed(model.schema_, X))
+    assert labels.tolist() == decided.predict(X).tolist() != model.predict(X).tolist()
+    np.testing.assert_allclose(proba, model.predict_proba(X), atol=1e-12)
 
 
 def test_a_column_may_have_any_name():

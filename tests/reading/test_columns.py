@@ -167,7 +167,9 @@ def test_similar_categories_are_pointed_out_and_merged_on_request(column):
 
 def test_serial_dates_are_pointed_out(read):
     with pytest.warns(ImpanelWarning, match="serial dates") as notes:
-        read("StartDate,updates,date,joined\n25315,25315,20240131,45315\n44928,44928,20240201,44928\n")
+        read(
+            "StartDate,updates,date,joined\n25315,25315,20240131,45315\n44928,44928,20240201,44928\n"
+        )
     assert [str(note.message).split("'")[1] for note in notes] == ["StartDate", "joined"]
 
 

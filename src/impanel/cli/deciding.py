@@ -71,30 +71,22 @@ def _read_costs(path: Path) -> Any:
     """A frame by true and predicted class; from two columns, the cost of missing each class."""
     import pandas as pd
 
-    from ..tables.reading.formats import open_table
-    from ..tables.reading.numbers import parse_numbers
-    from ..tables.reading.options import ReadOptions
-    from ..tables.reading.raw import as_typed, tidy
-    from ..tables.reading.source import open_source
+    from ..tables.reading import read_table
 
-    with open_source(path, chunked=False) as source:
-        raw = open_table(source, [], ReadOptions(header=True))
-        cells = pd.concat(raw.chunks(raw.names)).apply(as_typed).map(tidy)
-    cells = cells[(cells != "").any(axis=1)].set_index(raw.names[0])
-    if cells.empty or cells.index.has_duplicates:
+    costs = read_table(path, target=0, header=True)
+    costs = costs.set_index(costs.columns[0])
+    if costs.empty or costs.index.has_duplicates:
         raise InputError(
             f"{path} must have a header with the predicted classes, and below it one row for each "
             "true class: its name, then its costs."
         )
-    typed = cells.to_numpy(dtype=object)
-    numbers = parse_numbers("costs", typed.ravel().tolist(), given=None, shown=raw.decimal)[0]
-    costs = pd.DataFrame(numbers.reshape(typed.shape), cells.index, cells.columns)
-    if len(gaps := typed[costs.isna().to_numpy()]):
+    if len(gaps := costs.to_numpy()[costs.apply(pd.to_numeric, errors="coerce").isna()]):
+        cell = "empty" if pd.isna(gaps[0]) else repr(gaps[0])
         raise InputError(
-            f"Every cost in {path} must be a number, and one is {gaps[0]!r}. Write 0 for none."
+            f"Every cost in {path} must be a number, and one is {cell}. Write 0 for none."
         )
     if costs.shape[1] > 1:
         return costs
-    if not pd.isna(pd.to_numeric(raw.names[1], errors="coerce")):
+    if not pd.isna(pd.to_numeric(costs.columns[0], errors="coerce")):
         raise InputError(f"{path} needs a header above its costs, such as: class,cost")
     return costs.iloc[:, 0]

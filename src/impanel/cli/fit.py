@@ -9,6 +9,7 @@ from ..methods import AUTO_METRICS, make_method, method_name
 from .cluster import on_cluster
 from .console import progress_bars, show_json, show_note
 from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
+from .inspecting import NoBackground
 from .interrupt import stopping_on_interrupt
 from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
 from .overview import show_summary
@@ -23,7 +24,7 @@ Method = Annotated[
     typer.Option(
         "--method",
         metavar="NAME",
-        help="auto, greedy, eabc, adacost or another of docs/methods.md. A wrong name lists them all.",
+        help="auto, greedy, eabc, adacost and many more, which a wrong name lists.",
     ),
 ]
 Metric = Annotated[
@@ -55,6 +56,9 @@ Use = Annotated[
     list[str] | None,
     typer.Option("--use", metavar="COLS", help="Keep these, even if they look like identifiers."),
 ]
+Exportable = Annotated[
+    bool, typer.Option("--exportable", help="Keep auto to what `impanel export` can write.")
+]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
 ]
@@ -73,6 +77,7 @@ def fit(
     in_order: InOrder = False,
     text: Text = None,
     use: Use = None,
+    exportable: Exportable = False,
     positive: Positive = None,
     recall: Recall = None,
     precision: Precision = None,
@@ -80,6 +85,7 @@ def fit(
     threshold: Threshold = None,
     costs: Costs = None,
     output: Output = None,
+    no_background: NoBackground = False,
     report: Report = None,
     suspects: Suspects = None,
     seed: Seed = 0,
@@ -94,7 +100,7 @@ def fit(
     from ..tables.roles import columns_by_role
 
     method = method_name(method)
-    settings = _auto_settings(method, time, metric, text)
+    settings = _auto_settings(method, time, metric, text, exportable)
     check_outputs([output, report, suspects], [file, *filter(None, [costs])])
     goal = Goal.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
@@ -117,7 +123,7 @@ def fit(
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
-        write_model(model, output, about)
+        write_model(model, output, about, background=not no_background)
     summary = summarise(model, about)
     if report is not None:
         from ..evaluation.report.of_model import write_fit_report
@@ -135,13 +141,18 @@ def fit(
 
 
 def _auto_settings(
-    method: str, time: float | None, metric: str | None, text: list[str] | None
+    method: str, time: float | None, metric: str | None, text: list[str] | None, exportable: bool
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {} if time is None else {"time_budget": time}
     if metric is not None:
         settings["metric"] = method_name(metric, AUTO_METRICS, what="--metric")
+    if exportable:
+        settings["exportable"] = True
     if (settings or text) and method != "auto":
-        show_note(f"--time, --metric and --text are for auto. They have no effect on {method}.")
+        show_note(
+            f"--time, --metric, --text and --exportable are for auto. They have no effect on "
+            f"{method}."
+        )
         return {}
     return settings
 

@@ -11,9 +11,11 @@ def show_summary(
     summary: dict[str, Any], most_members: int | None = None, *, with_notes: bool = True
 ) -> None:
     """The verdict first, then what to do, and last how the model is made."""
-    from ..estimation.verdict import titled_scores
+    from ..estimation.verdict import percent, titled_scores
 
     show_verdict(summary if with_notes else summary | {"notes": []})
+    if shares := summary["reliance"].items():
+        say(f"Relies on: {', '.join(f'{name} ({percent(share)})' for name, share in shares)}\n")
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(summary["columns"].values()).items())
     rows = "" if summary["rows"] is None else f"{summary['rows']:,} rows, "
     missing = f", {summary['missing_cells']:,} missing cells" if summary["missing_cells"] else ""

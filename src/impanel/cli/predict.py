@@ -7,6 +7,7 @@ import typer
 from ..errors import InputError, listed
 from .console import show_note
 from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
+from .inspecting import BackgroundFile, Reasons, ReasonWriter, in_pieces
 from .options import File, ModelFile, check_outputs
 from .reading import ReadingFlags, with_reading_flags
 
@@ -41,6 +42,8 @@ def predict(
     per_class: Annotated[
         bool, typer.Option("--per-class", help="Keep that coverage within every class.")
     ] = False,
+    reasons: Reasons = None,
+    background: BackgroundFile = None,
     positive: Positive = None,
     recall: Recall = None,
     precision: Precision = None,
@@ -57,15 +60,18 @@ def predict(
     from ..decisions.classes import need_positive
     from ..decisions.sets import set_outcome, set_text
     from ..evaluation.predictions import likeliest_rows, prediction_table
+    from ..inspection.watch import watched
     from ..storage.model_file import read_model
     from ..tables.reading.for_model import read_chunks
     from ..tables.writing import check_table_name, write_table
 
     output = None if output == Path("-") else output
-    check_outputs([output], [model_file, file, *filter(None, [costs])])
+    check_outputs([output], [model_file, file, *filter(None, [costs, background])])
     check_table_name(output)
     if per_class and coverage is None:
         raise InputError("--per-class goes with --coverage, such as --coverage 0.9.")
+    if background is not None and reasons is None:
+        raise InputError("--background goes with --reasons, such as --reasons 3.")
     goal = Goal.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
@@ -73,6 +79,8 @@ def predict(
     model = goal.applied(model)
     names, cutoffs = model._class_names, None
     ranked = None if top is None else need_positive(names, model._positive(), "A ranked list")
+    options = reading.as_in_training(about).options()
+    why = ReasonWriter.of(model, reasons, ranked, background, options)
     if model.decision_ is not None:
         show_note(model.decision_.text)
     if coverage is not None:
@@ -82,6 +90,7 @@ def predict(
     def table_of(features: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
         shown = range(len(names)) if proba else [] if ranked is None else [ranked]
         table = prediction_table(model, features, shown, cutoffs, explain=explain)
+        table = table if why is None else table.join(why.columns(features))
         places = pd.DataFrame({} if ranked is None else {"row": kept.index + 1}, kept.index)
         places = places.drop(columns=list(kept), errors="ignore")  # the user's own says as much
         if clashes := [name for name in kept if name in table]:
@@ -89,11 +98,10 @@ def predict(
         return pd.concat([places, kept, table.set_axis(kept.index)], axis=1)
 
     def predicted() -> Iterator[pd.DataFrame]:
-        options = reading.as_in_training(about).options()
-        chunks = read_chunks(file, model.schema_, options, keep or ())
+        chunks = watched(model, read_chunks(file, model.schema_, options, keep or ()))
         if top is not None and ranked is not None:
             yield table_of(*likeliest_rows(model, chunks, ranked, top))
         else:
-            yield from (table_of(*chunk) for chunk in chunks)
+            yield from (table_of(*chunk) for chunk in (in_pieces(chunks) if why else chunks))
 
     write_table(predicted(), output, raw=raw)

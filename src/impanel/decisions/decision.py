@@ -74,12 +74,11 @@ class Decision:
     def rule_text(self, classes: Sequence[str]) -> str:
         if self.costs is None:
             assert self.positive is not None
-            aim = (
-                ""
-                if self.goal == "threshold"
-                else f", for a {self.goal} of {100 * (self.wanted or 0):g}%"
+            aim = f", for a {self.goal} of {100 * (self.wanted or 0):g}%"
+            return (
+                f"Flag {classes[self.positive]!r} from a probability of "
+                f"{threshold_text(self.threshold)}{aim * (self.goal != 'threshold')}."
             )
-            return f"Flag {classes[self.positive]!r} from a probability of {threshold_text(self.threshold)}{aim}."
         rule = "Predict the class with the least expected cost"
         if len(classes) > 2:
             return f"{rule}."

@@ -18,6 +18,7 @@ from ..decisions.mixin import DecisionMixin
 from ..errors import keeping_notes
 from ..estimation.estimate import Estimate
 from ..estimation.verdict import cv_results
+from ..inspection.mixin import InspectionMixin
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
 from ..tables.schema import Table
@@ -26,7 +27,7 @@ from ..tables.schema import Table
 @storable(
     None, fitted=("schema_", "classes_", "target_name_"), defaults={"estimate_": None, "notes_": []}
 )
-class TableClassifier(ClassifierMixin, DecisionMixin, TableEstimator, ABC):
+class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEstimator, ABC):
     """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
 
     classes_: Any
@@ -90,6 +91,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, TableEstimator, ABC):
         self.target_name_ = data.target_name
         self.estimate_, self.notes_ = None, []
         self._forget_decision()
+        self._remember_rows(data)
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
         self.estimate_, self._named_positive = cv_results(estimate, positive), positive

@@ -56,7 +56,8 @@ def verdict(found: dict[str, Any]) -> str:
         )
     always = f"always saying {accuracy['always']!r}"
     if not accuracy["significant"]:
-        return f"{has} at ranking: {_auc_text(found)}. It is not clearly right more often than {always}."
+        doubt = f"It is not clearly right more often than {always}."
+        return f"{has} at ranking: {_auc_text(found)}. {doubt}"
     low, high = accuracy["interval"]
     return (
         f"{has}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..ensembles.base import TableClassifier
+from ..estimation.verdict import percent
 from ..inspection.explainer import Explainer
 from ..inspection.explanation import Explanation
 from ..inspection.summary import row_record
-from ..inspection.wording import percent
 
 
 def class_to_show(model: TableClassifier, asked: int | None = None) -> int | None:

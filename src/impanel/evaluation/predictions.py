@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats, TableLike
-from ..decisions.classes import find_class as find_class
 from ..decisions.classes import label_codes
 from ..ensembles.base import TableClassifier
 from ..errors import listed, note

@@ -14,6 +14,8 @@ from ..metrics.metric import cost_metric
 from ..metrics.predictions import Predictions
 from .predictions import score_sheet
 
+_MOST_RELIED_ON = 5
+
 
 def about_fit(model: TableClassifier, method: str, X: pd.DataFrame, y: pd.Series) -> dict[str, Any]:
     """What a model file records of the fit, beside the model."""
@@ -29,7 +31,7 @@ def about_fit(model: TableClassifier, method: str, X: pd.DataFrame, y: pd.Series
 
 def summarise(model: Any, about: dict[str, Any]) -> dict[str, Any]:
     """`about` holds what only the fit knew: the method's name and the rows."""
-    schema = model.schema_
+    schema, positive = model.schema_, model._positive()
     columns = dict(zip(schema.names, schema.kinds, strict=True))
     columns |= dict.fromkeys(about.get("left_out", []), "ignored")
     return {
@@ -44,10 +46,9 @@ def summarise(model: Any, about: dict[str, Any]) -> dict[str, Any]:
         "members": json.loads(model.describe().to_json(orient="records", double_precision=15)),
         "facts": model._facts(),
         "estimate": about.get("estimate", model.estimate_),
+        "reliance": model._relied_on(_MOST_RELIED_ON),
         "notes": model.notes_,
-        "positive": None
-        if (positive := model._positive()) is None
-        else model._class_names[positive],
+        "positive": None if positive is None else model._class_names[positive],
         "decision": _decision(model),
     }
 

@@ -10,13 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from .._files import check_writable, replacing
+from ..decisions.decision import Decision
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, note
 from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
 from .columns import OUTPUTS, input_names, read_inputs
-from .graph import Graph, NotExportableError
+from .graph import Graph, NotExportableError, Value
 from .parts import predict_proba
 
 _ROWS_PER_BLOCK = 64
@@ -58,7 +59,9 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
     proba = graph.in_blocks(
         rows.matrix, _ROWS_PER_BLOCK, lambda cut: predict_proba(model, rows.block(cut))
     )
-    graph.output(OUTPUTS[0], proba.argmax().look_up(labels), labels.dtype, [])
+    graph.output(
+        OUTPUTS[0], _decided(model.decision_, proba, len(labels)).look_up(labels), labels.dtype, []
+    )
     graph.output(OUTPUTS[1], proba, float, [len(labels)])
     kinds = {
         name: schema.kinds[i] for name, i in zip(input_names(schema), schema.used, strict=True)
@@ -68,7 +71,18 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         "columns": json.dumps(kinds),
         **{kind: how for kind, how in _HOW_TO_PASS.items() if kind in kinds.values()},
     }
+    if model.decision_ is not None:
+        metadata["decision"] = model.decision_.rule_text(model._class_names)
     return graph.model(metadata, producer_name="impanel", producer_version=__version__)
+
+
+def _decided(decision: Decision | None, proba: Value, n_classes: int) -> Value:
+    if decision is None:
+        return proba.argmax()
+    if decision.payoffs is not None:
+        return (proba @ decision.payoffs).argmax()
+    is_positive = proba.graph.constant(np.arange(n_classes) == decision.positive)
+    return is_positive.where((proba < decision.threshold).where(-1.0, 2.0), proba).argmax()
 
 
 def _labels(classes: Any) -> Any:

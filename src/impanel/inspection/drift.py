@@ -9,11 +9,12 @@ import pandas as pd
 
 from .._typing import Bools, Floats, Ints
 from ..errors import listed
+from ..estimation.verdict import percent
 from ..tables.cells import distinct
 from ..tables.schema import Schema, Table
 from .profile import LEVELS, Counts, Profile, source_column
 from .shifts import Shifts, rank_test
-from .wording import percent, value_text
+from .wording import value_text
 
 PREDICTIONS = "(predicted class)"
 _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns

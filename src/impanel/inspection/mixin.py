@@ -1,8 +1,9 @@
 """Gives every classifier `explain` and `drift`."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -70,6 +71,11 @@ class InspectionMixin:
         self._profile = Profile.of(data.table, shuffled)
         self._class_rows = np.bincount(data.y[counted], minlength=data.n_classes)
         vars(self).pop("_reliance", None)
+
+    def _without_background(self) -> Self:
+        bare = copy(self)
+        vars(bare).update(_reliance=self._reliance, _background=None)
+        return bare
 
     @cached_property
     def _reliance(self) -> Floats | None:

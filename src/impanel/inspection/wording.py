@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats
+from ..estimation.verdict import percent
 from ..tables.cells import spelling
 from ..tables.notation.record import DURATION, TRUTH
 from ..tables.schema import Schema, Table
@@ -54,13 +55,6 @@ def strongest_words(words: dict[str, Floats], label: int, towards: float, most: 
     least = max([0.1 * push for push in pushes.values()] + [0.0])
     strongest = sorted(pushes, key=lambda word: -pushes[word])[:most]
     return ", ".join(f'"{word}"' for word in strongest if pushes[word] > least)
-
-
-def percent(share: float) -> str:
-    """A share that is not quite none or all never reads as if it were."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.095 else f"{share:.0%}"
 
 
 def drift_headline(frame: pd.DataFrame, n_rows: int, background: str | None) -> str:

@@ -36,13 +36,14 @@ PathLike = str | os.PathLike[str]
 Model = TableClassifier | TableTransformer
 
 
-def save(model: Model, path: PathLike) -> None:
+def save(model: Model, path: PathLike, *, background: bool = True) -> None:
     """Write a fitted model as plain data, which later releases of every library can open.
 
     An existing file is replaced only once the new one is whole. Settings that only training
-    needs, such as the pool, splitters and callables, are not stored.
+    needs, such as the pool, splitters and callables, are not stored. Without `background`, neither
+    are the few training rows that `explain` compares with.
     """
-    write_model(model, path, about={})
+    write_model(model, path, {}, background)
 
 
 def load(path: PathLike) -> Any:
@@ -50,7 +51,9 @@ def load(path: PathLike) -> Any:
     return _open(path)[0]
 
 
-def write_model(model: Model, path: PathLike, about: dict[str, Any]) -> None:
+def write_model(
+    model: Model, path: PathLike, about: dict[str, Any], background: bool = True
+) -> None:
     """`about` is plain data for whoever reads the file, such as the model's estimated score."""
     if not isinstance(model, Model):
         raise InputError(
@@ -58,6 +61,8 @@ def write_model(model: Model, path: PathLike, about: dict[str, Any]) -> None:
             + _USE_JOBLIB
         )
     check_is_fitted(model)
+    if not background and isinstance(model, TableClassifier):
+        model = model._without_background()
     packer = Packer()
     try:
         contents = {"model": packer.pack(model), "about": packer.pack(about)}

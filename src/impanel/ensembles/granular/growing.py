@@ -77,7 +77,6 @@ class GrowingClassifier(TableClassifier):
         source = table.source.copy() if encoding_for(self._member) is None else None
         self._seen = replace(data, table=Table(table.schema, source, table.matrix))
         self._grows = grows
-        self.__dict__.pop("estimate_", None)  # which was of another model
         self._remember(data)
         return self
 

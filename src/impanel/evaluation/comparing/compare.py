@@ -13,6 +13,7 @@ from rich.console import Console
 
 from ..._parallel import tracking
 from ..._typing import Seed, TableLike
+from ...decisions.classes import find_class
 from ...errors import InputError, note
 from ...folds import Split, seed_from
 from ...methods import method_name
@@ -20,7 +21,6 @@ from ...metrics.metric import METRICS, all_scores, metric_named
 from ...metrics.predictions import Predictions
 from ...tables.dataset import Dataset
 from ..formats import MEASURES
-from ..predictions import find_class
 from .comparison import Comparison
 from .methods import methods_of
 from .protocol import Protocol, prepare

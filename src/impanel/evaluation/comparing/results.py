@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from ...decisions.classes import find_class
 from ...errors import InputError
 from ...metrics.metric import METRICS, metric_named
 from ...metrics.predictions import Predictions
 from .. import formats
 from ..formats import MEASURES, TIMES, Cell, cell_text
-from ..predictions import find_class
 from ..significance import (
     Significance,
     best_mean,

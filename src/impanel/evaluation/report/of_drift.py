@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...ensembles.base import TableClassifier
+from ...estimation.verdict import percent
 from ...inspection.drift import PREDICTIONS, Findings
-from ...inspection.wording import drift_rows, percent
+from ...inspection.wording import drift_rows
 from ..plots.drift import draw_column, draw_shares
 from .page import Picture, Section, picture, render, sheet_of, write_page
 
@@ -49,7 +50,9 @@ def write_drift_report(
         "Rows now": f"{findings.now.rows:,}",
         "Rows compared with": f"{findings.before.rows:,}",
     }
-    write_page(path, render(f"Drift of {title}", headline, facts, sections, alarming=len(drifted) > 0))
+    write_page(
+        path, render(f"Drift of {title}", headline, facts, sections, alarming=len(drifted) > 0)
+    )
 
 
 def _picture(findings: Findings, model: TableClassifier, name: str, change: str) -> Picture:

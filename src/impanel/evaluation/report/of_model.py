@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..._files import replacing
 from ..._typing import TableLike
 from ...ensembles.base import TableClassifier
 from ...estimation.estimate import Estimate
@@ -20,6 +19,7 @@ from ..plots.panel import path_of, plot_member_weights, plot_selection_path
 from ..predictions import score_sheet
 from ..summary import advice
 from .of_decision import decision_section
+from .of_explanation import reliance_section
 from .page import (
     Picture,
     Section,
@@ -29,6 +29,7 @@ from .page import (
     picture,
     render,
     sheet_of,
+    write_page,
 )
 
 
@@ -54,14 +55,14 @@ def write_fit_report(
     sections = [
         *_warnings(summary["notes"]),
         decision_section(text, rows, positive, model.decision_, estimate.panel),
-        _reliance(model, X),
+        reliance_section(model, X),
         _scores(scores, rows, positive),
         _panel(model, results),
         _method(model, {"Method": summary["method"], "Estimated by": results["method"]}),
         columns_section(summary["columns"]),
     ]
     title = f"Predicting {model.target_name_ or 'the class'} with {summary['method']}"
-    _write(path, render(title, results["verdict"], facts, sections, alarming=not has_skill))
+    write_page(path, render(title, results["verdict"], facts, sections, alarming=not has_skill))
 
 
 def write_evaluation_report(
@@ -98,7 +99,7 @@ def write_evaluation_report(
         _method(model, {"Model": type(model).__name__}),
         columns_section(dict(zip(schema.names, schema.kinds, strict=True))),
     ]
-    _write(path, render(title, sheet["verdict"], facts, sections, alarming=not has_skill))
+    write_page(path, render(title, sheet["verdict"], facts, sections, alarming=not has_skill))
 
 
 def _warnings(notes: list[str]) -> list[Section]:
@@ -112,17 +113,6 @@ def _decision_text(
     if decision is not None:
         text = f"{decision['text']} {decision.get('tested_text', '')}"
     return text if has_skill else f"Without skill, what follows may be chance. {text}"
-
-
-def _reliance(model: TableClassifier, X: TableLike) -> Section:
-    shift = picture(
-        "Shuffling each column",
-        "How far the probabilities move when one column of the training rows is shuffled. For "
-        "what that costs on new rows, see the report of impanel evaluate.",
-        partial(plot_importance, model, X),
-        _height_for_columns(model),
-    )
-    return Section("What the model relies on", pictures=[shift])
 
 
 def _scores(text: str, rows: Predictions, positive: int | None) -> Section:
@@ -183,8 +173,3 @@ def _panel(model: TableClassifier, results: dict[str, Any] | None = None) -> Sec
         return Section(title, text, [heaviest], pictures)
     texts = [results["comparison"], f"First the held-out scores, then the members. {text}"]
     return Section(title, texts, [sheet_of(titled_scores(results)), heaviest], pictures)
-
-
-def _write(path: str | os.PathLike[str], page: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")

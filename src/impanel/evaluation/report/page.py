@@ -1,6 +1,7 @@
 """The parts of a page, and their rendering. The template escapes all but the figures' SVG."""
 
 import io
+import os
 import re
 import warnings
 from collections import Counter
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ... import __version__
+from ..._files import replacing
 from ...errors import InputError, listed
 from ..formats import Sheet
 from ..plots.canvas import legend_below
@@ -122,3 +124,8 @@ def render(
         alarming=alarming,
         version=__version__,
     )
+
+
+def write_page(path: str | os.PathLike[str], page: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")

@@ -1,0 +1,16 @@
+"""An impanel model file as an MLflow "model from code", which is stored without pickle."""
+
+import mlflow
+
+import impanel
+
+
+class ImpanelModel(mlflow.pyfunc.PythonModel):
+    def load_context(self, context):
+        self.model = impanel.load(context.artifacts["model"])
+
+    def predict(self, context, model_input, params=None):
+        return self.model.predict(model_input)
+
+
+mlflow.models.set_model(ImpanelModel())
