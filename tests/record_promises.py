@@ -35,7 +35,7 @@ def record_models():
     rows = pd.read_csv(folder / "rows.csv")
     for name, (model, X, y) in specimens().items():
         if not (path := folder / f"{name}.impanel").exists():
-            save(model.fit(X, y), path)
+            save(model := model.fit(X, y), path)
             path.with_suffix(".json").write_text(json.dumps(behaviour(model, rows)) + "\n")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from samples import mixed_table
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -104,11 +105,14 @@ def specimens():
         "newton-imputer": (NewtonImputer(), numbers),
         "block-feature-selector": (BlockFeatureSelector(n_features=2), numbers),
     }
-    worded = AutoClassifier(portfolio=["linear", "lightgbm"], time_budget=None, cv=0.3)
+    worded = AutoClassifier(
+        portfolio=["linear", "lightgbm"], time_budget=None, cv=0.3, random_state=0
+    )
     return (
         {name: (small_method(name), X, y) for name in METHODS}
         | {name: (model, table, y) for name, (model, table) in others.items()}
-        | {"worded": (worded.set_params(random_state=0), *worded_table(1500, seed=0))}
+        | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(150, 0))}
+        | {"worded": (worded, *worded_table(1500, seed=0))}
     )
 
 

@@ -86,6 +86,7 @@ AUTO_METRICS = (
     "average_precision",
     "g_mean",
     "mcc",
+    "kappa",
     "cen",
 )
 

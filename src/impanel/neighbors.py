@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ._kernels import nearest
+from ._kernels.jit import is_brief
 from ._parallel import row_blocks
 from ._typing import Floats, Ints, Matrix
 
@@ -54,7 +55,13 @@ class NeighborIndex:
             raise ValueError(f"cannot search for {k} neighbours")
         shape = (queries.shape[0], min(k, self._reference.shape[0]))
         distances, indices = np.full(shape, np.inf), np.zeros(shape, dtype=np.intp)
-        if self._screened:
+        if self._screened and is_brief(shape[0]):
+            for i, query in enumerate(_dense(queries)):
+                gaps, codes = np.hsplit(self._reference - query, [self._n_numbers])
+                squares = self._surcharge + np.square(gaps).sum(axis=1) + (codes != 0).sum(axis=1)
+                indices[i] = np.argsort(squares, kind="stable")[:k]
+                distances[i] = squares[indices[i]]
+        elif self._screened:
             for rows in self._blocks(queries, self._screen.width):
                 self._screen.search(_dense(queries[rows]), distances[rows], indices[rows])
         else:

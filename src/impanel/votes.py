@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._kernels.jit import for_rows
 from ._kernels.voting import count_labels, first_largest, sum_proba
 from ._parallel import block_property
 from ._typing import Bools, Floats, Ints, Matrix
@@ -59,7 +60,8 @@ class Opinions:
             weights = np.broadcast_to(weights, shape)
         weights = np.require(weights, float, ["C", "W"])
         if self.voting == "soft":
-            totals = sum_proba(np.ascontiguousarray(self.proba, dtype=float), weights)
+            proba = np.ascontiguousarray(self.proba, dtype=float)
+            totals = for_rows(self.n_rows, sum_proba)(proba, weights)
         else:  # rounded, so that a tie goes to the first class whatever the order of summing
             totals = count_labels(self.labels, weights, self.n_classes).round(12)
         return totals / totals.sum(axis=1, keepdims=True)

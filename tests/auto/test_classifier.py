@@ -106,7 +106,7 @@ def test_each_metric_is_reported_and_predict_stays_the_argmax(metric):
     model = auto(metric=metric).fit(X, y)
     assert metric in model.estimate_["scores"]["panel"]
     np.testing.assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
-    favours_the_rare = metric in ("balanced_accuracy", "g_mean", "f1")
+    favours_the_rare = metric in ("balanced_accuracy", "g_mean", "f1", "mcc", "kappa")
     assert (recall_score(y, model.predict(X)) > 0.3) == favours_the_rare
 
 

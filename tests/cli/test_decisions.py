@@ -124,8 +124,8 @@ def test_costs_in_doubt_are_refused(run, folder, tmp_path, text, message):
 def test_the_top_is_the_head_of_the_sorted_whole(predict, monkeypatch, n_rows):
     whole = predict("--proba", "--keep", "id").sort_values("p_late", ascending=False, kind="stable")
     monkeypatch.setattr(source, "_HEAD_BYTES", 100)
-    monkeypatch.setattr(delimited, "_BLOCK_CHARS", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_CHARS_PER_COLUMN", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
     top = predict("--top", n_rows, "--keep", "id")
     assert list(top) == ["row", "id", "prediction", "p_late"]
     assert top["id"].tolist() == whole["id"][:n_rows].tolist()

@@ -80,7 +80,7 @@ def test_chunks_keep_order_and_report_unseen_categories_once(run, model, small_c
     assert table[["size", "note"]].drop_duplicates().to_numpy().tolist() == [["1.50", "a\nb"]]
     assert set(table["prediction"][codes == "007"]) == {"+"}
     assert set(table["prediction"][codes == "7"]) == {"-"}
-    assert result.err.count("unseen") == 1
+    assert result.err.count("unseen in training") == 1
     assert f"'new', in {np.sum(codes == 'new')} rows" in result.err
 
 

@@ -93,6 +93,7 @@ def test_groups_stop_a_member_from_passing_by_memory():
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(80), 4)
     X, y = random.normal(size=(80, 5))[groups], random.integers(2, size=80)[groups]
+    X += random.normal(scale=0.01, size=X.shape)  # exact copies stay together without groups
     model = SelectiveClassifier([KNeighborsClassifier(1)], random_state=0)
     assert model.fit(X, y).describe()["selection accuracy"][0] > 0.95
     assert model.fit(X, y, groups=groups).describe()["selection accuracy"][0] < 0.65

@@ -122,6 +122,7 @@ def test_a_stored_rule_whose_parts_disagree_is_refused(tmp_path):
         SelectiveClassifier(small_pool(), KnoraE(), random_state=0).fit(table, y)
         for table in (X, X[["height"]])
     )
+    save(model, tmp_path / "model")  # the first save predicts, to find what the model relies on
     model.selector_.space_ = narrow.selector_.space_
     save(model, tmp_path / "model")
     with pytest.raises(InputError, match="damaged"):

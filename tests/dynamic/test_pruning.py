@@ -25,7 +25,9 @@ from impanel.selection import (
 from impanel.selection.pruning import Pruning
 
 every_method = pytest.mark.parametrize(
-    "method", [selector for selector in SELECTORS if isinstance(selector, Pruning)], ids=repr
+    "method",
+    [selector for selector in SELECTORS if isinstance(selector, Pruning)],
+    ids=lambda value: repr(value).split("<")[0],
 )
 
 VOTES = votes_of(
@@ -64,7 +66,7 @@ VOTES = votes_of(
         (QuadraticPruning(3), "ACD"),
         (QuadraticPruning(2), "AC"),
     ],
-    ids=str,
+    ids=lambda value: str(value).split("<")[0],
 )
 def test_by_hand(method, expected):
     method.fit(VOTES)

@@ -93,7 +93,9 @@ def test_importance_is_by_original_column(ax, labelled):
     X = mixed_table(300, 3, missing=0)[0][["noise", "colour", "income"]]
     X, y = X.set_axis([0] * 300), X["colour"].to_numpy()
     model = SelectiveClassifier(small_pool()[1:2], cv=2).fit(X[:200], y[:200])
-    evaluation.plot_importance(model, X[200:], y[200:] if labelled else None, ax=ax)
+    evaluation.plot_importance(
+        model, X[200:], y[200:] if labelled else None, metric="balanced_accuracy", ax=ax
+    )
     assert bars(ax) == pytest.approx({"colour": 2 / 3, "noise": 0, "income": 0}, abs=0.06)
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import estimator_html_repr
 from .._parallel import one_core
 from .._storable import storable
 from .._typing import Floats, Seed, TableLike
-from ..ensembles.selective import PanelClassifier
+from ..ensembles.panel import PanelClassifier
 from ..errors import InputError, check_count
 from ..estimation.estimate import Estimate
 from ..folds import Dependence

@@ -57,6 +57,7 @@ def predict(
     """Predict the class of each row, or list the likeliest rows of one class."""
     import pandas as pd
 
+    from .._kernels.jit import one_off
     from ..decisions.classes import need_positive
     from ..decisions.sets import set_outcome, set_text
     from ..evaluation.predictions import likeliest_rows, prediction_table
@@ -75,7 +76,8 @@ def predict(
     goal = Goal.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
-    model, about = read_model(model_file)
+    with one_off():
+        model, about = read_model(model_file)
     model = goal.applied(model)
     names, cutoffs = model._class_names, None
     ranked = None if top is None else need_positive(names, model._positive(), "A ranked list")
@@ -104,4 +106,5 @@ def predict(
         else:
             yield from (table_of(*chunk) for chunk in (in_pieces(chunks) if why else chunks))
 
-    write_table(predicted(), output, raw=raw)
+    with one_off():
+        write_table(predicted(), output, raw=raw)

@@ -41,8 +41,8 @@ def write_suspects(model: Any, estimate: Any, X: Any, y: Any, path: Path) -> Non
         wrong = "A model without skill cannot tell how many labels are wrong"
     if len(table):
         show_note(
-            f"{wrong}. {path} lists the {len(table):,} that are more likely wrong than right, "
-            "each with a suggested label. Row 1 is the first row of data."
+            f"{wrong}. {path} lists the {len(table):,} most suspect, each with its chance of "
+            "being wrong and a suggested label. Row 1 is the first row of data."
         )
     else:
-        show_note(f"{wrong}. None is clearly more likely wrong than right, so {path} has no rows.")
+        show_note(f"{wrong}. None stands out, so {path} has no rows.")

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from sklearn.base import clone
 
 from .._parallel import one_core
@@ -14,84 +13,23 @@ from .._typing import Estimator, Floats, Ints, Seed, TableLike
 from ..errors import InputError, check_choice, without_notes
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
 from ..folds import INDEPENDENT, Dependence, seed_from
-from ..members.fitting import fresh_copy
-from ..members.panel import Panel, Voter
-from ..metrics.metric import ACCURACY, LOG_LOSS, Metric
-from ..pool.candidates import seven_classifiers
-from ..pool.judging import judge
-from ..pool.pool import Pool
+from ..metrics.metric import ACCURACY, Metric
 from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
 from ..selection.nested import panel_proba
 from ..tables.dataset import Dataset
 from ..tables.dependence import with_copies_together
-from ..tables.schema import Table
-from ..votes import Opinions, Votes
-from .base import TableClassifier
+from .panel import PanelClassifier
 
-_ROWS_FOR_MEAN_WEIGHTS = 200
-
-
-@storable(None, fitted=("panel_", "selector_", "voting_", "failures_", "_about_members"))
-class PanelClassifier(TableClassifier):
-    """A panel of members with the selector that weighs them, however the pool was judged."""
-
-    panel_: Panel
-    selector_: Selector
-    voting_: str
-    failures_: dict[str, str]
-    _about_members: dict[str, Any]
-
-    @property
-    def members_(self) -> list[str]:
-        return self.panel_.names
-
-    def _adopt(self, voters: list[Voter], selector: Selector, votes: Votes, pool: Pool) -> None:
-        """`voters` are the members that `selector` kept when it was fitted on `votes`."""
-        self.panel_ = Panel(voters, votes.n_classes)
-        self.selector_, self.voting_, self.failures_ = selector, votes.voting, dict(pool.failures)
-        self._about_members = _about_members(selector, votes)
-        self._remember(pool.data)
-
-    def _opinions(self, table: Table) -> Opinions:
-        return Opinions(
-            proba=self.panel_.predict_proba(table),
-            rows=table.matrix,
-            categorical=table.schema.categorical,
-            voting=self.voting_,
-        )
-
-    def _proba(self, table: Table) -> Floats:
-        opinions = self._opinions(table)
-        return opinions.tally(self.selector_.weigh(opinions))
-
-    def _weights(self, table: Table) -> Floats:
-        return self.selector_.weigh(self._opinions(table))
-
-    def _member_columns(self) -> dict[str, Any]:
-        return self._about_members
-
-    def _facts(self) -> dict[str, str]:
-        facts = {"Selector": f"{type(self.selector_).__name__}, {self.voting_} votes"}
-        return facts | {f"Failed: {name}": error for name, error in self.failures_.items()}
+if TYPE_CHECKING:  # a loaded model does without all that trains
+    from ..pool.pool import Pool
 
 
-def _about_members(selector: Selector, votes: Votes) -> dict[str, Floats]:
-    step = -(-votes.n_rows // _ROWS_FOR_MEAN_WEIGHTS)
-    sample = votes.of_rows(slice(None, None, step)).of_members(selector.kept_)
-    y, weight, kept = votes.y, votes.sample_weight, votes.proba[selector.kept_]
-    return {
-        "weight": selector.weigh(sample).mean(axis=0),
-        "selection accuracy": np.array([1 - ACCURACY.loss(y, proba, weight) for proba in kept]),
-        "selection log loss": np.array([LOG_LOSS.loss(y, proba, weight) for proba in kept]),
-    }
-
-
-def pool_is_cross_validated(pool: Pool) -> bool:
+def pool_is_cross_validated(pool: "Pool") -> bool:
     return not pool.in_sample and len(pool.splits) > 1
 
 
 def estimate_selection(
-    select_and_vote: Callable[[Ints, Ints], dict[str, Floats]], pool: Pool, metric: Metric
+    select_and_vote: Callable[[Ints, Ints], dict[str, Floats]], pool: "Pool", metric: Metric
 ) -> Estimate:
     """The members voted on rows that they did not see, so only the selection is left to repeat."""
     data = pool.judged
@@ -184,8 +122,11 @@ class SelectiveClassifier(PanelClassifier):
 
     def _judge(
         self, X: TableLike, y: Any, sample_weight: Any = None, dependence: Dependence = INDEPENDENT
-    ) -> Pool:
+    ) -> "Pool":
         """The costly half of `fit`, which models that differ only in selector can share."""
+        from ..pool.candidates import seven_classifiers
+        from ..pool.judging import judge
+
         check_choice("voting", self.voting, ("soft", "hard"))
         if not isinstance(self.selector, Selector | None):
             raise InputError(
@@ -195,7 +136,7 @@ class SelectiveClassifier(PanelClassifier):
         data = with_copies_together(Dataset.of(X, y, sample_weight, dependence))
         return judge(members, data, self.cv, self.n_jobs, seed_from(self.random_state))
 
-    def _fit_judged(self, pool: Pool) -> Self:
+    def _fit_judged(self, pool: "Pool") -> Self:
         """Select, and fit only the chosen. If one of those fails, select again without it."""
         while True:
             votes = replace(pool.votes(), voting=self.voting)
@@ -208,6 +149,8 @@ class SelectiveClassifier(PanelClassifier):
                 return self
 
     def _seeded_selector(self, seed: int) -> Selector:
+        from ..members.fitting import fresh_copy
+
         return fresh_copy(Greedy() if self.selector is None else self.selector, seed)
 
     def _rivals(self) -> dict[str, Estimator]:
@@ -218,7 +161,7 @@ class SelectiveClassifier(PanelClassifier):
             WHOLE_POOL: clone(self).set_params(selector=All()),
         }
 
-    def _estimate(self, pool: Pool) -> Estimate:
+    def _estimate(self, pool: "Pool") -> Estimate:
         votes, models = pool.votes(), {PANEL: self, **self._rivals()}
 
         def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Estimator, TableLike
-from ..ensembles.selective import PanelClassifier
+from ..ensembles.panel import PanelClassifier
 from ..errors import InputError
 from ..selection.pairwise import MEASURES, diversity
 from ..votes import Votes

@@ -20,6 +20,9 @@ from ..selection import All
 from ..tables.schema import as_table, take
 from .estimate import fit_and_estimate
 
+# A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.
+_SURPRISING_LIFT, _MOST_SURPRISES = 0.1, 20
+
 
 def find_label_errors(
     X: TableLike,
@@ -38,8 +41,9 @@ def find_label_errors(
     DataFrame
         With the rows of `X`, in their order and under their index. `suspicion` is the chance
         that the `label` is wrong, so its sum estimates how many are. `suspect` marks the rows
-        that are more likely wrong than right even on a cautious estimate. `prediction` is the
-        model's likeliest class, and `suggested` the likeliest true class other than the label.
+        that are more likely wrong than right even on a cautious estimate, and up to 20 whose
+        label has under a tenth of its usual probability. `prediction` is the model's likeliest
+        class, and `suggested` the likeliest true class other than the label.
 
     Examples
     --------
@@ -75,7 +79,9 @@ def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: An
         noise = LabelNoise.fit(held_out.support, held_out.y)
     suspicion = noise.suspicion(proba, codes)
     n_suspects = np.count_nonzero(noise.suspicion(proba, codes, cautious=True) > 0.5)
-    is_suspect = np.argsort(np.argsort(-suspicion, kind="stable")) < n_suspects
+    rank = np.argsort(np.argsort(-suspicion, kind="stable"))
+    lift = proba[np.arange(len(codes)), codes] / (np.bincount(codes)[codes] / len(codes))
+    is_suspect = (rank < n_suspects) | ((rank < _MOST_SURPRISES) & (lift < _SURPRISING_LIFT))
     others = noise.true_proba(proba)
     others[np.arange(len(codes)), codes] = -1
     return pd.DataFrame(

@@ -14,7 +14,8 @@ from ..ensembles.column_subsets import EncodedSubsets
 from ..ensembles.minmax import MinMaxClassifier
 from ..ensembles.minmax.modules import _SURE, Separate
 from ..ensembles.minmax.network import MinMaxNetwork
-from ..ensembles.selective import PanelClassifier, SelectiveClassifier
+from ..ensembles.panel import PanelClassifier
+from ..ensembles.selective import SelectiveClassifier
 from ..members.base import Softmax
 from ..members.panel import Voter
 from ..selection.base import StaticSelector

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.gaussian import add_product, to_gaussian
+from .._kernels.jit import for_rows, is_brief
 from .._parallel import row_blocks
 from .._storable import require, storable
 from .._typing import Estimator, Floats, Ints, Matrix
@@ -30,7 +31,8 @@ class Kernel:
     def of_products(self, products: Floats, norms: Floats, column_norms: Floats) -> Floats:
         """Similarities from dot products, which may be overwritten. The norms are squared."""
         if self.name == "rbf":
-            to_gaussian(products, norms, column_norms, float(self.gamma))
+            convert = for_rows(len(column_norms), to_gaussian)
+            convert(products, norms, column_norms, float(self.gamma))
         if self.name in ("rbf", "linear"):
             return products
         products = self.gamma * products + self.coef0
@@ -94,7 +96,7 @@ def _fastest_layout(X: Matrix) -> Matrix:
 
 
 def _add_product(left: Matrix, right: Floats, sums: Floats) -> None:
-    if isinstance(left, np.ndarray):
+    if isinstance(left, np.ndarray) or is_brief(right.shape[1]):
         sums += left @ right
     else:
         add_product(left.indptr, left.indices, left.data, right, sums)

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from .._kernels.jit import for_rows
 from .._kernels.trees import deal_columns
 from .._storable import require, storable
 from .._typing import Floats, Matrix
 from ..errors import InputError
 from ..tables.encoder import Encoder
 from ..tables.schema import Table
+from ..tables.steps.base import Step
 from .base import Member
 from .trees import Trees, join
 
@@ -24,8 +26,8 @@ class Voter:
     encoder: Encoder | None  # None where the member reads the user's own table
 
 
-def view(table: Table, encoder: Encoder | None) -> Matrix:
-    return table.source if encoder is None else encoder.transform(table)
+def view(table: Table, encoder: Encoder | None, done: dict[Step, Matrix] | None = None) -> Matrix:
+    return table.source if encoder is None else encoder.transform(table, done)
 
 
 @storable("panel")
@@ -44,11 +46,12 @@ class Panel:
     def predict_proba(self, table: Table) -> Floats:
         """Every voter's probabilities, of shape (voters, rows, classes)."""
         proba = np.empty((len(self.voters), len(table), self.n_classes))
+        done: dict[Step, Matrix] = {}
         for encoder, (forest, in_forest, others) in self._plan.items():
-            X = view(table, encoder)
+            X = view(table, encoder, done)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
-                deal_columns(sums, np.array(in_forest), proba)
+                for_rows(len(table), deal_columns)(sums, np.array(in_forest), proba)
             for index in others:
                 proba[index] = ask(self.voters[index], X)
         return proba

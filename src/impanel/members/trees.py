@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .._kernels.jit import is_brief
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
 from .._parallel import row_blocks
 from .._storable import require, storable, within
@@ -74,7 +75,12 @@ class Trees:
             X = X[:, columns]
             blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
             return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
-        out = np.tile(self.baseline, (len(X), 1))
+        out = self.baseline[None].repeat(len(X), axis=0)
+        if is_brief(len(X)):
+            places = self.offsets[:, None] + np.arange(self.values.shape[1])
+            for row, sums in zip(X, out, strict=True):
+                np.add.at(sums, places, self.values[self._leaves(row)])
+            return out
         add_leaves(
             np.ascontiguousarray(X, dtype=float),
             self.roots,
@@ -88,6 +94,19 @@ class Trees:
             out,
         )
         return out
+
+    def _leaves(self, row: Floats) -> Ints:
+        """Without the kernel: all trees are walked together, a level at a time."""
+        at = self.roots.copy()
+        while len(nodes := at[at >= 0]):
+            x, flags, threshold = row[self.feature[nodes]], self.flags[nodes], self.threshold[nodes]
+            right, by_set = x > threshold, flags & SPLITS_CATEGORIES != 0
+            known = by_set & (x >= 0) & (x < self.category_sets.shape[1])
+            right[by_set] = True
+            right[known] = ~self.category_sets[threshold[known].astype(int), x[known].astype(int)]
+            right = np.where(np.isnan(x), flags & MISSING_GOES_RIGHT != 0, right)
+            at[at >= 0] = self.children[nodes, right.astype(int)]
+        return ~at
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.sums(X)

@@ -57,7 +57,7 @@ class Schema:
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
         notations = {}
-        if is_sparse or (not is_frame and X.dtype.kind in "biuf"):
+        if is_sparse or _are_plain_numbers(X):
             kinds = [NUMBER] * width
         else:
             X, noted = _as_frame(X), attached_notations(X)
@@ -239,7 +239,7 @@ class Table:
     """Rows in two forms: as the user gave them, in training's column order, and as a matrix."""
 
     schema: Schema
-    _whole_source: TableLike  # or a function that makes it
+    _whole_source: TableLike  # or a function that makes it; None if it was not kept
     matrix: Matrix
     _rows: Ints | None = None  # slicing a frame is slow, and few members need it
     texts: dict[int, Texts] = field(default_factory=dict)  # by column of the matrix
@@ -254,7 +254,7 @@ class Table:
     @cached_property
     def source(self) -> TableLike:
         whole = self._whole_source() if callable(self._whole_source) else self._whole_source
-        return whole if self._rows is None else take(whole, self._rows)
+        return whole if self._rows is None or whole is None else take(whole, self._rows)
 
     def take(self, rows: Ints | slice) -> "Table":
         if isinstance(rows, slice) and rows == slice(0, len(self)):
@@ -323,6 +323,14 @@ def _is_dense_numbers(X: TableLike) -> bool:
         return False
     dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {X.dtype}
     return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+
+
+def _are_plain_numbers(X: TableLike) -> bool:
+    """With no notation to remember, so that a wide frame need not be read column by column."""
+    if not isinstance(X, pd.DataFrame):
+        return X.dtype.kind in "biuf"
+    has_truths = any(dtype.kind == "b" for dtype in set(X.dtypes))
+    return _is_dense_numbers(X) and not has_truths and not attached_notations(X)
 
 
 def _is_sparse(X: TableLike) -> bool:

@@ -89,7 +89,7 @@ def compare(
     >>> compare(["naive-bayes", "majority"], *load_iris(return_X_y=True)).means().round(2)
     method  naive-bayes  majority
     table
-    table          0.95      0.33
+    table          0.96      0.33
     """
     seed = int(random_state) if isinstance(random_state, Integral) else seed_from(random_state)
     protocol, metric = Protocol(cv, repeats, groups, order, seed), metric_named(metric, MEASURES)

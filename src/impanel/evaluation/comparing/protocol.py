@@ -10,7 +10,7 @@ from ..._typing import TableLike
 from ...errors import InputError, check_count
 from ...folds import Split, forward_splits
 from ...tables.dataset import Dataset
-from ...tables.dependence import dependence_in
+from ...tables.dependence import dependence_in, with_copies_together
 from ...tables.schema import as_table
 
 
@@ -53,7 +53,7 @@ def prepare(
 ) -> tuple[Dataset, dict[tuple[int, int], Split]]:
     """The checked table, and its training and test rows by repeat and fold."""
     X, dependence = dependence_in(as_table(X), protocol.groups, protocol.order)
-    data = Dataset.of(X, y, None, dependence)
+    data = with_copies_together(Dataset.of(X, y, None, dependence))
     if dependence.times is not None:
         repeats = [forward_splits(dependence.times, protocol.cv)]
     else:

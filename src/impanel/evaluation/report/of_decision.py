@@ -71,7 +71,8 @@ def _thresholds(gains: Gains, proba: Any, chosen: float | None) -> Sheet:
 def _among_many(text: str, rows: Predictions, held_out: Predictions | None) -> Section:
     totals = rows.class_totals
     commonest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_CURVES)]
-    some = f" These are the {MOST_CURVES} commonest." * (len(commonest) < np.count_nonzero(totals))
+    is_cut = len(commonest) < np.count_nonzero(totals)
+    some = f" These are the {MOST_CURVES} commonest." if is_cut else ""
     gains = [Gains.of(rows, label) for label in sorted(commonest)]
     pictures = [
         picture(
