@@ -30,8 +30,8 @@ STANDARD = Encoding(flag_missing=True, categories="target")
 RANKED = replace(STANDARD, scale="rank")
 UNSCALED = replace(STANDARD, scale="none")
 CODES = Encoding(scale="none", impute=False, categories="codes")
-CROSSED = Encoding(scale="none", impute=False, categories="target", crosses=True)
-STANDARD_CROSSED = replace(STANDARD, crosses=True)
+CROSSED = replace(CODES, crosses=True)
+RANKED_CROSSED = replace(RANKED, crosses=True)
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
 
 
@@ -90,14 +90,14 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
         return _due(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
 
     if size.crossable:
-        crossed = {"extra_trees": True, "feature_fraction": 0.3, "lambda_l2": 1, "max_bin": 63}
-        for wave, name, changes in (
-            (0, "lightgbm-crosses", {"num_leaves": 2 * leaves}),
-            (1, "lightgbm-crosses-keen", {"extra_trees": False, "max_bin": 255, **bagged}),
+        crossed = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
+        random = {"extra_trees": True, "num_leaves": 2 * leaves, "learning_rate": min(fast, 0.1)}
+        for name, changes, n_categorical in (
+            ("lightgbm-crosses", random, size.n_categorical),
+            ("lightgbm-crosses-keen", {"max_bin": 255, **bagged}, 0),
         ):
-            yield _due(
-                wave, name, BoostedTrees(usual | crossed | changes), CROSSED, size.most_encoded_rows
-            )
+            member = BoostedTrees(usual | crossed | changes, n_categorical)
+            yield _due(0, name, member, CROSSED, size.most_encoded_rows)
     most = 0.2 if size.wide else 0.8  # of the columns, for each tree
     yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
@@ -126,18 +126,14 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
     batch, steps = int(np.clip(sqrt(n) * 2, 32, 512)), int(np.clip(sqrt(n) * 20, 100, 20_000))
     n_networks = 3 if n < 5000 else 1
     hidden = (64, 64) if n < 100_000 else (128, 128)
-    crosses = [
-        (
-            0,
-            "network-crosses",
-            STANDARD_CROSSED,
-            {"noise": 0.1, "n_steps": steps // 3, "decay": 0.5},
-        )
-    ]
+    brief = {"noise": 0.1, "n_steps": steps // 3, "decay": 0.5}
+    crossed = size.crossable and size.n_large_categories
+    # Many rows bring long tails, which ranks tame.
+    ranks_first = n >= 5000 and not (size.sparse or size.wide)
     for wave, name, encoding, changes in (
-        (0, "network", STANDARD, {"noise": 0.1}),
-        *(crosses if size.crossable and size.n_large_categories else []),
-        (1, "network-ranks", RANKED, {"noise": 0.3}),
+        (int(ranks_first), "network", STANDARD, {"noise": 0.1}),
+        *([(0, "network-crosses", RANKED_CROSSED, brief)] if crossed else []),
+        (int(not ranks_first), "network-ranks", RANKED, {"noise": 0.3}),
         (1, "network-keen", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
     ):
         networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
@@ -202,7 +198,10 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
 }
 # The other two cost more time than they gain; benchmarks/auto_choices.py measures that.
 USUAL_FAMILIES = [name for name in FAMILIES if name not in ("granular", "damped")]
-_LEADERS = ("linear-sparse", "linear-screened", "linear", "lightgbm-crosses", "lightgbm", "network")
+_LEADERS = (
+    *("linear-sparse", "linear-screened", "linear"),
+    *("lightgbm-crosses", "lightgbm-crosses-keen", "lightgbm", "network", "network-crosses"),
+)
 
 
 def split_portfolio(portfolio: Any) -> tuple[list[str], list[Candidate]]:

@@ -39,6 +39,7 @@ class Decision:
     def decide(self, proba: Floats) -> Ints:
         if self.payoffs is not None:
             return (proba @ self.payoffs).argmax(axis=1)
+        assert self.threshold is not None
         ranked = proba.copy()
         ranked[:, self.positive] = np.where(proba[:, self.positive] >= self.threshold, 2, -1)
         return ranked.argmax(axis=1)

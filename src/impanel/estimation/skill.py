@@ -101,7 +101,7 @@ def _accuracy(estimate: Estimate, widening: float) -> dict[str, Any]:
     baseline = float(totals.max() / totals.sum())
     return accuracy.plain() | {
         "baseline": baseline,
-        "always": rows.classes[totals.argmax()],
+        "always": rows.classes[int(totals.argmax())],
         "significant": accuracy.low > baseline,
     }
 

@@ -129,7 +129,7 @@ class InspectionMixin:
         # New rows come in the classes' own numbers, however those were weighted or thinned.
         weight = self._class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
         weight *= weight.sum() / (weight @ weight)  # as many equal rows as would tell as much
-        return np.bincount(self._decide(held_out.proba), weight, len(self.classes_))
+        return np.bincount(self._decide(held_out.proba), weight, len(self.classes_)).astype(float)
 
     def _count_predicted(self, table: Table) -> Ints:
         def count(rows: slice) -> Ints:

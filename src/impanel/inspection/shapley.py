@@ -162,7 +162,7 @@ class _Walks:
         mixtures, distinct = pd.factorize(self._keys[self._each, places].ravel())
         examples = np.empty(len(distinct), dtype=np.intp)
         examples[mixtures] = np.arange(len(mixtures))
-        walks, reached = examples // places.shape[1], places.ravel()[examples, None]
+        walks, reached = examples // len(places[0]), places.ravel()[examples, None]
         size = min(_CELLS_AT_ONCE // self._ranks.shape[1], _ROWS_AT_ONCE)
         proba = [
             self._game.play(self._starts[walks[rows]], self._ranks[walks[rows]] < reached[rows])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from .._typing import Floats
+from .._typing import Bools, Floats
 
 SMALLEST_SIZE = 0.2  # from 50% to 60% of the rows, from 5% to 10%, or from none to 1%
 
@@ -51,7 +51,7 @@ class Shifts:
         return int(np.lexsort((-size, self.p_value[column], size < SMALLEST_SIZE))[0])
 
 
-def rank_test(before: Any, now: Any) -> tuple[Floats, Floats]:
+def rank_test(before: Any, now: Any) -> tuple[Bools, Floats]:
     """Whether values have risen, and the p-value, from counts in bins of shape (columns, bins).
 
     It sees a shift of the whole column in fewer rows than any one share does. This is Wilcoxon's

@@ -116,7 +116,7 @@ def _of_matrix(function: Callable[[Floats], float], rows: Predictions) -> float:
 
 
 def _mean_cost(costs: Floats, rows: Predictions) -> float:
-    return np.average(costs[rows.y, rows.predicted], weights=rows.weight)
+    return float(np.average(costs[rows.y, rows.predicted], weights=rows.weight))
 
 
 def _own_loss(loss: Callable[..., float], rows: Predictions) -> float:

@@ -55,7 +55,7 @@ def plain_records(schema: Schema, X: Any) -> Table | None:
 def _readers(schema: Schema) -> list[tuple[str, CellReader]]:
     by_form = {NUMBER: _number, TRUTH: _number, DATE: _days, DURATION: _missing, TEXT: _length}
     readers: list[CellReader] = [by_form[schema.notation(i).form] for i in schema.used]
-    for j in np.flatnonzero(schema.free_text):
+    for j in np.flatnonzero(schema.free_text).tolist():
         readers[j] = _length
     for j, lookup in schema.lookups.items():
         readers[j] = partial(_code, lookup)

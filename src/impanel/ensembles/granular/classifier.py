@@ -208,7 +208,7 @@ class GranularClassifier(GrowingClassifier):
         for granule, weight in zip(self._granules, self._weights(table).T, strict=True):
             if not len(rows := np.flatnonzero(weight)):
                 continue
-            subsets = granule.subsets or self._subsets
+            subsets: Any = granule.subsets or self._subsets
             X = take(read(granule.schema, subsets), rows)
             ballots = checked_proba(
                 granule.member, without(subsets, X, self._columns, granule.missing)

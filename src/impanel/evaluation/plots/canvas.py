@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 
@@ -55,12 +56,12 @@ def plain(label: Any) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def legend_below(ax: Axes, title: str | None = None) -> None:
+def legend_below(ax: Axes, title: str | None = None) -> Legend:
     """Under the axis label, where it can cover no curve."""
     labels = ax.get_legend_handles_labels()[1]
     columns = int(np.clip(_LEGEND_WIDTH // (max(map(len, labels), default=0) + 7), 1, 5))
     under_label = offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points")  # type: ignore[arg-type]
-    ax.legend(
+    return ax.legend(
         title=title,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),

@@ -21,9 +21,9 @@ def draw_column(findings: Findings, column: int, ax: Axes | None = None) -> None
     rows_by = _rows_by_category if schema.categorical[j] else _rows_by_range
     before, now = (rows_by(findings, column, one) for one in (findings.before, findings.now))
     names = [name for name in before if before[name] or now[name]]
-    shares = ([rows[name] for name in names] for rows in (before, now))
+    was, now_is = ([rows[name] for name in names] for rows in (before, now))
     title = "Share of rows, by length" if schema.free_text[j] else "Share of rows"
-    draw_shares(names, *shares, title=title, ax=ax)
+    draw_shares(names, was, now_is, title=title, ax=ax)
 
 
 def draw_shares(

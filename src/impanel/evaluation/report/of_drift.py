@@ -63,8 +63,8 @@ def _picture(findings: Findings, model: TableClassifier, name: str, change: str)
     moved = np.abs(now / now.sum() - before / before.sum())
     shown, rest = np.split(np.argsort(-moved, kind="stable"), [_MOST_CLASSES])
     names = [model._class_names[i] for i in shown] + ["(others)"] * bool(len(rest))
-    counts = ([*rows[shown], rows[rest].sum()][: len(names)] for rows in (before, now))
-    return picture("Predicted class", caption, partial(draw_shares, names, *counts))
+    was, now_is = ([*rows[shown], rows[rest].sum()][: len(names)] for rows in (before, now))
+    return picture("Predicted class", caption, partial(draw_shares, names, was, now_is))
 
 
 def _figures(row: pd.Series) -> dict[str, str]:

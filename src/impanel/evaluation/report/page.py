@@ -68,8 +68,8 @@ def picture(title: str, caption: str, draw: Callable[..., Any], height: float = 
         except InputError as error:
             return Picture(title, f"Not drawn. {error}")
         if (legend := ax.get_legend()) is not None:
-            legend_below(ax, legend.get_title().get_text() or None)
-            figure.set_figheight(height + ax.get_legend().get_window_extent().height / figure.dpi)
+            legend = legend_below(ax, legend.get_title().get_text() or None)
+            figure.set_figheight(height + legend.get_window_extent().height / figure.dpi)
         text = io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))

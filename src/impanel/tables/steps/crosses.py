@@ -1,4 +1,4 @@
-"""Categories alone, in pairs and in triples, as the count and the class shares of their rows."""
+"""Categories alone and in crosses of up to four, as the count and the class shares of their rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from ..schema import Schema, Table
 from .base import Fitted, Output
 from .categories import MOST_INDICATORS, class_shares, cross_fitted_means, slots_of
 
-_MOST_COLUMNS, _MOST_OUTPUTS, _MOST_TRIPLES_TRIED = 12, 100, 60
+_MOST_COLUMNS, _MOST_OUTPUTS = 12, 140
+_MOST_TRIED = (60, 10)  # crosses of three columns, and of four
 _MOST_ROWS_TO_CHOOSE_ON = 20_000
 _CLEAR_GAIN = 2.0  # in standard errors
 
@@ -70,7 +71,7 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
     chosen = [one for one in singles if _sizes(data, one)[0] > MOST_INDICATORS]
     step = -(-len(data) // _MOST_ROWS_TO_CHOOSE_ON)
     useful = _useful_crosses(data.take(np.arange(0, len(data), step)), singles, seed)
-    splits = data.dependence.blocks(data.y, 5, seed)
+    splits = data.dependence.blocks(data.y, 10, seed)
     for columns in chosen + useful[: _MOST_OUTPUTS // max(data.n_classes, 2)]:
         sizes = _sizes(data, columns)
         keys, slots = np.unique(_keys(data.table, columns, sizes), return_inverse=True)
@@ -87,7 +88,10 @@ def _log_count(counts: Ints) -> Floats:
 
 
 def _useful_crosses(data: Dataset, singles: list[Columns], seed: int) -> list[Columns]:
-    """The pairs and triples that explain what their parts leave unexplained, the clearest first."""
+    """The crosses that explain what their parts leave unexplained, the clearest first.
+
+    Those of a large category need no clear gain: its cells are too small to show one by one.
+    """
     splits: list[Split] = data.dependence.blocks(data.y, 3, seed)
     truth = np.eye(data.n_classes)[data.y][:, int(data.n_classes == 2) :]
     residuals: dict[Columns, Floats] = {(): truth - truth.mean(axis=0)}
@@ -96,26 +100,33 @@ def _useful_crosses(data: Dataset, singles: list[Columns], seed: int) -> list[Co
     def gain(columns: Columns) -> float:
         parts = [part for part in combinations(columns, len(columns) - 1) if part in residuals]
         if prod(sizes := _sizes(data, columns)) >= 2**63:
-            return 0.0
+            return -np.inf
         keys, slots = np.unique(_keys(data.table, columns, sizes), return_inverse=True)
-        if len(keys) <= 1.02 * max(n_cells[part] for part in parts):  # one part implies the rest
-            return 0.0
+        if len(keys) <= 1.002 * max(n_cells[part] for part in parts):  # one part implies the rest
+            return -np.inf
         left = min((residuals[part] for part in parts), key=lambda r: np.square(r).sum())
         explained = cross_fitted_means(left, slots, len(keys), splits)
         residuals[columns], n_cells[columns] = left - explained, len(keys)
         agreement = (explained * left).sum(axis=1)
         return float(agreement.sum() / (np.sqrt(agreement @ agreement) + 1e-12))
 
+    def ranked(gains: dict[Columns, float]) -> list[Columns]:
+        bars = {c: -np.inf if large.intersection(c) else _CLEAR_GAIN for c in gains}
+        return [c for c in sorted(gains, key=gains.__getitem__, reverse=True) if gains[c] > bars[c]]
+
     alone = {one: gain(one) for one in singles}
+    large = {
+        one[0]
+        for one in singles
+        if _sizes(data, one)[0] > MOST_INDICATORS and alone[one] > _CLEAR_GAIN
+    }
     # A column that tells nothing alone may still do so in a pair, so none is ruled out by that.
     kept = sorted(j for (j,) in sorted(alone, key=alone.__getitem__)[-_MOST_COLUMNS:])
     kept = [j for j in kept if (j,) in residuals]
-    gains: dict[Columns, float] = {pair: gain(pair) for pair in combinations(kept, 2)}
-    pairs = [
-        p for p in sorted(gains, key=gains.__getitem__, reverse=True) if gains[p] > _CLEAR_GAIN
-    ]
-    triples = dict.fromkeys(
-        tuple(sorted({*pair, j})) for pair in pairs for j in kept if j not in pair
-    )
-    gains |= {triple: gain(triple) for triple in list(triples)[:_MOST_TRIPLES_TRIED]}
-    return [c for c in sorted(gains, key=gains.__getitem__, reverse=True) if gains[c] > _CLEAR_GAIN]
+    newest: dict[Columns, float] = {pair: gain(pair) for pair in combinations(kept, 2)}
+    gains = dict(newest)
+    for most in _MOST_TRIED:
+        grown = (tuple(sorted({*c, j})) for c in ranked(newest) for j in kept if j not in c)
+        newest = {c: gain(c) for c in list(dict.fromkeys(grown))[:most]}
+        gains |= newest
+    return ranked(gains)
