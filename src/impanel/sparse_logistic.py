@@ -27,7 +27,8 @@ def fit_sparse_logistic(
 ) -> tuple[Floats, Floats]:
     """The weights and the intercepts, in one column for two classes. `strength` is as `C`."""
     n_rows = len(y)
-    X = sparse.hstack([sparse.csr_array(X), np.ones((n_rows, 1))], format="csr", dtype=np.float32)
+    blocks = [sparse.csr_array(block) for block in (X, np.ones((n_rows, 1)))]
+    X = sparse.hstack(blocks, format="csr", dtype=np.float32)
     penalties = 1 / (strength * np.maximum(np.bincount(X.indices, minlength=X.shape[1]), 1))
     penalties[-1] = 0
     row_weights = np.ones(n_rows) if weight is None else weight / (weight.mean() or 1)

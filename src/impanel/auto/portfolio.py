@@ -97,7 +97,9 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
             ("lightgbm-crosses-keen", {"max_bin": 255, **bagged}, 0),
         ):
             member = BoostedTrees(usual | crossed | changes, n_categorical)
-            yield _due(0, name, member, CROSSED, size.most_encoded_rows)
+            # Trees find the crosses of small categories themselves, so those can wait.
+            wave = 0 if size.n_large_categories else 1
+            yield _due(wave, name, member, CROSSED, size.most_encoded_rows)
     most = 0.2 if size.wide else 0.8  # of the columns, for each tree
     yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
@@ -155,7 +157,7 @@ def _svm(size: ProblemSize) -> Iterator[Scheduled]:
     for wave, name, strength, encoding in (
         (0, "svm", 3, STANDARD),
         (1, "svm-ranks", 1, RANKED),
-        (2, "svm-keen", 50, STANDARD),
+        (1, "svm-keen", 50, STANDARD),
     ):
         yield _due(wave, name, SVC(C=strength, max_iter=20 * rows), encoding, rows)
 

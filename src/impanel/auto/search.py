@@ -16,6 +16,8 @@ _N_WAVES = 3
 _SOLVED = 1e-3  # a log loss that leaves nothing to gain
 _WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
 _CONTENDER = 1.1  # times the best member's loss
+# Cheap, and so sensitive to their penalty that the first member says little of the rest.
+_NEVER_BEHIND = {"linear", "svm"}
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 
 
@@ -36,7 +38,7 @@ class Search:
         family_of = {candidate.name: family for _, family, candidate in planned}
         for wave in range(_N_WAVES):
             tried = {family_of[name] for name in self._pool.names}
-            behind = tried - {family_of[name] for name in self._contenders}
+            behind = tried - {family_of[name] for name in self._contenders} - _NEVER_BEHIND
             due = [
                 one
                 for its_wave, family, one in planned

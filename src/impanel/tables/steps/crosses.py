@@ -1,4 +1,4 @@
-"""Categories alone and in crosses of up to four, as the count and the class shares of their rows."""
+"""Categories, alone and crossed, as the count and the class shares of their rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
