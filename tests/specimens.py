@@ -111,7 +111,7 @@ def specimens():
     return (
         {name: (small_method(name), X, y) for name in METHODS}
         | {name: (model, table, y) for name, (model, table) in others.items()}
-        | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(150, 0))}
+        | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(600, 0))}
         | {"worded": (worded, *worded_table(1500, seed=0))}
     )
 

@@ -10,7 +10,7 @@ from impanel.cli import main
 
 SCRIPT = "<script>alert(1)</script>"
 MARKUP = "<img src=x onerror=alert(2)>"
-FIGURES = {"fit": 9, "evaluate": 9, "compare": 4, "ranks": 1}
+FIGURES = {"fit": 14, "evaluate": 9, "compare": 4, "ranks": 1}
 
 
 @pytest.fixture(scope="module")

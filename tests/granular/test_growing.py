@@ -137,10 +137,10 @@ def test_a_saved_model_grows_as_the_original_does(tmp_path):
 def test_after_fit_the_rows_stay_in_memory_only(tmp_path):
     model = GranularClassifier(max_granules=1, random_state=0).fit(X, Y)
     model._profile = None  # its quantiles are training values
-    save(model := model._without_background(), path := tmp_path / "model")
+    save(model, path := tmp_path / "model", background=False)
     incomes = X["income"].to_numpy()
     with zipfile.ZipFile(path) as file:
-        written = pickle.dumps(model) + b"".join(map(file.read, file.namelist()))
+        written = pickle.dumps(model._without_background()) + b"".join(map(file.read, file.namelist()))
     assert sum(income.tobytes() in written for income in incomes) <= 1  # the median
     with pytest.raises(InputError, match="saved without its training rows"):
         load(path).partial_fit(X, Y)

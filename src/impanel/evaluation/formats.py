@@ -50,6 +50,11 @@ class Sheet:
         ]
         return cls(headings, [[Cell(cell_text(cell)) for cell in row.values()] for row in rows])
 
+    @property
+    def long_columns(self) -> set[int]:
+        """The places of those that hold phrases, and not just a number or a word."""
+        return {i for row in self.rows for i, cell in enumerate(row) if i and len(cell.text) > 30}
+
 
 def cell_text(cell: Any, digits: int = 4) -> str:
     if cell is None or cell != cell:

@@ -18,8 +18,8 @@ import charset_normalizer
 
 from ...errors import InputError, note
 
-# Every further candidate makes the right one less likely to win on a few accented letters.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+# One code page for each script. Among several Latin ones, a few accents rarely pick the right one.
+_ENCODINGS = "utf_8 utf_16 utf_32 cp1251 cp1252 cp1253 cp932 cp949 big5 gb18030".split()  # noqa: SIM905
 _HEAD_BYTES = 2**22
 _PIECE_BYTES = 2**18
 
