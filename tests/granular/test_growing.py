@@ -140,7 +140,9 @@ def test_after_fit_the_rows_stay_in_memory_only(tmp_path):
     save(model, path := tmp_path / "model", background=False)
     incomes = X["income"].to_numpy()
     with zipfile.ZipFile(path) as file:
-        written = pickle.dumps(model._without_background()) + b"".join(map(file.read, file.namelist()))
+        written = pickle.dumps(model._without_background()) + b"".join(
+            map(file.read, file.namelist())
+        )
     assert sum(income.tobytes() in written for income in incomes) <= 1  # the median
     with pytest.raises(InputError, match="saved without its training rows"):
         load(path).partial_fit(X, Y)
