@@ -163,7 +163,7 @@ class _Walks:
         examples = np.empty(len(distinct), dtype=np.intp)
         examples[mixtures] = np.arange(len(mixtures))
         walks, reached = examples // len(places[0]), places.ravel()[examples, None]
-        size = min(_CELLS_AT_ONCE // self._ranks.shape[1], _ROWS_AT_ONCE)
+        size = min(_CELLS_AT_ONCE // len(self._ranks[0]), _ROWS_AT_ONCE)
         proba = [
             self._game.play(self._starts[walks[rows]], self._ranks[walks[rows]] < reached[rows])
             for rows in row_blocks(len(examples), size)
