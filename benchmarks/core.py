@@ -66,7 +66,7 @@ def upgrade(args):
 if __name__ == "__main__":
     parts = {"accuracy": accuracy, "start-up": start_up, "upgrade": upgrade}
     parser = parser_for(__doc__)
-    parser.add_argument("--oldest", default=".venv/oldest", help="old packages; .ci/run makes it")
+    parser.add_argument("--oldest", default=".venv/lowest", help="old packages; .ci/run makes it")
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
     for part in [arguments.only] if arguments.only else parts:
