@@ -122,6 +122,12 @@ def test_a_cost_sensitive_method_is_judged_on_cost():
     assert "costs" in model.estimate_["verdict"]
 
 
+def test_an_auc_with_one_misranked_pair_does_not_read_as_perfect():
+    y, odds = np.arange(200) // 100, np.linspace(-5, 5, 200)
+    odds[[99, 100]] = odds[[100, 99]]
+    assert "AUC is 0.9999 (" in cv_results(estimate_of(y, odds))["verdict"]
+
+
 def test_a_percentage_never_rounds_to_none_or_all():
     shares = [0, 0.0004, 0.019, 0.14, 0.9996, 1]
     assert list(map(percent, shares)) == ["0%", "0.04%", "1.9%", "14%", "99.96%", "100%"]

@@ -150,6 +150,14 @@ def test_reports_draw_and_keep_names_as_text(run, arguments, heading):
     assert not re.search("<b>|Not drawn", page)
 
 
+def test_a_model_without_skill_names_no_columns(run):
+    loans(200, 2).assign(outcome=["late", "paid"] * 100).to_csv("noise.csv", index=False)
+    flags = "--target", "outcome", "--method", "adacost", "--jobs", 1, "-o", "noise.impanel"
+    printed = run("fit", "noise.csv", *flags).out
+    assert "shows no skill" in printed
+    assert "Relies on" not in printed
+
+
 def test_fit_names_the_top_columns_and_can_store_no_rows(run):
     flags = "--method", "adacost", "--jobs", 1, "--no-background", "-o", "bare.impanel"
     assert "Relies on: late_payments (" in run("fit", "new.csv", "--target", "outcome", *flags).out

@@ -14,7 +14,9 @@ def show_summary(
     from ..estimation.verdict import percent, titled_scores
 
     show_verdict(summary if with_notes else summary | {"notes": []})
-    if shares := summary["reliance"].items():
+    skill = (summary["estimate"] or {}).get("skill") or {"significant": True}
+    # What a model without skill relies on is noise, and would be read as a finding.
+    if skill.get("auc", skill)["significant"] and (shares := summary["reliance"].items()):
         say(f"Relies on: {', '.join(f'{name} ({percent(share)})' for name, share in shares)}\n")
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(summary["columns"].values()).items())
     rows = "" if summary["rows"] is None else f"{summary['rows']:,} rows, "

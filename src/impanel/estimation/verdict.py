@@ -102,6 +102,8 @@ def _auc_text(found: dict[str, Any]) -> str:
 
 def _auc_range(found: dict[str, Any], label: str) -> str:
     digits = 3 if found["value"] > 0.98 or found["interval"][1] - found["interval"][0] < 0.03 else 2
+    while digits < 6 and found["value"] < round(found["value"], digits) == 1:
+        digits += 1  # or it would read as perfect
     value, low, high = (f"{x:.{digits}f}" for x in (found["value"], *found["interval"]))
     return f"{value} ({label}{low} to {high})"
 

@@ -64,7 +64,8 @@ def drift_headline(frame: pd.DataFrame, n_rows: int, background: str | None) -> 
     rows = f"{n_rows:,} row{'s' * (n_rows != 1)}"
     if len(changed):
         return (
-            f"Drift in {rows}: {len(changed):,} of {len(columns):,} columns, with "
+            f"Drift in {rows}: {len(changed):,} of {len(columns):,} "
+            f"column{'s' * (len(columns) != 1)}, with "
             f"{percent(changed['reliance'].sum())} of the model's reliance, "
             f"{'differs' if len(changed) == 1 else 'differ'} from {against}."
         )
