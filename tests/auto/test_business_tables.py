@@ -165,6 +165,15 @@ def test_rows_that_repeat_by_chance_are_not_tied_together():
     assert len(set(units)) == 50
 
 
+@pytest.mark.parametrize("copies", [2, 3, 8])
+def test_copies_of_a_text_are_tied_when_it_is_the_only_column(copies):
+    random = np.random.default_rng(0)
+    texts = [" ".join(random.choice(ENGLISH, 9)) for _ in range(100)]
+    X = pd.DataFrame({"message": texts + texts[:5] * (copies - 1)})
+    units = with_copies_together(Dataset.of(X, np.arange(len(X)) % 2)).dependence.units
+    assert list(units) == [*range(100), *list(range(5)) * (copies - 1)]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_in_time_every_split_tests_later_rows_of_other_groups(seed):
     random = np.random.default_rng(seed)

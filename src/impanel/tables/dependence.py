@@ -78,7 +78,7 @@ def with_copies_together(data: Dataset) -> Dataset:
     copy = pd.factorize(_row_hashes(data.table))[0]
     counts = np.bincount(copy)
     rows = np.flatnonzero((counts[copy] > 1) & (counts[copy] < max(10, len(data) / 50)))
-    rows = rows[_expected_copies(data.table, rows) < _COMMON]
+    rows = rows[_expected_copies(data.table, rows, counts[copy[rows]]) < _COMMON]
     if not len(rows) or len(counts) < _FEWEST_DISTINCT_ROWS:
         return data
     groups = data.dependence.groups
@@ -110,7 +110,7 @@ def _row_hashes(table: Table) -> Any:
     return hashes
 
 
-def _expected_copies(table: Table, rows: Ints) -> Floats:
+def _expected_copies(table: Table, rows: Ints, copies: Ints) -> Floats:
     """How many rows like each of these the table would hold if its columns were independent."""
     expected = np.full(len(rows), float(len(table)))
     if table.schema.sparse or table.matrix.shape[1] > _MOST_COLUMNS_TO_COINCIDE or not len(rows):
@@ -118,5 +118,8 @@ def _expected_copies(table: Table, rows: Ints) -> Floats:
     for j, column in enumerate(table.matrix.T):
         cells = table.texts[j].places if j in table.texts else column
         codes = pd.factorize(cells, use_na_sentinel=False)[0]
-        expected *= np.bincount(codes)[codes[rows]] / len(table)
+        counts = np.bincount(codes)
+        # Text and mostly unique values seldom recur by chance, so a row's own copies do not count.
+        unique = j in table.texts or (counts == 1).sum() > len(table) / 2
+        expected *= (counts[codes[rows]] - unique * copies) / len(table)
     return expected
