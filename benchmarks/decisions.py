@@ -1,8 +1,9 @@
 """Whether the verdict, the decisions and the suspects keep their word.
 
-    python benchmarks/decisions.py --data DIR [shuffles] [intervals] [skill] [decisions] [suspects]
+    python benchmarks/decisions.py --data DIR [FIGURE ...]
 
 Every fit is on one core, with a short fixed portfolio and no clock, so that it can be repeated.
+`default_decisions` alone has the default portfolio and its 60 seconds.
 """
 
 import time
@@ -144,7 +145,15 @@ def cost_of(y, flagged):
     return np.mean(10 * (y > flagged) + (y < flagged))
 
 
-def decisions(data):
+def default(seed):
+    return AutoClassifier(n_jobs=1, random_state=seed)
+
+
+def default_decisions(data):
+    decisions(data, default)
+
+
+def decisions(data, auto=auto):
     """Five splits of at most 8,000 rows: 2,500 to train on, or 60% of a smaller table."""
     found = []
     for name, label in RARE.items():
@@ -220,7 +229,8 @@ def suspects(data):
 
 
 if __name__ == "__main__":
-    figures = {one.__name__: one for one in (shuffles, intervals, skill, decisions, suspects)}
+    every = shuffles, intervals, skill, decisions, default_decisions, suspects
+    figures = {one.__name__: one for one in every}
     parser = parser_for(__doc__)
     parser.add_argument("figures", nargs="*", help=", ".join(figures))
     arguments = parser.parse_args()
