@@ -63,11 +63,12 @@ def against_peers(args):
 
 
 def time_order(args):
-    """The estimate's error from shuffled folds, to set beside that of the part `peers`."""
+    """The estimated log loss less that on later rows, with folds in time and with shuffled ones."""
     for name, path in tables_of(args).items():
         if name in IN_TIME_ORDER:
-            result = own_scores(name, path, args, 5)
-            print(f"{name}: shuffled folds err by {result['estimate'] - result['log_loss']:+.4f}")
+            runs = [own_scores(name, path, args, cv) for cv in ("time", 5)]
+            in_time, shuffled = (run["estimate"] - run["log_loss"] for run in runs)
+            print(f"{name}: folds in time err by {in_time:+.4f}, shuffled ones by {shuffled:+.4f}")
 
 
 def random_words(args):
