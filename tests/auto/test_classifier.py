@@ -1,5 +1,6 @@
 """AutoClassifier as its user meets it."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +32,22 @@ def wide_sparse_table(n_rows=120):
     X = np.random.default_rng(0).random((n_rows, 600)) < 0.03
     X[:, :8] = np.random.default_rng(1).random((n_rows, 8)) < 0.1 + 0.6 * y[:, None]
     return sparse.csr_array(X.astype(float)), y
+
+
+@pytest.mark.parametrize(("seconds", "width"), [(2, 600), (60, 2_000)])
+def test_lightgbm_gets_no_more_columns_than_the_budget_can_bin(seconds, width, monkeypatch):
+    widths, construct = [], lightgbm.Dataset.construct
+
+    def watched(dataset):
+        widths.extend([] if dataset.data is None else [dataset.data.shape[1]])
+        return construct(dataset)
+
+    X, y = np.random.default_rng(0).normal(size=(60, 2_000)), np.arange(60) % 2
+    X[:, 1_500] += 5 * y
+    member = next(portfolio.FAMILIES["lightgbm"](ProblemSize.of(Dataset.of(X, y), seconds)))[1]
+    monkeypatch.setattr(lightgbm.Dataset, "construct", watched)
+    assert member.estimator.fit(X, y).member_.predict_proba(X).argmax(axis=1).tolist() == list(y)
+    assert set(widths) == {width}
 
 
 @pytest.mark.parametrize("family", portfolio.FAMILIES)

@@ -81,12 +81,16 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
         "max_bin": 63 if n < 2000 else 255 if size.use_holdout else 511,
         "min_data_per_group": int(np.clip(n / 100, 5, 100)),
         "max_cat_to_onehot": 8,
+        "enable_bundle": size.sparse or not size.wide,  # slow to seek among many full columns
     }
     bagged = {"bagging_fraction": 0.7, "bagging_freq": 1}
     fine = {"min_data_in_leaf": 3, **bagged}
     fast = min(2 * rate, 0.25)
 
     def booster(wave: int, name: str, **changes: Any) -> Scheduled:
+        if size.n_columns > size.most_binned_columns:
+            screened = Screened(BoostedTrees(usual | changes), size.most_binned_columns)
+            return _due(wave, name, screened, UNSCALED, n)
         return _due(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
 
     if size.crossable:

@@ -16,6 +16,7 @@ USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000
 _CELLS_CROSS_VALIDATED_PER_SECOND = 25_000
 _CELLS_ENCODED_PER_SECOND, _MOST_ENCODED_CELLS = 2_000_000, 40_000_000
+_COLUMNS_BINNED_PER_SECOND = 12_000
 
 
 def affordable_rows(X: TableLike, seconds: float) -> int:
@@ -92,6 +93,11 @@ class ProblemSize:
     def seconds_per_fit(self) -> float:
         """What one fit may cost where nothing can interrupt it."""
         return self.seconds / 40
+
+    @property
+    def most_binned_columns(self) -> int:
+        """LightGBM cannot be interrupted while it bins the columns."""
+        return max(int(_COLUMNS_BINNED_PER_SECOND * self.seconds_per_fit), 500)
 
     @property
     def selection_cells(self) -> int:
