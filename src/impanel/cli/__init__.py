@@ -1,5 +1,7 @@
 """The command line. Commands import what they need only when they run, so help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -45,6 +47,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # collecting garbage at exit would take a fifth of a short run
     prepare_streams()
     try:
         with reporting():
