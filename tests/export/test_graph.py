@@ -2,6 +2,7 @@
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from messy import messy_table, new_rows
@@ -166,3 +167,13 @@ def test_each_kind_of_classifier(name, seed):
 def test_each_static_selector(selector):
     X, y = mixed_table(60)
     assert_agree(quick(SelectiveClassifier, selector=selector, cv="train").fit(X, y), X)
+
+
+def test_a_category_in_any_mix_of_cases_is_the_one_that_the_model_takes_it_for():
+    known = ["iDuo", "Éclair Bar", "us", "US", "plain"]
+    X, y = pd.DataFrame({"name": known * 8}), list(range(5)) * 8
+    model = panel_of(DecisionTreeClassifier()).fit(X, y)
+    names = ["IDuO", "éCLAIR bar", "us", "US", "Us", "PLaiN", "日本 🙂", None]
+    new = pd.DataFrame({"name": names})
+    assert model.predict(new)[[0, 1, 2, 3, 5]].tolist() == [0, 1, 2, 3, 4]
+    assert_agree(model, new)

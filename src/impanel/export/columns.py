@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .graph import Graph, NotExportableError, Value
 from .parts import transform
 
 OUTPUTS = ("label", "probabilities")
+_LOWER_ASCII = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +72,21 @@ def read_inputs(graph: Graph, schema: Schema) -> Rows:
 
 
 def _codes(cells: Value, known: list[str]) -> Value:
-    """No operator ignores case and padding as the model does, so likely spellings are listed."""
-    lookup, codes = Lookup(known), {"": -1}
-    for text in known:
-        bare = text.strip()
+    """The twin of `Lookup`. The runtime lowers A to Z alone, so other spellings are listed."""
+    lookup, loose = Lookup(known), {"": -1}
+    for bare in map(str.strip, known):
         for spelling in (bare, bare.lower(), bare.upper(), bare.title(), f"{bare}.0"):
-            codes.setdefault(spelling, lookup.find(spelling))
-    codes |= {text: code for code, text in enumerate(known)}
+            loose.setdefault(spelling.translate(_LOWER_ASCII), lookup.find_loosely(spelling))
+    exact = {"": -1} | {text: code for code, text in enumerate(known)}
+    # The operator refuses an empty input, and "C" is the one locale that every machine has.
+    flat = cells.reshape(-1).op("Concat", np.array(["."], dtype=object), axis=0)
+    lowered = flat.op("StringNormalizer", case_change_action="LOWER", locale="C")
+    codes = _coded(cells, exact)
+    fallback = _coded(lowered, loose).op("Slice", [0], [-1]).reshape(-1, 1)
+    return codes.op("IsNaN").where(fallback, codes)
+
+
+def _coded(cells: Value, codes: dict[str, int]) -> Value:
     values = np.array([np.nan if code < 0 else code for code in codes.values()], dtype=float)
     return cells.mapped(np.array(list(codes), dtype=object), values, np.nan)
 

@@ -74,8 +74,9 @@ class Lookup:
 
     def find(self, text: str) -> int:
         """The place of `text`, or -1."""
-        if text in self._exact:
-            return self._exact[text]
+        return self._exact[text] if text in self._exact else self.find_loosely(text)
+
+    def find_loosely(self, text: str) -> int:
         if self._loose is None:
             loose: dict[object, int] = {}
             for known, place in self._exact.items():
