@@ -99,6 +99,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)
+        if len(table) == 1:  # limiting the libraries' threads would take a tenth of the time
+            return function(table)
         return np.concatenate(
             map_blocks(
                 lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs

@@ -9,6 +9,8 @@ from .._storable import renamed, require, storable, within
 from .._typing import Floats, Ints, Matrix
 from ..tables.schema import take_columns
 
+_EITHER_SIDE = np.array([-0.5, 0.5])
+
 
 class Member(Protocol):
     def predict_proba(self, X: Matrix) -> Floats:
@@ -23,7 +25,7 @@ class Scorer(Protocol):
 def per_class(scores: Floats) -> Floats:
     """One column per class, where two classes came as the second one's margin alone."""
     scores = scores.reshape(len(scores), -1)
-    return np.hstack([-scores / 2, scores / 2]) if scores.shape[1] == 1 else scores
+    return scores * _EITHER_SIDE if scores.shape[1] == 1 else scores
 
 
 def led_by(labels: Ints, scores: Floats) -> Floats:

@@ -69,7 +69,7 @@ class _Rows:
         Every tile is written over the last: fresh memory costs more than the arithmetic.
         """
         norms = _squared_norms(X)
-        X, room = X[:, self.used], np.empty(_SUPPORT_ROWS * _ROWS)
+        X, room = X[:, self.used], np.empty(_SUPPORT_ROWS * min(_ROWS, X.shape[0]))
         for rows in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
             cells = X[rows].toarray() if sparse.issparse(X) else X[rows]
             columns = np.ascontiguousarray(cells.T, dtype=float)
@@ -129,7 +129,7 @@ class KernelMachine:
         require(X.shape[1] == self.support.shape[1], "rows and support vectors differ in width")
         kernel = Kernel(self.kernel, self.gamma, self.coef0, self.degree)
         support, coefficients = self._plan
-        margins = np.tile(self.intercept.astype(float), (X.shape[0], 1))
+        margins = np.zeros((X.shape[0], 1)) + self.intercept
         for part, rows, similarities in support.tiles(kernel, X):
             if part == 0:
                 sums = np.zeros((len(self.intercept), similarities.shape[1]))
@@ -159,9 +159,12 @@ class OneAgainstOne:
     def __post_init__(self) -> None:
         require(self.winner in ("score", "votes", "votes_and_margins"), "unknown rule for ties")
 
+    @cached_property
+    def _pairs(self) -> Ints:
+        return np.column_stack(np.triu_indices(self.n_classes, 1))
+
     def scores(self, X: Matrix) -> Floats:
-        pairs = np.column_stack(np.triu_indices(self.n_classes, 1))
-        margins = self.machine.margins(X)
+        pairs, margins = self._pairs, self.machine.margins(X)
         scores = worst_margins(margins, pairs, self.n_classes) / 2
         if self.winner != "score" and (unclear := scores.max(axis=1) <= 0).any():
             scores[unclear] = led_by(self._voted(margins[unclear], pairs), scores[unclear])
@@ -180,7 +183,7 @@ class OneAgainstOne:
 def worst_margins(margins: Floats, pairs: Ints, n_classes: int) -> Floats:
     """Each class's least margin over another. A pair's margin is positive for its first class."""
     worst = np.full((len(margins), n_classes), np.inf)
-    for (first, second), margin in zip(pairs, margins.T, strict=True):
+    for (first, second), margin in zip(pairs.tolist(), margins.T, strict=True):
         np.minimum(worst[:, first], margin, out=worst[:, first])
         np.minimum(worst[:, second], -margin, out=worst[:, second])
     return worst
