@@ -64,9 +64,11 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
         self.networks_ = trainer.train(X, codes, weights, random, start=start.networks)
 
         if (judged := (bags == 0).any(axis=0)).any():
-            networks = zip(bags, self.networks_.members, strict=True)
-            unbiased = sum((bag == 0)[:, None] * one.predict_proba(X) for bag, one in networks)
-            right = np.argmax(unbiased, axis=1) == codes
+            unbiased = np.zeros((n_rows, len(self.classes_)))
+            for bag, network in zip(bags, self.networks_.members, strict=True):
+                if len(unseen := np.flatnonzero(bag == 0)):
+                    unbiased[unseen] += network.predict_proba(X[unseen])
+            right = unbiased.argmax(axis=1) == codes
             weight = None if sample_weight is None else sample_weight[judged]
             self.oob_score_ = float(np.average(right[judged], weights=weight))
         return self
