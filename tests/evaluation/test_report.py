@@ -73,7 +73,7 @@ def test_in_a_browser_a_page_fits_a_phone_and_asks_for_nothing(pages, browser, n
     assert len(widths) == FIGURES[name]
     assert min(widths) > 300
     if name != "ranks":
-        assert page.get_by_role("rowheader", name=SCRIPT).is_visible()
-        assert page.get_by_role("rowheader", name="年收入").is_visible()
+        assert page.get_by_role("rowheader", name=SCRIPT).first.is_visible()
+        assert page.get_by_role("rowheader", name="年收入").first.is_visible()
     if name in ("fit", "evaluate"):
         assert {SCRIPT, "年收入", "良性", "$x_$"} <= set(page.locator("text").all_text_contents())
