@@ -25,7 +25,8 @@ def small_pool():
 
 def concrete_subclasses(base):
     for module in pkgutil.walk_packages(impanel.__path__, "impanel."):
-        if not module.name.endswith("__main__"):
+        # The export needs an extra, and defines no estimator.
+        if not module.name.startswith(("impanel.__main__", "impanel.export.")):
             import_module(module.name)
     found, waiting = set(), [base]
     while waiting:

@@ -25,6 +25,8 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now, rather than after the long work whose result belongs there."""
     path = Path(path)
     with naming_failures(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.lstat()  # refuses a name that is too long, which `is_dir` hides from Python 3.14
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
         if path.exists() and _descriptor(path) is None and not os.access(path, os.W_OK):

@@ -21,6 +21,7 @@ from impanel.auto.learners.forest import Forest
 from impanel.errors import ImpanelWarning, InputError
 from impanel.evaluation.estimate import fit_and_estimate
 from impanel.folds import Dependence
+from impanel.members.fitting import logistic_regression
 from impanel.sparse_logistic import fit_sparse_logistic
 from impanel.tables.dataset import Dataset
 from impanel.tables.dependence import with_copies_together
@@ -95,7 +96,7 @@ def test_the_sparse_regression_reaches_scikit_learns_optimum(n_classes):
     y = (X @ random.normal(size=(40, n_classes)) + random.gumbel(size=(500, n_classes))).argmax(1)
     settings = {"strength": 0.5, "n_epochs": 100, "seed": 0}
     weights, _ = fit_sparse_logistic(sparse.csr_array(X), y, n_classes, None, **settings)
-    np.testing.assert_allclose(weights.T, LogisticRegression(C=0.5).fit(X, y).coef_, atol=0.06)
+    np.testing.assert_allclose(weights.T, logistic_regression(C=0.5).fit(X, y).coef_, atol=0.06)
 
 
 def test_random_words_give_the_trees_no_column():

@@ -25,7 +25,7 @@ from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
 from impanel.members import convert, pipeline_steps
 from impanel.members.estimator import EstimatorMember
-from impanel.members.fitting import fit_member, fresh_copy, takes_weights
+from impanel.members.fitting import fit_member, fresh_copy, logistic_regression, takes_weights
 from impanel.selection import All
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -38,6 +38,7 @@ SVM = {
     "decision_function_shape": ["ovo", "ovr"],
     "class_weight": BALANCED,
 }
+PENALTY = "alpha" if "alpha" in linear_model.LogisticRegression().get_params() else "C"
 SETTINGS = {
     "tree": (tree.DecisionTreeClassifier(), TREE | {"class_weight": BALANCED}),
     "forest": (ensemble.RandomForestClassifier(4), TREE | {"bootstrap": BOTH}),
@@ -56,7 +57,7 @@ SETTINGS = {
             "bootstrap_features": BOTH,
         },
     ),
-    "logistic": (linear_model.LogisticRegression(), {"C": [0.01, 10], "fit_intercept": BOTH}),
+    "logistic": (linear_model.LogisticRegression(), {PENALTY: [0.01, 10], "fit_intercept": BOTH}),
     "sgd": (
         linear_model.SGDClassifier(max_iter=20),
         {"loss": ["hinge", "log_loss", "modified_huber"], "average": BOTH},
@@ -250,7 +251,8 @@ def test_tied_neighbours_do_not_fail_the_check(weights):
 def test_trees_that_split_on_categories(name):
     X = np.random.default_rng(0).integers(8, size=(400, 2)) * 1.0
     y = X[:, 0].astype(int) % 2
-    assert panel_of(made(name, categorical_features=[0]), X, y).score(X, y) == 1
+    estimator = made(name, categorical_features=[0])
+    assert_answers_as(clone(estimator).fit(X, y), panel_of(estimator, X, y), X)
 
 
 def test_a_member_that_names_its_category_columns_gets_the_table():
@@ -302,7 +304,7 @@ SCALED = make_pipeline(preprocessing.StandardScaler(), naive_bayes.GaussianNB())
     [
         ensemble.VotingClassifier([*BAYES, ("c", "drop")], voting="soft"),
         ensemble.StackingClassifier(BAYES, cv=2),
-        GridSearchCV(BAYES[1][1], {"C": [1, 2]}, cv=2),
+        GridSearchCV(BAYES[1][1], {PENALTY: [1, 2]}, cv=2),
         GridSearchCV(SCALED, {"gaussiannb__var_smoothing": [1e-9]}, cv=2),
         make_pipeline(SimpleImputer(), ensemble.VotingClassifier(BAYES, voting="soft")),
     ],
@@ -317,3 +319,9 @@ def test_weights_reach_members_that_pass_them_on(estimator):
 @pytest.mark.parametrize("part", [KNeighborsClassifier(), SCALED])
 def test_a_vote_takes_no_weights_if_it_cannot_hand_them_to_every_part(part):
     assert not takes_weights(ensemble.VotingClassifier([*BAYES, ("c", part)]))
+
+
+def test_a_logistic_penalty_means_the_same_in_every_release():
+    # With rows at -1 and 1, the loss is least where w = 2C / (1 + exp(w)).
+    w = logistic_regression(C=10, tol=1e-9).fit([[-1.0], [1.0]], [0, 1]).coef_.item()
+    assert w == pytest.approx(20 / (1 + np.exp(w)), rel=1e-4)

@@ -85,7 +85,11 @@ def test_any_cell_is_read_or_refused_as_in_a_frame(tmp_path):
         one = schema.of_columns(np.array([schema.names.index(name)]))
         for records in ([{name: cell}, {name: None}][:n] for cell in CELLS for n in (1, 2)):
             if (table := plain_records(one, records)) is not None:
-                expected = outcome(lambda: one.encode(pd.DataFrame(records)))  # noqa: B023
+                try:
+                    frame = pd.DataFrame(records)
+                except OverflowError:  # pandas 2 makes no frame of a huge whole number
+                    frame = pd.DataFrame(records, dtype=object)
+                expected = outcome(lambda: one.encode(frame))  # noqa: B023
                 assert outcome(lambda: table) == expected, records
                 n_plain += 1
     assert n_plain > 250

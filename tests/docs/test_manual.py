@@ -4,6 +4,7 @@ import doctest
 import pkgutil
 import re
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,7 @@ def anchors_of(page):
 
 def modules_with_examples():
     names = [module.name for module in pkgutil.walk_packages(impanel.__path__, "impanel.")]
-    modules = [import_module(name) for name in names if not name.endswith("__main__")]
-    return [m for m in modules if ">>>" in Path(m.__file__).read_text(encoding="utf-8")]
+    return [import_module(name) for name in names if ">>>" in text_of(Path(find_spec(name).origin))]
 
 
 @pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -20,6 +20,7 @@ from impanel import SelectiveClassifier, compare
 from impanel.errors import ImpanelWarning, InputError
 from impanel.evaluation import friedman_holm
 from impanel.evaluation.comparing.baselines import BASELINES
+from impanel.members.fitting import logistic_regression
 from impanel.metrics import confusion_entropy, g_mean
 from impanel.selection import All, ConfusionEntropy, Greedy, KnoraE, Ola, SingleBest
 
@@ -166,7 +167,7 @@ def test_selectors_share_one_pool_and_score_as_they_do_alone():
 
 
 def test_different_pools_are_not_shared():
-    models = [SelectiveClassifier([LogisticRegression(C=C)], All(), cv=2) for C in (1e-4, 1)]
+    models = [SelectiveClassifier([logistic_regression(C=C)], All(), cv=2) for C in (1e-4, 1)]
     weak, strong = compare(models, *numbers(), cv=2).means("log_loss").iloc[0]
     assert weak > strong + 0.02
 

@@ -5,7 +5,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,6 +17,7 @@ from impanel.ensembles.minmax.rules import combine
 from impanel.errors import InputError
 from impanel.features import BlockFeatureSelector
 from impanel.features.blocks import RULES
+from impanel.members.fitting import logistic_regression
 from impanel.metrics import g_mean
 from impanel.preprocessing import NewtonImputer, OutlierMasker
 from impanel.presets import m3_svm
@@ -113,7 +113,7 @@ def test_shared_support_vectors_predict_as_separate_members():
 @pytest.mark.parametrize(
     "member",
     [
-        LogisticRegression(C=100),
+        logistic_regression(C=100),
         LinearSVC(),
         GaussianNB(var_smoothing=0.01),
         KNeighborsClassifier(),

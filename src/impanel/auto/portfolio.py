@@ -17,6 +17,7 @@ from ..ensembles.boosting import DampedAdaBoostClassifier
 from ..ensembles.granular import GranularClassifier
 from ..ensembles.minmax import MinMaxClassifier
 from ..errors import InputError, check_choice, listed
+from ..members.fitting import logistic_regression
 from ..pool.candidates import Candidate, candidates_of
 from ..tables.encoder import Encoding
 from .learners.boosted_trees import BoostedTrees
@@ -63,7 +64,7 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     ):
         # With very many classes one iteration of scikit-learn's solver outlasts a short budget.
         many = size.n_classes > 100
-        member = SparseLinear(strength) if many else LogisticRegression(C=strength, max_iter=200)
+        member = SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
         yield _due(wave, name, member, encoding, rows)
 
 

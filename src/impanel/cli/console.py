@@ -106,10 +106,11 @@ def progress_bars() -> Iterator[None]:
     """Draw a bar for each piece of long work in this block, if there is a terminal to see it."""
     from .._parallel import tracking
 
+    if not err.is_terminal:
+        yield
+        return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    progress = Progress(
-        *columns, TimeElapsedColumn(), console=err, transient=True, disable=not err.is_terminal
-    )
+    progress = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)
 
     def draw(steps: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:
         bar = progress.add_task(printable(label), total=total)

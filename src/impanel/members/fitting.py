@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
@@ -75,6 +76,12 @@ def _weight_keyword(estimator: Estimator) -> str | None:
         keywords = {_weight_keyword(part) for part in parts if part not in (None, "drop")}
         return "sample_weight" if keywords == {"sample_weight"} else None
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def logistic_regression(C: float, **settings: Any) -> LogisticRegression:
+    """From scikit-learn 1.10 on, the penalty is given as `alpha`, which is 1 / `C`."""
+    model = LogisticRegression(**settings)
+    return model.set_params(**{"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C})
 
 
 def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimator:

@@ -84,8 +84,8 @@ def draw_calibration(
             proba, n_bins = support.clip(0, 1), int(np.clip(len(truth) // 40, 3, 10))
             observed, said = _calibration(truth, proba, n_bins)
             highest = max(highest, observed.max(), said.max())
-            display = CalibrationDisplay(observed, said, proba)
-            display.plot(ax=ax, name=name, ref_line=False, marker="o", markersize=3.5)
+            CalibrationDisplay(observed, said, proba).plot(ax=ax, name=name, ref_line=False)
+            ax.lines[-1].set(marker="o", markersize=3.5)
         ax.plot([0, 1], [0, 1], **GUIDE)
         top = min(1.15 * highest, 1) or 1  # a rare class keeps to a corner
         return _finished(ax, "Predicted probability", "Observed share", top)
