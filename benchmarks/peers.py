@@ -11,9 +11,10 @@ from joblib import Memory
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+
+from impanel.members.fitting import logistic_regression
 
 cached = Memory(CACHE, verbose=0).cache
 DATES = ("arrival", "date_first_hired")
@@ -65,7 +66,7 @@ def tfidf_scores(path, seed):
     if text:
         parts.append((grams, "joined"))
         X, X_test = (t.assign(joined=t[text].fillna("").agg(" ".join, axis=1)) for t in (X, X_test))
-    model = make_pipeline(make_column_transformer(*parts), LogisticRegression(C=10, max_iter=300))
+    model = make_pipeline(make_column_transformer(*parts), logistic_regression(10, max_iter=300))
     return scores(y_test, model.fit(X, y).predict_proba(X_test), model.classes_)
 
 

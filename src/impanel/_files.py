@@ -26,7 +26,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     path = Path(path)
     with naming_failures(path):
         with suppress(FileNotFoundError, NotADirectoryError):
-            path.lstat()  # refuses a name that is too long, which `is_dir` hides from Python 3.14
+            path.lstat()  # since Python 3.14, `is_dir` does not refuse a name that is too long
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
         if path.exists() and _descriptor(path) is None and not os.access(path, os.W_OK):

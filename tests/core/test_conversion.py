@@ -251,8 +251,10 @@ def test_tied_neighbours_do_not_fail_the_check(weights):
 def test_trees_that_split_on_categories(name):
     X = np.random.default_rng(0).integers(8, size=(400, 2)) * 1.0
     y = X[:, 0].astype(int) % 2
-    estimator = made(name, categorical_features=[0])
-    assert_answers_as(clone(estimator).fit(X, y), panel_of(estimator, X, y), X)
+    estimator = made(name, categorical_features=[0], max_features=None)
+    panel = panel_of(estimator, X, y)
+    assert panel.score(X, y) == 1
+    assert_answers_as(clone(estimator).fit(X, y), panel, X)
 
 
 def test_a_member_that_names_its_category_columns_gets_the_table():

@@ -22,8 +22,8 @@ def path(tmp_path, monkeypatch):
 
 
 def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 500_000)
-    with pytest.warns(ImpanelWarning, match="a random [234],... of its 30,000 rows"):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
         (X, y), (again, _), (other, _) = (
             read_labelled(path, "y", ReadingFlags(), seed=seed) for seed in (0, 0, 1)
         )

@@ -104,11 +104,11 @@ def reporting() -> Iterator[None]:
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Draw a bar for each piece of long work in this block, if there is a terminal to see it."""
-    from .._parallel import tracking
-
     if not err.is_terminal:
         yield
         return
+    from .._parallel import tracking
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     progress = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)
 

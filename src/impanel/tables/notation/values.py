@@ -112,7 +112,7 @@ class Values:
         texts = [respelled.get(text, text) for text in self.texts] if respelled else self.texts
         if self.as_given and not respelled and self.column.dtype == "str":
             return self.column
-        return self.spread(pd.Series(texts, dtype=str).values)
+        return self.spread(pd.Series(texts, dtype=str).values)  # pandas 2 warns of `.array` here
 
     def locate(self, among: Bools) -> tuple[str, int]:
         """The first of these cells, and its position."""
