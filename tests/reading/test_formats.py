@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from impanel import read_table
-from impanel.errors import InputError
+from impanel.errors import ImpanelWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -52,6 +52,14 @@ def test_choosing_a_sheet(read):
     assert list(read(content, sheet="second")) == list(read(content, sheet="1")) == ["a", "b"]
     with pytest.raises(InputError, match="no sheet 'frist'. Did you mean 'first'"):
         read(content, sheet="frist")
+
+
+@pytest.mark.filterwarnings("error::impanel.errors.ImpanelWarning")
+def test_a_point_that_may_separate_thousands_is_pointed_out_in_text_cells_alone(read):
+    with pytest.warns(ImpanelWarning, match="1.998 with a decimal point.*--decimal"):
+        read(content := workbook(data=[["a", "b"], ["1.998", 1], ["2.001", 2]]))
+    assert read(content, decimal=",")["a"].tolist() == [1998, 2001]
+    assert read(workbook(data=[["a", "b"], [1.998, 1], [2.001, 2]]))["a"].tolist() == [1.998, 2.001]
 
 
 def test_stored_numbers_are_not_read_with_a_decimal_comma(read):

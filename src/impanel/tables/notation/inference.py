@@ -154,7 +154,8 @@ class Inference:
                     f"Read column {name!r} with a decimal comma. If it has lists like 1,3, pass "
                     f"--categorical {name!r}."
                 )
-            if notation.assumed and (self.marks.separator == ";" or self.marks.commas):
+            # A workbook has no separator, and its text cells may come from any country.
+            if notation.assumed and (self.marks.separator in (";", "") or self.marks.commas):
                 self._note(
                     f"Read {self.marks.doubtful[name]} with a decimal point. If the point "
                     "separates thousands, pass --decimal ','."
