@@ -27,8 +27,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from impanel import AutoClassifier
-from impanel.evaluation.estimate import fit_and_estimate
-from impanel.evaluation.label_errors import label_errors
+from impanel.workflow.estimating import fit_and_estimate
+from impanel.workflow.label_errors import label_errors
 
 RUNS = 200
 RARE = {  # each table, and the class to flag if it has more than two

@@ -18,17 +18,17 @@ from sklearn.preprocessing import FunctionTransformer
 
 from impanel import AutoClassifier, SelectiveClassifier, load, save
 from impanel.auto.learners.forest import Forest
+from impanel.encoding.encoder import Encoder, Encoding
+from impanel.encoding.steps.crosses import Cross
+from impanel.encoding.steps.text import NGrams
 from impanel.errors import ImpanelWarning, InputError
-from impanel.evaluation.estimate import fit_and_estimate
 from impanel.folds import Dependence
 from impanel.members.fitting import logistic_regression
 from impanel.sparse_logistic import fit_sparse_logistic
 from impanel.tables.dataset import Dataset
 from impanel.tables.dependence import with_copies_together
-from impanel.tables.encoder import Encoder, Encoding
 from impanel.tables.screening import Roles, screened
-from impanel.tables.steps.crosses import Cross
-from impanel.tables.steps.text import NGrams
+from impanel.workflow.estimating import fit_and_estimate
 
 ENGLISH = "the parcel order came today and it was very quite rather box shop again".split()  # noqa: SIM905
 SCRIPTS = {

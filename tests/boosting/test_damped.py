@@ -44,7 +44,7 @@ def test_the_threshold_drops_columns_by_their_share_of_the_gain(tmp_path):
     assert model.selected_features_ == X.columns[shares >= 0.12].tolist()
     assert 1 < len(model.selected_features_) < 5
     dropped = X.columns[shares < 0.12]
-    assert all(name in model._facts()["Filtered out"] for name in dropped)
+    assert all(name in model.facts()["Filtered out"] for name in dropped)
     save(model, tmp_path / "model")
     blanked = X.assign(**dict.fromkeys(dropped))
     np.testing.assert_array_equal(

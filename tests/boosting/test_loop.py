@@ -154,7 +154,7 @@ def test_it_says_why_it_stopped(booster):
     assert booster().fit(X, X[:, 0] > 0).stop_reason_ == "a member made no mistake"
     with pytest.warns(ImpanelWarning, match="no better than chance"):
         model = booster().fit(np.zeros((8, 1)), [0, 1] * 4)
-    assert model._facts()["Rounds"] == "1; stopped because a member was no better than chance"
+    assert model.facts()["Rounds"] == "1; stopped because a member was no better than chance"
 
 
 @both

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from impanel import load
 from impanel.cli import main
-from impanel.tables.reading import delimited, source
+from impanel.io.reading import delimited, source
 
 FIT = ["--target", "status", "--time", "0.01", "--jobs", "1"]
 OLD = Path(__file__).parents[1] / "promises" / "format-1"

@@ -9,8 +9,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, read_table, save
+from impanel.io.reading import delimited, source
 from impanel.selection import All
-from impanel.tables.reading import delimited, source
 
 TRAINING = "code,size,day,y\n" + "".join(
     f"{code},{size}.5,2024-01-{size + 1:02},{label}\n"

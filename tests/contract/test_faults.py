@@ -115,7 +115,7 @@ def test_a_reloaded_model_is_the_same_and_holds_no_path(subject, tmp_path):
     np.testing.assert_array_equal(loaded.predict(NEW), model.predict(NEW))
     np.testing.assert_array_equal(loaded.member_weights(NEW), model.member_weights(NEW))
     pd.testing.assert_frame_equal(loaded.describe(), model.describe())
-    assert loaded._facts() == model._facts()
+    assert loaded.facts() == model.facts()
     manifest = zipfile.ZipFile(path).read("model.json").decode()
     assert not [word for word in (str(tmp_path), str(Path.cwd()), "sklearn") if word in manifest]
 

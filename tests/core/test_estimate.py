@@ -11,11 +11,11 @@ from sklearn.naive_bayes import GaussianNB
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier
 from impanel.estimation.estimate import Estimate, cross_validate
 from impanel.estimation.verdict import cv_results
-from impanel.evaluation.estimate import fit_and_estimate
 from impanel.folds import Dependence, stratified_folds
 from impanel.metrics.metric import METRICS, selection_metric
 from impanel.metrics.predictions import Predictions
 from impanel.tables.dataset import Dataset
+from impanel.workflow.estimating import fit_and_estimate
 
 
 def estimate_of(y, metric, dependence=None, **log_odds):

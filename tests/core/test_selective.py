@@ -31,9 +31,9 @@ from subjects import small_pool
 
 from impanel import SelectiveClassifier
 from impanel.errors import ImpanelWarning, InputError
-from impanel.evaluation.estimate import fit_and_estimate
 from impanel.presets import eabc
 from impanel.selection import All, SingleBest
+from impanel.workflow.estimating import fit_and_estimate
 
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
 CULTIVAR = CULTIVAR.map({0: "c", 1: "a", 2: "b"})

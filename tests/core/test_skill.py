@@ -11,10 +11,10 @@ from impanel import AdaCostClassifier
 from impanel.estimation.estimate import BEST_MEMBER, MAJORITY, against_class_shares
 from impanel.estimation.skill import in_top, skill
 from impanel.estimation.verdict import comparison, cv_results, percent
-from impanel.evaluation.estimate import fit_and_estimate
 from impanel.folds import INDEPENDENT, Dependence
 from impanel.metrics.metric import LOG_LOSS
 from impanel.metrics.predictions import Predictions
+from impanel.workflow.estimating import fit_and_estimate
 
 
 def rows_of(y, odds, weight=None):

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from impanel.encoding.encoder import Encoder, Encoding
 from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import Dependence, stratified_folds, stratified_holdout
 from impanel.tables.dataset import Dataset, encode_labels
-from impanel.tables.encoder import Encoder, Encoding
 from impanel.tables.schema import Schema
 from impanel.tables.screening import refuse_continuous, screened
 

@@ -7,8 +7,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from impanel.errors import InputError
-from impanel.tables import writing
-from impanel.tables.writing import write_table
+from impanel.io import writing
+from impanel.io.writing import write_table
 
 TEXT = [None, "007", "=1+1", "#N/A", "1e5", "北京", "a\x1b[31m", "_x0041_", "two\nlines"]
 TABLE = pd.DataFrame({"=id": pd.Series(TEXT, dtype=object), "p": np.arange(9) / 8, "n": range(9)})

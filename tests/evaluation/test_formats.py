@@ -6,7 +6,7 @@ import pytest
 from samples import mixed_table
 
 from impanel import compare
-from impanel.evaluation.formats import MEASURES
+from impanel.reports.formats import MEASURES
 
 ODD = "=1+1 | 50% & x_$"
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from impanel import AutoClassifier
 from impanel.errors import ImpanelWarning
 from impanel.estimation.label_noise import LabelNoise
-from impanel.evaluation.label_errors import find_label_errors
+from impanel.workflow.label_errors import find_label_errors
 
 
 def blobs(n_rows, n_classes, seed=0):

@@ -29,11 +29,11 @@ from impanel import (
     MinMaxClassifier,
     SelectiveClassifier,
 )
+from impanel.encoding.encoder import Encoder, Encoding
 from impanel.members.lightgbm import from_text
 from impanel.members.panel import Panel, Voter
 from impanel.selection import All, StaticSelector
 from impanel.tables.dataset import Dataset
-from impanel.tables.encoder import Encoder, Encoding
 
 pytest.importorskip("onnxruntime")
 

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from messy import messy_table, new_rows
 
+from impanel.encoding.encoder import Encoder, Encoding
+from impanel.encoding.steps.crosses import Cross
+from impanel.encoding.steps.text import TextScores
 from impanel.limits import MAX_TEXT_CHARACTERS
 from impanel.tables.dataset import Dataset
-from impanel.tables.encoder import Encoder, Encoding
 from impanel.tables.schema import Schema
-from impanel.tables.steps.crosses import Cross
-from impanel.tables.steps.text import TextScores
 
 pytest.importorskip("onnxruntime")
 

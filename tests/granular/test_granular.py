@@ -145,7 +145,7 @@ def test_max_granules_keeps_the_complete_pattern_and_the_most_frequent():
     X.loc[2:6, ["a", "b", "c"]] = X.loc[7:16, "a"] = X.loc[17:31, "b"] = X.loc[32:] = np.nan
     model = GranularClassifier(max_granules=3, random_state=0).fit(X, y)
     assert model.members_ == ["complete", "without b", "without a", "fallback"]
-    assert model._facts()["Granules"].startswith("3 of 5 patterns")
+    assert model.facts()["Granules"].startswith("3 of 5 patterns")
     assert model.set_params(max_granules=None).fit(X, y).members_[3] == "without a, b, c"
     assert model.set_params(max_granules=0).fit(X, y).members_ == ["fallback"]
 

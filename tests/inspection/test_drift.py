@@ -126,7 +126,7 @@ def test_a_background_takes_the_place_of_the_training_table(model):
 
 def test_chunks_add_up_to_the_whole(model):
     rows, check = NEW.assign(plan=NEW["plan"].replace("pro", "top")), model._drift_check()
-    for chunk in map(model._encode, (rows[:1], rows[1:400], rows[400:])):
+    for chunk in map(model.encode, (rows[:1], rows[1:400], rows[400:])):
         check.add(chunk, model._count_predicted(chunk))
     frame = Findings(check).frame(model._reliance, model.classes_)
     pd.testing.assert_frame_equal(frame, model.drift(rows))

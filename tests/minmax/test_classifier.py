@@ -29,7 +29,7 @@ def halves(n_rows, **settings):
 
 
 def scores_of(model, X):
-    return model._network.scores(model._encode(X))
+    return model._network.scores(model.encode(X))
 
 
 # One row, and three positive blocks with two, two and one opponents.

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
-from impanel.tables.reading import source, target_column
+from impanel.io.reading import source, target_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

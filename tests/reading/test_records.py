@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from impanel.tables.reading.records import Dialect, Records
+from impanel.io.reading.line_shapes import Dialect, Records
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, load, read_table, save
 from impanel.errors import ImpanelWarning, InputError
+from impanel.io.reading.for_model import read_chunks, read_test_table
+from impanel.io.reading.options import ReadOptions
 from impanel.selection import All
-from impanel.tables.reading.for_model import read_chunks, read_test_table
-from impanel.tables.reading.options import ReadOptions
 from impanel.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -5,7 +5,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.cli.reading import ReadingFlags, read_labelled
 from impanel.errors import ImpanelWarning
-from impanel.tables.reading import delimited, sampling, table
+from impanel.io.reading import delimited, sampling, table
 
 ROWS = 30_000
 

@@ -130,11 +130,11 @@ class AutoClassifier(PanelClassifier):
     def _proba(self, table: Table) -> Floats:
         return self.calibration_.apply(super()._proba(table))
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         rule = f"weights chosen for each row by {type(self.selector_).__name__}"
         kind = "fixed weights" if isinstance(self.selector_, StaticSelector) else rule
         goal = self._goal or self.metric.replace("_", " ")
-        facts = super()._facts() | {
+        facts = super().facts() | {
             "Selector": f"{kind}, aiming for {goal}",
             "Members tried": str(len(self.tried_)),
         }

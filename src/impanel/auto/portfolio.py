@@ -13,13 +13,13 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from .._typing import Estimator
+from ..encoding.encoder import Encoding
 from ..ensembles.boosting import DampedAdaBoostClassifier
 from ..ensembles.granular import GranularClassifier
 from ..ensembles.minmax import MinMaxClassifier
 from ..errors import InputError, check_choice, listed
 from ..members.fitting import logistic_regression
 from ..pool.candidates import Candidate, candidates_of
-from ..tables.encoder import Encoding
 from .learners.boosted_trees import BoostedTrees
 from .learners.forest import Forest
 from .learners.networks import Networks
@@ -40,7 +40,9 @@ SPARSE = replace(RANKED, categories="sparse", text="ngrams")
 Scheduled = tuple[int, Candidate]
 
 
-def _due(wave: int, name: str, model: Estimator, encoding: Encoding | None, rows: int) -> Scheduled:
+def _scheduled(
+    wave: int, name: str, model: Estimator, encoding: Encoding | None, rows: int
+) -> Scheduled:
     return wave, Candidate(name, model, encoding, calibrate=False, max_rows=rows)
 
 
@@ -48,15 +50,15 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
     if size.n_texts or size.n_large_categories:
         every, loose = size.n_rows, 20.0 if size.only_text else 2.0
-        yield _due(0, "linear-sparse", SparseLinear(loose), SPARSE, every)
-        yield _due(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
+        yield _scheduled(0, "linear-sparse", SparseLinear(loose), SPARSE, every)
+        yield _scheduled(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
     if size.wide:
         for wave, name, width in (
             (0, "linear-screened", size.screened_width),
             (1, "linear-few", size.screened_width // 6),
         ):
             screened = Screened(LogisticRegression(max_iter=200), width)
-            yield _due(wave, name, screened, STANDARD, rows)
+            yield _scheduled(wave, name, screened, STANDARD, rows)
     for wave, name, strength, encoding in (
         (0, "linear", 0.3, STANDARD),
         (0, "linear-ranks", 0.1, RANKED),
@@ -65,7 +67,7 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         # With very many classes one iteration of scikit-learn's solver outlasts a short budget.
         many = size.n_classes > 100
         member = SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
-        yield _due(wave, name, member, encoding, rows)
+        yield _scheduled(wave, name, member, encoding, rows)
 
 
 def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
@@ -91,20 +93,20 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
     def booster(wave: int, name: str, **changes: Any) -> Scheduled:
         if size.n_columns > size.most_binned_columns:
             screened = Screened(BoostedTrees(usual | changes), size.most_binned_columns)
-            return _due(wave, name, screened, UNSCALED, n)
-        return _due(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
+            return _scheduled(wave, name, screened, UNSCALED, n)
+        return _scheduled(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
 
     if size.crossable:
         crossed = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
         random = {"extra_trees": True, "num_leaves": 2 * leaves, "learning_rate": min(fast, 0.1)}
         for name, changes, n_categorical in (
             ("lightgbm-crosses", random, size.n_categorical),
-            ("lightgbm-crosses-keen", {"max_bin": 255, **bagged}, 0),
+            ("lightgbm-crosses-flexible", {"max_bin": 255, **bagged}, 0),
         ):
             member = BoostedTrees(usual | crossed | changes, n_categorical)
             # Trees find the crosses of small categories themselves, so those can wait.
             wave = 0 if size.n_large_categories else 1
-            yield _due(wave, name, member, CROSSED, size.most_encoded_rows)
+            yield _scheduled(wave, name, member, CROSSED, size.most_encoded_rows)
     most = 0.2 if size.wide else 0.8  # of the columns, for each tree
     yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
@@ -122,10 +124,12 @@ def _forest(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-7 * sqrt(size.width) + 2e-6)
     n = min(size.n_rows, rows)
     leaf, n_trees = 1 + n * size.n_classes // 20_000, 200 if n < 2000 else 100  # bounds the file
-    keen = 0.1 if size.wide else 0.7
-    yield _due(0, "extra-trees", Forest(n_trees, min_leaf=leaf), UNSCALED, rows)
-    yield _due(0, "random-forest", Forest(n_trees, 4, None, leaf, True), UNSCALED, rows)
-    yield _due(2, "extra-trees-keen", Forest(n_trees, 1, keen, 2 * leaf), UNSCALED, rows)
+    column_share = 0.1 if size.wide else 0.7
+    yield _scheduled(0, "extra-trees", Forest(n_trees, min_leaf=leaf), UNSCALED, rows)
+    yield _scheduled(0, "random-forest", Forest(n_trees, 4, None, leaf, True), UNSCALED, rows)
+    yield _scheduled(
+        2, "extra-trees-flexible", Forest(n_trees, 1, column_share, 2 * leaf), UNSCALED, rows
+    )
 
 
 def _network(size: ProblemSize) -> Iterator[Scheduled]:
@@ -141,11 +145,11 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
         (int(ranks_first), "network", STANDARD, {"noise": 0.1}),
         *([(0, "network-crosses", RANKED_CROSSED, brief)] if crossed else []),
         (int(not ranks_first), "network-ranks", RANKED, {"noise": 0.3}),
-        (1, "network-keen", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
+        (1, "network-flexible", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
     ):
         networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
         member = Screened(networks, size.screened_width) if size.wide else networks
-        yield _due(wave, name, member, encoding, size.most_encoded_rows)
+        yield _scheduled(wave, name, member, encoding, size.most_encoded_rows)
 
 
 def _svm(size: ProblemSize) -> Iterator[Scheduled]:
@@ -157,39 +161,41 @@ def _svm(size: ProblemSize) -> Iterator[Scheduled]:
             SVC(C=3), block_size=500, split="random", combine="mean", n_opponents=2, scale="none"
         )
         rows = size.rows_within((1e-6 * size.cells_per_row + 5e-5) * size.outputs)
-        yield _due(1, "svm-modular", modular, STANDARD, rows)
+        yield _scheduled(1, "svm-modular", modular, STANDARD, rows)
         return
     for wave, name, strength, encoding in (
         (0, "svm", 3, STANDARD),
         (1, "svm-ranks", 1, RANKED),
-        (1, "svm-keen", 50, STANDARD),
+        (1, "svm-flexible", 50, STANDARD),
     ):
-        yield _due(wave, name, SVC(C=strength, max_iter=20 * rows), encoding, rows)
+        yield _scheduled(wave, name, SVC(C=strength, max_iter=20 * rows), encoding, rows)
 
 
 def _neighbors(size: ProblemSize) -> Iterator[Scheduled]:
     if size.n_rows**2 * (1e-10 * size.cells_per_row + 2e-9) > 5 * size.seconds_per_fit:
         return
     k = int(np.clip(sqrt(size.n_rows) / 2, 1, 50))
-    yield _due(1, "neighbors", KNeighborsClassifier(k, weights="distance"), STANDARD, size.n_rows)
+    yield _scheduled(
+        1, "neighbors", KNeighborsClassifier(k, weights="distance"), STANDARD, size.n_rows
+    )
 
 
 def _bayes(size: ProblemSize) -> Iterator[Scheduled]:
     member = BernoulliNB(alpha=0.3) if size.sparse else GaussianNB(var_smoothing=0.1)
     encoding = STANDARD if size.sparse or size.wide else RANKED
-    yield _due(0 if size.wide else 1, "naive-bayes", member, encoding, size.most_encoded_rows)
+    yield _scheduled(0 if size.wide else 1, "naive-bayes", member, encoding, size.most_encoded_rows)
 
 
 def _granular(size: ProblemSize) -> Iterator[Scheduled]:
     if size.incomplete and not size.wide:
         rows = size.rows_within(2e-5 * (size.width + size.outputs + 20))
-        yield _due(1, "granular", GranularClassifier(max_granules=16), None, rows)
+        yield _scheduled(1, "granular", GranularClassifier(max_granules=16), None, rows)
 
 
 def _damped(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(2e-5 * size.cells_per_row + 2e-5)
     booster = DampedAdaBoostClassifier(DecisionTreeClassifier(max_depth=3))
-    yield _due(1, "damped-adaboost", booster, UNSCALED, rows)
+    yield _scheduled(1, "damped-adaboost", booster, UNSCALED, rows)
 
 
 FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
@@ -207,7 +213,7 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
 USUAL_FAMILIES = [name for name in FAMILIES if name not in ("granular", "damped")]
 _LEADERS = (
     *("linear-sparse", "linear-screened", "linear"),
-    *("lightgbm-crosses", "lightgbm-crosses-keen", "lightgbm", "network", "network-crosses"),
+    *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
 )
 
 

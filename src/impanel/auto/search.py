@@ -39,14 +39,14 @@ class Search:
         for wave in range(_N_WAVES):
             tried = {family_of[name] for name in self._pool.names}
             behind = tried - {family_of[name] for name in self._contenders} - _NEVER_BEHIND
-            due = [
+            in_wave = [
                 one
                 for its_wave, family, one in planned
                 if its_wave == wave and family not in behind
             ]
-            if not due:
+            if not in_wave:
                 continue
-            self._pool.judge(due, f"Trying members, round {wave + 1}", self._patience)
+            self._pool.judge(in_wave, f"Trying members, round {wave + 1}", self._patience)
             judged = {*self._pool.names, *self._pool.failures}
             if late := [
                 c.name

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from .._typing import TableLike
+from ..encoding.steps.categories import MOST_INDICATORS
 from ..tables.dataset import Dataset
-from ..tables.steps.categories import MOST_INDICATORS
 
 USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
-from ..evaluation.comparing.baselines import BASELINES, DEFAULT_METHODS
 from .cluster import on_cluster
 from .console import progress_bars, say, show_json
 from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
@@ -83,7 +83,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
-    from ..evaluation.comparing.files import compare_files
+    from ..comparison.files import compare_files
 
     outputs = outputs or []
     check_outputs([*outputs, report], files)

@@ -71,7 +71,7 @@ def _read_costs(path: Path) -> Any:
     """A frame by true and predicted class; from two columns, the cost of missing each class."""
     import pandas as pd
 
-    from ..tables.reading import read_table
+    from ..io.reading import read_table
 
     costs = read_table(path, target=0, header=True)
     costs = costs.set_index(costs.columns[0])

@@ -24,11 +24,11 @@ def drift(
     as_json: Json = False,
 ) -> None:
     """Say how a table differs from a model's training table. Exits with 1 if it has drifted."""
-    from ..evaluation.formats import records
     from ..inspection.drift import Findings
     from ..inspection.wording import drift_headline, drift_rows
+    from ..reports.formats import records
     from ..storage.model_file import read_model
-    from ..tables.reading.names import find_columns
+    from ..tables.names import find_columns
 
     check_outputs([report], [model_file, file, *filter(None, [background])])
     model, about = read_model(model_file)
@@ -36,14 +36,14 @@ def drift(
     ignored = find_columns(model.schema_.names, ignore or ())
     reference = read_background(background, model, options)
     check = model._drift_check(reference)
-    for table in map(model._encode, feature_chunks(file, model, options)):
+    for table in map(model.encode, feature_chunks(file, model, options)):
         check.add(table, model._count_predicted(table))
     findings = Findings(check)
-    frame = findings.frame(model._reliance_or_that_on(reference), model._class_names)
+    frame = findings.frame(model._reliance_or_that_on(reference), model.class_names_)
     frame = frame[~frame["column"].isin(ignored)]
     headline = drift_headline(frame, findings.now.rows, background.name if background else None)
     if report is not None:
-        from ..evaluation.report.of_drift import write_drift_report
+        from ..reports.of_drift import write_drift_report
 
         write_drift_report(
             report, findings, frame, headline, model, f"{model_file.name} on {file.name}"

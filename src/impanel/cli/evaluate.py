@@ -31,8 +31,8 @@ def evaluate(
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
     from ..errors import keeping_notes
-    from ..evaluation.predictions import predictions_of
-    from ..evaluation.summary import estimate_on_test, summarise_test
+    from ..reports.predictions import predictions_of
+    from ..reports.summary import estimate_on_test, summarise_test
     from ..storage.model_file import read_model
 
     check_outputs([report], [model_file, file, *filter(None, [costs])])
@@ -48,7 +48,7 @@ def evaluate(
         estimate = estimate_on_test(model, predictions_of(model, X, y))
     sheet = summarise_test(model, estimate, notes)
     if report is not None:
-        from ..evaluation.report.of_model import write_evaluation_report
+        from ..reports.of_model import write_evaluation_report
 
         title = f"{model_file.name} on {file.name}"
         write_evaluation_report(report, model, sheet, estimate, X, y, title)

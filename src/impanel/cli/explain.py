@@ -36,14 +36,14 @@ def explain(
 ) -> None:
     """Rank the columns by their effect on a model's answers, or say why one row gets its own."""
     from ..decisions.classes import find_class
-    from ..inspection.summary import affordable_rows
+    from ..inspection.summary import rows_to_explain
     from ..storage.model_file import read_model
 
     check_outputs([report], [model_file, file, *filter(None, [background])])
     model, about = read_model(model_file)
     options, label = (
         reading.as_in_training(about).options(),
-        find_class(model._class_names, positive),
+        find_class(model.class_names_, positive),
     )
     explainer = explainer_for(model, background, options, seed, jobs)
     title = f"{model_file.name} on {file.name}"
@@ -51,7 +51,7 @@ def explain(
         features = _read_row(file, model, options, row)
         _explain_row(model, explainer, features, label, report, title, as_json)
         return
-    most = sample or affordable_rows(model.schema_, len(model.classes_), _ROWS)
+    most = sample or rows_to_explain(model.schema_, len(model.classes_), _ROWS)
     features, n_rows = read_sample(file, model, options, most, seed)
     _explain_rows(model, explainer, features, n_rows, label, report, title, as_json)
 
@@ -73,12 +73,12 @@ def _explain_row(
     title: str,
     as_json: bool,
 ) -> None:
-    from ..evaluation.explanations import explained_row, row_headline
     from ..inspection.wording import NOT_CAUSES, signed
+    from ..reports.explanations import explained_row, row_headline
 
     record = explained_row(model, explainer, features, label)
     if report is not None:
-        from ..evaluation.report.of_explanation import write_row_report
+        from ..reports.of_explanation import write_row_report
 
         write_row_report(report, record, title)
     if as_json:
@@ -108,18 +108,18 @@ def _explain_rows(
     title: str,
     as_json: bool,
 ) -> None:
-    from ..evaluation.explanations import class_to_show, example_rows, rows_text
     from ..inspection.effects import effects_of
     from ..inspection.summary import column_records, explain_roughly
     from ..inspection.wording import NOT_CAUSES
+    from ..reports.explanations import class_to_show, example_rows, rows_text
 
     label = class_to_show(model, label)
     with progress_bars():
-        explanation = explain_roughly(explainer, model._encode(features), model.classes_)
+        explanation = explain_roughly(explainer, model.encode(features), model.classes_)
     effects = effects_of(explanation, label, _MOST_LISTED)
     rows = column_records(effects)
     if report is not None:
-        from ..evaluation.report.of_explanation import write_explanation_report
+        from ..reports.of_explanation import write_explanation_report
 
         examples = example_rows(model, explainer, features, label)
         write_explanation_report(report, effects, examples, n_rows, title)

@@ -74,7 +74,7 @@ def features(
 
     title = _TITLES[score] + ("" if modules is None else " in modules")
     if plot is not None:
-        from ..evaluation.plots.scores import write_score_plot
+        from ..reports.plots.scores import write_score_plot
 
         write_score_plot(ranking[:top], title, plot)
     rows = [

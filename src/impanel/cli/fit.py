@@ -19,7 +19,7 @@ from .suspects import Suspects, write_suspects
 DEFAULT_METHOD = "auto"
 _MOST_MEMBERS_SHOWN = 15
 
-Method = Annotated[
+MethodName = Annotated[
     str,
     typer.Option(
         "--method",
@@ -69,7 +69,7 @@ def fit(
     file: File,
     target: Target,
     reading: ReadingFlags,
-    method: Method = DEFAULT_METHOD,
+    method: MethodName = DEFAULT_METHOD,
     time: Time = None,
     metric: Metric = None,
     groups: Groups = None,
@@ -94,10 +94,10 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    from ..evaluation.estimate import fit_and_estimate
-    from ..evaluation.summary import about_fit, summarise
+    from ..reports.summary import about_fit, summarise
     from ..storage.model_file import write_model
     from ..tables.roles import columns_by_role
+    from ..workflow.estimating import fit_and_estimate
 
     method = method_name(method)
     settings = _auto_settings(method, time, metric, text, exportable)
@@ -126,7 +126,7 @@ def fit(
         write_model(model, output, about, background=not no_background)
     summary = summarise(model, about)
     if report is not None:
-        from ..evaluation.report.of_model import write_fit_report
+        from ..reports.of_model import write_fit_report
 
         write_fit_report(report, model, summary, estimate, X)
     if suspects is not None:
@@ -158,7 +158,7 @@ def _auto_settings(
 
 
 def _note_other_class(model: Any, estimate: Any) -> None:
-    metric, rows, named = estimate.metric, estimate.panel, model._named_positive
+    metric, rows, named = estimate.metric, estimate.panel, model.named_positive_
     if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
         note(
             f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "

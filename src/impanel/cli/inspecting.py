@@ -54,10 +54,10 @@ class ReasonWriter:
 
         model, start, n_rows = self.model, time.monotonic(), len(features)
         if self.ranked is None:
-            labels = model._decide(model.predict_proba(features))
+            labels = model.decide(model.predict_proba(features))
         else:
             labels = np.full(n_rows, self.ranked)
-        columns = reason_columns(self.explainer, model._encode(features), self.most, labels)
+        columns = reason_columns(self.explainer, model.encode(features), self.most, labels)
         pace = (time.monotonic() - start) / n_rows
         may_go_on = self.ranked is None and n_rows == ROWS_IN_A_PIECE
         if may_go_on and pace > _SLOW_SECONDS_A_ROW and not self.has_told_the_pace:
@@ -84,7 +84,7 @@ def explainer_for(
 
 
 def feature_chunks(file: Path, model: Any, options: Any) -> Iterator[Any]:
-    from ..tables.reading.for_model import read_chunks
+    from ..io.reading.for_model import read_chunks
 
     return (features for features, _ in read_chunks(file, model.schema_, options))
 

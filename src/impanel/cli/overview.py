@@ -40,7 +40,7 @@ def show_summary(
 
 
 def show_verdict(summary: dict[str, Any]) -> None:
-    from ..evaluation.summary import advice
+    from ..reports.summary import advice
 
     if "skill" in (summary["estimate"] or {}):
         say(f"{summary['estimate']['verdict']}\n", style="bold")

@@ -60,11 +60,11 @@ def predict(
     from .._kernels.jit import one_off
     from ..decisions.classes import need_positive
     from ..decisions.sets import set_outcome, set_text
-    from ..evaluation.predictions import likeliest_rows, prediction_table
     from ..inspection.watch import watched
+    from ..io.reading.for_model import read_chunks
+    from ..io.writing import check_table_name, write_table
+    from ..reports.predictions import likeliest_rows, prediction_table
     from ..storage.model_file import read_model
-    from ..tables.reading.for_model import read_chunks
-    from ..tables.writing import check_table_name, write_table
 
     output = None if output == Path("-") else output
     check_outputs([output], [model_file, file, *filter(None, [costs, background])])
@@ -79,8 +79,8 @@ def predict(
     with one_off():
         model, about = read_model(model_file)
     model = goal.applied(model)
-    names, cutoffs = model._class_names, None
-    ranked = None if top is None else need_positive(names, model._positive(), "A ranked list")
+    names, cutoffs = model.class_names_, None
+    ranked = None if top is None else need_positive(names, model.positive_index(), "A ranked list")
     options = reading.as_in_training(about).options()
     why = ReasonWriter.of(model, reasons, ranked, background, options)
     if model.decision_ is not None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from ..tables.reading.options import ReadOptions
+    from ..io.reading.options import ReadOptions
 
 
 def _flag(name: str, metavar: str, text: str) -> Any:
@@ -48,7 +48,7 @@ class ReadingFlags:
     ] = None
 
     def options(self) -> "ReadOptions":
-        from ..tables.reading.options import ReadOptions
+        from ..io.reading.options import ReadOptions
 
         return ReadOptions(**vars(self))
 
@@ -81,9 +81,9 @@ def read_labelled(
 
     `seed` draws the sample, if the file is too large to train on.
     """
-    from ..tables.reading import target_column
-    from ..tables.reading.for_model import read_test_table
-    from ..tables.reading.table import read_training_table
+    from ..io.reading import target_column
+    from ..io.reading.for_model import read_test_table
+    from ..io.reading.table import read_training_table
     from ..tables.screening import refuse_continuous
 
     if model is not None:

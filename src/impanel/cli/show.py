@@ -5,7 +5,7 @@ from .overview import show_summary
 
 def show(model_file: ModelFile, as_json: Json = False) -> None:
     """Describe a saved model: its columns, its panel and its estimated score."""
-    from ..evaluation.summary import summarise
+    from ..reports.summary import summarise
     from ..storage.model_file import read_model
 
     summary = summarise(*read_model(model_file))

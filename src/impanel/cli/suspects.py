@@ -10,7 +10,7 @@ from .console import show_note
 
 def _checked(path: Path | None) -> Path | None:
     if path is not None:
-        from ..tables.writing import check_table_name
+        from ..io.writing import check_table_name
 
         check_table_name(path)
     return path
@@ -29,8 +29,8 @@ Suspects = Annotated[
 
 def write_suspects(model: Any, estimate: Any, X: Any, y: Any, path: Path) -> None:
     """The most suspect first. `X` is indexed by position among the file's data rows."""
-    from ..evaluation.label_errors import label_errors
-    from ..tables.writing import write_table
+    from ..io.writing import write_table
+    from ..workflow.label_errors import label_errors
 
     every_row = label_errors(model, estimate, X, y)
     table = every_row[every_row.pop("suspect")]

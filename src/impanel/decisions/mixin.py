@@ -19,7 +19,7 @@ from .decision import Decision
 from .held_out import HeldOut
 from .sets import cutoffs
 
-_UNDECIDED = {"decision_": None, "_held_out": None, "_named_positive": None}
+_UNDECIDED = {"decision_": None, "_held_out": None, "named_positive_": None}
 
 
 @storable(None, defaults=_UNDECIDED)
@@ -27,7 +27,7 @@ class DecisionMixin:
     classes_: Any
     decision_: Decision | None
     _held_out: HeldOut | None
-    _named_positive: int | None
+    named_positive_: int | None
 
     if TYPE_CHECKING:
 
@@ -76,10 +76,10 @@ class DecisionMixin:
         goal = one_goal(
             recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
         )
-        model, names = copy(self), self._class_names
+        model, names = copy(self), self.class_names_
         if positive is not None:
-            model._named_positive = find_class(names, positive)
-        model.decision_ = goal and choose(*goal, names, model._positive(), self._held_out)
+            model.named_positive_ = find_class(names, positive)
+        model.decision_ = goal and choose(*goal, names, model.positive_index(), self._held_out)
         return model
 
     def with_held_out(self, X: TableLike, y: Any) -> Self:
@@ -87,7 +87,7 @@ class DecisionMixin:
 
         It serves a model that has no held-out predictions, and one whose rows have drifted.
         """
-        proba, names = self.predict_proba(X), self._class_names
+        proba, names = self.predict_proba(X), self.class_names_
         codes, unseen = label_codes(names, y)
         if unseen:
             raise InputError(f"Training never saw the labels {listed(unseen)}. Drop those rows.")
@@ -114,20 +114,20 @@ class DecisionMixin:
 
     def _held_out_rows(self, purpose: str) -> Predictions:
         check_is_fitted(self)
-        return need_held_out(self._held_out, purpose).predictions(self._class_names)
+        return need_held_out(self._held_out, purpose).predictions(self.class_names_)
 
-    def _decide(self, proba: Floats) -> Ints:
+    def decide(self, proba: Floats) -> Ints:
         return proba.argmax(axis=1) if self.decision_ is None else self.decision_.decide(proba)
 
-    def _positive(self) -> int | None:
+    def positive_index(self) -> int | None:
         """The class that was named, or else the rarer of two, where that is known."""
-        if self._named_positive is not None or self._held_out is None:
-            return self._named_positive
+        if self.named_positive_ is not None or self._held_out is None:
+            return self.named_positive_
         return self._held_out.predictions(()).rarer_of_two
 
     def _forget_decision(self) -> None:
         vars(self).update(_UNDECIDED)
 
     @property
-    def _class_names(self) -> list[str]:
+    def class_names_(self) -> list[str]:
         return [spelling(label) for label in self.classes_.tolist()]

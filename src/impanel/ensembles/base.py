@@ -59,7 +59,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
     def _member_columns(self) -> dict[str, Any]:
         """The columns of `describe` after the names, one of them "weight"."""
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         """What else a reader should know of the fitted model, as headings and short texts."""
         return {}
 
@@ -74,7 +74,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
     def predict(self, X: TableLike) -> Any:
         """The most probable class of each row, or the one that `with_decision` asked for."""
         proba = self.predict_proba(X)
-        return self.classes_[self._decide(proba)]
+        return self.classes_[self.decide(proba)]
 
     def member_weights(self, X: TableLike) -> Floats:
         """The weight of each of `members_` in each row's vote. Every row sums to 1."""
@@ -94,11 +94,11 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         self._remember_rows(data)
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
-        self.estimate_, self._named_positive = cv_results(estimate, positive), positive
+        self.estimate_, self.named_positive_ = cv_results(estimate, positive), positive
         self._held_out = HeldOut.of(estimate)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
-        table, n_jobs = self._encode(X), getattr(self, "n_jobs", None)
+        table, n_jobs = self.encode(X), getattr(self, "n_jobs", None)
         if len(table) == 1:  # limiting the libraries' threads would take a tenth of the time
             return function(table)
         return np.concatenate(

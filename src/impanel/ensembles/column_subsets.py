@@ -10,9 +10,9 @@ from sklearn.compose import ColumnTransformer
 
 from .._storable import storable
 from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
+from ..encoding.encoder import Encoder
 from ..members.fitting import encoding_for
 from ..tables.dataset import Dataset
-from ..tables.encoder import Encoder
 from ..tables.schema import Table, take_columns
 
 

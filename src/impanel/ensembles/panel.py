@@ -58,7 +58,7 @@ class PanelClassifier(TableClassifier):
     def _member_columns(self) -> dict[str, Any]:
         return self._about_members
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         facts = {"Selector": f"{type(self.selector_).__name__}, {self.voting_} votes"}
         return facts | {f"Failed: {name}": error for name, error in self.failures_.items()}
 

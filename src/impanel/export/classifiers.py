@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 
 from ..auto import AutoClassifier
+from ..encoding.encoder import Encoder
 from ..ensembles.boosting import AdaCostClassifier, DampedAdaBoostClassifier
 from ..ensembles.boosting.base import BoostedClassifier
 from ..ensembles.boosting.vote import Vote
@@ -19,19 +20,18 @@ from ..ensembles.selective import SelectiveClassifier
 from ..members.base import Softmax
 from ..members.panel import Voter
 from ..selection.base import StaticSelector
-from ..tables.encoder import Encoder
-from .columns import Rows
+from .columns import GraphTable
 from .graph import NotExportableError, Value
 from .members import softmax, worst_margins
 from .parts import margins, predict_proba, scores, transform
 from .trees import sums
 
 
-def _view(rows: Rows, encoder: Encoder | None) -> Value | Rows:
+def _view(rows: GraphTable, encoder: Encoder | None) -> Value | GraphTable:
     return rows if encoder is None else rows.encoded(encoder)
 
 
-def _ballots(voters: list[Voter], view: Callable[[Voter], Value | Rows]) -> list[Value]:
+def _ballots(voters: list[Voter], view: Callable[[Voter], Value | GraphTable]) -> list[Value]:
     ballots, refused = [], []
     for voter in voters:
         try:
@@ -44,7 +44,7 @@ def _ballots(voters: list[Voter], view: Callable[[Voter], Value | Rows]) -> list
 
 
 @predict_proba.of(SelectiveClassifier)
-def _panel(model: PanelClassifier, rows: Rows) -> Value:
+def _panel(model: PanelClassifier, rows: GraphTable) -> Value:
     selector, panel = model.selector_, model.panel_
     if not isinstance(selector, StaticSelector):
         raise NotExportableError(f"{type(selector).__name__}, which selects members for each row")
@@ -59,14 +59,14 @@ def _panel(model: PanelClassifier, rows: Rows) -> Value:
 
 
 @predict_proba.of(AutoClassifier)
-def _auto(model: AutoClassifier, rows: Rows) -> Value:
+def _auto(model: AutoClassifier, rows: GraphTable) -> Value:
     return transform(model.calibration_, _panel(model, rows))
 
 
 @predict_proba.of(AdaCostClassifier, DampedAdaBoostClassifier)
-def _booster(model: BoostedClassifier, rows: Rows) -> Value:
+def _booster(model: BoostedClassifier, rows: GraphTable) -> Value:
     subsets, kept = model._subsets, model._columns
-    X: Value | Rows = rows
+    X: Value | GraphTable = rows
     if isinstance(subsets, EncodedSubsets):
         X = transform(subsets.encoder, rows).columns(np.flatnonzero(np.isin(subsets.sources, kept)))
     elif len(kept) < len(rows.schema.used):
@@ -87,14 +87,14 @@ def _vote(vote: Vote, X: Value) -> Value:
 
 
 @predict_proba.of(MinMaxClassifier)
-def _min_max(model: MinMaxClassifier, rows: Rows) -> Value:
+def _min_max(model: MinMaxClassifier, rows: GraphTable) -> Value:
     of_classes = scores(model._network, rows)
     factors = of_classes.argmax().look_up(model._inverse_temperatures[:, None])
     return softmax(of_classes * factors)
 
 
 @scores.of(MinMaxNetwork)
-def _modular_network(network: MinMaxNetwork, rows: Rows) -> Value:
+def _modular_network(network: MinMaxNetwork, rows: GraphTable) -> Value:
     if network.cleaners:
         raise NotExportableError("MinMaxClassifier with clean=True")
     seen = rows if network.columns is None else rows.of_columns(network.columns)
@@ -137,7 +137,7 @@ def _best_worst(own: Value, starts: np.ndarray, reach: np.ndarray, heights: Valu
 
 
 @margins.of(Separate)
-def _separate_modules(modules: Separate, X: Value | Rows) -> Value:
+def _separate_modules(modules: Separate, X: Value | GraphTable) -> Value:
     ballots = _ballots(modules.voters, lambda _: X)
     logs = ballots[0].graph.hstack(ballots).op("Max", np.finfo(float).tiny).op("Log")
     firsts = 2 * np.arange(len(ballots))

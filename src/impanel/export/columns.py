@@ -17,7 +17,7 @@ _LOWER_ASCII = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class GraphTable:
     """The twin of a `Table`."""
 
     schema: Schema
@@ -34,12 +34,12 @@ class Rows:
         """Members share encoders, and encoders share steps."""
         return self.once(step, lambda: transform(step, self))
 
-    def block(self, cut: Callable[[Value], Value]) -> "Rows":
-        return Rows(self.schema, cut(self.matrix), {j: cut(v) for j, v in self.texts.items()})
+    def block(self, cut: Callable[[Value], Value]) -> "GraphTable":
+        return GraphTable(self.schema, cut(self.matrix), {j: cut(v) for j, v in self.texts.items()})
 
-    def of_columns(self, columns: Ints) -> "Rows":
+    def of_columns(self, columns: Ints) -> "GraphTable":
         texts = {i: self.texts[j] for i, j in enumerate(columns.tolist()) if j in self.texts}
-        return Rows(self.schema.of_columns(columns), self.matrix.columns(columns), texts)
+        return GraphTable(self.schema.of_columns(columns), self.matrix.columns(columns), texts)
 
 
 def input_names(schema: Schema) -> list[str]:
@@ -58,7 +58,7 @@ def takes_strings(schema: Schema) -> list[bool]:
     return [schema.kinds[i] in (CATEGORY, TEXT) for i in schema.used]
 
 
-def read_inputs(graph: Graph, schema: Schema) -> Rows:
+def read_inputs(graph: Graph, schema: Schema) -> GraphTable:
     strings = takes_strings(schema)
     inputs = [
         graph.input(name, str if is_string else float)
@@ -68,7 +68,9 @@ def read_inputs(graph: Graph, schema: Schema) -> Rows:
     for j in np.flatnonzero(strings):
         # Free text has no categories. Its length, which only dynamic rules read, is left out.
         columns[j] = _codes(inputs[j], schema.categories[schema.used[j]])
-    return Rows(schema, _tame(graph.hstack(columns)), {j: inputs[j] for j in schema.text_columns})
+    return GraphTable(
+        schema, _tame(graph.hstack(columns)), {j: inputs[j] for j in schema.text_columns}
+    )
 
 
 def _codes(cells: Value, known: list[str]) -> Value:
@@ -97,7 +99,7 @@ def _tame(matrix: Value) -> Value:
     return (size < LARGEST_NUMBER).where(matrix, large)
 
 
-def as_numbers(X: Rows | Value) -> Value:
+def as_numbers(X: GraphTable | Value) -> Value:
     """What a member that reads the user's own table gets, if that is all numbers."""
     if isinstance(X, Value):
         return X
@@ -106,13 +108,13 @@ def as_numbers(X: Rows | Value) -> Value:
     return X.matrix
 
 
-def as_rows(X: Rows | Value, schema: Schema) -> Rows:
+def as_rows(X: GraphTable | Value, schema: Schema) -> GraphTable:
     """The table as a classifier within a classifier reads it, through a schema of its own."""
-    if isinstance(X, Rows) and X.schema is schema:
+    if isinstance(X, GraphTable) and X.schema is schema:
         return X
     if isinstance(X, Value):
         matrix = X if len(schema.used) == len(schema.names) else X.columns(schema.used)
-        return Rows(schema, _tame(matrix))
+        return GraphTable(schema, _tame(matrix))
     outer = X.schema
     if [outer.kinds[i] for i in outer.used] != schema.kinds or schema.texts:
         raise NotExportableError("a classifier that reads the columns differently")
@@ -124,4 +126,4 @@ def as_rows(X: Rows | Value, schema: Schema) -> Rows:
             [*map(Lookup(schema.categories[j]).find, outer.categories[outer.used[j]]), -1]
         )
         columns[j] = columns[j].filled(-1.0).cast(int).look_up(np.where(codes < 0, np.nan, codes))
-    return Rows(schema, X.matrix.graph.hstack(columns))
+    return GraphTable(schema, X.matrix.graph.hstack(columns))

@@ -17,7 +17,7 @@ from ..members.linear import Linear
 from ..members.neighbors import Neighbors
 from ..members.network import Network
 from ..members.trees import Trees
-from .columns import Rows, as_numbers, as_rows
+from .columns import GraphTable, as_numbers, as_rows
 from .graph import NotExportableError, Value
 from .parts import margins, predict_proba, scores, transform
 from .trees import sums
@@ -34,7 +34,7 @@ def _per_class(X: Value, width: int) -> Value:
 
 
 @predict_proba.of(Constant)
-def _constant(member: Constant, X: Value | Rows) -> Value:
+def _constant(member: Constant, X: Value | GraphTable) -> Value:
     return (X if isinstance(X, Value) else X.matrix).per_row(member.proba)
 
 
@@ -51,7 +51,7 @@ def _average(member: Average, X: Value) -> Value:
 
 
 @predict_proba.of(Partial)
-def _partial(member: Partial, X: Value | Rows) -> Value:
+def _partial(member: Partial, X: Value | GraphTable) -> Value:
     if member.columns is not None:
         X = X.columns(member.columns) if isinstance(X, Value) else X.of_columns(member.columns)
     return predict_proba(member.member, X) @ np.eye(member.n_classes)[member.classes]
@@ -70,7 +70,7 @@ def _calibration(calibration: Calibration, proba: Value) -> Value:
 
 
 @predict_proba.of(Chain)
-def _chain(chain: Chain, X: Value | Rows) -> Value:
+def _chain(chain: Chain, X: Value | GraphTable) -> Value:
     for step in chain.steps:
         if type(step) not in transform.parts:
             raise NotExportableError(f"a pipeline with {type(step).__name__}")
@@ -85,7 +85,7 @@ def _chain(chain: Chain, X: Value | Rows) -> Value:
 
 @predict_proba.of(EstimatorMember)
 @scores.of(EstimatorMember)
-def _estimator(member: EstimatorMember, X: Value | Rows) -> Value:
+def _estimator(member: EstimatorMember, X: Value | GraphTable) -> Value:
     if not isinstance(member.estimator, TableClassifier):
         raise NotExportableError(type(member.estimator).__name__)
     return predict_proba(member.estimator, as_rows(X, member.estimator.schema_))

@@ -8,7 +8,7 @@ from .graph import NotExportableError, Value
 F = TypeVar("F", bound=Callable[..., Value])
 
 
-class Method:
+class ExportedMethod:
     """The twin in the graph of a method that several kinds have."""
 
     def __init__(self) -> None:
@@ -29,4 +29,9 @@ class Method:
         return self.parts[type(stored)](stored, X)
 
 
-transform, scores, margins, predict_proba = Method(), Method(), Method(), Method()
+transform, scores, margins, predict_proba = (
+    ExportedMethod(),
+    ExportedMethod(),
+    ExportedMethod(),
+    ExportedMethod(),
+)

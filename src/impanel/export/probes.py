@@ -11,15 +11,15 @@ from sklearn.base import BaseEstimator
 
 from .._kernels.trees import SPLITS_CATEGORIES
 from .._typing import Floats, Ints
+from ..encoding.encoder import Encoder
+from ..encoding.scaling import AffineScaler, RankScaler
+from ..encoding.steps.numbers import Numbers
+from ..encoding.steps.text import NGrams
 from ..ensembles.base import TableClassifier
 from ..ensembles.minmax.network import MinMaxNetwork
 from ..members.base import Partial
 from ..members.trees import Trees
-from ..tables.encoder import Encoder
-from ..tables.scaling import AffineScaler, RankScaler
 from ..tables.schema import LARGEST_NUMBER, Schema
-from ..tables.steps.numbers import Numbers
-from ..tables.steps.text import NGrams
 from .columns import takes_strings
 
 N_ROWS = 400

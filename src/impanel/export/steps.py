@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from ..encoding.encoder import Encoder
+from ..encoding.scaling import AffineScaler, RankScaler
+from ..encoding.steps.categories import CategoryCode, Indicators
+from ..encoding.steps.crosses import Cross
+from ..encoding.steps.dates import DateParts
+from ..encoding.steps.numbers import MissingFlags, Numbers
 from ..members.chain import Filler
-from ..tables.encoder import Encoder
-from ..tables.scaling import AffineScaler, RankScaler
-from ..tables.steps.categories import CategoryCode, Indicators
-from ..tables.steps.crosses import Cross
-from ..tables.steps.dates import DateParts
-from ..tables.steps.numbers import MissingFlags, Numbers
-from .columns import Rows
+from .columns import GraphTable
 from .graph import Value
 from .parts import transform
 
@@ -17,12 +17,12 @@ _DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats
 
 
 @transform.of(Encoder)
-def _encoder(encoder: Encoder, rows: Rows) -> Value:
+def _encoder(encoder: Encoder, rows: GraphTable) -> Value:
     return rows.matrix.graph.hstack([rows.encoded(step) for step in encoder.steps])
 
 
 @transform.of(Numbers)
-def _numbers(step: Numbers, rows: Rows) -> Value:
+def _numbers(step: Numbers, rows: GraphTable) -> Value:
     X = rows.matrix.columns(step.columns)
     return _finished(step, X.filled(0.0) if rows.schema.sparse and step.fill_sparse else X)
 
@@ -33,7 +33,7 @@ def _finished(step: Numbers, X: Value) -> Value:
 
 
 @transform.of(DateParts)
-def _date_parts(step: DateParts, rows: Rows) -> Value:
+def _date_parts(step: DateParts, rows: GraphTable) -> Value:
     days = rows.matrix.columns(step.columns)
     whole = days.op("Floor")
     number = whole.filled(0.0).cast(int)
@@ -49,22 +49,22 @@ def _date_parts(step: DateParts, rows: Rows) -> Value:
 
 
 @transform.of(MissingFlags)
-def _missing_flags(step: MissingFlags, rows: Rows) -> Value:
+def _missing_flags(step: MissingFlags, rows: GraphTable) -> Value:
     return rows.matrix.columns(step.columns).op("IsNaN").cast(float)
 
 
 @transform.of(CategoryCode)
-def _category_code(step: CategoryCode, rows: Rows) -> Value:
+def _category_code(step: CategoryCode, rows: GraphTable) -> Value:
     return _codes(rows, step.column).look_up(step.slots).look_up(step.values)
 
 
 @transform.of(Indicators)
-def _indicators(step: Indicators, rows: Rows) -> Value:
+def _indicators(step: Indicators, rows: GraphTable) -> Value:
     return _codes(rows, step.column).op("Mod", step.n_slots).one_hot(step.n_slots)
 
 
 @transform.of(Cross)
-def _cross(step: Cross, rows: Rows) -> Value:
+def _cross(step: Cross, rows: GraphTable) -> Value:
     digits = [_codes(rows, j).op("Mod", n) for j, n in zip(step.columns, step.sizes, strict=True)]
     keys = digits[0]
     for digit, size in zip(digits[1:], step.sizes[1:], strict=True):
@@ -73,7 +73,7 @@ def _cross(step: Cross, rows: Rows) -> Value:
     return places.look_up(np.pad(step.values, [(0, 1), (0, 0)]))
 
 
-def _codes(rows: Rows, column: int) -> Value:
+def _codes(rows: GraphTable, column: int) -> Value:
     """A column's category codes as a vector, with -1 for a missing cell."""
     whole = rows.once("codes", lambda: rows.matrix.filled(-1.0).cast(int))
     return rows.once(("codes", column), lambda: whole.op("Gather", column, axis=1))

@@ -12,10 +12,10 @@ from operator import add
 
 import numpy as np
 
+from ..encoding.steps.text import NGrams, TextScores
 from ..limits import MAX_TEXT_CHARACTERS
-from ..tables.steps.text import NGrams, TextScores
 from ..tables.texts import WORD_PATTERN, WORDS, folded
-from .columns import Rows
+from .columns import GraphTable
 from .graph import Value
 from .parts import transform
 
@@ -23,13 +23,13 @@ _SPACE, _UNKNOWN = ord(" "), -1
 
 
 @transform.of(TextScores)
-def _text_scores(step: TextScores, rows: Rows) -> Value:
+def _text_scores(step: TextScores, rows: GraphTable) -> Value:
     pairs = zip(step.ngrams, step.weights, strict=True)
     return reduce(add, [rows.encoded(ngrams) @ weights for ngrams, weights in pairs])
 
 
 @transform.of(NGrams)
-def _ngrams(step: NGrams, rows: Rows) -> Value:
+def _ngrams(step: NGrams, rows: GraphTable) -> Value:
     if not step.vocabulary:
         return rows.matrix.per_row(np.zeros(0))
     characters = rows.once(("characters", step.column), lambda: _split(rows.texts[step.column]))

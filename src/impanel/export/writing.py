@@ -72,7 +72,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         **{kind: how for kind, how in _HOW_TO_PASS.items() if kind in kinds.values()},
     }
     if model.decision_ is not None:
-        metadata["decision"] = model.decision_.rule_text(model._class_names)
+        metadata["decision"] = model.decision_.rule_text(model.class_names_)
     return graph.model(metadata, producer_name="impanel", producer_version=__version__)
 
 

@@ -99,7 +99,7 @@ class BlockFeatureSelector(SelectorMixin, TableTransformer):
     def transform(self, X: TableLike) -> TableLike:
         """The kept columns as they were given. A frame stays one, so that its types survive."""
         X = as_table(X)
-        table, kept = self._encode(X), self.get_support(indices=True)
+        table, kept = self.encode(X), self.get_support(indices=True)
         return table.source.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
 
     def _get_support_mask(self) -> Bools:

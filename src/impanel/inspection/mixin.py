@@ -33,9 +33,9 @@ class InspectionMixin:
     classes_: Any
     _held_out: Any
     _rows_per_block: int
-    _encode: Callable[..., Table]
+    encode: Callable[..., Table]
     _proba: Callable[..., Floats]
-    _decide: Callable[..., Ints]
+    decide: Callable[..., Ints]
 
     _background: Background | None = None
     _profile: Profile | None = None
@@ -50,7 +50,7 @@ class InspectionMixin:
         training rows that the model keeps, or the rows `background`. They describe the model,
         not causes. A row takes some thousands of predictions, and depends on no other row.
         """
-        table = self._encode(X)
+        table = self.encode(X)
         return Explanation.of(self._explainer(background, random_state), table, self.classes_)
 
     def drift(self, X: TableLike, *, background: TableLike = None) -> pd.DataFrame:
@@ -60,7 +60,7 @@ class InspectionMixin:
         change that is both significant and sizeable, and `change` describes it. Those come
         first, in the order of `reliance`, the column's share in the model's predictions.
         """
-        table, check = self._encode(X), self._drift_check(background)
+        table, check = self.encode(X), self._drift_check(background)
         check.add(table, self._count_predicted(table))
         return Findings(check).frame(self._reliance_or_that_on(background), self.classes_)
 
@@ -92,11 +92,11 @@ class InspectionMixin:
     def _reliance_or_that_on(self, background: TableLike) -> Floats:
         if self._reliance is not None:
             return self._reliance
-        return self._explainer_against(_sample(self._encode(background), MOST_ROWS)).reliance()
+        return self._explainer_against(_sample(self.encode(background), MOST_ROWS)).reliance()
 
     def _explainer(self, background: TableLike = None, random_state: Seed = 0) -> Explainer:
         if background is not None:
-            given = self._encode(background)
+            given = self.encode(background)
             if len(given) > MAX_BACKGROUND_ROWS:
                 note(
                     f"Drew {MAX_BACKGROUND_ROWS} of the background's {len(given):,} rows. "
@@ -113,7 +113,7 @@ class InspectionMixin:
 
     def _drift_check(self, background: TableLike = None) -> DriftCheck:
         if background is not None:
-            table = self._encode(background)
+            table = self.encode(background)
             predicted = self._count_predicted(table)
             return DriftCheck(self.schema_, Profile.of_any(table), predicted, held_out=False)
         if self._profile is None:
@@ -129,11 +129,11 @@ class InspectionMixin:
         # New rows come in the classes' own numbers, however those were weighted or thinned.
         weight = self._class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
         weight *= weight.sum() / (weight @ weight)  # as many equal rows as would tell as much
-        return np.bincount(self._decide(held_out.proba), weight, len(self.classes_)).astype(float)
+        return np.bincount(self.decide(held_out.proba), weight, len(self.classes_)).astype(float)
 
     def _count_predicted(self, table: Table) -> Ints:
         def count(rows: slice) -> Ints:
-            decided = self._decide(self._proba(table.take(rows)))
+            decided = self.decide(self._proba(table.take(rows)))
             return np.bincount(decided, minlength=len(self.classes_))
 
         n_jobs = getattr(self, "n_jobs", None)

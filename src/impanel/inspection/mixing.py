@@ -80,7 +80,7 @@ class Mixer:
 
 
 def _sparse_frame(matrix: Matrix, names: Any) -> pd.DataFrame:
-    from ..tables.reading.sparse import sparse_columns  # loads the readers
+    from ..io.reading.sparse import sparse_columns  # loads the readers
 
     return pd.DataFrame(dict(zip(names, sparse_columns(matrix), strict=True)))
 

@@ -6,7 +6,7 @@ import pandas as pd
 from .._typing import Ints
 from ..tables.schema import Table
 from .explainer import Explainer
-from .wording import cell_text, signed, strongest_words
+from .wording import describe_cell, signed, strongest_words
 
 
 def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) 
             if is_text and (words := strongest_words(explainer.words(row, j), label, value)):
                 found.append(f"{names[j]} has {words} ({signed(value)})")
             else:
-                found.append(f"{names[j]} = {cell_text(row, 0, j)} ({signed(value)})")
+                found.append(f"{names[j]} = {describe_cell(row, 0, j)} ({signed(value)})")
         return found + [""] * (most - len(found))
 
     headings = [f"reason_{rank + 1}" for rank in range(most)]

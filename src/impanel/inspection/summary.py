@@ -10,13 +10,13 @@ from ..tables.schema import Schema, Table
 from .effects import Effect
 from .explainer import Explainer
 from .explanation import Explanation
-from .wording import cell_text
+from .wording import describe_cell
 
 _MOST_VALUES = 20_000_000
 _MOST_WORDS = 8
 
 
-def affordable_rows(schema: Schema, n_classes: int, most: int) -> int:
+def rows_to_explain(schema: Schema, n_classes: int, most: int) -> int:
     """How many rows a summary explains. Wide rows take long, and many classes take room."""
     width = len(schema.used)
     by_time = most if width <= 100 else max(most * 100 // width, most // 10)
@@ -47,7 +47,11 @@ def row_record(explanation: Explanation, label: int) -> dict[str, Any]:
     columns = []
     for j in np.argsort(-np.abs(values), kind="stable")[: np.count_nonzero(values)].tolist():
         name = schema.used_names[j]
-        record = {"column": name, "value": cell_text(table, 0, j), "contribution": float(values[j])}
+        record = {
+            "column": name,
+            "value": describe_cell(table, 0, j),
+            "contribution": float(values[j]),
+        }
         if words := explanation.words[0].get(name):
             pushes = [(word, float(of[label])) for word, of in words.items() if of[label]]
             record["words"] = dict(sorted(pushes, key=lambda pair: -abs(pair[1]))[:_MOST_WORDS])

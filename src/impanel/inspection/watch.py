@@ -25,9 +25,9 @@ def watched(model: InspectionMixin, chunks: Iterable[tuple[Any, Any]]) -> Iterat
         share = share or _ROWS_OF_A_CHUNK / len(features)  # the same for every chunk
         if len(rows := np.flatnonzero(random.random(len(features)) < share)):
             if model.schema_.sparse:  # taking rows of so many columns costs more than encoding all
-                check.add(model._encode(features).take(rows))
+                check.add(model.encode(features).take(rows))
             else:
-                check.add(model._encode(features.iloc[rows]))
+                check.add(model.encode(features.iloc[rows]))
         yield chunk
     if check.counts is not None and check.counts.rows >= _FEWEST_ROWS:
         _note_clear_changes(model, Findings(check))

@@ -32,7 +32,7 @@ def value_text(schema: Schema, column: int, value: float) -> str:
     return f"{number} s" if notation.form == DURATION else number
 
 
-def cell_text(table: Table, row: int, column: int) -> str:
+def describe_cell(table: Table, row: int, column: int) -> str:
     schema, value = table.schema, float(table.matrix[row, column])
     if column in table.texts and (string := " ".join(string_at(table, row, column).split())):
         return string if len(string) <= _LONGEST_TEXT else f"{string[: _LONGEST_TEXT - 1]}…"

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._storable import storable
 from .._typing import Floats, Matrix, TableLike
-from ..tables.scaling import AffineScaler
+from ..encoding.scaling import AffineScaler
 from .base import Member
 
 

@@ -15,9 +15,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._typing import Estimator, Floats, Ints, TableLike
+from ..encoding.encoder import Encoding
 from ..errors import InputError
 from ..folds import stratified_folds, stratified_holdout
-from ..tables.encoder import Encoding
 from ..tables.schema import take, take_columns
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature

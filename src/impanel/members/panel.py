@@ -10,10 +10,10 @@ from .._kernels.jit import for_rows
 from .._kernels.trees import deal_columns
 from .._storable import require, storable
 from .._typing import Floats, Matrix
+from ..encoding.encoder import Encoder
+from ..encoding.steps.base import Step
 from ..errors import InputError
-from ..tables.encoder import Encoder
 from ..tables.schema import Table
-from ..tables.steps.base import Step
 from .base import Member
 from .trees import Trees, join
 

@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from .._typing import Estimator, TableLike
-from ..tables.scaling import AffineScaler
+from ..encoding.scaling import AffineScaler
 from .agreement import same_numbers, sample_rows
 from .chain import Filler, as_matrix
 

@@ -22,9 +22,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from .._typing import Estimator, Ints
+from ..encoding.encoder import Encoding
 from ..errors import InputError, listed
 from ..members.fitting import encoding_for
-from ..tables.encoder import Encoding
 
 ENSEMBLES = (BaggingClassifier, RandomForestClassifier, ExtraTreesClassifier)
 

@@ -119,9 +119,9 @@ class Pool:
                 if keep := (self._racing or self.in_sample) and not again and not part[0]:
                     first_folds[candidate.name] = folds[0]
                 seconds = patience and patience * len(part) / len(splits)
-                must = not self._sums and candidate is candidates[0]
+                is_required = not self._sums and candidate is candidates[0]
                 lazy = [LazyFold(fold, candidate) for fold in folds]
-                yield candidate, lazy, seed, self.deadline, seconds, keep, must
+                yield candidate, lazy, seed, self.deadline, seconds, keep, is_required
 
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
         for (candidate, _), of_task in zip(plan, self._run(tasks(), len(plan), label), strict=True):
@@ -143,8 +143,8 @@ class Pool:
         name, first = candidate.name, outcomes[0]
         if all(outcome.proba is not None for outcome in outcomes):
             self.add_votes(name, out_of_fold(outcomes, splits))
-            taught = candidate.estimator if first.taught is None else first.taught
-            self.candidates.setdefault(name, replace(candidate, estimator=taught))
+            tuned = candidate.estimator if first.tuned is None else first.tuned
+            self.candidates.setdefault(name, replace(candidate, estimator=tuned))
             if fold is not None and first.member is not None:
                 voter = Voter(name, first.member, fold.encoder(candidate.encoding))
                 self._stand_ins[name] = voter, len(fold.train), first.seconds or 0.0

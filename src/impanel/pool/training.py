@@ -10,13 +10,13 @@ import numpy as np
 
 from .._deadline import NEVER, Deadline
 from .._typing import Estimator, Floats, Ints
+from ..encoding.encoder import Encoder, Encoding, StepCache
 from ..folds import Split, stratified_sample
 from ..members.base import Member
 from ..members.fitting import fit_member, fresh_copy, takes_weights
 from ..members.learner import FoldLearner, Learner, Rows
 from ..members.panel import checked_proba
 from ..tables.dataset import Dataset
-from ..tables.encoder import Encoder, Encoding, StepCache
 from .candidates import Candidate
 
 
@@ -84,7 +84,7 @@ class Outcome:
     proba: Floats | None = None  # on the fold's test rows
     seconds: float | None = None
     error: str = ""
-    taught: Estimator = None  # the estimator, if the folds told it how to train on all rows
+    tuned: Estimator = None  # the estimator, if the folds told it how to train on all rows
     out_of_bag: float = np.nan  # the member's own estimate of its accuracy
 
 
@@ -95,25 +95,25 @@ def train(
     deadline: Deadline = NEVER,
     seconds: float | None = None,
     keep: bool = True,
-    must: bool = False,
+    is_required: bool = False,
 ) -> list[Outcome]:
     """An outcome for each fold, within `seconds` if the member can be hurried.
 
-    Nothing starts after the deadline unless it `must`. Without `keep` no member is sent back.
+    After the deadline only a member that `is_required` starts. Without `keep` none is sent back.
     """
-    if deadline.passed and not must:
+    if deadline.passed and not is_required:
         return [Outcome()] * len(folds)
     started = time.perf_counter()
     try:
         loaded = [fold.load() for fold in folds]
         classes = None if loaded[0].own_labels else loaded[0].classes
-        estimator, taught = fresh_copy(candidate.estimator, seed, classes), None
+        estimator, tuned = fresh_copy(candidate.estimator, seed, classes), None
         if isinstance(estimator, Learner):
             estimator.by(Deadline(seconds, within=deadline.share(0.9)))
         pairs = [(fold.train, fold.test) for fold in loaded if fold.test is not None]
         if isinstance(estimator, FoldLearner) and pairs:
             members = estimator.fit_folds(pairs, len(loaded[0].classes))
-            taught = estimator.by(NEVER)
+            tuned = estimator.by(NEVER)
         else:
             copies = [estimator, *(deepcopy(estimator) for _ in loaded[1:])]
             members = [
@@ -126,7 +126,7 @@ def train(
         return [Outcome(error=describe_error(error))] * len(folds)
     shared = Outcome(
         seconds=(time.perf_counter() - started) / len(folds),
-        taught=taught,
+        tuned=tuned,
         out_of_bag=getattr(estimator, "oob_score_", np.nan),
     )
     return [

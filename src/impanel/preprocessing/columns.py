@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from .._typing import Bools, Floats, Matrix, TableLike
+from ..io.reading.sparse import sparse_columns
 from ..tables.cells import NUMBER
-from ..tables.reading.sparse import sparse_columns
 from ..tables.schema import Schema, Table
 
 

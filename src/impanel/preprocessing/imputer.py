@@ -55,7 +55,7 @@ class NewtonImputer(TableTransformer):
 
     def transform(self, X: TableLike) -> TableLike:
         X = as_table(X)
-        table = self._encode(X)
+        table = self.encode(X)
         filled = in_form_of(X, table, self._interpolation.transform(table.matrix))
         for j, mode in self._modes.items():
             if isinstance(filled, pd.DataFrame):

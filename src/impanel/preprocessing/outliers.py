@@ -74,7 +74,7 @@ class OutlierMasker(TableTransformer):
 
     def transform(self, X: TableLike) -> TableLike:
         X = as_table(X)
-        table = self._encode(X)
+        table = self.encode(X)
         return in_form_of(X, table, self._fences.transform(table.matrix))
 
     @property

@@ -79,11 +79,11 @@ class MetaDes(CompetenceSelector):
         if not len(rows) or votes.n_rows < 2:
             return
         rows = rows[:: 1 + len(rows) * votes.n_members // _MOST_EXAMPLES]
-        taught = votes.of_rows(rows)
-        region = Region(taught, self.record_, partial(self._search_others, rows))
-        _, alike = _others(rows, *self.profiles_.nearest(taught, self._reach(self.n_profiles) + 1))
+        sample = votes.of_rows(rows)
+        region = Region(sample, self.record_, partial(self._search_others, rows))
+        _, alike = _others(rows, *self.profiles_.nearest(sample, self._reach(self.n_profiles) + 1))
         X = np.column_stack([feature.ravel() for feature in self._features(region, alike)])
-        weight = taught.sample_weight
+        weight = sample.sample_weight
         weight = None if weight is None else np.repeat(weight / weight.mean(), votes.n_members)
         model = LogisticRegression(solver="newton-cholesky").fit(X, hits[rows].ravel(), weight)
         self.coef_, self.intercept_ = model.coef_[0].astype(np.float32), float(model.intercept_[0])

@@ -59,15 +59,15 @@ _KINDS_BY_MODULE = {
     "selection.semi_dynamic": "semi_dynamic",
     "selection.simple": "all single_best",
     "selection.space": "row_space",
-    "tables.encoder": "encoder",
+    "encoding.encoder": "encoder",
     "tables.notation.record": "notation",
-    "tables.scaling": "affine_scaler rank_scaler",
+    "encoding.scaling": "affine_scaler rank_scaler",
     "tables.schema": "schema",
-    "tables.steps.categories": "category_code indicators",
-    "tables.steps.crosses": "cross",
-    "tables.steps.dates": "date_parts",
-    "tables.steps.numbers": "numbers missing_flags",
-    "tables.steps.text": "ngrams text_scores",
+    "encoding.steps.categories": "category_code indicators",
+    "encoding.steps.crosses": "cross",
+    "encoding.steps.dates": "date_parts",
+    "encoding.steps.numbers": "numbers missing_flags",
+    "encoding.steps.text": "ngrams text_scores",
 }
 MODULES = {kind: module for module, kinds in _KINDS_BY_MODULE.items() for kind in kinds.split()}
 

@@ -27,7 +27,7 @@ class TableEstimator(BaseEstimator):
             raise AttributeError("feature_names_in_ exists only after a fit on a frame")
         return np.array(self.schema_.names, dtype=object)
 
-    def _encode(self, X: TableLike) -> Table:
+    def encode(self, X: TableLike) -> Table:
         if not self.__sklearn_is_fitted__():  # the check itself takes as long as a member
             check_is_fitted(self)
         table = plain_records(self.schema_, X)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .dependence import dependence_in
-from .reading.names import find_column, find_columns
+from .names import find_column, find_columns
 
 
 def columns_by_role(

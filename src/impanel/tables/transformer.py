@@ -9,8 +9,8 @@ from .schema import Table
 
 
 class TableTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    def _encode(self, X: TableLike) -> Table:
-        table = super()._encode(X)
+    def encode(self, X: TableLike) -> Table:
+        table = super().encode(X)
         if self.schema_.named or not isinstance(table.source, pd.DataFrame):
             return table
         # Columns that were found by position go by the names that `get_feature_names_out` gives.

@@ -109,10 +109,10 @@ class AdaCostClassifier(BoostedClassifier):
             costs = costs * balancing(part.y, weight)
         return replace(part, weight=weight * costs), costs
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         kept, offered = self._rows_kept
         thinned = {"Undersampled": f"to {kept:,} of {offered:,} rows"} if kept < offered else {}
-        return super()._facts() | thinned
+        return super().facts() | thinned
 
     def _rivals(self) -> dict[str, Estimator]:
         settings = self.get_params(deep=False)

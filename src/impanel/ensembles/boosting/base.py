@@ -21,7 +21,7 @@ from ...tables.schema import Table
 from ..base import TableClassifier
 from ..column_subsets import ColumnSubsets, subsets_for
 from ..settings import check_number
-from .loop import USELESS, Step, boost, normalised
+from .loop import USELESS, BoostingStep, boost, normalised
 from .stopping import Patience, set_aside
 from .trainer import RoundTrainer, check_estimator
 from .updates import Update
@@ -65,7 +65,7 @@ class BoostedClassifier(TableClassifier):
 
     def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
         """The probabilities after each round."""
-        table = self._encode(X)
+        table = self.encode(X)
         for votes in self._vote.staged(self._read(table)):
             yield softmax(self._inverse_temperature * votes, axis=1)
 
@@ -127,7 +127,9 @@ class BoostedClassifier(TableClassifier):
         self._remember(train)
         return votes
 
-    def _keep(self, steps: Iterator[Step], train: Dataset, patience: Patience | None) -> Floats:
+    def _keep(
+        self, steps: Iterator[BoostingStep], train: Dataset, patience: Patience | None
+    ) -> Floats:
         rounds: list[Round] = []
         votes, rows = np.zeros((len(train), train.n_classes)), np.arange(len(train))
         reason = "it reached n_estimators"
@@ -164,7 +166,7 @@ class BoostedClassifier(TableClassifier):
             "weighted training error": self.estimator_errors_,
         }
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         return {"Rounds": f"{len(self._vote.rounds):,}; stopped because {self.stop_reason_}"}
 
 

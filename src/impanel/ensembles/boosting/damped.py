@@ -163,9 +163,9 @@ class DampedAdaBoostClassifier(BoostedClassifier):
             model._damped(train, train.take(np.arange(0)), columns)
         return model._votes(test.table).argmax(axis=1)
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         dropped = np.delete(self.schema_.used_names, self._columns)
-        return super()._facts() | ({"Filtered out": listed(dropped)} if len(dropped) else {})
+        return super().facts() | ({"Filtered out": listed(dropped)} if len(dropped) else {})
 
     def _rivals(self) -> dict[str, Estimator]:
         same_members = clone(self).set_params(min_gain=0.0, min_accuracy=None, scale=self._scale)

@@ -19,7 +19,7 @@ _LARGEST_EXPONENT = 600  # e^709 overflows
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class BoostingStep:
     """A round, with what only training knows of it."""
 
     round: Round
@@ -39,7 +39,7 @@ def boost(
     start: Floats,
     update: Update,
     learning_rate: float,
-) -> Iterator[Step]:
+) -> Iterator[BoostingStep]:
     """Rounds of SAMME, without end unless a step names one.
 
     The arithmetic is ordered as scikit-learn's is: a last digit can decide between two splits.
@@ -54,10 +54,10 @@ def boost(
         odds = np.log((1 - error) / error) + np.log(n_classes - 1.0) if 0 < error < 1 else 0.0
         if odds <= 0 or error >= 1 - 1 / n_classes:
             ending = USELESS if error else PERFECT
-            yield Step(Round(name, member, 1.0, error), said, ending)
+            yield BoostingStep(Round(name, member, 1.0, error), said, ending)
             return
         alpha = float(learning_rate * odds)
-        yield Step(Round(name, member, alpha, error), said)
+        yield BoostingStep(Round(name, member, alpha, error), said)
         logs = np.log(weight) + update.log_factors(weight, y, said, alpha)
         top = logs.max()
         weight = normalised(np.exp(logs - top if abs(top) > _LARGEST_EXPONENT else logs))

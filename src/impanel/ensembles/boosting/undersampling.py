@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._parallel import one_core
 from ..._typing import Ints, Matrix
+from ...encoding.encoder import Encoder, Encoding
 from ...tables.dataset import Dataset
-from ...tables.encoder import Encoder, Encoding
 
 _FEWEST_ROWS_LEFT = 30
 _ROWS_AT_ONCE = 2_000  # k-means with a centre for every few rows takes quadratic time

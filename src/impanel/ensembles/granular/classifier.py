@@ -117,10 +117,12 @@ class GranularClassifier(GrowingClassifier):
         information = self._information(data, gaps, patterns)
 
         trainer = GranuleTrainer(self._member, data, columns, seed_from(self.random_state))
-        due = [job for job in jobs if job.earlier is None or job.earlier.rows < len(job.covered)]
+        outdated = [
+            job for job in jobs if job.earlier is None or job.earlier.rows < len(job.covered)
+        ]
         # With no gaps, the one granule is the fallback.
-        outcomes = trainer.train(due if gaps else due[:1], self.n_jobs)
-        trained = dict(zip(due, outcomes * (1 if gaps else len(due)), strict=True))
+        outcomes = trainer.train(outdated if gaps else outdated[:1], self.n_jobs)
+        trained = dict(zip(outdated, outcomes * (1 if gaps else len(outdated)), strict=True))
         if isinstance(error := trained.get(jobs[-1]), str):
             raise InputError(f"The member cannot train on this table. {error}")
 
@@ -229,7 +231,7 @@ class GranularClassifier(GrowingClassifier):
             "weight": self._with_fallback(on_complete_rows)[0],
         }
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         about = self._about_patterns
         return {
             "Granules": f"{len(self._granules) - 1:,} of {about['patterns']:,} patterns of "

@@ -10,6 +10,7 @@ import numpy as np
 from ..._parallel import run_tasks
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Matrix, TableLike
+from ...encoding.steps.base import Output
 from ...folds import stratified_folds
 from ...members.base import Constant, Member
 from ...members.learner import Rows
@@ -20,7 +21,6 @@ from ...pool.candidates import Candidate
 from ...pool.training import EncodedFold, out_of_fold, train
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema
-from ...tables.steps.base import Output
 from ..column_subsets import ColumnSubsets, EncodedSubsets, OwnSubsets, subsets_for
 from .growing import as_known_to
 from .networks import BaggedNetworks

@@ -176,7 +176,7 @@ class MinMaxClassifier(TableClassifier):
     def _member_columns(self) -> dict[str, Any]:
         return {"weight": self._mean_weights, "rows": self._network.grid.sizes.sum(axis=1)}
 
-    def _facts(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         network = self._network
         facts = {"Modules": f"{len(network.grid):,}, {self.split} split, {network.rule} rule"}
         if isinstance(network.modules, KernelMachine):

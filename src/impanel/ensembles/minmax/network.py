@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._storable import require, storable, within
 from ..._typing import Estimator, Floats, Ints
+from ...encoding.encoder import Encoder, Encoding
 from ...features.blocks import RULES, Blocking, Grid, Hyperplane
 from ...features.modular import ColumnScorer, best_columns, score_in_modules
 from ...features.sample import Sample
@@ -14,7 +15,6 @@ from ...members.panel import view
 from ...preprocessing.interpolation import Interpolation
 from ...preprocessing.outliers import Fences
 from ...tables.dataset import Dataset
-from ...tables.encoder import Encoder, Encoding
 from ...tables.schema import Table
 from .modules import Modules, ModuleTrainer
 from .rules import combine

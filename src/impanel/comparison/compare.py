@@ -1,0 +1,208 @@
+"""`compare`: from the user's methods and tables to a `Comparison`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rich.progress
+from rich.console import Console
+
+from .._parallel import tracking
+from .._typing import Seed, TableLike
+from ..decisions.classes import find_class
+from ..errors import InputError, note
+from ..folds import Split, seed_from
+from ..methods import method_name
+from ..metrics.metric import METRICS, all_scores, metric_named
+from ..metrics.predictions import Predictions
+from ..reports.formats import MEASURES
+from ..tables.dataset import Dataset
+from .comparison import Comparison
+from .methods import methods_of
+from .protocol import Protocol, prepare
+from .running import Place, run_all
+from .scoring import Result
+
+
+def compare(
+    methods: Any,
+    X: TableLike | Mapping[str, tuple[TableLike, Any]],
+    y: Any = None,
+    *,
+    cv: Any = 5,
+    repeats: int = 1,
+    groups: Any = None,
+    order: Any = None,
+    metric: str = "accuracy",
+    positive: Any = None,
+    control: str | None = None,
+    time_budget: float | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    n_jobs: int | None = None,
+    random_state: Seed = 0,
+) -> Comparison:
+    """Score methods on the same folds of one table or of many, and test their differences.
+
+    Parameters
+    ----------
+    methods : list or dict
+        Names of methods and baselines, or unfitted classifiers; a dict names them. Pipelines get
+        the table as given, and other libraries' bare classifiers get encoded numbers.
+        "module:name" imports a method of your own, and "oracle" adds each pool's ceiling.
+    X, y : a table and its labels
+        For many tables, `X` is a dict of `(X, y)` pairs by name.
+    cv : int, float or splitter, default=5
+        A number of stratified folds, a share of the rows to hold out, or any splitter.
+    repeats : int, default=1
+        How often to split, each time with another shuffle.
+    groups : str or array, default=None
+        A column, which is then no feature, or a value per row. A group is never both trained
+        and tested on.
+    order : str or array, default=None
+        A column of dates or numbers, a value per row, or "rows" for the rows' own order. Each
+        fold is then tested on later rows than it trains on.
+    metric : str, default="accuracy"
+        The score that the verdict is about. All scores are computed in any case.
+    positive : label, default=None
+        The class that precision, recall, F1 and AUC are of. None means the mean over classes.
+    control : str, default=None
+        The method that each other one is tested against. None means the first.
+    time_budget : float, default=None
+        Seconds for each fit of the named methods that take a budget.
+    cache : path, default=None
+        A folder that keeps finished folds, so that an interrupted or extended run resumes.
+    progress : bool, default=False
+        Whether to draw a progress bar.
+    n_jobs : int, default=None
+        Fits to run at once, each on one core. -1 means all cores.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, and the methods that have no seed of their own.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> compare(["naive-bayes", "majority"], *load_iris(return_X_y=True)).means().round(2)
+    method  naive-bayes  majority
+    table
+    table          0.96      0.33
+    """
+    seed = int(random_state) if isinstance(random_state, Integral) else seed_from(random_state)
+    protocol, metric = Protocol(cv, repeats, groups, order, seed), metric_named(metric, MEASURES)
+    methods = methods_of(methods, seed, time_budget)
+    names = [method.name for method in methods]
+    rivals = [method.name for method in methods if not method.is_oracle]
+    if control not in rivals:
+        control = rivals[0] if control is None else method_name(control, rivals)
+
+    tables = _named_tables(X, y)
+    datasets, positives = {}, {}
+    splits: dict[Place, Split] = {}
+    for table, (features, labels) in tables.items():
+        with _naming(table if len(tables) > 1 else None):
+            datasets[table], folds = prepare(features, labels, protocol)
+            positives[table] = find_class(datasets[table].class_names, positive)
+        splits |= {(table, *place): split for place, split in folds.items()}
+
+    with tracking(_draw_bar) if progress else nullcontext():
+        results = run_all(methods, datasets, splits, seed, cache, n_jobs)
+    _pass_on_notes(results)
+    rows = [
+        _row(place, name, splits[place], results[place, name], positives[place[0]])
+        for place in splits
+        for name in names
+    ]
+    return Comparison(
+        scores=pd.DataFrame(rows),
+        metric=metric,
+        control=str(control),
+        _protocol=str(protocol),
+        _positive=None if positive is None else str(positive),
+        _tables={table: _about(data) for table, data in datasets.items()},
+        _answers=_first_repeat(results, rivals) if len(tables) == 1 else {},
+        _oracles=tuple(method.name for method in methods if method.is_oracle),
+    )
+
+
+def _named_tables(X: Any, y: Any) -> dict[str, Any]:
+    if not isinstance(X, Mapping):
+        return {"table": (X, y)}
+    is_pair = [isinstance(pair, tuple | list) and len(pair) == 2 for pair in X.values()]
+    if y is not None or not X or not all(is_pair):
+        raise InputError("Give many tables as a dict of (X, y) pairs by name, and no separate y.")
+    return {str(name): pair for name, pair in X.items()}
+
+
+@contextmanager
+def _naming(table: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if table is None:
+            raise
+        raise InputError(f"In {table}: {error}") from None
+
+
+def _draw_bar(steps: Iterable[Any], label: str, total: int | None) -> Iterable[Any]:
+    return rich.progress.track(steps, label, total, console=Console(stderr=True), transient=True)
+
+
+def _pass_on_notes(results: dict[tuple[Place, str], Result]) -> None:
+    notes = [f"{name}: {text}" for (_, name), result in results.items() for text in result.notes]
+    for text in dict.fromkeys(notes):
+        note(text)
+    failed = {(at[0], name): r.error for (at, name), r in reversed(results.items()) if r.error}
+    many_tables = len({at[0] for at, _ in results}) > 1
+    for (table, name), error in reversed(failed.items()):
+        where = f" on {table}" if many_tables else ""
+        note(f"The method {name!r} failed{where}, and the others went on. {error}")
+
+
+def _row(
+    place: Place, name: str, split: Split, result: Result, positive: int | None
+) -> dict[str, Any]:
+    predictions = result.predictions
+    return {
+        "table": place[0],
+        "method": name,
+        "repeat": place[1],
+        "fold": place[2],
+        "train_rows": len(split[0]),
+        "test_rows": len(split[1]),
+        **(
+            dict.fromkeys(METRICS, np.nan)
+            if predictions is None
+            else all_scores(predictions, positive)
+        ),
+        "fit_seconds": result.fit_seconds,
+        "predict_seconds": result.predict_seconds,
+        "error": result.error,
+    }
+
+
+def _about(data: Dataset) -> dict[str, Any]:
+    schema = data.table.schema
+    return {
+        "rows": len(data),
+        "classes": data.class_names,
+        "missing_cells": data.table.n_missing,
+        "columns": dict(zip(schema.names, schema.kinds, strict=True)),
+    }
+
+
+def _first_repeat(
+    results: dict[tuple[Place, str], Result], names: list[str]
+) -> dict[str, Predictions]:
+    """The held-out predictions of each method that gave them in every fold."""
+    joined = {}
+    for name in names:
+        folds = [
+            r.predictions for (at, method), r in results.items() if method == name and at[1] == 1
+        ]
+        if None not in folds:
+            joined[name] = Predictions.joined(list(filter(None, folds)))
+    return joined

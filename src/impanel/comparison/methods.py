@@ -1,0 +1,137 @@
+"""From the user's `methods` argument to named, seeded estimators, in batches that share a pool."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+
+from .._typing import Estimator
+from ..ensembles.base import TableClassifier
+from ..ensembles.selective import SelectiveClassifier
+from ..errors import InputError, listed, note
+from ..members.fitting import fresh_copy
+from ..pool.candidates import distinct_names, kind_name
+from ..selection import All
+from .baselines import ORACLE, make_named
+from .cache import fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    name: str
+    estimator: Estimator
+    is_oracle: bool = False  # answers with a member that is right, wherever one is
+
+    @property
+    def selects_from_pool(self) -> bool:
+        """A subclass with a `fit` of its own does more than judge and select."""
+        return type(self.estimator).fit is SelectiveClassifier.fit
+
+
+def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
+    settings = {} if time_budget is None else {"time_budget": time_budget}
+    pairs = _pairs(methods)
+    rivals = [(name, method) for name, method in pairs if not _is_oracle(method)]
+    if not rivals:
+        raise InputError("The oracle is a ceiling for other methods. Name one, such as greedy.")
+    seeded = [Method(e.name, _seeded(e.estimator, seed)) for e in named(rivals, **settings)]
+    if frozen := [method.name for method in seeded if _holds_frozen(method.estimator)]:
+        note(
+            f"Frozen parts of {listed(frozen)} are not trained again in each fold. Their scores "
+            "hold only if those parts never saw these rows."
+        )
+    wanted = [name or ORACLE for name, method in pairs if _is_oracle(method)]
+    return seeded + (_oracles(str(wanted[0]), seeded) if wanted else [])
+
+
+def _is_oracle(method: Any) -> bool:
+    return isinstance(method, str) and method.strip().lower() == ORACLE
+
+
+def _oracles(name: str, methods: list[Method]) -> list[Method]:
+    """One for each pool that the methods select from."""
+    firsts = [batch[0] for batch in batches_of(methods) if batch[0].selects_from_pool]
+    if not firsts:
+        raise InputError(
+            "The oracle is the ceiling of a pool, but none of these methods selects from one. "
+            "Add one that does, such as greedy or knora-e, or leave the oracle out."
+        )
+    names = [name] if len(firsts) == 1 else [f"{name} of {first.name}" for first in firsts]
+    distinct_names([(taken, "") for taken in [*names, *(m.name for m in methods)]], "method")
+    return [
+        Method(own, clone(first.estimator).set_params(selector=All()), is_oracle=True)
+        for own, first in zip(names, firsts, strict=True)
+    ]
+
+
+def named(methods: Any, **settings: Any) -> list[Method]:
+    """Each method with its name. Those given by name get whichever of `settings` they have."""
+    names, estimators = [], []
+    for name, method in _pairs(methods):
+        if isinstance(method, str):
+            own_name, method = make_named(method, **settings)
+            name = own_name if name is None else name
+        elif isinstance(method, type) or not _is_classifier(method):
+            raise InputError(
+                f"{method!r} is neither a method's name nor a classifier instance. Put a selector "
+                "in a SelectiveClassifier, and call a preset or a class to get an instance."
+            )
+        names.append(name)
+        estimators.append(method)
+    kinds = map(_name_for, estimators)
+    return list(
+        map(Method, distinct_names(list(zip(names, kinds, strict=True)), "method"), estimators)
+    )
+
+
+def _is_classifier(method: Any) -> bool:
+    return all(hasattr(method, name) for name in ("fit", "predict", "get_params"))
+
+
+def _holds_frozen(part: Any) -> bool:
+    if isinstance(part, BaseEstimator) and not isinstance(part, FrozenEstimator):
+        part = list(part.get_params(deep=False).values())
+    if isinstance(part, list | tuple):
+        return any(map(_holds_frozen, part))
+    return isinstance(part, FrozenEstimator)
+
+
+def _pairs(methods: Any) -> list[Any]:
+    if isinstance(methods, str):
+        methods = [name for name in methods.split(",") if name.strip()]
+    if isinstance(methods, Mapping):
+        methods = list(methods.items())
+    if not isinstance(methods, list | tuple) or not methods:
+        raise InputError(
+            "Give at least one method: a list, or a dict by name, of names or estimators."
+        )
+    return [m if isinstance(m, tuple) and len(m) == 2 else (None, m) for m in methods]
+
+
+def _name_for(estimator: Estimator) -> str:
+    selector = estimator.selector if isinstance(estimator, SelectiveClassifier) else None
+    return kind_name(estimator if selector is None else selector)
+
+
+def _seeded(estimator: Estimator, seed: int) -> Estimator:
+    if isinstance(estimator, TableClassifier):
+        copy = clone(estimator)  # which hands its own seed on to its parts
+        return copy.set_params(random_state=seed) if copy.random_state is None else copy
+    copy = fresh_copy(estimator, seed)
+    if getattr(estimator, "probability", None) is True:  # which a pool's member does without
+        copy.set_params(probability=True)
+    return copy
+
+
+def batches_of(methods: list[Method]) -> list[list[Method]]:
+    """Selective classifiers with equal pool, `cv` and seed together, and all others alone."""
+    batches = defaultdict(list)
+    for method in methods:
+        key, model = None, method.estimator
+        if method.selects_from_pool:
+            key = fingerprint((model.pool, model.cv, model.random_state))
+        batches[key or method].append(method)
+    return list(batches.values())

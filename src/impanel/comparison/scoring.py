@@ -1,0 +1,158 @@
+"""Fits and times one batch of methods on one fold, as a task for any joblib backend."""
+
+import warnings
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from .._typing import Estimator, Floats, Ints, TableLike
+from ..encoding.encoder import Encoder
+from ..ensembles.base import TableClassifier
+from ..errors import ImpanelWarning, check_choice
+from ..folds import Dependence, Split
+from ..members.base import per_class
+from ..members.fitting import encoding_for
+from ..metrics.predictions import Predictions
+from ..pool.pool import Pool
+from ..pool.training import describe_error
+from ..tables.dataset import Dataset
+from ..votes import Votes
+from .methods import Method
+
+
+@dataclass(frozen=True)
+class Result:
+    predictions: Predictions | None = None
+    fit_seconds: float = np.nan
+    predict_seconds: float = np.nan
+    notes: tuple[str, ...] = ()  # a worker's warnings would never reach the user
+    error: str | None = None
+
+
+def fit_and_score(batch: list[Method], data: Dataset, split: Split, seed: int) -> list[Result]:
+    scorer = _FoldScorer(data, *split, seed)
+    return [scorer.run(method) for method in batch]
+
+
+class _FoldScorer:
+    def __init__(self, data: Dataset, train: Ints, test: Ints, seed: int) -> None:
+        self._data, self._seed = data, seed
+        self._training, self._testing = data.take(train), data.take(test)
+        self._labels = data.classes[self._training.y]
+        self._pool: Pool | None = None
+
+    def run(self, method: Method) -> Result:
+        with warnings.catch_warnings(record=True, action="ignore") as caught:
+            warnings.simplefilter("always", ImpanelWarning)
+            try:
+                result = self._timed(method)
+            except Exception as error:  # a method is anyone's code, and the others go on
+                result = Result(error=describe_error(error))
+        notes = [str(w.message) for w in caught if issubclass(w.category, ImpanelWarning)]
+        return replace(result, notes=tuple(notes))
+
+    def _timed(self, method: Method) -> Result:
+        model, encoder, known = clone(method.estimator), None, None
+        start = perf_counter()
+        if method.selects_from_pool:
+            X_test = self._testing.table.source
+            fit_seconds = self._select(model)
+        else:
+            X, X_test, encoder = self._inputs(model)
+            labels = self._labels
+            if type(model).__module__.startswith("xgboost."):  # takes only the labels 0, 1, 2...
+                known, labels = np.unique(self._training.y, return_inverse=True)
+            model.fit(X, labels, **self._groups_for(model))
+            fit_seconds = perf_counter() - start
+        start = perf_counter()
+        X_test = X_test if encoder is None else encoder.transform(X_test)
+        support = self._oracles_choice(model) if method.is_oracle else _support(model, X_test)
+        predicted = model.predict(X_test) if support is None else None
+        predict_seconds = perf_counter() - start
+        if predicted is None and not isinstance(model, TableClassifier):
+            predicted = model.predict(X_test)  # which may apply a threshold of its own
+        return Result(
+            self._predictions(model, predicted, support, known), fit_seconds, predict_seconds
+        )
+
+    def _oracles_choice(self, model: Estimator) -> Floats:
+        """For each row, the member that is surest of the truth, among those that are right."""
+        proba = model.panel_.predict_proba(model.encode(self._testing.table.source))
+        # A class that the training rows lacked has the place -1, and no member names it.
+        truth = pd.Index(model.classes_).get_indexer(self._data.classes[self._testing.y])
+        votes = Votes(proba=proba, y=truth)
+        return proba[(votes.hits + votes.true_proba).argmax(axis=0), np.arange(votes.n_rows)]
+
+    def _inputs(self, model: Estimator) -> tuple[TableLike, TableLike, Encoder | None]:
+        """The training rows as the model takes them, and the test rows before any encoder."""
+        if isinstance(model, TableClassifier) or (encoding := encoding_for(model)) is None:
+            return self._training.table.source, self._testing.table.source, None
+        encoder, X = Encoder.fit_transform(self._training, encoding, self._seed)
+        return X, self._testing.table, encoder
+
+    def _groups_for(self, model: Estimator) -> dict[str, Any]:
+        """A method that splits its training rows again should keep the groups apart there too."""
+        groups = self._training.dependence.groups
+        if groups is None or not has_fit_parameter(model, "groups"):
+            return {}
+        return {"groups": groups} if groups.min() < groups.max() else {}
+
+    def _select(self, model: Estimator) -> float:
+        """Fit on the batch's pool, and return the seconds that the model would take alone."""
+        check_choice("voting", model.voting, ("soft", "hard"))
+        if self._pool is None:
+            start, X = perf_counter(), self._training.table.source
+            dependence = Dependence(**self._groups_for(model))
+            self._pool = model._judge(X, self._labels, None, dependence)
+            self._judging_seconds = perf_counter() - start
+        reused = dict(self._pool.refit_seconds)
+        start = perf_counter()
+        model._fit_judged(self._pool)
+        saved = self._judging_seconds + sum(reused.get(name, 0) for name in model.members_)
+        return perf_counter() - start + saved
+
+    def _predictions(
+        self, model: Estimator, labels: Any, support: Floats | None, known: Ints | None
+    ) -> Predictions:
+        """`known` is the class behind each of the model's labels, if it was given codes."""
+        classes = pd.Index(self._data.classes if known is None else range(len(known)))
+        places = np.arange(len(classes)) if known is None else known
+
+        def codes(labels: Any) -> Ints:
+            found = classes.get_indexer(np.ravel(labels))
+            if (found < 0).any():
+                raise ValueError("It predicts labels that the table does not have.")
+            return places[found]
+
+        columns = codes(getattr(model, "classes_", np.unique(self._labels)))
+        is_proba = hasattr(model, "predict_proba")
+        if support is None:
+            support = np.eye(self._data.n_classes)[codes(labels)]
+        else:
+            support = self._widened(support, columns, 0.0 if is_proba else support.min() - 1)
+        predicted = support.argmax(axis=1) if labels is None else codes(labels)
+        return Predictions(
+            self._testing.y, support, None, self._data.class_names, predicted, is_proba
+        )
+
+    def _widened(self, support: Floats, columns: Ints, least: float) -> Floats:
+        """With columns for the classes that the training rows lacked."""
+        if not np.isfinite(support).all():
+            raise ValueError("Its probabilities or scores are not all finite.")
+        widened = np.full((len(self._testing), self._data.n_classes), least)
+        widened[:, columns] = support
+        return widened
+
+
+def _support(model: Estimator, X: TableLike) -> Floats | None:
+    """Probabilities or else scores, for each of the model's classes, if it gives either."""
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(X), dtype=float)
+    if hasattr(model, "decision_function"):
+        return per_class(np.asarray(model.decision_function(X), dtype=float))
+    return None

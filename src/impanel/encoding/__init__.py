@@ -1,0 +1,1 @@
+"""From a table to the matrix that one kind of member needs."""

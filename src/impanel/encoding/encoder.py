@@ -1,0 +1,123 @@
+"""From a table to the numbers that one kind of member learns from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._storable import Fields, storable
+from .._typing import Matrix
+from ..tables.dataset import Dataset
+from ..tables.schema import Schema, Table
+from .steps.base import Encoding, Fitted, Output, Step
+from .steps.categories import fit_categories
+from .steps.crosses import fit_crosses
+from .steps.dates import DateParts, fit_date_parts
+from .steps.numbers import MissingFlags, Numbers, fit_missing_flags, fit_numbers
+from .steps.text import fit_text
+
+__all__ = ["Encoder", "Encoding", "StepCache"]
+
+_MOST_CELLS_TO_DENSIFY = 10**8
+
+# In the order of their outputs: what fits each kind of step, and the settings that it takes.
+# Category codes come last, where LightGBM's member looks for them.
+_STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
+    (fit_numbers, ("scale", "impute", "fill_sparse")),
+    (fit_date_parts, ("scale", "impute")),
+    (fit_missing_flags, ("flag_missing",)),
+    (fit_text, ("text", "seed")),
+    (fit_crosses, ("crosses", "seed")),
+    (fit_categories, ("categories", "seed")),
+]
+
+
+def _as_steps(old: Fields) -> Fields:
+    """Version 0 filled and scaled the numbers and the parts of dates as one block."""
+
+    def number_step(kind: type[Numbers], columns: Any, part: slice) -> Step:
+        fill, scaler = old["fill"], old["scaler"]
+        if scaler is not None:
+            scaler = type(scaler)(*(array[part] for array in vars(scaler).values()))
+        return kind(columns, None if fill is None else fill[part], scaler)
+
+    steps: list[Any] = [
+        number_step(Numbers, old["numbers"], slice(len(old["numbers"]))),
+        number_step(DateParts, old["dates"], slice(len(old["numbers"]), None)),
+        MissingFlags(old["flagged"]),
+    ]
+    return {
+        "steps": [s for s in steps if len(s.columns)] + old["categories"],
+        "dense": old["dense"],
+    }
+
+
+@storable("encoder", upgrades=[_as_steps])
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Writes its steps' outputs side by side."""
+
+    steps: list[Step]
+    dense: bool
+
+    @classmethod
+    def fit_transform(
+        cls, data: Dataset, encoding: Encoding, seed: int = 0
+    ) -> tuple["Encoder", Matrix]:
+        """The encoder and the training matrix, where what comes of labels is cross-fitted."""
+        return StepCache(data, None, seed).encode(encoding)[:2]
+
+    def transform(self, table: Table, done: dict[Step, Matrix] | None = None) -> Matrix:
+        """`done` keeps the steps' outputs on this table, for other encoders that share a step."""
+        done = {} if done is None else done
+        done |= {step: step.transform(table) for step in self.steps if step not in done}
+        return self.join([done[step] for step in self.steps])
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        return [output for step in self.steps for output in step.outputs(schema)]
+
+    def join(self, blocks: list[Matrix]) -> Matrix:
+        if len(blocks) > 1 and any(map(sparse.issparse, blocks)):
+            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        if len(blocks) > 1:
+            return np.hstack(blocks)
+        return blocks[0].toarray() if self.dense and sparse.issparse(blocks[0]) else blocks[0]
+
+
+class StepCache:
+    """Encodes one fold in any number of ways, and fits a step that they share only once."""
+
+    def __init__(self, train: Dataset, test: Table | None, seed: int) -> None:
+        self._train, self._test, self._seed = train, test, seed
+        self._results: dict[Any, Any] = {}
+        self._locks: dict[Any, Any] = {}
+
+    def encode(self, encoding: Encoding) -> tuple[Encoder, Matrix, Matrix]:
+        """The encoder, and its matrices of the training and of the test rows."""
+        return self._once(encoding, partial(self._joined, encoding))
+
+    def _joined(self, encoding: Encoding) -> tuple[Encoder, Matrix, Matrix]:
+        settings, parts = vars(encoding) | {"seed": self._seed}, []
+        for fit, names in _STEPS:
+            chosen = [settings[name] for name in names]
+            parts += self._once((fit, *chosen), partial(self._fitted, fit, *chosen))
+        steps, trained, tested = map(list, zip(*parts, strict=True))
+        n_rows, n_columns = self._train.table.matrix.shape
+        encoder = Encoder(steps, encoding.dense and n_rows * n_columns <= _MOST_CELLS_TO_DENSIFY)
+        return encoder, encoder.join(trained), None if self._test is None else encoder.join(tested)
+
+    def _fitted(self, fit: Callable[..., Iterator[Fitted]], *settings: Any) -> list[Any]:
+        return [
+            (step, X, None if self._test is None else step.transform(self._test))
+            for step, X in fit(self._train, *settings)
+        ]
+
+    def _once(self, key: Any, compute: Callable[[], Any]) -> Any:
+        with self._locks.setdefault(key, Lock()):  # threads ask for the same fold at once
+            if key not in self._results:
+                self._results[key] = compute()
+        return self._results[key]

@@ -1,0 +1,42 @@
+"""Honest scores: estimates, comparisons on shared folds, rank tests, plots and reports."""
+
+from typing import TYPE_CHECKING
+
+from ._lazy import lazy_exports
+
+if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
+    from .comparison.compare import compare as compare
+    from .comparison.comparison import Comparison as Comparison
+    from .comparison.critical_difference import plot_critical_difference as plot_critical_difference
+    from .comparison.feature_counts import plot_feature_counts as plot_feature_counts
+    from .comparison.significance import friedman_holm as friedman_holm
+    from .comparison.significance import wilcoxon_holm as wilcoxon_holm
+    from .reports.diversity import pairwise_diversity as pairwise_diversity
+    from .reports.plots.curves import plot_calibration as plot_calibration
+    from .reports.plots.curves import plot_confusion as plot_confusion
+    from .reports.plots.curves import plot_precision_recall as plot_precision_recall
+    from .reports.plots.curves import plot_roc as plot_roc
+    from .reports.plots.importance import plot_importance as plot_importance
+    from .reports.plots.panel import plot_kappa_error as plot_kappa_error
+    from .reports.plots.panel import plot_member_weights as plot_member_weights
+    from .reports.plots.panel import plot_selection_path as plot_selection_path
+
+_HOMES = {
+    "compare": ".comparison.compare",
+    "Comparison": ".comparison.comparison",
+    "friedman_holm": ".comparison.significance",
+    "wilcoxon_holm": ".comparison.significance",
+    "pairwise_diversity": ".reports.diversity",
+    "plot_kappa_error": ".reports.plots.panel",
+    "plot_roc": ".reports.plots.curves",
+    "plot_precision_recall": ".reports.plots.curves",
+    "plot_calibration": ".reports.plots.curves",
+    "plot_confusion": ".reports.plots.curves",
+    "plot_selection_path": ".reports.plots.panel",
+    "plot_member_weights": ".reports.plots.panel",
+    "plot_importance": ".reports.plots.importance",
+    "plot_feature_counts": ".comparison.feature_counts",
+    "plot_critical_difference": ".comparison.critical_difference",
+}
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_exports("impanel", _HOMES)

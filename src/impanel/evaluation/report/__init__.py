@@ -1,1 +1,0 @@
-"""Reports: single HTML pages that lead with the verdict."""

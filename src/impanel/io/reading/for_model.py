@@ -1,0 +1,190 @@
+"""Reading a file for a fitted model, whose schema and not the file decides each column's type."""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, did_you_mean, listed, note
+from ...tables.names import find_column, find_columns, is_position, match_names
+from ...tables.notation.following import Follower
+from ...tables.notation.record import NUMBER, TEXT
+from ...tables.notation.values import as_text, factorized, spelling
+from ...tables.schema import Schema
+from .formats import open_table
+from .labels import labelled_rows
+from .options import ReadOptions
+from .raw import RawTable
+from .rows import counted, data_rows, joined
+from .source import open_source
+
+_EXAMPLES = 4
+
+
+def read_chunks(
+    path: str | PathLike[str], schema: Schema, options: ReadOptions, keep: Sequence[str] = ()
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """A chunk at a time: the model's features, and the columns `keep` exactly as typed."""
+    with open_source(path) as source:
+        raw = open_table(source, schema.used_names, options, for_model=True)
+        kept = find_columns(raw.names, keep)
+        features = _Features(raw, schema, options, kept=kept)
+        for frame in features.chunks():
+            typed = {name: _as_typed(frame[name]) for name in kept}
+            yield features.of(frame), pd.DataFrame(typed, index=frame.index)
+        features.report()
+
+
+def read_test_table(
+    path: str | PathLike[str],
+    schema: Schema,
+    options: ReadOptions,
+    target: str,
+    classes: np.ndarray,
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The model's features and the labels, of the rows that have a label."""
+    with open_source(path) as source:
+        wanted = schema.used_names + ([] if is_position(target) else [target])
+        raw = open_table(source, wanted, options, for_model=True, at_once=np.inf)
+        label = find_column(raw.names, target)
+        features = _Features(raw, schema, options, labels=[label])
+        frame, similar = joined(features.chunks()), options.similar_labels
+        frame = labelled_rows(frame, label, similar, [*map(spelling, classes.tolist())])
+        table = features.of(frame)
+        features.report()
+        return table, frame[label]
+
+
+def _as_typed(column: pd.Series) -> pd.Series:
+    places, cells = factorized(column)
+    return pd.Series(pd.Series([*map(as_text, cells), ""], dtype=str).array[places], column.index)
+
+
+class _Features:
+    """Takes a model's columns from each chunk, and remembers what was odd about them."""
+
+    def __init__(
+        self,
+        raw: RawTable,
+        schema: Schema,
+        options: ReadOptions,
+        *,
+        kept: Sequence[str] = (),
+        labels: Sequence[str] = (),
+    ) -> None:
+        self._raw, self._schema, self._options, self._copied = (
+            raw,
+            schema,
+            options,
+            [*kept, *labels],
+        )
+        self._follower = Follower(options.decimal, options.date_order, options.na or ())
+        self._sources = _find_sources(raw, schema, [*options.drop, *labels], kept)
+        self._unseen: dict[str, tuple[int, list[str]]] = {}
+        self._first_empty = 0
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
+        marks, given = self._raw.marks, self._options.decimal
+        schema = self._schema
+        notations = {self._sources[schema.names[i]]: schema.notation(i) for i in schema.used}
+        styles = {
+            n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
+        }
+        mark = max(".,", key=list(styles.values()).count)
+        unproven = (
+            not given and marks.decimal != mark and (marks.points or marks.commas or marks.doubtful)
+        )
+        text = {n for n, how in notations.items() if how.form == TEXT}
+        text |= {n for n, style in styles.items() if style != mark or unproven}
+        return data_rows(self._raw.chunks(text.union(self._copied), mark))
+
+    def of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        schema = self._schema
+        columns: dict[str, object] = dict.fromkeys([] if schema.named else schema.names, 0.0)
+        for i, name in zip(schema.used, schema.used_names, strict=True):
+            cells, notation = frame[self._sources[name]], schema.notation(i)
+            columns[name] = self._follower.read(cells, notation, schema.categories[i]).array
+        table = pd.DataFrame(columns, index=frame.index, copy=False)
+        if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
+            self._first_empty = self._first_empty or empty.idxmax() + 1
+        for name, new in schema.unseen(table).items():
+            rows, examples = self._unseen.get(name, (0, []))
+            examples = list(dict.fromkeys(examples + new))[: _EXAMPLES + 1]
+            self._unseen[name] = rows + table[name].isin(new).sum(), examples
+        return table
+
+    def report(self) -> None:
+        if self._first_empty:
+            note(
+                f"Data row {self._first_empty} has nothing in the model's columns, and is "
+                "predicted all the same. If it is a footnote, delete it."
+            )
+        for name, (rows, examples) in self._unseen.items():
+            more = " and others" if len(examples) > _EXAMPLES else ""
+            note(
+                f"Column {name!r} has categories unseen in training, which count as missing: "
+                f"{listed(examples[:_EXAMPLES])}{more}, in {counted(rows, 'row')}."
+            )
+
+
+def _find_sources(
+    raw: RawTable, schema: Schema, no_features: Sequence[str | int], kept: Sequence[str]
+) -> dict[str, str]:
+    """The file's column for each of the model's: by name, or in order if either has no names."""
+    sources = match_names(raw.names, schema.used_names)
+    absent = [name for name in schema.used_names if name not in sources]
+    if raw.headerless or (absent and not schema.named):
+        left_out = set(find_columns(raw.names, no_features))
+        candidates = [name for name in raw.names if name not in left_out]
+        if absent or not left_out.isdisjoint(sources.values()):
+            return _in_order(candidates, schema, kept, raw.headerless)
+        _check_training_positions(sources, candidates, kept)
+    if not absent:
+        return sources
+    spare = sorted(set(raw.names).difference(sources.values()))[:5000]
+    remedy = " Add each, even if its cells are empty."
+    if not sources:
+        remedy = f" Its columns are {listed(raw.names)}. If that is data, pass --no-header."
+    raise InputError(
+        f"The table lacks {listed(absent)}, which the model was trained on."
+        + (did_you_mean(absent[0], spare) if sources else "")
+        + remedy
+    )
+
+
+def _in_order(
+    candidates: list[str], schema: Schema, kept: Sequence[str], headerless: bool
+) -> dict[str, str]:
+    for names in ([name for name in candidates if name not in kept], candidates):
+        if len(names) == len(schema.names):
+            if not headerless:
+                note(f"The model has no column names, so it takes {listed(names)} in this order.")
+            return dict(zip(schema.names, names, strict=True))
+    too_many = len(candidates) > len(schema.names)
+    raise InputError(
+        f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
+        f"their order, but it has {len(candidates)}."
+        + " Leave others out with --drop and a position."
+        * too_many
+    )
+
+
+def _check_training_positions(
+    sources: dict[str, str], candidates: list[str], kept: Sequence[str]
+) -> None:
+    """Neither file had a header, so only spare columns can show that the others have moved."""
+    taken = {*sources.values(), *kept}
+    if not (spare := [name for name in candidates if name not in taken]):
+        return
+    if len(set(candidates).difference(kept)) == len(sources):
+        raise InputError(
+            f"Without names to go by, either {listed(n for n in kept if n in sources)} or "
+            f"{listed(spare)} could be among the model's columns. Name the one that is not with "
+            "--drop; --keep still copies it."
+        )
+    note(
+        f"Took the model's columns from where they stood in training, passing over "
+        f"{listed(spare)}. If they have moved, name the spare columns with --drop."
+    )

@@ -1,0 +1,1 @@
+"""Results for a reader: sections, their text and their page, and plots."""

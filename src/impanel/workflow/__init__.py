@@ -1,0 +1,1 @@
+"""What the commands and Python both call: one file for each verb."""

@@ -1,0 +1,96 @@
+"""The rows whose labels are probably wrong, from the held-out probabilities of a fit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from .._parallel import one_core
+from .._typing import Estimator, Seed, TableLike
+from ..auto import AutoClassifier
+from ..decisions.classes import label_codes
+from ..ensembles.base import TableClassifier
+from ..ensembles.selective import SelectiveClassifier
+from ..errors import note
+from ..estimation.estimate import Estimate
+from ..estimation.label_noise import LabelNoise
+from ..folds import Dependence, seed_from
+from ..selection import All
+from ..tables.schema import as_table, take
+from .estimating import fit_and_estimate
+
+# A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.
+_SURPRISING_LIFT, _MOST_SURPRISES = 0.1, 20
+
+
+def find_label_errors(
+    X: TableLike,
+    y: Any,
+    model: Estimator = None,
+    *,
+    groups: Any = None,
+    random_state: Seed = 0,
+) -> pd.DataFrame:
+    """Judge every label by a model that did not train on its row.
+
+    `model` is any classifier, of which a copy is fitted. None means `AutoClassifier()`.
+
+    Returns
+    -------
+    DataFrame
+        With the rows of `X`, in their order and under their index. `suspicion` is the chance
+        that the `label` is wrong, so its sum estimates how many are. `suspect` marks the rows
+        that are more likely wrong than right even on a cautious estimate, and up to 20 whose
+        label has under a tenth of its usual probability. `prediction` is the model's likeliest
+        class, and `suggested` the likeliest true class other than the label.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[7] = 2
+    >>> int(find_label_errors(X, y, GaussianNB())["suggested"][7])
+    0
+    """
+    seed, model = seed_from(random_state), AutoClassifier() if model is None else clone(model)
+    if not isinstance(model, TableClassifier):
+        model = SelectiveClassifier([model], All())
+    if getattr(model, "random_state", seed) is None:
+        model.set_params(random_state=seed)
+    dependence = Dependence.of(groups, getattr(model, "cv", None), X)
+    estimate = fit_and_estimate(model, X, y, seed, dependence=dependence, every_row=True)
+    return label_errors(model, estimate, X, y)
+
+
+def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: Any) -> pd.DataFrame:
+    """What `find_label_errors` returns, for a model that was just fitted on these rows."""
+    codes, held_out = label_codes(model.class_names_, np.ravel(y))[0], estimate.panel
+    proba = np.empty((len(codes), len(model.classes_)))
+    proba[estimate.rows] = held_out.support
+    if len(rest := np.setdiff1d(np.arange(len(codes)), estimate.rows)):
+        proba[rest] = model.predict_proba(take(as_table(X), rest))
+        note(
+            f"Only {len(estimate.rows):,} of the {len(codes):,} rows were held out. The labels of "
+            "the rest are judged by a model that may have learned them, so fewer wrong ones show."
+        )
+    with one_core():
+        noise = LabelNoise.fit(held_out.support, held_out.y)
+    suspicion = noise.suspicion(proba, codes)
+    n_suspects = np.count_nonzero(noise.suspicion(proba, codes, cautious=True) > 0.5)
+    rank = np.argsort(np.argsort(-suspicion, kind="stable"))
+    lift = proba[np.arange(len(codes)), codes] / (np.bincount(codes)[codes] / len(codes))
+    is_suspect = (rank < n_suspects) | ((rank < _MOST_SURPRISES) & (lift < _SURPRISING_LIFT))
+    others = noise.true_proba(proba)
+    others[np.arange(len(codes)), codes] = -1
+    return pd.DataFrame(
+        {
+            "label": model.classes_[codes],
+            "prediction": model.classes_[proba.argmax(axis=1)],
+            "suspicion": suspicion,
+            "suggested": model.classes_[others.argmax(axis=1)],
+            "suspect": is_suspect,
+        },
+        index=X.index if isinstance(X, pd.DataFrame) else None,
+    )
