@@ -108,6 +108,10 @@ class Dependence:
         """The sets of rows that impanel's own splits keep whole."""
         return self.groups if self.joined is None else self.joined
 
+    def people(self, n_rows: int) -> Ints:
+        """A number for the person behind each row. A group is one person, and so are copies."""
+        return np.arange(n_rows) if self.units is None else self.units
+
     def check_length(self, n_rows: int) -> None:
         if self.groups is not None and len(self.groups) != n_rows:
             raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")

@@ -7,3 +7,5 @@ MAX_MODEL_BYTES = 4 * 2**30  # a model file, unpacked
 MAX_TEXT_CHARACTERS = 5_000  # of a cell; the rest of a longer text is not read
 MAX_BACKGROUND_ROWS = 256  # of a larger background, so many are drawn
 MAX_EXPLANATION_VALUES = 250_000_000  # rows times columns times classes, in one call
+
+FEWEST_PEOPLE = 5  # who must share a value before a model or a report may show it
