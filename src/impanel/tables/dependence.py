@@ -75,7 +75,7 @@ def with_copies_together(data: Dataset) -> Dataset:
     A row that is common, as in a table of a few categories, is left alone: new rows will repeat
     it too.
     """
-    copy = pd.factorize(_row_hashes(data.table))[0]
+    copy = pd.factorize(row_hashes(data.table))[0]
     counts = np.bincount(copy)
     rows = np.flatnonzero((counts[copy] > 1) & (counts[copy] < max(10, len(data) / 50)))
     rows = rows[_expected_copies(data.table, rows, counts[copy[rows]]) < _COMMON]
@@ -92,7 +92,15 @@ def with_copies_together(data: Dataset) -> Dataset:
     return replace(data, dependence=replace(data.dependence, joined=joined))
 
 
-def _row_hashes(table: Table) -> Any:
+def recurs(data: Dataset) -> Any:
+    """Whether each row has a copy that it is not tied to, so that new rows will repeat it too."""
+    if (units := data.dependence.units) is None:
+        units = np.arange(len(data))
+    return pd.Series(units).groupby(row_hashes(data.table)).transform("nunique").to_numpy() > 1
+
+
+def row_hashes(table: Table) -> Any:
+    """A number for each row, which its copies share in any table of the same schema."""
     matrix = table.matrix
     factors = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) | 1
 
@@ -106,7 +114,8 @@ def _row_hashes(table: Table) -> Any:
     blocks = row_blocks(len(table), 2**20 // matrix.shape[1])
     hashes = np.concatenate([bits(matrix[rows]) @ factors for rows in blocks])
     for j, texts in table.texts.items():
-        hashes += texts.places.astype(np.uint64) * factors[j] ** 2
+        of_strings = pd.util.hash_array(np.array(texts.strings, dtype=object), categorize=False)
+        hashes += of_strings[texts.places] * factors[j]
     return hashes
 
 
