@@ -1,19 +1,49 @@
-"""Output: files that are written whole or not at all, and text that is safe on a terminal."""
+"""Output that harms nothing.
+
+A file is written whole or not at all, and never takes the place of an input or of a file of
+another kind. Text is made safe for a terminal.
+"""
 
 import os
 import re
+import secrets
 import shutil
 import signal
+import tempfile
 import threading
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from stat import S_ISREG
+from typing import Literal
 
 from .errors import InputError
 
+PathLike = str | os.PathLike[str]
+FileKind = Literal["model", "table", "report", "graph", "picture"]
+
 # What moves the cursor, sets colours or turns text around; tabs and line feeds are harmless.
 CONTROL_CHARACTER = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+# How each kind of file begins. The first that matches counts. A model and a workbook are both
+# zip archives, which name their first entry from byte 30 on.
+_BEGINNINGS: dict[FileKind, bytes] = {
+    "model": rb"PK\x03\x04.{26}model\.json",
+    "report": rb"\s*<(?i:!doctype html|html)",
+    "picture": rb"\x89PNG|\xff\xd8\xff|%PDF|%!PS|(<\?xml.*?)?<svg",
+    "graph": rb"\x08.\x12",
+    "table": rb"PAR1|PK\x03\x04.*xl/work|[^\0\n,;\t]*[,;\t][^\0\n]*\n[^\0]+\Z",
+}
+_SUFFIXES: dict[FileKind, tuple[str, ...]] = {
+    "model": (".impanel",),
+    "report": (".html", ".htm"),
+    "picture": (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".tif", ".tiff", ".webp"),
+    "graph": (".onnx",),
+    "table": (".csv", ".gz", ".xlsx", ".parquet"),
+}
+_BYTES_TO_TELL_KIND = 65_536
+_STANDARD_STREAM = Path("-")
 
 
 def printable(text: str) -> str:
@@ -21,36 +51,72 @@ def printable(text: str) -> str:
     return CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Fail now, rather than after the long work whose result belongs there."""
+def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | None) -> None:
+    """Check that each output can be written, and that it is neither an input nor another output.
+
+    Each keyword is a `FileKind`, as in `check_outputs([file], model=output, report=None)`. Inputs
+    that are not paths, such as frames, are passed over. A table named - goes to standard output.
+    Call this before the long work whose results belong there.
+    """
+    in_use = {_identity(Path(one), 0) for one in inputs if isinstance(one, str | os.PathLike)}
+    for kind in _BEGINNINGS:
+        given = outputs.pop(kind, None) or []
+        for path in map(Path, given if isinstance(given, list) else [given]):
+            if path != _STANDARD_STREAM:
+                name = str(path)
+            elif kind == "table":
+                name = "standard output"
+            else:
+                raise InputError(f"A {kind} cannot go to standard output. Give a file name, not -.")
+            if (identity := _identity(path, 1)) is not None and identity in in_use:
+                raise InputError(
+                    f"Writing {name} would overwrite a file in use. Choose another name."
+                )
+            in_use.add(identity)
+            if path != _STANDARD_STREAM:
+                check_writable(path, kind)
+    if outputs:
+        raise TypeError(f"These are no kinds of file: {list(outputs)}")
+
+
+def check_writable(path: PathLike, kind: FileKind) -> None:
+    """Raise an `InputError` unless a file of this kind can be written at `path`."""
     path = Path(path)
     with naming_failures(path):
         with suppress(FileNotFoundError, NotADirectoryError):
             path.lstat()  # since Python 3.14, `is_dir` does not refuse a name that is too long
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-        if path.exists() and _descriptor(path) is None and not os.access(path, os.W_OK):
-            raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
-        if not _is_stream(path):
-            folder = (path.resolve() if path.is_symlink() else path).parent
-            if not folder.is_dir():
-                raise InputError(
-                    f"Cannot write {path}: there is no folder {folder}. Create it first."
-                )
-            _draft_folder(folder).cleanup()  # permissions do not tell of every refusal
+        if _is_stream(path):
+            return
+        folder = (path.resolve() if path.is_symlink() else path).parent
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
+        # Only trying shows a refusal: `os.access` sees neither Windows' ACLs nor Excel's locks.
+        if path.exists():
+            with path.open("rb+") as existing:
+                _check_kind(path, existing.read(_BYTES_TO_TELL_KIND), kind)
+        with _draft(folder, path.suffix):
+            pass
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to, whose content reaches `path` only if the block succeeds.
+def replacing(path: PathLike, kind: FileKind) -> Iterator[Path]:
+    """Yield a path to write to, whose content reaches `path` only if the block succeeds.
 
     A file is replaced. A pipe, a device or an open stream such as /dev/stdout is added to.
     """
-    check_writable(path)
+    check_writable(path, kind)
     path = Path(path)
     final = None if _is_stream(path) else path.resolve()
-    with _exiting_on_signals(), naming_failures(path), _draft_folder(final and final.parent) as at:
-        draft = Path(at, path.name)  # gzip records the name, and libraries go by its suffix
+    with (
+        _exiting_on_signals(),
+        naming_failures(path),
+        _draft(final and final.parent, path.suffix) as draft,
+    ):
+        if final is not None and final.exists():
+            with suppress(OSError):  # some network drives and memory sticks have no modes
+                shutil.copymode(final, draft)
         yield draft
         with draft.open("rb+") as written:
             if final is None:
@@ -59,8 +125,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
                     shutil.copyfileobj(written, to)
                 return
             os.fsync(written.fileno())
-        if final.exists():
-            shutil.copymode(final, draft)
         draft.replace(final)
 
 
@@ -73,11 +137,60 @@ def naming_failures(destination: object) -> Iterator[None]:
         raise
     except OSError as error:
         reason = os.strerror(error.errno).lower() if error.errno else error
-        raise InputError(f"Cannot write {destination}: {reason}. Choose another place.") from None
+        remedy = "Choose another place."
+        if isinstance(error, PermissionError) and Path(str(destination)).is_file():
+            remedy = "If it is open in Excel or another program, close it. Or choose another place."
+        raise InputError(f"Cannot write {destination}: {reason}. {remedy}") from None
 
 
-def _draft_folder(parent: Path | None) -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix=".impanel-", dir=parent)
+def _check_kind(path: Path, beginning: bytes, kind: FileKind) -> None:
+    """Refuse to replace a file of another kind. Its name counts where its content is unclear."""
+    matches = (one for one, start in _BEGINNINGS.items() if re.match(start, beginning, re.DOTALL))
+    found = next(matches, None)
+    if found is None:
+        may_be_one_column = kind == "table" and b"\0" not in beginning
+        if not beginning or may_be_one_column or path.name.lower().endswith(_SUFFIXES[kind]):
+            return
+    if found != kind:
+        raise InputError(
+            f"{path} holds {f'a {found}' if found else 'something else'}, which a {kind} would "
+            "overwrite. Choose another name, or delete it first."
+        )
+
+
+@contextmanager
+def _draft(folder: Path | None, suffix: str) -> Iterator[Path]:
+    """Yield a new, empty file in `folder`, or a private one among the temporary files.
+
+    `tempfile` does not serve in the user's folder. What it makes only its creator can read, on
+    Windows even after a move, and there it retries a folder that refuses it two billion times.
+    """
+    name = f".impanel-{secrets.token_hex(8)}{suffix[:16]}"  # libraries go by the suffix
+    draft = Path(folder or tempfile.gettempdir(), name)
+    draft.touch(0o666 if folder else 0o600, exist_ok=False)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _identity(path: Path, standard_stream: int) -> Hashable:
+    """What all names of one file share, or None for a pipe or a device, which holds nothing.
+
+    The name - stands for the file behind the descriptor `standard_stream`.
+    """
+    try:
+        status = os.fstat(standard_stream) if path == _STANDARD_STREAM else path.stat()
+        if not S_ISREG(status.st_mode):
+            return None
+        if status.st_ino:  # some drives on Windows number every file 0
+            return status.st_dev, status.st_ino
+    except (OSError, ValueError):
+        pass
+    # It may not exist yet. Windows and macOS ignore case, and macOS how accents are composed.
+    with suppress(OSError, ValueError):
+        return unicodedata.normalize("NFD", os.path.realpath(path)).casefold()
+    return None
 
 
 def _is_stream(path: Path) -> bool:
@@ -90,7 +203,8 @@ def _descriptor(path: Path) -> int | None:
         return int(numbered[1])
     for descriptor in (1, 2):
         with suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+            status = path.stat()  # on Windows, NUL and the console are both numbered 0
+            if status.st_ino and os.path.samestat(status, os.fstat(descriptor)):
                 return descriptor
     return None
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from impanel.errors import InputError
+from impanel.errors import ImpanelWarning, InputError
 from impanel.io import writing
 from impanel.io.writing import write_table
 
@@ -61,3 +61,22 @@ def test_a_gzip_file_carries_its_own_name(tmp_path):
 def test_a_name_that_promises_another_format(tmp_path, name):
     with pytest.raises(InputError, match="name it .*out.csv,"):
         write_table(CHUNKS, tmp_path / name)
+
+
+def test_a_carriage_return_stays_inside_its_cell(tmp_path):
+    table = pd.DataFrame({"a\r": ["x\r=1+1", 'say "a"\r\nb', "plain"], "n": [1, 2, 3]})
+    write_table([table], path := tmp_path / "out.csv")
+    assert path.read_bytes() == b'"a\r",n\n"x\r=1+1",1\n"say ""a""\r\nb",2\nplain,3\n'
+
+
+def test_phone_numbers_are_marked_as_text_and_signed_numbers_are_not(tmp_path):
+    phones = ["+4915112345678", "+1 555 0100", "+1-555-0100", "+1.555.0100", "+44(0)20"]
+    numbers = ["+1", "-12345678", "+1.5", "+0.12345678", "+5%", "+1,234,567", "+", "--"]
+    table = pd.DataFrame({"kept": phones + numbers})
+    with pytest.warns(ImpanelWarning, match="xlsx"):
+        write_table([table], tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str)["kept"].tolist()
+    assert written == [f"'{phone}" for phone in phones] + numbers
+    write_table([table], tmp_path / "out.xlsx")
+    rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert [cell for (cell,) in rows][1:] == phones + numbers

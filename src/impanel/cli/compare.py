@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from .._files import check_outputs
 from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
 from .cluster import on_cluster
 from .console import progress_bars, say, show_json
-from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
+from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
@@ -86,7 +87,7 @@ def compare(
     from ..comparison.files import compare_files
 
     outputs = outputs or []
-    check_outputs([*outputs, report], files)
+    check_outputs(files, table=outputs, report=report)
     if unknown := [path for path in outputs if path.suffix.lower() not in _WRITERS]:
         raise InputError(
             f"Cannot tell the format of {unknown[0]}. End its name in one of {listed(_WRITERS)}."

@@ -1,12 +1,14 @@
 """Results go to standard output; progress, notes and errors go to standard error."""
 
+import errno
 import io
 import json
 import os
 import sys
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -23,26 +25,60 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def prepare_streams() -> None:
-    """Let no character, and no closed or broken standard error, end a command."""
+    """Let no result vanish in silence, and no character or broken standard error end a command."""
     for number, (name, mode) in enumerate([("stdin", "r"), ("stdout", "w"), ("stderr", "w")]):
         if getattr(sys, name) is None:  # closed: the next file opened would take its number
             # Results must not vanish in silence, so writing them is left to fail.
             null = os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY)
             os.set_inheritable(os.dup2(null, number), True)
             setattr(sys, name, os.fdopen(number, mode, closefd=False))
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = _rewrapped(sys.stdout, ignore_failures=False)
+    elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.stderr is sys.__stderr__:
-        stream = _Forgiving(2, "w", closefd=False)
-        sys.stderr = io.TextIOWrapper(stream, err.encoding, "backslashreplace", write_through=True)
+    if sys.stderr is sys.__stderr__:  # a lost note is no reason to lose a model
+        sys.stderr = _rewrapped(sys.stderr, ignore_failures=True)
 
 
-class _Forgiving(io.FileIO):
-    """Drops what cannot be written: a lost note is no reason to lose a model."""
+def _rewrapped(stream: Any, ignore_failures: bool) -> io.TextIOWrapper:
+    # Python's own raw stream stays underneath: on a Windows console, it turns UTF-8 into UTF-16.
+    writer: Any = _WholeWriter(getattr(stream.buffer, "raw", stream.buffer), ignore_failures)
+    return io.TextIOWrapper(writer, stream.encoding, "backslashreplace", write_through=True)
+
+
+class _WholeWriter(io.BufferedIOBase):
+    """Writes all that it is given, at once, or fails.
+
+    A raw stream may take only a part, as on a disk that fills up. Python overlooks that when it
+    runs unbuffered, and otherwise keeps the rest and fails again on exit.
+    """
+
+    def __init__(self, raw: io.RawIOBase, ignore_failures: bool) -> None:
+        self._raw, self._ignore_failures = raw, ignore_failures
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._raw.fileno()
+
+    def isatty(self) -> bool:
+        return self._raw.isatty()
 
     def write(self, data: Any, /) -> int:
-        with suppress(OSError):
-            return super().write(data) or len(data)
+        rest = memoryview(data)
+        try:
+            while rest:
+                if written := self._raw.write(rest):
+                    rest = rest[written:]
+                else:  # a pipe that does not block is full
+                    time.sleep(0.01)
+        except OSError as error:
+            if self._ignore_failures:
+                return len(data)
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # the reader has left
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            raise
         return len(data)
 
 

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from .._files import check_outputs
 from .console import say
-from .options import ModelFile, check_outputs
+from .options import ModelFile
 
 
 def export(
@@ -17,7 +18,7 @@ def export(
     from ..export import to_onnx
     from ..storage.model_file import read_model
 
-    check_outputs([output], [model_file])
+    check_outputs([model_file], graph=output)
     graph = to_onnx(read_model(model_file)[0], output)
     say(
         f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "

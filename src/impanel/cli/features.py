@@ -3,10 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
+from .._files import check_outputs
 from ..errors import InputError, check_choice
 from .cluster import on_cluster
 from .console import progress_bars, say, show_json, show_table
-from .options import File, Jobs, Json, Scheduler, Seed, Target, check_outputs
+from .options import File, Jobs, Json, Scheduler, Seed, Target
 from .reading import ReadingFlags, read_labelled, with_reading_flags
 
 _TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Gain beyond chance in bits"}
@@ -59,7 +60,7 @@ def features(
     check_choice("--score", score, _TITLES)
     if plot is not None and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
-    check_outputs([plot], [file])
+    check_outputs([file], picture=plot)
     from ..features.ranking import rank_columns
 
     modules: dict[str, Any] | None = None

@@ -3,7 +3,7 @@
 import json
 import os
 
-from .._files import replacing
+from .._files import FileKind, replacing
 from ..reports import formats
 from .results import Results
 
@@ -62,11 +62,11 @@ class Comparison(Results):
         """The report: one page that needs no other file."""
         from .report import comparison_page
 
-        return _written(comparison_page(self), path)
+        return _written(comparison_page(self), path, "report")
 
 
-def _written(text: str, path: Destination) -> str:
+def _written(text: str, path: Destination, kind: FileKind = "table") -> str:
     if path is not None:
-        with replacing(path) as draft:
-            draft.write_text(text, encoding="utf-8")
+        with replacing(path, kind) as draft:
+            draft.write_text(text, encoding="utf-8", newline="")
     return text

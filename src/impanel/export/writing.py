@@ -34,7 +34,7 @@ def write_graph(model: TableClassifier, path: str | os.PathLike[str] | None) -> 
         raise InputError(f"to_onnx takes impanel's classifiers, not {type(model).__name__}.")
     check_is_fitted(model)
     if path is not None:
-        check_writable(path)
+        check_writable(path, "graph")
     try:
         graph = _build(model)
     except NotExportableError as part:
@@ -47,7 +47,7 @@ def write_graph(model: TableClassifier, path: str | os.PathLike[str] | None) -> 
         if name != column:
             note(f"An input cannot be named {column!r}, so pass that column as {name!r}.")
     if path is not None:
-        with replacing(path) as draft:
+        with replacing(path, "graph") as draft:
             draft.write_bytes(graph.SerializeToString())
     return graph
 

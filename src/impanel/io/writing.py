@@ -18,8 +18,12 @@ from ..errors import InputError, note
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's
 
-# A signed number is no formula, and neither are labels such as + and --.
-_FORMULA = re.compile(r"(?!\s*[-+]+(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?)?\s*\Z)\s*[-+=@－＋＝＠]")
+# A signed number is no formula, and neither are labels such as + and --. A phone number such as
+# +4930123456 or +1.555.0100 counts as one, since a spreadsheet would drop its + and round it.
+_PHONE_NUMBER = r"\+(?:\d{7}|\d+\.\d+\.)[\d.]*\s*\Z"
+_SIGNED_NUMBER = r"[-+]+(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?)?\s*\Z"
+_FORMULA = re.compile(rf"\s*(?:{_PHONE_NUMBER}|(?!{_SIGNED_NUMBER})[-+=@－＋＝＠])")
+_QUOTED_OR_ROW_END = re.compile('("[^"]*")|\r\n')
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _OTHER_FORMATS = re.compile(
     r"(\.(xls[bm]?|ods|arff|json|tsv|feather|zip|bz2|xz|zst)(\.gz)?|\.(xlsx|parquet)\.gz)$", re.I
@@ -38,13 +42,16 @@ def write_table(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool 
             sys.stdout.buffer.flush()
         return
     check_table_name(path)
-    with replacing(path) as draft:
+    with replacing(path, "table") as draft:
         if (suffix := path.suffix.lower()) == ".xlsx":
-            _write_workbook(iter(chunks), draft)
+            _write_workbook(iter(chunks), draft, path.name)
         elif suffix == ".parquet":
             _write_parquet(iter(chunks), draft)
         else:
-            with gzip.open(draft, "wb") if suffix == ".gz" else draft.open("wb") as stream:
+            with (
+                draft.open("wb") as file,
+                gzip.GzipFile(path.name, "wb", fileobj=file) if suffix == ".gz" else file as stream,
+            ):
                 stream.writelines(map(str.encode, _csv_pieces(chunks, raw)))
 
 
@@ -76,28 +83,39 @@ def escape_formulas(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return table.rename(columns=headings), list(found)
 
 
+def csv_text(table: pd.DataFrame, header: bool = True) -> str:
+    """The table as CSV, whose rows end in a line feed on every system."""
+    text = table.to_csv(index=False, header=header, lineterminator="\n")
+    if "\r" not in text:
+        return text
+    # Before Python 3.13, a cell with a carriage return is quoted only if rows end in one.
+    text = table.to_csv(index=False, header=header, lineterminator="\r\n")
+    return _QUOTED_OR_ROW_END.sub(lambda found: found[1] or "\n", text)
+
+
 def _csv_pieces(chunks: Iterable[pd.DataFrame], raw: bool) -> Iterator[str]:
     escaped: list[str] = []
     for number, chunk in enumerate(chunks):
         if not raw:
             chunk, formulas = escape_formulas(chunk)
             escaped = escaped or formulas
-        yield chunk.to_csv(index=False, header=not number, lineterminator="\n")
+        yield csv_text(chunk, header=not number)
     if escaped:
         note(
             f"Escaped text that a spreadsheet would run as a formula, such as {escaped[0]!r}, "
-            "with an apostrophe in front. Pass --raw to write it unchanged."
+            "with an apostrophe in front. Write a workbook (.xlsx) to have the text as it is, or "
+            "pass --raw."
         )
 
 
-def _write_workbook(chunks: Iterator[pd.DataFrame], path: Path) -> None:
+def _write_workbook(chunks: Iterator[pd.DataFrame], path: Path, name: str) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     def check(count: int, most: int, what: str) -> None:
         if count > most:
             raise InputError(
-                f"A workbook holds at most {most:,} {what}, and {path.name} would have more. "
+                f"A workbook holds at most {most:,} {what}, and {name} would have more. "
                 "End the name in .csv or .parquet."
             )
 
@@ -115,7 +133,7 @@ def _write_workbook(chunks: Iterator[pd.DataFrame], path: Path) -> None:
     check(first.shape[1], MAX_SHEET_COLUMNS, "columns")
     with closing(book.create_sheet("table")) as sheet:
         sheet.freeze_panes = "A2"
-        sheet.append([cell(str(name)) for name in first])
+        sheet.append([cell(str(heading)) for heading in first])
         for chunk in chain([first], chunks):
             check(rows := rows + len(chunk), MAX_SHEET_ROWS - 1, "rows below its header")
             for row in chunk.astype(object).where(chunk.notna(), None).to_numpy():

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from ..io.writing import escape_formulas
+from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import METRICS, Metric
 
 TIMES = {
@@ -117,7 +117,7 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def as_csv(scores: pd.DataFrame) -> str:
-    return escape_formulas(scores)[0].to_csv(index=False, lineterminator="\n")
+    return csv_text(escape_formulas(scores)[0])
 
 
 def as_text(sheet: Sheet) -> str:

@@ -127,5 +127,5 @@ def render(
 
 
 def write_page(path: str | os.PathLike[str], page: str) -> None:
-    with replacing(path) as draft:
+    with replacing(path, "report") as draft:
         draft.write_text(page, encoding="utf-8")

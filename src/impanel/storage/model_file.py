@@ -88,7 +88,7 @@ def write_model(
     text = json.dumps(manifest, allow_nan=False).encode()
     _check_size(len(text) + sum(array.nbytes for array in arrays), path)
     with (
-        replacing(path) as draft,
+        replacing(path, "model") as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         with archive.open(_MANIFEST, "w") as entry:

@@ -13,5 +13,5 @@ def write_score_plot(scores: pd.Series, title: str, path: Path) -> None:
     figure = Figure(figsize=(6, 1.2 + 0.25 * min(len(scores), MOST_BARS)), layout="constrained")
     with drawing(figure.subplots()) as ax:
         draw_bars(ax, list(scores.index), scores.to_numpy(), title)
-    with replacing(path) as draft:
+    with replacing(path, "picture") as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)
