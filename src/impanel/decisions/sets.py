@@ -1,49 +1,65 @@
 """Conformal prediction sets: every class that is likely enough to keep a promised coverage.
 
-These are the smallest sets that do (Sadinle, Lei and Wasserman, 2019).
+They follow Sadinle, Lei and Wasserman (2019), and also always hold the likeliest class.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._typing import Floats
-from ..errors import note
+from ..errors import listed, note
 from ..estimation.intervals import effective_rows
 from ..estimation.verdict import percent
 from ..metrics.predictions import Predictions
 from .choosing import check_rate
 
+_ROUNDING = 1e-6  # a row's probability moves this little with the rows that are predicted with it
 
-def cutoffs(rows: Predictions, coverage: float, per_class: bool = False) -> Floats:
+
+def cutoffs(rows: Predictions, coverage: float, per_class: bool = True) -> Floats:
     """For each class, the least probability that puts it in a set."""
     check_rate("coverage", coverage)
     on_truth, n_classes = rows.support[np.arange(len(rows.y)), rows.y], rows.support.shape[1]
     parts = [rows.y == label for label in range(n_classes)] if per_class else [slice(None)]
-    found = [_cutoff(on_truth[part], rows.row_weights[part], coverage) for part in parts]
-    if None in found:
-        whose = f" of {rows.classes[found.index(None)]!r}" if per_class else ""
+    found = np.array([_cutoff(on_truth[part], rows.row_weights[part], coverage) for part in parts])
+    found = np.broadcast_to(found, n_classes).copy()
+    if len(too_few := np.flatnonzero(np.isnan(found))):
+        whose = f" of {listed([rows.classes[i] for i in too_few])}" if per_class else ""
         note(
             f"The held-out rows{whose} are too few to vouch for a coverage of {100 * coverage:g}%, "
-            f"so every set holds {'that class' if per_class else 'every class'}. Ask for less, "
-            "or fit on more rows."
+            "so it holds only as far as the model's probabilities are right. Ask for less, or fit "
+            "on more rows."
         )
-    return np.broadcast_to([cutoff or 0.0 for cutoff in found], n_classes)
+        # If the probabilities are right, at most a share s of a class's rows get under s times
+        # its mean probability. A cutoff of 0 would be surer, and would leave every row unsure.
+        least = (1 - coverage) * np.average(rows.support, axis=0, weights=rows.row_weights)
+        np.minimum.at(least, rows.y, on_truth)
+        found[too_few] = least[too_few]
+    return found * (1 - _ROUNDING)
 
 
-def _cutoff(on_truth: Floats, weight: Floats, coverage: float) -> float | None:
-    """Of n equal rows, the probability in place ceil((n + 1) * coverage) from the top."""
+def _cutoff(on_truth: Floats, weight: Floats, coverage: float) -> float:
+    """Of n equal rows, the probability in place ceil((n + 1) * coverage) from the top, or NaN."""
     if not weight.any():
-        return None
+        return np.nan
     order = np.argsort(-on_truth)
     needed = coverage * (1 + 1 / effective_rows(weight))
     place = np.searchsorted(np.cumsum(weight[order]) / weight.sum(), needed - 1e-9)
-    return float(on_truth[order[place]]) if place < len(order) else None
+    return float(on_truth[order[place]]) if place < len(order) else np.nan
+
+
+def sets_of(proba: Floats, least: Floats) -> NDArray[np.bool_]:
+    """For each row and class, whether the class reaches its cutoff or is the row's likeliest."""
+    sets = proba >= least
+    sets[np.arange(len(proba)), proba.argmax(axis=1)] = True
+    return sets
 
 
 def set_outcome(rows: Predictions, least: Floats) -> dict[str, Any]:
-    """What sets do on labelled rows. A row is unsure unless its set holds exactly one class."""
-    sets, weight = rows.support >= least, rows.row_weights
+    """What sets do on labelled rows. A row is unsure if its set holds several classes."""
+    sets, weight = sets_of(rows.support, least), rows.row_weights
     covered, sure = sets[np.arange(len(rows.y)), rows.y], sets.sum(axis=1) == 1
     totals = rows.class_totals
     by_class = np.bincount(rows.y, weight * covered, len(totals))[totals > 0] / totals[totals > 0]
@@ -59,13 +75,8 @@ def set_outcome(rows: Predictions, least: Floats) -> dict[str, Any]:
 
 
 def set_text(outcome: dict[str, Any]) -> str:
-    text = (
+    return (
         f"On held-out rows the sets hold the true class {percent(outcome['coverage'])} of the "
-        f"time, and {percent(outcome['unsure'])} of rows are unsure."
+        f"time, and {percent(outcome['least_coverage'])} for {outcome['least_covered']!r}, the "
+        f"class that they cover least. {percent(outcome['unsure'])} of rows are unsure."
     )
-    if outcome["least_coverage"] < outcome["coverage"] - 0.15:
-        text += (
-            f" They hold it for only {percent(outcome['least_coverage'])} of the "
-            f"{outcome['least_covered']!r} rows: add --per-class to cover every class alike."
-        )
-    return text
