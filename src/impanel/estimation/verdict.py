@@ -141,5 +141,5 @@ def comparison(estimate: Estimate) -> str | None:
     return f"The panel {standing}: {scores} ({p_text(gap.p_value)})."
 
 
-def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+def p_text(p: float, digits: int = 3) -> str:
+    return f"p < {10**-digits:.{digits}f}" if p < 10**-digits else f"p = {p:.{digits}f}"

@@ -123,13 +123,13 @@ def distinct_names(pairs: list[tuple[Any, str]], what: str) -> list[str]:
     return names
 
 
-def numbered(names: list[str]) -> list[str]:
+def numbered(names: list[str], form: str = "{}-{}") -> list[str]:
     """The names, with those that repeat numbered from 1."""
     totals, so_far = Counter(names), Counter[str]()
     distinct = []
     for name in names:
         so_far[name] += 1
-        distinct.append(f"{name}-{so_far[name]}" if totals[name] > 1 else name)
+        distinct.append(form.format(name, so_far[name]) if totals[name] > 1 else name)
     return distinct
 
 
