@@ -12,7 +12,7 @@ from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifie
 from impanel.decisions.choosing import choose
 from impanel.decisions.costs import cost_matrix
 from impanel.decisions.held_out import MOST_ROWS, HeldOut
-from impanel.decisions.sets import cutoffs
+from impanel.decisions.sets import cutoffs, set_outcome, sets_of
 from impanel.errors import ImpanelWarning, InputError
 from impanel.estimation.estimate import against_class_shares
 from impanel.metrics.predictions import Predictions
@@ -88,23 +88,34 @@ def test_on_new_rows_recall_and_coverage_are_as_asked():
     for seed in range(60):
         rows = calibrated(500, seed)
         recalls.append((on_truth[new.y == 1] >= decided(rows, "recall", 0.8).threshold).mean())
-        coverages.append((on_truth >= cutoffs(rows, 0.9)[0]).mean())
+        coverages.append((on_truth >= cutoffs(rows, 0.9, per_class=False)[0]).mean())
     assert np.mean(recalls) == pytest.approx(0.8, abs=0.02)
     assert np.mean(coverages) == pytest.approx(0.9, abs=0.005)
 
 
 def test_worked_cutoffs():
-    rows = rows_of([1] * 9, np.arange(1, 10) / 10)
-    assert cutoffs(rows, 0.8).tolist() == [0.2, 0.2]  # place 8 of 9
-    with pytest.warns(ImpanelWarning, match="too few to vouch for a coverage of 95%"):
-        assert cutoffs(rows, 0.95).tolist() == [0, 0]
+    rows = rows_of([1] * 9 + [0] * 4, np.r_[np.arange(1, 10) / 10, 0.1, 0.2, 0.3, 0.4])
+    assert cutoffs(rows, 0.8) == pytest.approx([0.6, 0.2], abs=1e-5)  # places 4 of 4, and 8 of 9
 
 
-def test_sets_by_class_cover_a_rare_class_too():
+def test_a_class_of_two_rows_does_not_make_every_row_unsure():
+    rows = rows_of([0] * 98 + [1, 1], [0.0001] * 98 + [0.3, 0.6])
+    with pytest.warns(ImpanelWarning, match="of 'late' are too few to vouch for a coverage of 90%"):
+        least = cutoffs(rows, 0.9)
+    assert least[1] == pytest.approx(0.1 * rows.support[:, 1].mean(), rel=1e-5)
+    assert set_outcome(rows, least)["unsure"] == 0.01
+
+
+def test_sets_cover_a_rare_class_too():
     rows, new = calibrated(20_000), calibrated(20_000, seed=1)
-    late = new.support[new.y == 1, 1]
-    assert (late >= cutoffs(rows, 0.9)[1]).mean() < 0.3
-    assert (late >= cutoffs(rows, 0.9, per_class=True)[1]).mean() == pytest.approx(0.9, abs=0.03)
+    by_class, overall = (set_outcome(new, cutoffs(rows, 0.9, each)) for each in (True, False))
+    assert by_class["least_coverage"] == pytest.approx(0.9, abs=0.02)
+    assert overall["least_coverage"] < 0.3
+
+
+def test_a_set_holds_the_likeliest_class_whatever_its_cutoff():
+    proba = np.array([[0.9998, 0.0002], [0.8, 0.2]])
+    assert sets_of(proba, np.array([0.9999, 0.1])).tolist() == [[True, False], [True, True]]
 
 
 @pytest.mark.parametrize(
