@@ -93,7 +93,9 @@ class Dependence:
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
-        """What an estimator's `groups` and `cv` say of its rows."""
+        """What an estimator's `groups` and `cv` say of its rows. `groups` may be a `Dependence`."""
+        if isinstance(groups, Dependence):
+            return groups
         if groups is not None:
             if np.ndim(groups) != 1:
                 raise InputError("groups must give one value for each row.")
@@ -102,6 +104,11 @@ class Dependence:
         return cls(
             groups, np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
         )
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether the rows have neither groups nor an order in time. They may have copies."""
+        return self.groups is None and self.times is None
 
     @property
     def units(self) -> Ints | None:
@@ -136,26 +143,35 @@ class Dependence:
 
         rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, self.groups)
         splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
-        if any(len(Dependence(self.groups)._apart(split)[1]) < len(split[1]) for split in splits):
+        if any(len(Dependence(self.groups).apart(split)[1]) < len(split[1]) for split in splits):
             raise InputError(
                 "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
                 "that takes groups, such as GroupKFold."
             )
         return splits
 
+    def inner_splits(self, cv: float, y: Ints, seed: int) -> list[Split]:
+        """Folds or a held-out share for a method's own tuning: none if the rows allow none."""
+        try:
+            return self.splits(cv, None, y, seed)
+        except InputError:
+            return []
+
     def folds(self, y: Ints, n_folds: int, seed: int) -> list[Split]:
         """In time order they test the later half, so that none trains on too few rows."""
         if self.times is None:
             return self.blocks(y, n_folds, seed)
         n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
-        return [self._apart(split) for split in forward_splits(self.times, n_folds, 0.5)]
+        return [self.apart(split) for split in forward_splits(self.times, n_folds, 0.5)]
 
     def holdout(self, y: Ints, share: float, seed: int) -> Split:
         if self.times is not None:
-            return self._apart(forward_splits(self.times, 1, share)[0])
+            return self.apart(forward_splits(self.times, 1, share)[0])
         if self.units is None:
             return stratified_holdout(y, share, seed)
         group, labels = self._by_group(y)
+        if len(labels) == 1:
+            return np.arange(len(y)), np.arange(0)
         held = np.isin(group, stratified_holdout(labels, share, seed)[1])
         return np.flatnonzero(~held), np.flatnonzero(held)
 
@@ -189,12 +205,14 @@ class Dependence:
         np.minimum.at(labels, group, rank[y])
         return group, labels
 
-    def _apart(self, split: Split) -> Split:
-        """Without the test rows whose group is among the training rows."""
+    def apart(self, split: Split) -> Split:
+        """Without the test rows that share a group with a training row, or are no later."""
         train, test = split
-        if self.units is None:
-            return split
-        return train, test[~np.isin(self.units[test], self.units[train])]
+        if self.units is not None:
+            test = test[~np.isin(self.units[test], self.units[train])]
+        if self.times is not None and len(train):
+            test = test[self.times[test] > self.times[train].max()]
+        return train, test
 
     def _tested_at_all(self, splits: list[Split]) -> list[Split]:
         if splits := [(train, test) for train, test in splits if len(train) and len(test)]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils import estimator_html_repr
@@ -17,7 +17,9 @@ from ..estimation.estimate import Estimate
 from ..folds import Dependence
 from ..members.calibration import Calibration
 from ..selection.base import StaticSelector
+from ..tables.dataset import Dataset
 from ..tables.schema import Table
+from ..tables.screening import Roles
 
 
 @storable("auto_classifier", fitted=("calibration_", "tried_"), defaults={"_goal": None})
@@ -104,19 +106,20 @@ class AutoClassifier(PanelClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows that share a value of `groups` are never on both sides of a split."""
-        self._fit_and_estimate(X, y, sample_weight, Dependence.of(groups, self.cv, X))
-        return self
+    def _dataset(
+        self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
+    ) -> Dataset:
+        """Always screened, by the model's own `use` and `text`."""
+        from .validation import training_data  # a loaded model does without all that trains
 
-    def _fit_and_estimate(
-        self, X: TableLike, y: Any, sample_weight: Any, dependence: Dependence
-    ) -> Estimate:
-        from .training import AutoFit  # which a loaded model does without
-
-        self._check_settings()
         with one_core():
-            fit = AutoFit(self, X, y, sample_weight, dependence)
+            return training_data(self, X, y, weight, dependence)
+
+    def _fit(self, data: Dataset) -> Estimate:
+        from .training import AutoFit
+
+        with one_core():
+            fit = AutoFit(self, data)
             fit.search()
             estimate, (ensemble, voters), pool = fit.estimate(), fit.select(), fit.pool
             self._adopt(voters, ensemble.selector, ensemble.selectors_view(pool.votes()), pool)
@@ -124,7 +127,6 @@ class AutoClassifier(PanelClassifier):
         self._about_members["training rows"] = np.array(rows)
         self.calibration_, self.tried_ = ensemble.calibration, pool.names
         self._goal: str | None = fit.metric.title_for(estimate.panel)
-        self._keep_estimate(estimate)
         return estimate
 
     def _proba(self, table: Table) -> Floats:

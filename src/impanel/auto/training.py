@@ -9,22 +9,22 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from .._deadline import deadline_in
-from .._typing import Floats, Ints, TableLike
+from .._typing import Floats, Ints
 from ..ensembles.selective import estimate_selection
 from ..errors import listed, note
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
-from ..folds import IN_TIME, Dependence, seed_from
+from ..folds import IN_TIME, seed_from
 from ..members.calibration import Calibrated
 from ..members.panel import Voter
 from ..pool.pool import Pool
 from ..selection.simple import All
-from ..tables.screening import Roles
+from ..tables.dataset import Dataset
 from ..votes import Votes
 from .building import EnsembleBuilder, FittedEnsemble
 from .goal import goal_of
 from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize
-from .validation import training_data
+from .validation import is_in_folds
 
 _MOST_ROWS_HELD_OUT = 30_000
 # The rest of the budget is for choosing, estimating and refitting.
@@ -32,21 +32,14 @@ _SHARE_FOR_JUDGING, _SHARE_WITH_HOLDOUT = 0.75, 0.75
 
 
 class AutoFit:
-    """`model` is the AutoClassifier whose settings apply. The clock starts at once."""
+    """`model` is the AutoClassifier whose settings apply."""
 
-    def __init__(
-        self, model: Any, X: TableLike, y: Any, sample_weight: Any, dependence: Dependence
-    ) -> None:
-        self._model, self._started = model, perf_counter()
-        self._deadline, seed = deadline_in(model.time_budget), seed_from(model.random_state)
+    def __init__(self, model: Any, data: Dataset) -> None:
+        self._model, self._started = model, perf_counter() - data.seconds_to_build
+        is_timed, seed = model.time_budget is not None, seed_from(model.random_state)
         self._seconds, cv = float(model.time_budget or USUAL_SECONDS), model.cv
-        in_folds = (
-            cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) > 1
-        )
-        is_timed = model.time_budget is not None
-        affordable = self._seconds if is_timed and (in_folds or isinstance(cv, float)) else None
-        roles = Roles(model.use, model.text, reads_text=True)
-        data = training_data(X, y, sample_weight, dependence, roles, affordable, seed)
+        self._deadline = deadline_in(self._seconds - data.seconds_to_build if is_timed else None)
+        in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.
         workers = max(effective_n_jobs(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
@@ -61,8 +54,7 @@ class AutoFit:
         )
         self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, judging)
         # A rule that looks up neighbours would be flattered by rows that are not independent.
-        is_independent = dependence.groups is None and dependence.times is None
-        self._try_dynamic = is_independent and not (model.exportable or size.wide)
+        self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
 
     def search(self) -> None:
         search = Search(self.pool, self._size, self._model.max_members, self._say)

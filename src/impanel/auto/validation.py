@@ -1,29 +1,28 @@
 """The rows and columns that AutoClassifier learns from, with a note on each that it leaves."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._typing import TableLike
 from ..errors import note
-from ..folds import Dependence, stratified_sample
+from ..folds import IN_TIME, Dependence, seed_from, stratified_sample
 from ..tables.dataset import Dataset, encode_labels
 from ..tables.schema import as_table, take
 from ..tables.screening import Roles, screened
 from .sizing import affordable_rows
 
 
-def training_data(
-    X: TableLike,
-    y: Any,
-    weight: Any,
-    dependence: Dependence,
-    roles: Roles,
-    seconds: float | None,
-    seed: int,
-) -> Dataset:
-    """Given `seconds`, only as many rows as they can pay for."""
+def is_in_folds(cv: Any) -> bool:
+    return cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) > 1
+
+
+def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence) -> Dataset:
+    """Only as many rows as the model's time budget can pay for, unless its `cv` names rows."""
+    may_sample = is_in_folds(model.cv) or isinstance(model.cv, float)
+    seconds, seed = model.time_budget if may_sample else None, seed_from(model.random_state)
     codes, classes = encode_labels(y)
     X = as_table(X)
     n_rows = X.shape[0]
@@ -38,4 +37,5 @@ def training_data(
         X, y = take(X, rows), take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
         weight = None if weight is None else np.asarray(weight)[rows]
         dependence = dependence.take(rows)
-    return screened(replace(Dataset.of(X, y, weight, dependence), rows=rows), roles)
+    data = replace(Dataset.of(X, y, weight, dependence), rows=rows, sampled_from=np.bincount(codes))
+    return screened(data, Roles(model.use, model.text, reads_text=True))

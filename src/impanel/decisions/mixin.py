@@ -1,6 +1,7 @@
 """The methods by which a fitted classifier decides anew, without training again."""
 
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._typing import Floats, Ints, TableLike
 from ..errors import InputError, listed
 from ..estimation.estimate import against_class_shares
 from ..metrics.predictions import Predictions
+from ..record import FitRecord
 from ..tables.cells import spelling
 from .choosing import choose, need_held_out, one_goal
 from .classes import find_class, label_codes
@@ -19,14 +21,12 @@ from .decision import Decision
 from .held_out import HeldOut
 from .sets import cutoffs
 
-_UNDECIDED = {"decision_": None, "_held_out": None, "named_positive_": None}
 
-
-@storable(None, defaults=_UNDECIDED)
+@storable(None, defaults={"decision_": None, "named_positive_": None})
 class DecisionMixin:
     classes_: Any
     decision_: Decision | None
-    _held_out: HeldOut | None
+    record_: FitRecord
     named_positive_: int | None
 
     if TYPE_CHECKING:
@@ -79,7 +79,8 @@ class DecisionMixin:
         model, names = copy(self), self.class_names_
         if positive is not None:
             model.named_positive_ = find_class(names, positive)
-        model.decision_ = goal and choose(*goal, names, model.positive_index(), self._held_out)
+        held_out = self.record_.held_out
+        model.decision_ = goal and choose(*goal, names, model.positive_index(), held_out)
         return model
 
     def with_held_out(self, X: TableLike, y: Any) -> Self:
@@ -94,7 +95,8 @@ class DecisionMixin:
         if len(codes) != len(proba):
             raise InputError(f"X has {len(proba):,} rows, but y has {len(codes):,}.")
         model = copy(self)
-        model._held_out = HeldOut.of(against_class_shares(Predictions(codes, proba, classes=names)))
+        held_out = HeldOut.of(against_class_shares(Predictions(codes, proba, classes=names)))
+        model.record_ = replace(self.record_, held_out=held_out)
         return model
 
     def predict_set(
@@ -114,19 +116,16 @@ class DecisionMixin:
 
     def _held_out_rows(self, purpose: str) -> Predictions:
         check_is_fitted(self)
-        return need_held_out(self._held_out, purpose).predictions(self.class_names_)
+        return need_held_out(self.record_.held_out, purpose).predictions(self.class_names_)
 
     def decide(self, proba: Floats) -> Ints:
         return proba.argmax(axis=1) if self.decision_ is None else self.decision_.decide(proba)
 
     def positive_index(self) -> int | None:
         """The class that was named, or else the rarer of two, where that is known."""
-        if self.named_positive_ is not None or self._held_out is None:
+        if self.named_positive_ is not None or self.record_.held_out is None:
             return self.named_positive_
-        return self._held_out.predictions(()).rarer_of_two
-
-    def _forget_decision(self) -> None:
-        vars(self).update(_UNDECIDED)
+        return self.record_.held_out.predictions(()).rarer_of_two
 
     @property
     def class_names_(self) -> list[str]:

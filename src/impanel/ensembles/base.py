@@ -2,45 +2,73 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from dataclasses import replace
+from time import perf_counter
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import map_blocks
 from .._storable import storable
-from .._typing import Estimator, Floats, TableLike
+from .._typing import Floats, TableLike
 from ..decisions.held_out import HeldOut
 from ..decisions.mixin import DecisionMixin
 from ..errors import keeping_notes
-from ..estimation.estimate import Estimate
+from ..estimation.estimate import PANEL, Estimate
 from ..estimation.verdict import cv_results
+from ..folds import Dependence
+from ..inspection.background import CANDIDATES, Background
 from ..inspection.mixin import InspectionMixin
+from ..inspection.profile import Profile
+from ..metrics.metric import ACCURACY, Metric
+from ..record import FitRecord
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
 from ..tables.schema import Table
+from ..tables.screening import Roles, screened
+from .refitting import estimate_by_refitting
+
+Outcome = TypeVar("Outcome", Estimate, Estimate | None)
 
 
-@storable(
-    None, fitted=("schema_", "classes_", "target_name_"), defaults={"estimate_": None, "notes_": []}
-)
+@storable(None, fitted=("schema_", "classes_", "target_name_", "record_"))
 class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEstimator, ABC):
-    """A subclass's `fit` builds a `Dataset` and hands it to `_remember`."""
+    """Every fit runs through `_run_fit`. A method fills in `_fit`, and how it is estimated."""
 
     classes_: Any
     target_name_: str | None
-    estimate_: dict[str, Any] | None  # the `cv_results` of its fit, where that estimated a score
-    notes_: list[str]  # every warning of its fit
+    record_: FitRecord
 
     _rows_per_block = 4096
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        if fit := vars(cls).get("fit"):
-            cls.fit = _keeping_notes(fit)
-        super().__init_subclass__(**kwargs)
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Train on the rows of `X` and their labels `y`.
+
+        `sample_weight` says how much each row counts. Rows that share a value of `groups`, such
+        as one person's rows, are never on both sides of a split that the method makes.
+        """
+        self._run_fit(self._fit, X, y, sample_weight, groups)
+        return self
+
+    @property
+    def estimate_(self) -> dict[str, Any] | None:
+        """The scores on held-out rows and their verdict, or None if the fit made no estimate."""
+        return self.record_.estimate
+
+    @property
+    def notes_(self) -> list[str]:
+        """Every warning of the fit."""
+        return self.record_.notes
+
+    @abstractmethod
+    def _check_settings(self) -> None: ...
+
+    @abstractmethod
+    def _fit(self, data: Dataset) -> Estimate | None:
+        """Train and call `_remember`. Return an estimate if that comes at little further cost."""
 
     @property
     @abstractmethod
@@ -63,10 +91,6 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         """What else a reader should know of the fitted model, as headings and short texts."""
         return {}
 
-    def _rivals(self) -> dict[str, Estimator]:
-        """Simpler unfitted models, by name, that this one has to beat to have helped."""
-        return {}
-
     def predict_proba(self, X: TableLike) -> Floats:
         """The probability of each of `classes_`, for each row."""
         return self._in_blocks(self._proba, X)
@@ -85,17 +109,75 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         check_is_fitted(self)
         return pd.DataFrame({"member": self.members_, **self._member_columns()})
 
+    def _run_fit(
+        self,
+        fit: Callable[[Dataset], Outcome],
+        X: TableLike,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        roles: Roles | None = None,
+    ) -> Outcome:
+        """Build the one `Dataset` of a fit, hand it to `fit`, and record how that went."""
+        started = perf_counter()
+        with keeping_notes() as notes:
+            self._check_settings()
+            dependence = Dependence.of(groups, getattr(self, "cv", None), X)
+            data = self._dataset(X, y, sample_weight, dependence, roles)
+            estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
+        self.record_.notes = notes
+        if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
+            self.record_.missing_cells = int(X.isna().to_numpy().sum())
+        if estimate is not None:
+            self._keep_estimate(estimate)
+        return estimate
+
+    def _dataset(
+        self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
+    ) -> Dataset:
+        """Given `roles`, useless columns are left out. Without, the method runs as published."""
+        data = Dataset.of(X, y, weight, dependence)
+        return data if roles is None else screened(data, roles)
+
+    def _fit_and_estimate(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
+        """As `_fit`, but with an estimate even if the method has to be fitted again for it."""
+        return self._fit(data) or self._estimate_by_refitting(data, seed, every_row)
+
+    def _estimate_by_refitting(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
+        return estimate_by_refitting(self._fit_with_rivals, data, self._aim(data), seed, every_row)
+
+    def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
+        models = {PANEL: clone(self), **self._rivals()}
+        for model in models.values():
+            model._fit(data)
+        return models
+
+    def _rivals(self) -> dict[str, Any]:
+        """Simpler unfitted models, by name, that this one has to beat to have helped."""
+        return {}
+
+    def _aim(self, data: Dataset) -> Metric:
+        """The metric by which the method is set against its rivals."""
+        return ACCURACY
+
     def _remember(self, data: Dataset) -> None:
-        self.schema_ = data.table.schema
-        self.classes_ = data.classes
-        self.target_name_ = data.target_name
-        self.estimate_, self.notes_ = None, []
-        self._forget_decision()
-        self._remember_rows(data)
+        """Become a fitted model of these rows, and forget any earlier fit."""
+        counted = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
+        shuffled, schema = np.random.default_rng(0).permutation(counted), data.table.schema
+        self.record_ = FitRecord(
+            rows=int(data.class_rows.sum()),
+            class_rows=data.class_rows,
+            missing_cells=data.table.n_missing,
+            left_out=np.delete(schema.names, schema.used).tolist(),
+            profile=Profile.of(data.table, shuffled),
+            background=Background.of(data.take(shuffled[:CANDIDATES])),
+        )
+        self.decision_ = self.named_positive_ = None
+        self.classes_, self.target_name_, self.schema_ = data.classes, data.target_name, schema
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
-        self.estimate_, self.named_positive_ = cv_results(estimate, positive), positive
-        self._held_out = HeldOut.of(estimate)
+        self.record_.estimate, self.named_positive_ = cv_results(estimate, positive), positive
+        self.record_.held_out = HeldOut.of(estimate)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self.encode(X), getattr(self, "n_jobs", None)
@@ -106,14 +188,3 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
                 lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs
             )
         )
-
-
-def _keeping_notes(fit: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(fit)
-    def fit_and_keep_notes(self: TableClassifier, *args: Any, **kwargs: Any) -> Any:
-        with keeping_notes() as notes:
-            fitted = fit(self, *args, **kwargs)
-        self.notes_ = notes
-        return fitted
-
-    return fit_and_keep_notes

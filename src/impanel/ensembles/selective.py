@@ -9,22 +9,23 @@ from sklearn.base import clone
 
 from .._parallel import one_core
 from .._storable import storable
-from .._typing import Estimator, Floats, Ints, Seed, TableLike
+from .._typing import Floats, Ints, Seed, TableLike
 from ..errors import InputError, check_choice, without_notes
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
-from ..folds import INDEPENDENT, Dependence, seed_from
+from ..folds import Dependence, seed_from
 from ..metrics.metric import ACCURACY, Metric
 from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
 from ..selection.nested import panel_proba
 from ..tables.dataset import Dataset
 from ..tables.dependence import with_copies_together
+from ..tables.screening import Roles
 from .panel import PanelClassifier
 
 if TYPE_CHECKING:  # a loaded model does without all that trains
     from ..pool.pool import Pool
 
 
-def pool_is_cross_validated(pool: "Pool") -> bool:
+def _is_cross_validated(pool: "Pool") -> bool:
     return not pool.in_sample and len(pool.splits) > 1
 
 
@@ -106,34 +107,43 @@ class SelectiveClassifier(PanelClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Judge the pool, select, and refit the kept members on all rows.
-
-        `sample_weight` reaches the selector and every member that takes it. Rows that share a
-        value of `groups` are never on both sides of a split.
-        """
-        dependence = Dependence.of(groups, self.cv, X)
-        self._fit_judged(pool := self._judge(X, y, sample_weight, dependence))
-        # Beside training in folds, repeating a static selection costs little.
-        if pool_is_cross_validated(pool) and isinstance(self.selector_, StaticSelector):
-            with without_notes(), suppress(InputError):  # a fold can be too small to select on
-                self._keep_estimate(self._estimate(pool))
-        return self
-
-    def _judge(
-        self, X: TableLike, y: Any, sample_weight: Any = None, dependence: Dependence = INDEPENDENT
-    ) -> "Pool":
-        """The costly half of `fit`, which models that differ only in selector can share."""
-        from ..pool.candidates import seven_classifiers
-        from ..pool.judging import judge
-
+    def _check_settings(self) -> None:
         check_choice("voting", self.voting, ("soft", "hard"))
         if not isinstance(self.selector, Selector | None):
             raise InputError(
                 f"selector must be an instance from impanel.selection, not {self.selector!r}."
             )
+
+    def _dataset(
+        self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
+    ) -> Dataset:
+        data = super()._dataset(X, y, weight, dependence, roles)
+        return with_copies_together(data) if roles is None else data
+
+    def _fit(self, data: Dataset) -> Estimate | None:
+        self._fit_judged(pool := self._judge(data))
+        # Beside training in folds, repeating a static selection costs little.
+        if _is_cross_validated(pool) and isinstance(self.selector_, StaticSelector):
+            with without_notes(), suppress(InputError):  # a fold can be too small to select on
+                return self._estimate_on(pool)
+        return None
+
+    def _fit_and_estimate(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
+        self._fit_judged(pool := self._judge(data))
+        if _is_cross_validated(pool):
+            return self._estimate_on(pool)
+        return self._estimate_by_refitting(data, seed, every_row)
+
+    def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
+        pool, models = self._judge(data), {PANEL: clone(self), **self._rivals()}
+        return {name: model._fit_judged(pool) for name, model in models.items()}
+
+    def _judge(self, data: Dataset) -> "Pool":
+        """The costly half of a fit, which models that differ only in selector can share."""
+        from ..pool.candidates import seven_classifiers
+        from ..pool.judging import judge
+
         members = seven_classifiers() if self.pool is None else self.pool
-        data = with_copies_together(Dataset.of(X, y, sample_weight, dependence))
         return judge(members, data, self.cv, self.n_jobs, seed_from(self.random_state))
 
     def _fit_judged(self, pool: "Pool") -> Self:
@@ -153,7 +163,7 @@ class SelectiveClassifier(PanelClassifier):
 
         return fresh_copy(Greedy() if self.selector is None else self.selector, seed)
 
-    def _rivals(self) -> dict[str, Estimator]:
+    def _rivals(self) -> dict[str, Any]:
         best = SingleBest(getattr(self.selector_, "metric", "error"))
         return {
             # One member's hard vote would hide its probabilities.
@@ -161,7 +171,7 @@ class SelectiveClassifier(PanelClassifier):
             WHOLE_POOL: clone(self).set_params(selector=All()),
         }
 
-    def _estimate(self, pool: "Pool") -> Estimate:
+    def _estimate_on(self, pool: "Pool") -> Estimate:
         votes, models = pool.votes(), {PANEL: self, **self._rivals()}
 
         def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:

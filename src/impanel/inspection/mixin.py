@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from .._parallel import map_blocks
-from .._storable import storable
 from .._typing import Floats, Ints, Seed, TableLike
 from ..errors import InputError, note
 from ..folds import seed_from
 from ..limits import MAX_BACKGROUND_ROWS
-from ..tables.dataset import Dataset
+from ..record import FitRecord
 from ..tables.schema import Schema, Table
-from .background import CANDIDATES, MOST_ROWS, Background
+from .background import MOST_ROWS
 from .drift import DriftCheck, Findings
 from .explainer import Explainer
 from .explanation import Explanation
@@ -25,21 +24,14 @@ from .profile import Profile
 _GIVE_ROWS = "Give some of its training rows with --background FILE (in Python, background=)."
 
 
-@storable(None, defaults=dict.fromkeys(["_background", "_profile", "_class_rows", "_reliance"]))
 class InspectionMixin:
-    """The classifier calls `_remember_rows` when it is fitted."""
-
     schema_: Schema
     classes_: Any
-    _held_out: Any
+    record_: FitRecord
     _rows_per_block: int
     encode: Callable[..., Table]
     _proba: Callable[..., Floats]
     decide: Callable[..., Ints]
-
-    _background: Background | None = None
-    _profile: Profile | None = None
-    _class_rows: Ints | None = None
 
     def explain(
         self, X: TableLike, *, background: TableLike = None, random_state: Seed = 0
@@ -64,34 +56,28 @@ class InspectionMixin:
         check.add(table, self._count_predicted(table))
         return Findings(check).frame(self._reliance_or_that_on(background), self.classes_)
 
-    def _remember_rows(self, data: Dataset) -> None:
-        counted = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
-        shuffled = np.random.default_rng(0).permutation(counted)
-        self._background = Background.of(data.take(shuffled[:CANDIDATES]))
-        self._profile = Profile.of(data.table, shuffled)
-        self._class_rows = np.bincount(data.y[counted], minlength=data.n_classes)
-        vars(self).pop("_reliance", None)
+    def reliance(self) -> Floats | None:
+        """Each used column's share in the model's predictions, or None if that cannot be told."""
+        record = self.record_
+        if record.reliance is None and record.background is not None:
+            record.reliance = self._explainer().reliance()  # only now, so that folds never pay
+        return record.reliance
+
+    def relied_on(self, most: int) -> dict[str, float]:
+        """The largest shares of `reliance`, by the names of their columns."""
+        if (reliance := self.reliance()) is None:
+            return {}
+        shares = pd.Series(reliance, self.schema_.used_names)
+        return shares[shares > 0].nlargest(most).to_dict()
 
     def _without_background(self) -> Self:
         bare = copy(self)
-        vars(bare).update(_reliance=self._reliance, _background=None)
+        bare.record_ = replace(self.record_, reliance=self.reliance(), background=None)
         return bare
 
-    @cached_property
-    def _reliance(self) -> Floats | None:
-        """By column of the matrix. It is found when first needed or saved, so folds never pay."""
-        return None if self._background is None else self._explainer().reliance()
-
-    def _relied_on(self, most: int) -> dict[str, float]:
-        """The largest shares of `_reliance` by name, if it is known."""
-        if self._reliance is None:
-            return {}
-        shares = pd.Series(self._reliance, self.schema_.used_names)
-        return shares[shares > 0].nlargest(most).to_dict()
-
     def _reliance_or_that_on(self, background: TableLike) -> Floats:
-        if self._reliance is not None:
-            return self._reliance
+        if (reliance := self.reliance()) is not None:
+            return reliance
         return self._explainer_against(_sample(self.encode(background), MOST_ROWS)).reliance()
 
     def _explainer(self, background: TableLike = None, random_state: Seed = 0) -> Explainer:
@@ -103,9 +89,9 @@ class InspectionMixin:
                     "Fewer are quicker."
                 )
             return self._explainer_against(_sample(given, MAX_BACKGROUND_ROWS), random_state)
-        if self._background is None:
+        if (kept := self.record_.background) is None:
             raise InputError(f"The model's file holds no rows to explain against. {_GIVE_ROWS}")
-        return self._explainer_against(self._background.table(self.schema_), random_state)
+        return self._explainer_against(kept.table(self.schema_), random_state)
 
     def _explainer_against(self, reference: Table, random_state: Seed = 0) -> Explainer:
         n_jobs, seed = getattr(self, "n_jobs", None), seed_from(random_state)
@@ -116,18 +102,19 @@ class InspectionMixin:
             table = self.encode(background)
             predicted = self._count_predicted(table)
             return DriftCheck(self.schema_, Profile.of_any(table), predicted, held_out=False)
-        if self._profile is None:
+        if (profile := self.record_.profile) is None:
             raise InputError(
                 f"The model's file is too old to know its training table. {_GIVE_ROWS}"
             )
-        return DriftCheck(self.schema_, self._profile, self._count_held_out())
+        return DriftCheck(self.schema_, profile, self._count_held_out())
 
     def _count_held_out(self) -> Floats | None:
         """The classes predicted for training rows while they were held out, if any were."""
-        if (held_out := self._held_out) is None or self._class_rows is None:
+        held_out, class_rows = self.record_.held_out, self.record_.class_rows
+        if held_out is None or class_rows is None:
             return None
         # New rows come in the classes' own numbers, however those were weighted or thinned.
-        weight = self._class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
+        weight = class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
         weight *= weight.sum() / (weight @ weight)  # as many equal rows as would tell as much
         return np.bincount(self.decide(held_out.proba), weight, len(self.classes_)).astype(float)
 

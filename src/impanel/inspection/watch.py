@@ -16,10 +16,10 @@ _CLEAR_SIZE, _RELIANCE_THAT_MATTERS = 1.5 * SMALLEST_SIZE, 0.02
 
 def watched(model: InspectionMixin, chunks: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
     """Pass on chunks that start with their features, and check a sample of their rows."""
-    if model._profile is None:
+    if (profile := model.record_.profile) is None:
         yield from chunks
         return
-    check, random, share = DriftCheck(model.schema_, model._profile), np.random.default_rng(0), 0.0
+    check, random, share = DriftCheck(model.schema_, profile), np.random.default_rng(0), 0.0
     for chunk in chunks:
         features = chunk[0]
         share = share or _ROWS_OF_A_CHUNK / len(features)  # the same for every chunk
@@ -35,9 +35,9 @@ def watched(model: InspectionMixin, chunks: Iterable[tuple[Any, Any]]) -> Iterat
 
 def _note_clear_changes(model: InspectionMixin, findings: Findings) -> None:
     changed = np.flatnonzero(findings.drifted & (findings.size >= _CLEAR_SIZE))
-    if not len(changed) or model._reliance is None:
+    if not len(changed) or (reliance := model.reliance()) is None:
         return
-    reliance = model._reliance[findings.columns]
+    reliance = reliance[findings.columns]
     changed = changed[reliance[changed] >= min(_RELIANCE_THAT_MATTERS, 1 / len(reliance))]
     if len(changed):
         first, *others = changed[np.argsort(-reliance[changed], kind="stable")].tolist()

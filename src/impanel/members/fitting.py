@@ -1,6 +1,7 @@
 """Fits any classifier, and hands back a member that answers for every class."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ from sklearn.utils.validation import has_fit_parameter
 from .._typing import Estimator, Floats, Ints, TableLike
 from ..encoding.encoder import Encoding
 from ..errors import InputError
-from ..folds import stratified_folds, stratified_holdout
+from ..folds import INDEPENDENT, Dependence
 from ..tables.schema import take, take_columns
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature
 from .chain import Chain, as_matrix
 from .convert import adapt, library_of, to_member
 from .kernel import resolved_gamma
+from .learner import Rows
 from .pipeline_steps import plain_steps
 
 _MOST_CALIBRATION_ROWS = 3_000
@@ -127,30 +129,30 @@ def fit_member(
     labels: Any = None,
     columns: Ints | None = None,
     calibrate: bool = True,
+    dependence: Dependence = INDEPENDENT,
 ) -> Member:
     """Fit `estimator`, which must be a fresh copy, on class codes or on `labels[y]`.
 
     Rows of weight zero are left out, and other weights reach only estimators that take them.
     One that gives scores and no probabilities is calibrated on rows that it did not see.
     """
+    rows = Rows(X if columns is None else take_columns(X, columns), y, weight, dependence)
     if weight is not None and not weight.all():
-        rows = np.flatnonzero(weight)
-        X, y, weight = take(X, rows), y[rows], weight[rows]
-    seen = np.unique(y)
+        rows = rows.take(np.flatnonzero(weight))
+    seen = np.unique(rows.y)
     if len(seen) == 1:
         return Constant(np.eye(n_classes)[seen[0]])
-    if columns is not None:
-        X = take_columns(X, columns)
+    if labels is not None:
+        rows = replace(rows, y=labels[rows.y])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        member = _fit(estimator, X, y if labels is None else labels[y], weight, seed, calibrate)
+        member = _fit(estimator, rows, seed, calibrate)
     return adapt(member, seen, n_classes, columns)
 
 
-def _fit(
-    estimator: Estimator, X: TableLike, y: Any, weight: Floats | None, seed: int, calibrate: bool
-) -> Member:
+def _fit(estimator: Estimator, rows: Rows, seed: int, calibrate: bool) -> Member:
     if type(estimator) is Pipeline:
-        return _fit_pipeline(estimator, X, y, weight, seed, calibrate)
+        return _fit_pipeline(estimator, rows, seed, calibrate)
+    X, y, weight = rows.X, rows.y, rows.weight
     if type(estimator) in (SVC, NuSVC) and isinstance(estimator.gamma, str):
         estimator.set_params(gamma=resolved_gamma(estimator.gamma, X))
     if library_of(estimator) == "xgboost":  # takes no other labels than 0, 1, 2 and so on
@@ -159,15 +161,13 @@ def _fit(
     estimator.fit(X, y, **({keyword: weight} if keyword else {}))
     member = to_member(estimator, X, y)
     if calibrate and isinstance(member, Softmax) and not hasattr(estimator, "predict_proba"):
-        return Softmax(member.scorer, _held_out_inverse_temperature(estimator, X, y, weight, seed))
+        return Softmax(member.scorer, _held_out_inverse_temperature(estimator, rows, seed))
     return member
 
 
-def _fit_pipeline(
-    pipeline: Pipeline, X: TableLike, y: Any, weight: Floats | None, seed: int, calibrate: bool
-) -> Member:
+def _fit_pipeline(pipeline: Pipeline, rows: Rows, seed: int, calibrate: bool) -> Member:
     steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
-    last, table = pipeline[-1], X
+    last, X, y = pipeline[-1], rows.X, rows.y
     for step in steps:
         X = (
             step.fit_transform(X, y)
@@ -180,38 +180,31 @@ def _fit_pipeline(
     if takes_matrix and getattr(last, "categorical_features", None) is None:
         X = as_matrix(X)
     return Chain(
-        steps if sparse.issparse(table) else plain_steps(steps, table),
-        _fit(last, X, y, weight, seed, calibrate),
+        steps if sparse.issparse(rows.X) else plain_steps(steps, rows.X),
+        _fit(last, replace(rows, X=X), seed, calibrate),
         needs_numbers=encoding is not None and not hasattr(X, "iloc"),
         allows_missing=encoding is None or not encoding.impute,
     )
 
 
-def _held_out_inverse_temperature(
-    estimator: Estimator, X: TableLike, labels: Any, weight: Floats | None, seed: int
-) -> float:
-    classes, y = np.unique(labels, return_inverse=True)
-    splits = stratified_folds(y, 3, seed)
-    if len(y) > _MOST_CALIBRATION_ROWS:
-        rest, train = stratified_holdout(y, min(2 / 3, _MOST_CALIBRATION_ROWS / len(y)), seed)
-        splits = [(train, rest[:: 1 + len(rest) // _MOST_CALIBRATION_ROWS])]
-    scores, rows = [], []
-    for train, test in splits:
-        seen = np.unique(y[train])
+def _held_out_inverse_temperature(estimator: Estimator, rows: Rows, seed: int) -> float:
+    classes, y = np.unique(rows.y, return_inverse=True)
+    cv = 3 if len(y) <= _MOST_CALIBRATION_ROWS else max(1 / 3, 1 - _MOST_CALIBRATION_ROWS / len(y))
+    scores, tested = [], []
+    for train, test in rows.dependence.inner_splits(cv, y, seed):
+        seen, test = np.unique(y[train]), test[:: 1 + len(test) // _MOST_CALIBRATION_ROWS]
         if len(seen) < 2:
             continue
-        part = None if weight is None else weight[train]
-        member = _fit(clone(estimator), take(X, train), labels[train], part, seed, calibrate=False)
+        member = _fit(clone(estimator), rows.take(train), seed, calibrate=False)
         if not isinstance(member, Softmax):
             continue
-        known = member.scorer.scores(take(X, test))
+        known = member.scorer.scores(take(rows.X, test))
         widened = np.repeat(known.min(axis=1, keepdims=True), len(classes), axis=1)
         widened[:, seen] = known
         scores.append(widened)
-        rows.append(test)
-    if not rows:
+        tested.append(test)
+    if not tested:
         return 1.0
-    held = np.concatenate(rows)
-    return fit_inverse_temperature(
-        np.vstack(scores), y[held], None if weight is None else weight[held]
-    )
+    held = np.concatenate(tested)
+    weight = None if rows.weight is None else rows.weight[held]
+    return fit_inverse_temperature(np.vstack(scores), y[held], weight)

@@ -151,6 +151,7 @@ def _fit(estimator: Estimator, candidate: Candidate, fold: EncodedFold, seed: in
         labels=fold.classes if fold.own_labels else None,
         columns=None if bag is None else bag.columns(rows.X.shape[1]),
         calibrate=candidate.calibrate,
+        dependence=rows.dependence,
     )
 
 

@@ -41,6 +41,7 @@ _KINDS_BY_MODULE = {
     "preprocessing.interpolation": "interpolation",
     "preprocessing.newton": "newton_curve",
     "preprocessing.outliers": "fences outlier_masker",
+    "record": "fit_record",
     "selection.base": "selection_path given_weights",
     "selection.entropy": "confusion_entropy",
     "selection.genetic": "genetic",

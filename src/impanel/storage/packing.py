@@ -13,6 +13,7 @@ from .._storable import FORMS, Fields, require, stored_name
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 from .kinds import class_of
+from .upgrades import with_record
 
 
 class UnstorableError(Exception):
@@ -143,7 +144,7 @@ class Unpacker:
         if dataclasses.is_dataclass(cls):
             init = form.upgraded(init, version)
         else:
-            fitted = form.upgraded(fitted, version)
+            fitted = with_record(cls, form.upgraded(fitted, version))
         if added := (init.keys() - _parameters(cls)) | (fitted.keys() - form.fitted.keys()):
             raise UnknownKindError(f"{form.kind} with {listed(sorted(added))}")
         built = cls(**init)

@@ -25,6 +25,8 @@ class Dataset:
     rows: Ints  # each row's position in the user's table
     dependence: Dependence = INDEPENDENT
     target_name: str | None = None
+    sampled_from: Ints | None = None  # each class's rows in the user's table, if this is a sample
+    seconds_to_build: float = 0  # which count against a time budget
 
     @classmethod
     def of(
@@ -52,6 +54,13 @@ class Dataset:
     def class_names(self) -> list[str]:
         return [spelling(label) for label in self.classes.tolist()]
 
+    @property
+    def class_rows(self) -> Ints:
+        """How many rows each class has in the user's table."""
+        if self.sampled_from is not None:
+            return self.sampled_from
+        return np.bincount(self.y, minlength=self.n_classes)
+
     def take(self, rows: Ints) -> "Dataset":
         return replace(
             self,
@@ -60,10 +69,18 @@ class Dataset:
             weight=None if self.weight is None else self.weight[rows],
             rows=self.rows[rows],
             dependence=self.dependence.take(rows),
+            sampled_from=None,
         )
 
     def splits(self, cv: Any, seed: int) -> list[Split]:
         return self.dependence.splits(cv, self.table.matrix, self.y, seed)
+
+    def without_zero_weights(self) -> "Dataset":
+        return self if self.weight is None else self.take(np.flatnonzero(self.weight))
+
+    def without_absent_classes(self) -> "Dataset":
+        present, y = np.unique(self.y, return_inverse=True)
+        return replace(self, y=y, classes=self.classes[present])
 
     def with_classes(self, more: Iterable[Any]) -> "Dataset":
         """The same rows, with room for classes that none of them has."""

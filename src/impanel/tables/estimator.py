@@ -28,6 +28,8 @@ class TableEstimator(BaseEstimator):
         return np.array(self.schema_.names, dtype=object)
 
     def encode(self, X: TableLike) -> Table:
+        if isinstance(X, Table):  # held-out rows of the table that was trained on
+            return X
         if not self.__sklearn_is_fitted__():  # the check itself takes as long as a member
             check_is_fitted(self)
         table = plain_records(self.schema_, X)

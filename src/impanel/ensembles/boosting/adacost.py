@@ -1,6 +1,7 @@
 """Boosting in which some mistakes cost more than others."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError
 from ...folds import seed_from
+from ...metrics.metric import Metric, cost_metric
 from ...tables.dataset import Dataset
 from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
 from .costs import balancing, positive, stated_costs
@@ -79,10 +81,19 @@ class AdaCostClassifier(BoostedClassifier):
         self.warm_members = warm_members
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None, sample_cost: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: Any,
+        sample_weight: Any = None,
+        sample_cost: Any = None,
+        groups: Any = None,
+    ) -> Self:
         """Boost. `sample_cost` gives each row a factor on the cost that it has by `costs`."""
-        self._check_settings()
-        data = Dataset.of(X, y, sample_weight)
+        self._run_fit(partial(self._fit, sample_cost=sample_cost), X, y, sample_weight, groups)
+        return self
+
+    def _fit(self, data: Dataset, sample_cost: Any = None) -> None:
         stated = stated_costs(self.costs, data)
         if sample_cost is not None:
             if (factors := positive("sample_cost", sample_cost)).shape != stated.shape:
@@ -99,7 +110,7 @@ class AdaCostClassifier(BoostedClassifier):
         held = self._costed(data, held_rows, stated)[0] if len(held_rows) else data.take(held_rows)
         columns = np.arange(data.table.matrix.shape[1])
         self._boost(train, held, CostSensitive(costs), columns, "standard")
-        return self
+        self._remember(data)
 
     def _costed(self, data: Dataset, rows: Ints, stated: Floats) -> tuple[Dataset, Floats]:
         """Some rows with weights in proportion to their costs, and those costs."""
@@ -113,6 +124,16 @@ class AdaCostClassifier(BoostedClassifier):
         kept, offered = self._rows_kept
         thinned = {"Undersampled": f"to {kept:,} of {offered:,} rows"} if kept < offered else {}
         return super().facts() | thinned
+
+    def _aim(self, data: Dataset) -> Metric:
+        """The cost, with the cheapest mistake as its unit."""
+        if self.costs is None:
+            return super()._aim(data)
+        costs = stated_costs(self.costs, data)
+        if isinstance(self.costs, str):
+            costs = balancing(data.y, first_weights(data))
+        by_class = np.bincount(data.y, costs) / np.bincount(data.y)
+        return cost_metric(by_class[:, None] / by_class.min() * (1 - np.eye(data.n_classes)))
 
     def _rivals(self) -> dict[str, Estimator]:
         settings = self.get_params(deep=False)

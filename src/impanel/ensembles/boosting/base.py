@@ -34,7 +34,7 @@ _LARGEST_LOG_ODDS = 12
 
 @storable(None, fitted=("stop_reason_", "_vote", "_subsets", "_columns", "_inverse_temperature"))
 class BoostedClassifier(TableClassifier):
-    """A subclass's `fit` chooses the rows, their first weights and the update, for `_boost`."""
+    """A subclass's `_fit` chooses the rows, their first weights and the update, for `_boost`."""
 
     estimator: Estimator
     n_estimators: int
@@ -98,8 +98,9 @@ class BoostedClassifier(TableClassifier):
         rows = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
         if not self.early_stopping:
             return rows, rows[:0]
-        held = set_aside(data.y[rows], self.validation_fraction, seed_from(self.random_state))
-        return rows[~held], rows[held]
+        seed = seed_from(self.random_state)
+        train, held = set_aside(data.take(rows), self.validation_fraction, seed)
+        return rows[train], rows[held]
 
     def _boost(
         self, train: Dataset, held: Dataset, update: Update, columns: Ints, scale: str
@@ -124,7 +125,6 @@ class BoostedClassifier(TableClassifier):
         self._inverse_temperature = _inverse_temperature(
             votes, train.y, start, self.estimator_weights_.sum()
         )
-        self._remember(train)
         return votes
 
     def _keep(

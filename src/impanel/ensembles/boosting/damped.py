@@ -1,13 +1,12 @@
 """AdaBoost that stops chasing rows which it keeps getting wrong."""
 
 import warnings
-from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._storable import storable
-from ..._typing import Estimator, Floats, Ints, Seed, TableLike
+from ..._typing import Estimator, Floats, Ints, Seed
 from ...errors import ImpanelWarning, check_choice, check_share, listed
 from ...folds import seed_from
 from ...tables.dataset import Dataset
@@ -110,17 +109,14 @@ class DampedAdaBoostClassifier(BoostedClassifier):
     def selected_features_(self) -> list[str]:
         return [self.schema_.used_names[j] for j in self._columns]
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
-        """Filter the columns, and boost."""
-        self._check_settings()
-        data = Dataset.of(X, y, sample_weight)
+    def _fit(self, data: Dataset) -> None:
         rows, held = self._split(data)
         train = data if len(rows) == len(data) else data.take(rows)
         votes = self._damped(train, data.take(held), self._filtered(train))
         if train is not data:
             votes = self._votes(data.table)
         self.suspicion_ = 1 - votes[np.arange(len(data)), data.y] / votes.sum(axis=1)
-        return self
+        self._remember(data)
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -8,7 +8,6 @@ from ..._typing import Floats, Ints
 from ...errors import note
 from ...features.gain import gain_of
 from ...features.sample import Sample
-from ...folds import stratified_folds
 from ...tables.dataset import Dataset
 
 _MOST_COLUMNS_TO_DROP_SINGLY = 50
@@ -34,9 +33,10 @@ def above_threshold(shares: Floats, threshold: float | str) -> Ints:
 
 def above_floor(data: Dataset, columns: Ints, floor: float, trial: Trial, seed: int) -> Ints:
     """Drop the weakest of `columns` for as long as cross-validated accuracy stays at `floor`."""
-    folds = [
-        (data.take(train), data.take(test)) for train, test in stratified_folds(data.y, 3, seed)
-    ]
+    if not (splits := data.dependence.inner_splits(3, data.y, seed)):
+        note("min_accuracy dropped no column, since no rows could be held out.")
+        return columns
+    folds = [(data.take(train), data.take(test)) for train, test in splits]
     # Each fold ranks the columns for itself, or its test rows would have helped to choose them.
     shares = [gain_shares(train) for train, _ in folds]
 

@@ -3,19 +3,22 @@
 import numpy as np
 from scipy.special import softmax
 
-from ..._typing import Bools, Ints, TableLike
-from ...folds import stratified_holdout
+from ..._typing import TableLike
+from ...folds import Split
 from ...tables.dataset import Dataset
 from .vote import Round, predictions
 
 _LOG_ODDS_IF_UNANIMOUS = 6
 
 
-def set_aside(y: Ints, share: float, seed: int) -> Bools:
-    """About `share` of each class, but never all of one."""
-    held = np.zeros(len(y), dtype=bool)
-    held[stratified_holdout(y, share, seed)[1]] = True
-    return held & np.isin(y, y[~held])
+def set_aside(data: Dataset, share: float, seed: int) -> Split:
+    """Hold out about `share` of the rows, but never all of a class."""
+    if not (splits := data.dependence.inner_splits(share, data.y, seed)):
+        return np.arange(len(data)), np.arange(0)
+    [(train, held)] = splits
+    is_known = np.isin(data.y[held], data.y[train])
+    train, held = data.dependence.apart((np.union1d(train, held[~is_known]), held[is_known]))
+    return (train if len(held) else np.arange(len(data))), held
 
 
 class Patience:

@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 
 from ..._storable import require, within
 from ..._typing import Estimator, TableLike
-from ...errors import InputError
+from ...errors import InputError, keeping_notes
 from ...members.fitting import encoding_for
 from ...tables.dataset import Dataset, _checked_weights, encode_labels
 from ...tables.schema import Schema, Table, as_table, take_columns
@@ -37,16 +37,11 @@ class GrowingClassifier(TableClassifier):
         """A model file keeps no other estimator, so only then can a loaded model train on."""
 
     @abstractmethod
-    def _check_settings(self) -> None: ...
-
-    @abstractmethod
     def _learn(self, data: Dataset, resume: bool) -> None:
         """Learn all of `data`. With `resume`, its first rows and its classes are those so far."""
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
-        """Train a member for each kept pattern, and the fallback."""
-        self._check_settings()
-        return self._grow(Dataset.of(X, y, sample_weight), resume=False, grows=False)
+    def _fit(self, data: Dataset) -> None:
+        self._grow(data, resume=False, grows=False)
 
     def partial_fit(
         self, X: TableLike, y: Any, classes: Any = None, sample_weight: Any = None
@@ -56,7 +51,13 @@ class GrowingClassifier(TableClassifier):
         The model retains every row, in its model file too. `classes` is needed only if the first
         batch has a single class.
         """
-        self._check_settings()
+        with keeping_notes() as notes:
+            self._check_settings()
+            self._add(X, y, classes, sample_weight)
+        self.record_.notes = notes
+        return self
+
+    def _add(self, X: TableLike, y: Any, classes: Any, sample_weight: Any) -> None:
         if not self.__sklearn_is_fitted__():
             return self._grow(_first_batch(X, y, sample_weight, classes), resume=False, grows=True)
         if self._seen is None:
@@ -69,16 +70,14 @@ class GrowingClassifier(TableClassifier):
         data = _joined(seen, X, y, sample_weight, classes)
         return self._grow(data, resume=data.n_classes == len(self.classes_), grows=True)
 
-    def _grow(self, data: Dataset, *, resume: bool, grows: bool) -> Self:
-        if data.weight is not None:
-            data = data.take(np.flatnonzero(data.weight))
+    def _grow(self, data: Dataset, *, resume: bool, grows: bool) -> None:
+        data = data.without_zero_weights()
         self._learn(data, resume)
         table = data.table
         source = table.source.copy() if encoding_for(self._member) is None else None
         self._seen = replace(data, table=Table(table.schema, source, table.matrix))
         self._grows = grows
         self._remember(data)
-        return self
 
     @property
     def _stored_rows(self) -> list[Any] | None:

@@ -11,7 +11,6 @@ from ..._parallel import run_tasks
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Matrix, TableLike
 from ...encoding.steps.base import Output
-from ...folds import stratified_folds
 from ...members.base import Constant, Member
 from ...members.learner import Rows
 from ...members.network import Network
@@ -59,7 +58,7 @@ class GranuleTrainer:
     def __init__(self, estimator: Estimator, data: Dataset, columns: Ints, seed: int) -> None:
         self._estimator, self._data, self._columns, self._seed = estimator, data, columns, seed
         self.subsets, X = subsets_for(estimator, data, seed, fill_gaps=True)
-        self._rows = Rows(X, data.y, data.weight)
+        self._rows = Rows(X, data.y, data.weight, data.dependence)
 
     def train(self, jobs: list[Job], n_jobs: int | None) -> list[tuple[Member, float] | str]:
         inputs = cache(self._inputs)
@@ -147,14 +146,13 @@ def train_granule(
     [outcome] = train(candidate, [whole], seed)
     if outcome.member is None:
         return outcome.error
-    if np.isfinite(outcome.out_of_bag):
+    if np.isfinite(outcome.out_of_bag) and rows.dependence.is_independent:  # bags part groups
         return outcome.member, float(outcome.out_of_bag)
-    splits = stratified_folds(rows.y, 3, seed)[
-        : 3 if len(rows.y) <= _MOST_ROWS_FOR_EVERY_FOLD else 1
-    ]
+    splits = rows.dependence.inner_splits(3, rows.y, seed)
+    splits = splits[: 3 if len(rows.y) <= _MOST_ROWS_FOR_EVERY_FOLD else 1]
     folds = [replace(whole, train=rows.take(seen), test=rows.take(held)) for seen, held in splits]
-    outcomes = train(replace(candidate, calibrate=False), folds, seed, keep=False)
-    if outcomes[0].error:  # it has trained on the whole granule, so these rows are too few
+    outcomes = train(replace(candidate, calibrate=False), folds, seed, keep=False) if folds else []
+    if not folds or outcomes[0].error:  # it has trained on the granule, so these rows are too few
         return outcome.member, 1 / n_classes
     held = rows.take(np.sort(np.concatenate([held for _, held in splits])))
     proba = out_of_fold(outcomes, splits)

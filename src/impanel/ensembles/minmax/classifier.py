@@ -1,7 +1,7 @@
 """The estimator: its settings, and what it tells of itself."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._parallel import one_core
 from ..._storable import renamed, storable
-from ..._typing import Estimator, Floats, Seed, TableLike
+from ..._typing import Estimator, Floats, Seed
 from ...errors import InputError, check_choice, check_count, listed
 from ...features.blocks import N_OPPONENTS, Blocking
 from ...features.modular import ScoreChoice, scorer_for
@@ -113,26 +113,25 @@ class MinMaxClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` reaches the members that take it. Rows of weight zero are left out."""
-        recipe, data = self._recipe(), Dataset.of(X, y, sample_weight)
-        if data.weight is not None:
-            data = data.take(np.flatnonzero(data.weight))
-            if len(np.unique(data.y)) < 2:
-                raise InputError("Only one class has rows of weight above zero. Two must have.")
+    def _check_settings(self) -> None:
+        check_choice("scale", self.scale, ("unit", "standard", "none"))
+        if self.estimator is not None:
+            check_classifier(self.estimator)
+        if self.n_features is not None:
+            check_count("n_features", self.n_features)
+
+    def _fit(self, data: Dataset) -> None:
+        recipe, data = self._recipe(), data.without_zero_weights()
+        if len(np.unique(data.y)) < 2:
+            raise InputError("Only one class has rows of weight above zero. Two must have.")
         with one_core():
             self._network, self._inverse_temperatures = fit_calibrated(recipe, data)
             some_rows = slice(None, None, -(-len(data) // _ROWS_FOR_MEAN_WEIGHTS))
             self._mean_weights = self._weights(data.table.take(some_rows)).mean(axis=0)
         self._remember(data)
-        return self
 
     def _recipe(self) -> Recipe:
         estimator = SVC() if self.estimator is None else self.estimator
-        check_classifier(estimator)
-        check_choice("scale", self.scale, ("unit", "standard", "none"))
-        if self.n_features is not None:
-            check_count("n_features", self.n_features)
         encoding = encoding_for(estimator)
         if encoding is None and self.clean:
             raise InputError(

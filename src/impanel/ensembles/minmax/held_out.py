@@ -5,7 +5,6 @@ from scipy.special import softmax
 
 from ..._parallel import map_blocks
 from ..._typing import Floats, Ints
-from ...folds import stratified_folds, stratified_holdout
 from ...members.calibration import fit_inverse_temperature
 from ...tables.dataset import Dataset
 from .network import MinMaxNetwork, Recipe
@@ -24,9 +23,7 @@ def probabilities(scores: Floats, factors: Floats) -> Floats:
 
 def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[MinMaxNetwork, Floats]:
     """The network, and each class's inverse temperature."""
-    if len(data) >= _FEWEST_ROWS_TO_SPARE:
-        held = stratified_holdout(data.y, _HELD_ROWS / len(data), recipe.seed)[1]
-        held = held[np.bincount(data.y)[data.y[held]] >= _FEWEST_CLASS_ROWS_TO_SPARE]
+    if len(held := _rows_to_spare(data, recipe.seed)):
         train: Ints = np.delete(np.arange(len(data)), held)
         network = recipe.for_share(len(train) / len(data)).fit(data.take(train))
         return network, _inverse_temperatures(
@@ -36,12 +33,22 @@ def fit_calibrated(recipe: Recipe, data: Dataset) -> tuple[MinMaxNetwork, Floats
     network = recipe.fit(data)
     scores: list[Floats] = [np.empty((0, data.n_classes))]
     rows: Ints = np.empty(0, dtype=np.intp)
-    for train, test in stratified_folds(data.y, 3, recipe.seed):
+    for train, test in data.dependence.inner_splits(3, data.y, recipe.seed):
         if len(rows) < _HELD_ROWS and len(np.unique(data.y[train])) > 1:
             smaller = recipe.for_share(len(train) / len(data)).fit(data.take(train))
             scores.append(_scores(smaller, data, test, recipe.n_jobs))
             rows = np.append(rows, test)
     return network, _inverse_temperatures(np.vstack(scores), data.take(rows))
+
+
+def _rows_to_spare(data: Dataset, seed: int) -> Ints:
+    """Rows that the network can do without. A large group or the newest rows are never such."""
+    if len(data) < _FEWEST_ROWS_TO_SPARE or data.dependence.times is not None:
+        return np.arange(0)
+    held = data.dependence.holdout(data.y, _HELD_ROWS / len(data), seed)[1]
+    held = held[np.bincount(data.y)[data.y[held]] >= _FEWEST_CLASS_ROWS_TO_SPARE]
+    held = data.dependence.apart((np.delete(np.arange(len(data)), held), held))[1]
+    return held if len(held) <= 2 * _HELD_ROWS else held[:0]
 
 
 def _scores(network: MinMaxNetwork, data: Dataset, rows: Ints, n_jobs: int | None) -> Floats:
