@@ -192,7 +192,7 @@ def semi_des_accuracy(args):
                 preset = semi_des(member=member, random_state=seed)
                 folds = StratifiedKFold(args.folds, shuffle=True, random_state=seed)
                 for train, test in folds.split(X, y):
-                    pool = preset._judge(X.iloc[train], y.iloc[train])  # shared by the selectors
+                    pool = preset._judge(Dataset.of(X.iloc[train], y.iloc[train]))
                     for label, selector in (rivals | {"semi-des": preset.selector}).items():
                         model = clone(preset).set_params(selector=selector)._fit_judged(pool)
                         scores[label][name].append(model.score(X.iloc[test], y.iloc[test]))

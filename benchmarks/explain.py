@@ -88,7 +88,7 @@ def shapley(folder):
 def against_shap(model, rows):
     import shap
 
-    (predict_proba, matrix), background = as_numbers(model, rows), model._background.matrix
+    (predict_proba, matrix), background = as_numbers(model, rows), model.record_.background.matrix
     exact = np.array([enumerated(predict_proba, row, background) for row in matrix])
 
     def error_of(values):
@@ -197,7 +197,7 @@ def cost(folder):
                 Path(scratch) / name for name in ("in.csv", "out.csv", "a.impanel", "b.impanel")
             )
             impanel.save(model, checked)
-            model._profile = None
+            model.record_.profile = None
             impanel.save(model, unchecked)
             for n_rows in (1_000, 100_000):
                 new.sample(n_rows, replace=True, random_state=0).to_csv(file, index=False)

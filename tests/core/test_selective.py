@@ -33,6 +33,7 @@ from impanel import SelectiveClassifier
 from impanel.errors import ImpanelWarning, InputError
 from impanel.presets import eabc
 from impanel.selection import All, SingleBest
+from impanel.tables.dataset import Dataset
 from impanel.workflow.estimating import fit_and_estimate
 
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
@@ -61,7 +62,11 @@ class Spy(ClassifierMixin, BaseEstimator):
 
 def test_votes_are_out_of_fold_with_preprocessing_inside_the_fold():
     folds = StratifiedKFold(4, shuffle=True, random_state=0)
-    votes = SelectiveClassifier([LogisticRegression()], cv=folds)._judge(WINE, CULTIVAR).votes()
+    votes = (
+        SelectiveClassifier([LogisticRegression()], cv=folds)
+        ._judge(Dataset.of(WINE, CULTIVAR))
+        .votes()
+    )
     twin = make_pipeline(StandardScaler(), LogisticRegression())
     expected = cross_val_predict(twin, WINE, CULTIVAR, cv=folds, method="predict_proba")
     np.testing.assert_allclose(votes.proba[0], expected, atol=1e-6)
@@ -83,10 +88,16 @@ def test_only_the_kept_member_is_refitted(cv, sizes):
 def test_splitters_that_skip_or_repeat_rows():
     X, y = mixed_table(100)
     assert (
-        SelectiveClassifier(small_pool(), cv=TimeSeriesSplit(4))._judge(X, y).votes().n_rows == 80
+        SelectiveClassifier(small_pool(), cv=TimeSeriesSplit(4))
+        ._judge(Dataset.of(X, y))
+        .votes()
+        .n_rows
+        == 80
     )
     repeated = SelectiveClassifier(small_pool(), cv=RepeatedKFold(n_splits=2, n_repeats=3))
-    np.testing.assert_allclose(repeated._judge(X, y).votes().proba.sum(axis=2), np.ones((3, 100)))
+    np.testing.assert_allclose(
+        repeated._judge(Dataset.of(X, y)).votes().proba.sum(axis=2), np.ones((3, 100))
+    )
 
 
 def test_groups_stop_a_member_from_passing_by_memory():
@@ -173,7 +184,7 @@ def test_frozen_members_with_different_classes_vote_together():
     [RandomForestClassifier(12), BaggingClassifier(KNeighborsClassifier(), 12, max_features=0.5)],
 )
 def test_an_unfitted_ensemble_is_a_pool_of_different_members(ensemble):
-    votes = SelectiveClassifier(ensemble, random_state=0)._judge(WINE, CULTIVAR).votes()
+    votes = SelectiveClassifier(ensemble, random_state=0)._judge(Dataset.of(WINE, CULTIVAR)).votes()
     assert len(np.unique(votes.labels, axis=0)) == 12
     assert (votes.tally(np.ones(12)).argmax(axis=1) == votes.y).mean() > 0.92
 

@@ -136,7 +136,7 @@ def test_a_saved_model_grows_as_the_original_does(tmp_path):
 
 def test_after_fit_the_rows_stay_in_memory_only(tmp_path):
     model = GranularClassifier(max_granules=1, random_state=0).fit(X, Y)
-    model._profile = None  # its quantiles are training values
+    model.record_.profile = None  # its quantiles are training values
     save(model, path := tmp_path / "model", background=False)
     incomes = X["income"].to_numpy()
     with zipfile.ZipFile(path) as file:

@@ -128,7 +128,7 @@ def test_chunks_add_up_to_the_whole(model):
     rows, check = NEW.assign(plan=NEW["plan"].replace("pro", "top")), model._drift_check()
     for chunk in map(model.encode, (rows[:1], rows[1:400], rows[400:])):
         check.add(chunk, model._count_predicted(chunk))
-    frame = Findings(check).frame(model._reliance, model.classes_)
+    frame = Findings(check).frame(model.reliance(), model.classes_)
     pd.testing.assert_frame_equal(frame, model.drift(rows))
     assert frame.set_index("column").loc["plan", "unseen"] == (NEW["plan"] == "pro").mean()
 
@@ -162,6 +162,6 @@ def test_a_sparse_table_is_watched_in_its_fullest_columns():
 
     X = counts(0)
     model = impanel.SelectiveClassifier([LogisticRegression()], cv=2).fit(X, X.toarray()[:, -2] > 1)
-    assert len(model._profile.columns) == 1_000
+    assert len(model.record_.profile.columns) == 1_000
     assert changes(model, counts(1)) == {}
     assert next(iter(changes(model, counts(1, scale=10)))) == "x5000"

@@ -113,7 +113,7 @@ def test_the_kept_rows_are_few_typical_and_never_of_weight_zero():
     table, y = random.normal(size=(2_000, 6)), random.random(2_000) < 0.25
     table[:500] += 100
     fitted = panel(POOL[:1]).fit(table, y, sample_weight=np.arange(2_000) >= 500)
-    kept = fitted._background.matrix
+    kept = fitted.record_.background.matrix
     assert len(kept) == 32
     assert np.abs(kept.mean(axis=0)).mean() < 0.09  # of rows drawn at random, 0.14
 

@@ -13,14 +13,15 @@ from sklearn.utils.validation import has_fit_parameter
 from .._typing import Estimator, Floats, Ints, TableLike
 from ..encoding.encoder import Encoder
 from ..ensembles.base import TableClassifier
-from ..errors import ImpanelWarning, check_choice
-from ..folds import Dependence, Split
+from ..errors import ImpanelWarning
+from ..folds import Split
 from ..members.base import per_class
 from ..members.fitting import encoding_for
 from ..metrics.predictions import Predictions
 from ..pool.pool import Pool
 from ..pool.training import describe_error
 from ..tables.dataset import Dataset
+from ..tables.dependence import with_copies_together
 from ..votes import Votes
 from .methods import Method
 
@@ -97,6 +98,8 @@ class _FoldScorer:
 
     def _groups_for(self, model: Estimator) -> dict[str, Any]:
         """A method that splits its training rows again should keep the groups apart there too."""
+        if isinstance(model, TableClassifier):
+            return {"groups": self._training.dependence}
         groups = self._training.dependence.groups
         if groups is None or not has_fit_parameter(model, "groups"):
             return {}
@@ -104,11 +107,10 @@ class _FoldScorer:
 
     def _select(self, model: Estimator) -> float:
         """Fit on the batch's pool, and return the seconds that the model would take alone."""
-        check_choice("voting", model.voting, ("soft", "hard"))
+        model._check_settings()
         if self._pool is None:
-            start, X = perf_counter(), self._training.table.source
-            dependence = Dependence(**self._groups_for(model))
-            self._pool = model._judge(X, self._labels, None, dependence)
+            start = perf_counter()
+            self._pool = model._judge(with_copies_together(self._training.without_absent_classes()))
             self._judging_seconds = perf_counter() - start
         reused = dict(self._pool.refit_seconds)
         start = perf_counter()

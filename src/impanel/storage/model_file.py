@@ -19,8 +19,9 @@ from ..errors import InputError
 from ..limits import MAX_MODEL_BYTES
 from ..tables.transformer import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
+from .upgrades import take_in
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _ARRAYS = "model.json", "arrays.bin"
 _PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
 _USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."
@@ -43,29 +44,18 @@ def save(model: Model, path: PathLike, *, background: bool = True) -> None:
     needs, such as the pool, splitters and callables, are not stored. Without `background`, neither
     are the few training rows that `explain` compares with.
     """
-    write_model(model, path, {}, background)
-
-
-def load(path: PathLike) -> Any:
-    """Open a model file. The model predicts and explains, and no code from the file is run."""
-    return _open(path)[0]
-
-
-def write_model(
-    model: Model, path: PathLike, about: dict[str, Any], background: bool = True
-) -> None:
-    """`about` is plain data for whoever reads the file, such as the model's estimated score."""
     if not isinstance(model, Model):
         raise InputError(
             f"save takes impanel's classifiers and transformers, not {type(model).__name__}. "
             + _USE_JOBLIB
         )
     check_is_fitted(model)
-    if not background and isinstance(model, TableClassifier):
-        model = model._without_background()
+    if isinstance(model, TableClassifier):
+        model.reliance()  # found now, so that the file holds it
+        model = model if background else model._without_background()
     packer = Packer()
     try:
-        contents = {"model": packer.pack(model), "about": packer.pack(about)}
+        packed = packer.pack(model)
     except UnstorableError as error:
         raise InputError(f"Cannot store {error} as plain data. {_USE_JOBLIB}") from None
     if packer.refused:
@@ -81,7 +71,7 @@ def write_model(
         "format": "impanel",
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        **contents,
+        "model": packed,
         "objects": packer.objects,
         "arrays": [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays],
     }
@@ -98,18 +88,19 @@ def write_model(
                 entry.write(array.tobytes())
 
 
-def read_model(path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
-    """A classifier, and what was written about it."""
-    model, about = _open(path)
+def read_model(path: PathLike) -> TableClassifier:
+    """As `load`, where only a classifier will do."""
+    model = load(path)
     if not isinstance(model, TableClassifier):
         raise InputError(
             f"{path} holds a transformer ({type(model).__name__}), which predicts nothing. "
             "Open it in Python with impanel.load."
         )
-    return model, about
+    return model
 
 
-def _open(path: PathLike) -> tuple[Model, dict[str, Any]]:
+def load(path: PathLike) -> Any:
+    """Open a model file. The model predicts and explains, and no code from the file is run."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}. `impanel fit -o` writes one.")
     with Path(path).open("rb") as file:
@@ -142,7 +133,7 @@ def _check_size(n_bytes: int, path: PathLike) -> None:
         )
 
 
-def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[Model, dict[str, Any]]:
+def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
     _check_size(sum(entry.file_size for entry in archive.infolist()), path)
     if _MANIFEST not in archive.namelist():
         raise _RefusedError(f"{path} is not an impanel model file. `impanel fit -o` writes one.")
@@ -167,6 +158,7 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> tuple[Model, dict[str, An
     if isinstance(model, TableTransformer):
         model.transform(model.schema_.example())
     else:
+        take_in(model, unpacker.unpack(manifest.get("about")) or {})
         proba = model.predict_proba(model.schema_.example())
         require(proba.shape == (1, len(model.classes_)), "its classes disagree")
-    return model, unpacker.unpack(manifest["about"])
+    return model

@@ -9,7 +9,15 @@ from .._storable import Fields
 from ..ensembles.base import TableClassifier
 from ..record import FitRecord
 
-_ONCE_ATTRIBUTES = "estimate notes held_out profile background class_rows reliance".split()
+_ONCE_ATTRIBUTES = [
+    "estimate",
+    "notes",
+    "held_out",
+    "profile",
+    "background",
+    "class_rows",
+    "reliance",
+]
 
 
 def with_record(cls: type, fitted: Fields) -> Fields:
