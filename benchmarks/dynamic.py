@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 from impanel import SelectiveClassifier, selection
 from impanel.neighbors import NeighborIndex
 from impanel.presets import semi_des
+from impanel.tables.dataset import Dataset
 
 BEST = {"selection_method": "best"}  # DESlib's default draws among the nearly best
 RULES = {  # ours, then DESlib's class and its settings

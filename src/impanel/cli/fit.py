@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,8 +95,8 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    from ..reports.summary import about_fit, summarise
-    from ..storage.model_file import write_model
+    from ..reports.summary import summarise
+    from ..storage.model_file import about_of, save
     from ..tables.roles import columns_by_role
     from ..workflow.estimating import fit_and_estimate
 
@@ -107,7 +108,7 @@ def fit(
     )
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y = read_labelled(file, target, reading)
+            X, y = read_labelled(file, target, reading, seed=seed)
             goal.check(sorted(y.unique()))
             X, roles = columns_by_role(X, groups, order, in_order, text, use)
             settings |= {"text": roles.pop("text"), "use": roles["use"]}
@@ -118,13 +119,12 @@ def fit(
                 )
         _note_other_class(model, estimate)
         model, unmet = _decided(model, goal)
-    model.notes_ = notes
-    about = about_fit(model, method, X, y) | ({"na": reading.na} if reading.na else {})
+    model.record_ = replace(model.record_, notes=notes, method=method)
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
-        write_model(model, output, about, background=not no_background)
-    summary = summarise(model, about)
+        save(model, output, background=not no_background)
+    summary = summarise(model, about_of(model))
     if report is not None:
         from ..reports.of_model import write_fit_report
 

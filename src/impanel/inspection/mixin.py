@@ -63,7 +63,7 @@ class InspectionMixin:
             record.reliance = self._explainer().reliance()  # only now, so that folds never pay
         return record.reliance
 
-    def relied_on(self, most: int) -> dict[str, float]:
+    def _relied_on(self, most: int) -> dict[str, float]:
         """The largest shares of `reliance`, by the names of their columns."""
         if (reliance := self.reliance()) is None:
             return {}

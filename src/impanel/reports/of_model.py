@@ -80,7 +80,7 @@ def write_evaluation_report(
     facts = {"Rows": f"{len(rows.y):,}", "Classes": classes_text(rows.classes)}
     has_skill = sheet["skill"]["significant"]
     text = _decision_text(sheet["decision"], has_skill)
-    held_out = model._held_out.predictions(model.class_names_) if model._held_out else None
+    held_out = kept.predictions(model.class_names_) if (kept := model.record_.held_out) else None
     importance = picture(
         "Which columns matter",
         "What is lost when one column is shuffled. Columns that repeat each other both look "

@@ -32,8 +32,10 @@ def take_in(model: TableClassifier, about: dict[str, Any]) -> None:
     """Up to format 2, `impanel fit` wrote what only it knew beside the model, as `about`."""
     if (markers := about.pop("na", None)) is not None:
         schema = model.schema_
-        marked = [replace(schema.notation(j), na=markers) for j in range(len(schema.names))]
-        model.schema_ = replace(schema, notations=dict(zip(schema.names, marked, strict=True)))
+        marked = {
+            name: replace(schema.notation(j), na=markers) for j, name in enumerate(schema.names)
+        }
+        model.schema_ = replace(schema, notations=marked | schema.notations)
     if "estimate" in about:
         about["estimate"] = _estimate(about["estimate"])
     if "class_rows" in about:
@@ -43,4 +45,4 @@ def take_in(model: TableClassifier, about: dict[str, Any]) -> None:
 
 def _estimate(stored: dict[str, Any] | None) -> dict[str, Any] | None:
     """Format 1 made no test of skill. Its verdict was the comparison with the best member."""
-    return stored and {"titles": {}, "skill": None, "comparison": stored["verdict"]} | stored
+    return stored and {"titles": {}, "comparison": stored["verdict"]} | stored
