@@ -10,7 +10,7 @@ from impanel.selection import All
 
 
 def test_every_argument_of_read_table_is_a_flag():
-    arguments = set(inspect.signature(read_table).parameters) - {"path", "target"}
+    arguments = set(inspect.signature(read_table).parameters) - {"path", "target", "like"}
     assert set(vars(ReadingFlags())) == arguments
 
 

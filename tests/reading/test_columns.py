@@ -65,8 +65,8 @@ def test_a_comma_that_could_be_either(column):
 
 def test_one_columns_decimal_mark_settles_another(read):
     assert read("a;b\n1.234;0,5\n2.000;1,5\n")["a"].tolist() == [1234, 2000]
-    with pytest.warns(ImpanelWarning, match="1.234 with a decimal point.*--decimal"):
-        assert read("a;b\n1.234;5\n2.000;1\n")["a"].tolist() == [1.234, 2]
+    with pytest.raises(InputError, match="'1.234' could separate.*--decimal"):
+        read("a;b\n1.234;5\n2.000;1\n")
 
 
 @pytest.mark.parametrize("rows", [20, 1500])

@@ -69,7 +69,7 @@ def shown_as(form, *numbers):
         (["1.251", "6.530,5"], ["8.500"], [8500]),
         (["1,251", "6,530.5"], ["8,500"], [8500]),
         (["5,095", "0,25"], ["1,500"], [1.5]),
-        (["5.095", "8.604"], ["1.500", "1,3", "2,250"], [1.5, 1.3, 2.25]),
+        (["5.095", "8.6"], ["1.500", "1,3", "2,250"], [1.5, 1.3, 2.25]),
         (["55%", "25%"], shown_as("0%", 0.85, 1.2), [85, 120]),
         (["55%", "25%"], shown_as("General", 85, 1), [85, 1]),
         (shown_as("0.0%", 0.55, 0.25), ["85%", "0.5"], [0.85, 0.5]),
@@ -162,12 +162,42 @@ def test_frames_hold_times_in_any_type():
             assert Schema.infer(trained).encode(new).matrix.tolist() == [[19033, 93600, 31, 1.5]]
 
 
-def test_a_frame_from_another_file_is_reconciled_with_training(path_of):
+def test_a_frame_is_read_as_in_training_but_its_numbers_stand(path_of):
     schema = Schema.infer(read_table(path_of("x;n\n55%;1.250,5\n")))
-    assert schema.encode(read_table(path_of(shown_as("0%", 0.5)))).matrix.tolist() == [[50, 1]]
     assert schema.encode(pd.DataFrame({"x": ["5%"], "n": "8.500"})).matrix.tolist() == [[5, 8500]]
-    with pytest.raises(InputError, match="'n' had a decimal comma in training"):
-        schema.encode(read_table(path_of("x;n\n55%;8.500\n")))
+    with pytest.warns(ImpanelWarning, match="held 85% as 85.*like=model"):
+        assert schema.encode(read_table(path_of(shown_as("0%", 0.5)))).matrix[0, 0] == 0.5
+    with pytest.raises(InputError, match="'8.500' could separate"):
+        read_table(path_of("x;n\n55%;8.500\n"))
+
+
+SALES = "id;Net Sum;y\n" + "".join(f"00{i};{i}.250,5;{i // 5}\n" for i in range(1, 9))
+
+
+def test_a_table_read_like_a_model_survives_a_merge(path_of):
+    X = read_table(path_of(SALES), target="y").assign(age=[30, 40] * 4)
+    model = fitted(X.drop(columns=["id", "y"]), X["y"])
+    new = read_table(path_of("n;net_sum;id;y\n0,5;8.500;a;1.0\n"), like=model, target="y")
+    assert new.to_dict("list") == {"n": [0.5], "Net Sum": [8500], "id": ["a"], "y": ["1"]}
+    merged = new.merge(pd.DataFrame({"id": ["a"], "age": [30]}))
+    assert model.encode(merged).matrix.tolist() == [[8500, 30]]
+    with pytest.raises(InputError, match="fitted impanel model"):
+        read_table(path_of(SALES), like="model.impanel")
+
+
+def test_a_model_of_a_merged_table_never_takes_thousands_for_decimals(path_of):
+    X = read_table(path_of(SALES), drop=["id", "y"])
+    X.attrs.clear()  # as a merge does
+    schema = Schema.infer(X)
+    assert (schema.notation(0).low, schema.notation(0).high) == (1000, 9000)
+    with pytest.raises(InputError, match="'8.500' .* two ways.*--decimal"):
+        features(path_of("Net Sum;n\n8.500;1\n"), schema)
+
+
+def test_each_record_is_matched_by_its_own_keys():
+    schema = Schema.infer(pd.DataFrame({"income": [1.0]}))
+    records = [{"income": 1}, {"Income": 2}, {"IN_COME": 3}]
+    assert schema.encode(records).matrix.tolist() == [[1], [2], [3]]
 
 
 def drawn_table(random, rows):

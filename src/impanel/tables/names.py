@@ -62,6 +62,15 @@ def match_names(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def missing_columns(absent: Sequence[str], spare: Sequence[str], remedy: str = "") -> InputError:
+    """The error for a table that lacks some of a model's columns, and has `spare` others."""
+    remedy = remedy or did_you_mean(absent[0], spare[:5000])
+    return InputError(
+        f"The table lacks {listed(absent)}, which the model was trained on."
+        + (remedy or " Add each, even if its cells are empty.")
+    )
+
+
 def find_column(names: Sequence[str], wanted: str | int) -> str:
     """The column called `wanted`, in any letter case, or else the one at that position."""
     if isinstance(wanted, str) and (found := match_names(names, [wanted])):

@@ -1,9 +1,9 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,17 @@ from sklearn.utils import check_array
 
 from .._storable import require, storable
 from .._typing import Bools, Ints, Matrix, TableLike
-from ..errors import InputError, did_you_mean, listed
+from ..errors import InputError, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
 from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Lookup
-from .notation.following import Follower
+from .names import match_names, missing_columns
+from .notation.reader import NotationReader
 from .notation.record import Notation, attached_notations
 from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
+_MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
 
 
 @storable("schema")
@@ -64,6 +66,12 @@ class Schema:
             found = [cells.kind_of(column, noted.get(name)) for name, column in X.items()]
             kinds = [kind for kind, _ in found]
             notations = {name: how for name, (_, how) in zip(names, found, strict=True) if how}
+        if is_frame and not is_sparse and width <= _MOST_SIZED:
+            # The sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
+            for name, (_, column) in zip(names, X.items(), strict=True):
+                if column.dtype.kind in "iuf":
+                    notation = notations.get(name, Notation(NUMBER))
+                    notations[name] = notation.with_sizes_of(cells.as_numbers(column))
         categories = [
             cells.categories_of(X.iloc[:, i]) if kind == CATEGORY else []
             for i, kind in enumerate(kinds)
@@ -136,15 +144,23 @@ class Schema:
     def has_markers(self) -> bool:
         return any(notation.na for notation in self.notations.values())
 
+    def find_in(self, names: Iterable[str]) -> dict[str, str]:
+        """For each of the matrix's columns, the one among `names` that stands for it, if any.
+
+        A column that training knew under its exact name cannot stand in for another.
+        """
+        ignored = set(self.ignored_names)
+        return match_names([name for name in names if name not in ignored], self.used_names)
+
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
-        source = self._align(as_table(X), owner)
+        source = self._align(X, owner)
         texts = {j: Texts.of(_as_frame(source).iloc[:, j]) for j in self.text_columns}
         return Table(self, source, self._matrix(source, texts), texts=texts)
 
     def unseen(self, X: TableLike) -> dict[str, list[str]]:
         """By column, the categories that training never saw."""
-        frame = _as_frame(self._align(as_table(X), "the model")) if self.lookups else None
+        frame = _as_frame(self._align(X, "the model")) if self.lookups else None
         found = {}
         for j, lookup in self.lookups.items():
             _, spellings = cells.distinct(frame.iloc[:, j])  # type: ignore[union-attr]
@@ -164,6 +180,7 @@ class Schema:
         return pd.DataFrame([row], columns=self.names)
 
     def _align(self, X: TableLike, owner: str) -> TableLike:
+        X = as_table(self._renamed(X) if _are_records(X) else X)
         is_frame = isinstance(X, pd.DataFrame)
         if is_frame and (self.named or set(self.names) <= set(X.columns)):
             return self._by_name(X)
@@ -178,36 +195,31 @@ class Schema:
             return _as_frame(X).set_axis(self.used_names, axis=1)
         return X
 
+    def _renamed(self, records: Iterable[Mapping]) -> list[dict]:
+        """Each record under the model's names, so that its neighbours' keys do not matter."""
+
+        @cache
+        def renamed(keys: tuple) -> list[str]:
+            found = {given: name for name, given in self.find_in(map(str, keys)).items()}
+            return [found.get(str(key), str(key)) for key in keys]
+
+        return [dict(zip(renamed(tuple(row)), row.values(), strict=True)) for row in records]
+
     def _by_name(self, frame: pd.DataFrame) -> pd.DataFrame:
         given = [str(name) for name in frame.columns.tolist()]
         if given == self.used_names:
             return frame
-        needed, trained = set(self.used_names), set(self.names)
-        _refuse_repeated([name for name in given if name in needed])
-        # A column that training knew under its exact name cannot stand in for another.
-        strangers = [name for name in given if name not in trained]
-        exact, loose = {name: i for i, name in enumerate(given)}, Lookup(strangers)
-        positions, absent = [], []
-        for name in self.used_names:
-            if name in exact:
-                positions.append(exact[name])
-            elif (found := loose.find(name)) >= 0:
-                positions.append(exact[strangers[found]])
-            else:
-                absent.append(name)
-        if absent:
-            raise InputError(
-                f"The table lacks {listed(absent)}, which the model was trained on."
-                + (did_you_mean(absent[0], strangers) or " Add each, even if its cells are empty.")
-            )
-        _refuse_repeated([given[i] for i in positions])
-        aligned = frame.iloc[:, positions]
-        renamed = any(name not in exact for name in self.used_names)
-        return aligned.set_axis(self.used_names, axis=1) if renamed else aligned
+        sources = self.find_in(dict.fromkeys(given))
+        if absent := [name for name in self.used_names if name not in sources]:
+            raise missing_columns(absent, sorted(set(given).difference(self.names)))
+        taken, positions = set(sources.values()), {name: i for i, name in enumerate(given)}
+        _refuse_repeated([name for name in given if name in taken])
+        aligned = frame.iloc[:, [positions[source] for source in sources.values()]]
+        return aligned if taken == set(sources) else aligned.set_axis(self.used_names, axis=1)
 
     def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
         plain = not (self.lookups or texts or self.dates.any() or self.has_markers)
-        plain = plain and not any(n.unit or n.assumed for n in attached_notations(source).values())
+        plain = plain and not any(notation.unit == "%" for notation in self.notations.values())
         if plain and _is_dense_numbers(source):
             matrix = _tame(np.array(source, dtype=float, order="C"))
         elif not (self.lookups or texts) and _is_sparse(source):
@@ -219,9 +231,8 @@ class Schema:
         return sparse.csr_array(matrix) if self.sparse else matrix
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        matrix, noted = np.empty(source.shape), attached_notations(source)
-        follower = Follower(of_frame=True)
-        for j, (name, column) in enumerate(_as_frame(source).items()):
+        matrix, reader = np.empty(source.shape), NotationReader(of_frame=True)
+        for j, (_, column) in enumerate(_as_frame(source).items()):
             if j in self.lookups:
                 matrix[:, j] = cells.as_codes(column, self.lookups[j])
             elif j in texts:
@@ -229,8 +240,7 @@ class Schema:
                     texts[j].places
                 ]
             else:
-                read = follower.read_frame(column, self.notation(self.used[j]), noted.get(name))
-                matrix[:, j] = cells.as_numbers(read)
+                matrix[:, j] = cells.as_numbers(reader.read(column, self.notation(self.used[j])))
         return matrix
 
 
@@ -291,7 +301,7 @@ def as_table(X: TableLike) -> TableLike:
         X = X.to_pandas()
     if isinstance(X, Mapping) and not sparse.issparse(X):  # one record, or whole columns
         X = pd.DataFrame(X if X and all(map(pd.api.types.is_list_like, X.values())) else [X])
-    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+    elif _are_records(X):
         X = pd.DataFrame(list(X))
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
@@ -300,6 +310,10 @@ def as_table(X: TableLike) -> TableLike:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # or NumPy turns the numbers into text too
     return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _are_records(X: TableLike) -> bool:
+    return isinstance(X, list | tuple) and bool(X) and all(isinstance(row, Mapping) for row in X)
 
 
 def _as_frame(X: TableLike) -> pd.DataFrame:

@@ -6,9 +6,10 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, did_you_mean, listed, note
-from ...tables.names import find_column, find_columns, is_position, match_names
-from ...tables.notation.following import Follower
+from ...errors import InputError, listed, note, without_notes
+from ...tables.names import find_column, find_columns, is_position, missing_columns
+from ...tables.notation.inference import Inference
+from ...tables.notation.reader import NotationReader
 from ...tables.notation.record import NUMBER, TEXT
 from ...tables.notation.values import as_text, factorized, spelling
 from ...tables.schema import Schema
@@ -36,24 +37,67 @@ def read_chunks(
         features.report()
 
 
+def read_like(
+    path: str | PathLike[str],
+    schema: Schema,
+    options: ReadOptions,
+    target: str | int | None = None,
+    classes: Sequence[object] = (),
+    others: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """The model's columns as in training, then the columns `others`, and last the `target`.
+
+    Without `others`, the frame has every column of the file, in the file's order. The file may
+    then lack some of the model's columns, as a table does that is yet to be merged with another.
+    """
+    with open_source(path) as source:
+        named = [] if target is None or is_position(target) else [str(target)]
+        raw = open_table(source, schema.used_names + named, options, for_model=True, at_once=np.inf)
+        labels = [] if target is None else [find_column(raw.names, target)]
+        features = _Features(raw, schema, options, labels=labels, partial=others is None)
+        skipped = {*features.sources.values(), *labels, *find_columns(raw.names, options.drop)}
+        rest = raw.names if others is None else find_columns(raw.names, others)
+        rest = [name for name in rest if name not in skipped]
+        frame = joined(features.chunks(rest))
+        for label in labels:
+            frame = labelled_rows(frame, label, options.similar_labels, [*map(spelling, classes)])
+        table = features.of(frame)
+        features.report()
+    added = [_read_other(frame[name], raw, schema, options) for name in rest]
+    places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
+    table = pd.concat([table, *added, frame[labels]], axis=1)
+    return table.iloc[:, np.argsort(places)] if others is None else table
+
+
 def read_test_table(
     path: str | PathLike[str],
     schema: Schema,
     options: ReadOptions,
     target: str,
     classes: np.ndarray,
+    others: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """The model's features and the labels, of the rows that have a label."""
-    with open_source(path) as source:
-        wanted = schema.used_names + ([] if is_position(target) else [target])
-        raw = open_table(source, wanted, options, for_model=True, at_once=np.inf)
-        label = find_column(raw.names, target)
-        features = _Features(raw, schema, options, labels=[label])
-        frame, similar = joined(features.chunks()), options.similar_labels
-        frame = labelled_rows(frame, label, similar, [*map(spelling, classes.tolist())])
-        table = features.of(frame)
-        features.report()
-        return table, frame[label]
+    """The model's features with the columns `others`, and the labels, of the labelled rows."""
+    table = read_like(path, schema, options, target, classes.tolist(), others)
+    return table.iloc[:, :-1], table.iloc[:, -1]
+
+
+def _read_other(
+    column: pd.Series, raw: RawTable, schema: Schema, options: ReadOptions
+) -> pd.Series:
+    """A column that the model does not use. It never stops the reading: at worst it stays text."""
+    known = schema.notations.get(str(column.name))
+    try:
+        with without_notes():
+            if known:  # an identifier then has training's type, and can be merged on
+                return NotationReader(options.decimal, options.date_order).read(column, known)
+            if isinstance(column.dtype, pd.SparseDtype):
+                return column
+            inference = Inference(raw.marks, options.decimal, options.date_order, options.na)
+            as_codes = column.name in find_columns(raw.names, options.categorical)
+            return inference.read(column, TEXT if as_codes else "")[0]
+    except InputError:
+        return _as_typed(column)
 
 
 def _as_typed(column: pd.Series) -> pd.Series:
@@ -72,23 +116,20 @@ class _Features:
         *,
         kept: Sequence[str] = (),
         labels: Sequence[str] = (),
+        partial: bool = False,
     ) -> None:
-        self._raw, self._schema, self._options, self._copied = (
-            raw,
-            schema,
-            options,
-            [*kept, *labels],
-        )
-        self._follower = Follower(options.decimal, options.date_order, options.na or ())
-        self._sources = _find_sources(raw, schema, [*options.drop, *labels], kept)
+        self._raw, self._schema, self._decimal = raw, schema, options.decimal
+        self._copied = [*kept, *labels]
+        self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
+        self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
+        self._columns = [i for i in schema.used if schema.names[i] in self.sources]
         self._unseen: dict[str, tuple[int, list[str]]] = {}
         self._first_empty = 0
 
-    def chunks(self) -> Iterator[pd.DataFrame]:
+    def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
-        marks, given = self._raw.marks, self._options.decimal
-        schema = self._schema
-        notations = {self._sources[schema.names[i]]: schema.notation(i) for i in schema.used}
+        marks, given, schema = self._raw.marks, self._decimal, self._schema
+        notations = {self.sources[schema.names[i]]: schema.notation(i) for i in self._columns}
         styles = {
             n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
         }
@@ -98,15 +139,18 @@ class _Features:
         )
         text = {n for n, how in notations.items() if how.form == TEXT}
         text |= {n for n, style in styles.items() if style != mark or unproven}
-        return data_rows(self._raw.chunks(text.union(self._copied), mark))
+        return data_rows(self._raw.chunks(text.union(self._copied, as_typed), mark))
 
     def of(self, frame: pd.DataFrame) -> pd.DataFrame:
         schema = self._schema
         columns: dict[str, object] = dict.fromkeys([] if schema.named else schema.names, 0.0)
-        for i, name in zip(schema.used, schema.used_names, strict=True):
-            cells, notation = frame[self._sources[name]], schema.notation(i)
-            columns[name] = self._follower.read(cells, notation, schema.categories[i]).array
+        for i in self._columns:
+            name, notation = schema.names[i], schema.notation(i)
+            read = self._reader.read(frame[self.sources[name]], notation, schema.categories[i])
+            columns[name] = read.array
         table = pd.DataFrame(columns, index=frame.index, copy=False)
+        if len(self._columns) < len(schema.used):
+            return table
         if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
             self._first_empty = self._first_empty or empty.idxmax() + 1
         for name, new in schema.unseen(table).items():
@@ -130,10 +174,14 @@ class _Features:
 
 
 def _find_sources(
-    raw: RawTable, schema: Schema, no_features: Sequence[str | int], kept: Sequence[str]
+    raw: RawTable,
+    schema: Schema,
+    no_features: Sequence[str | int],
+    kept: Sequence[str],
+    partial: bool,
 ) -> dict[str, str]:
     """The file's column for each of the model's: by name, or in order if either has no names."""
-    sources = match_names(raw.names, schema.used_names)
+    sources = schema.find_in(raw.names)
     absent = [name for name in schema.used_names if name not in sources]
     if raw.headerless or (absent and not schema.named):
         left_out = set(find_columns(raw.names, no_features))
@@ -141,17 +189,11 @@ def _find_sources(
         if absent or not left_out.isdisjoint(sources.values()):
             return _in_order(candidates, schema, kept, raw.headerless)
         _check_training_positions(sources, candidates, kept)
-    if not absent:
+    if not absent or (sources and partial):
         return sources
-    spare = sorted(set(raw.names).difference(sources.values()))[:5000]
-    remedy = " Add each, even if its cells are empty."
-    if not sources:
-        remedy = f" Its columns are {listed(raw.names)}. If that is data, pass --no-header."
-    raise InputError(
-        f"The table lacks {listed(absent)}, which the model was trained on."
-        + (did_you_mean(absent[0], spare) if sources else "")
-        + remedy
-    )
+    remedy = f" Its columns are {listed(raw.names)}. If that is data, pass --no-header."
+    spare = sorted(set(raw.names).difference(sources.values()))
+    raise missing_columns(absent, spare, "" if sources else remedy)
 
 
 def _in_order(
@@ -174,7 +216,10 @@ def _in_order(
 def _check_training_positions(
     sources: dict[str, str], candidates: list[str], kept: Sequence[str]
 ) -> None:
-    """Neither file had a header, so only spare columns can show that the others have moved."""
+    """Check that a file without a header can be read at the positions of training's columns.
+
+    With no names on either side, a spare column is the only sign that the others have moved.
+    """
     taken = {*sources.values(), *kept}
     if not (spare := [name for name in candidates if name not in taken]):
         return

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from math import inf
 from os import PathLike
+from typing import Any
 
 import pandas as pd
 
 from ...errors import InputError
 from ...tables.names import LEFT_OUT, default_name, find_column, find_columns, is_position
-from ...tables.notation.inference import GLANCE, Inference
+from ...tables.notation.inference import Inference
 from ...tables.notation.record import NUMBER, TEXT, attach_notations
-from ...tables.notation.times import shown_order
+from .for_model import read_like
 from .formats import open_table
 from .labels import labelled_rows
 from .options import ReadOptions
@@ -25,6 +26,7 @@ def read_table(
     path: str | PathLike[str],
     *,
     target: str | int | None = None,
+    like: Any = None,
     sep: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -47,6 +49,9 @@ def read_table(
     target : str or int, optional
         The label column, by name or position. It stays text, as typed, and rows without a
         label are skipped.
+    like : fitted model, optional
+        Read the model's columns as its training table was read, and give them the model's names.
+        `8.500` is then 8500 if training had decimal commas, whatever else this file holds.
     sep, encoding, decimal : str, optional
         The separator, the encoding and the decimal mark. Each is detected unless given.
     skip_rows : int, optional
@@ -92,7 +97,11 @@ def read_table(
         categorical=categorical,
         numeric=numeric,
     )
-    return read_training_table(path, target, options)
+    if like is None:
+        return read_training_table(path, target, options)
+    if not hasattr(like, "schema_"):
+        raise InputError("like= takes a fitted impanel model, such as the result of load(path).")
+    return read_like(path, like.schema_, options, target, list(getattr(like, "classes_", ())))
 
 
 def read_training_table(
@@ -117,27 +126,21 @@ def read_training_table(
         frame = joined(chunks if seed is None or label is None else sampled(chunks, label, seed))
         if label is not None:
             frame = labelled_rows(frame, label, options.similar_labels)
-        top = frame.loc[:, [dtype.kind == "O" for dtype in frame.dtypes]].head(GLANCE)
         inference = Inference(
-            raw.marks,
-            shown_order([cell.strip() for cell in set(top.to_numpy().flat) if type(cell) is str]),
-            options.decimal,
-            options.date_order,
-            options.na,
-            options.similar_labels,
+            raw.marks, options.decimal, options.date_order, options.na, options.similar_labels
         )
+        features = frame if label is None else frame.drop(columns=label)
+        typed = inference.read_all(features, forms, raw.declared_text)
         unnamed = {
             n for i, n in enumerate(raw.names) if n == default_name(i) and not raw.headerless
         }
-        columns, notations = {}, {}
-        for name, column in frame.items():
-            if name != label and (name in forms or not isinstance(column.dtype, pd.SparseDtype)):
-                declared = name in raw.declared_text
-                column, notations[name] = inference.read(column, forms.get(name, ""), declared)
+        columns = {}
+        for name in frame:
+            column = typed[name][0] if name in typed else frame[name]
             if name not in unnamed or column.notna().any():
                 columns[name] = column.array
     table = pd.DataFrame(columns, index=frame.index, copy=False)
-    attach_notations(table, notations)
+    attach_notations(table, {name: notation for name, (_, notation) in typed.items()})
     if left_out := tuple((i, name) for i, name in enumerate(raw.names) if name not in columns):
         table.attrs[LEFT_OUT] = left_out
     return table

@@ -106,12 +106,34 @@ class Inference:
     """Reads the columns of one training table. The settings are those of `read_table`."""
 
     marks: Marks
-    shown_order: str = ""  # by other columns
     decimal: str | None = None
     date_order: str | None = None
     na: list[str] | None = None
     similar_labels: str | None = None
     quiet: bool = False
+    shown_order: str = ""  # by other columns
+
+    def read_all(
+        self, frame: pd.DataFrame, forms: Mapping[str, str], declared_text: Collection[str] = ()
+    ) -> dict[str, Typed]:
+        """Each column with its notation, in the form that `forms` names for it, if any.
+
+        One error lists every column that needs a flag.
+        """
+        top = frame.loc[:, [dtype.kind == "O" for dtype in frame.dtypes]].head(GLANCE)
+        texts = [cell.strip() for cell in set(top.to_numpy().flat) if type(cell) is str]
+        self.shown_order, typed, faults = times.shown_order(texts), {}, []
+        for name, column in frame.items():
+            if name in forms or not isinstance(column.dtype, pd.SparseDtype):
+                try:
+                    typed[name] = self.read(column, forms.get(name, ""), name in declared_text)
+                except InputError as fault:
+                    faults.append(str(fault))
+        if len(faults) > 1:
+            faults.insert(0, f"{len(faults)} columns need a flag or a correction.")
+        if faults:
+            raise InputError("\n".join(faults))
+        return typed
 
     def read(self, column: pd.Series, wanted: str = "", declared_text: bool = False) -> Typed:
         """The column with its type settled, or in the `wanted` form, and its notation."""
@@ -143,21 +165,28 @@ class Inference:
         if notation.form == TRUTH:
             column = column.astype("boolean" if column.hasnans else bool)
         elif notation.form == DATE:
-            sizes = pd.DatetimeIndex(_some(column)).year.to_numpy(dtype=float)
+            if len(years := pd.DatetimeIndex(_some(column)).dropna().year):
+                first = int(years.min() + years.max() + 1) // 2 - 50
+                notation = replace(notation, low=first, high=first + 99)
         elif notation.form == NUMBER and not isinstance(column.dtype, pd.SparseDtype):
             column = without_marked(column, self.na or (), notation.style)
             sizes = np.abs(_some(column).to_numpy(dtype=float, na_value=np.nan))
-            if name in self.marks.doubtful and not (self.decimal or self.marks.decimal):
-                notation = replace(notation, assumed=notation.style == ".")
+            assumed = notation.style == "." and not (self.decimal or self.marks.decimal)
+            assumed = assumed and name in self.marks.doubtful
+            if assumed and self.marks.separator == ";":
+                raise InputError(
+                    f"In column {name!r}, the mark in {self.marks.doubtful[name]!r} could "
+                    f"separate thousands or decimals. {NAME_THE_MARK}"
+                )
             if self.marks.commas == self.marks.ticks == [name] and self.marks.separator != ";":
                 self._note(
                     f"Read column {name!r} with a decimal comma. If it has lists like 1,3, pass "
                     f"--categorical {name!r}."
                 )
             # A workbook has no separator, and its text cells may come from any country.
-            if notation.assumed and (self.marks.separator in (";", "") or self.marks.commas):
+            if assumed and (not self.marks.separator or self.marks.commas):
                 self._note(
-                    f"Read {self.marks.doubtful[name]} with a decimal point. If the point "
+                    f"Read {self.marks.doubtful[name]!r} with a decimal point. If the point "
                     "separates thousands, pass --decimal ','."
                 )
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
@@ -169,7 +198,7 @@ class Inference:
                 f"Read column {name!r} as numbers. If they are a spreadsheet's serial dates, "
                 "format the cells as dates and save again."
             )
-        return column, replace(notation, low=low, high=high, na=self.na)
+        return column, replace(notation, na=self.na)
 
     def _are_codes(self, values: Values) -> bool:
         """Whether digits name things and measure nothing: 007 beside 7, or a list such as 1,3."""

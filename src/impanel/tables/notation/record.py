@@ -1,9 +1,11 @@
-"""What is remembered of a column's notation, by a frame and then by the model."""
+"""How a column was written. A model keeps this, and a frame's `attrs` only hand it to a fit."""
 
 import json
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, fields, replace
+from math import ceil, floor, log10
 from typing import Any
+
+import numpy as np
 
 from ..._storable import require, storable
 
@@ -12,15 +14,14 @@ NUMBER, TRUTH, DATE, DURATION, TEXT = "number", "truth", "date", "duration", "te
 ATTRIBUTE = "impanel_notations"
 
 
-@storable("notation")
+@storable("notation", upgrades=[lambda old: {k: v for k, v in old.items() if k != "assumed"}])
 @dataclass(frozen=True)
 class Notation:
     form: str = TEXT
     style: str = ""  # the decimal mark, the order of a date's fields, or "ms" for 59:30 in minutes
-    assumed: bool = False  # nothing proved the decimal mark, and some cell depended on it
     unit: str = ""
     fraction: bool = False  # 85% is held as 0.85, as a workbook does
-    low: float = 0  # from here to `high` ran the sizes of the numbers, or the years; 0 if unknown
+    low: float = 0  # the numbers' rough sizes or the years' century, up to `high`; 0 if unknown
     high: float = 0
     na: list[str] | None = None  # in place of the usual markers
 
@@ -32,6 +33,18 @@ class Notation:
     def holds_fractions(self) -> bool:
         return self.fraction or (not self.unit and self.high <= 1)
 
+    def with_sizes_of(self, numbers: np.ndarray) -> "Notation":
+        """With their least and greatest size, rounded outwards so that neither is a row's value."""
+        sizes = np.abs(numbers)
+        if not (sizes := sizes[(sizes > 1e-30) & (sizes < 1e30)]).size:
+            return self
+        return replace(self, low=_rounded(sizes.min(), floor), high=_rounded(sizes.max(), ceil))
+
+
+def _rounded(size: float, direction: Any) -> float:
+    power = floor(log10(size))
+    return float(f"{direction(round(size / 10.0**power, 9))}e{power}")
+
 
 def attach_notations(frame: Any, notations: dict[str, Notation]) -> None:
     frame.attrs[ATTRIBUTE] = json.dumps({name: vars(each) for name, each in notations.items()})
@@ -39,9 +52,6 @@ def attach_notations(frame: Any, notations: dict[str, Notation]) -> None:
 
 def attached_notations(table: Any) -> dict[str, Notation]:
     """By column, how the file was written that `read_table` made this table from."""
-    return _parsed(getattr(table, "attrs", {}).get(ATTRIBUTE, "{}"))
-
-
-@lru_cache(maxsize=4)
-def _parsed(recorded: str) -> dict[str, Notation]:
-    return {name: Notation(**fields) for name, fields in json.loads(recorded).items()}
+    recorded = json.loads(getattr(table, "attrs", {}).get(ATTRIBUTE, "{}"))
+    known = {each.name for each in fields(Notation)}  # a Parquet file may hold an older record
+    return {name: Notation(**{k: how[k] for k in known & {*how}}) for name, how in recorded.items()}

@@ -24,13 +24,13 @@ _STYLES = {".": "decimal point", ",": "decimal comma", "dmy": "day first", "mdy"
 
 
 @dataclass
-class Follower:
-    """Reads the columns of one table, perhaps in chunks. The settings overrule the model's."""
+class NotationReader:
+    """Reads a new table's columns, perhaps in chunks. The settings overrule the model's."""
 
     decimal: str | None = None
     date_order: str | None = None
     na: Sequence[str] = ()
-    of_frame: bool = False  # which no flag can mend
+    of_frame: bool = False  # its numbers are taken as they are, and no flag can mend its text
     _contrary: dict[str, str] = field(default_factory=dict)  # by form, a cell in the other style
     _doubtful: dict[str, str] = field(default_factory=dict)  # and one that has both readings
     _units: dict[str, str] = field(default_factory=dict)
@@ -44,8 +44,13 @@ class Follower:
             return Values.of(column).without(frozenset(markers).difference(known)).as_categories()
         if stored == form and form != NUMBER:
             return times.as_stored_times(column)
+        if self.of_frame and stored in (NUMBER, TRUTH) and form != DATE:
+            _note_other_scale(column, notation)
+            return without_marked(column, na, notation.style)
         if stored == DURATION and notation.unit == "day":  # `3 days` was read as the number 3
             return column / pd.Timedelta(days=1)
+        if self.of_frame and stored == DURATION and form != DATE and not notation.unit:
+            return column
         numeric = form in (NUMBER, TRUTH)
         if not (numeric and stored in (NUMBER, TRUTH) and not notation.unit):
             values = Values.of(column).without(NO_QUANTITY.union(na))
@@ -64,23 +69,6 @@ class Follower:
                 self._refuse(values, failed, form, f"{needs}, but it has {found}. {remedy}")
             column = values.spread(parsed)
         return without_marked(column, na, notation.style) if numeric else column
-
-    def read_frame(self, column: pd.Series, notation: Notation, own: Notation | None) -> pd.Series:
-        """As `read`, but numbers are taken at their word, unless their `own` file was at odds."""
-        if notation.form == DATE or column.dtype.kind not in "biufm":
-            return self.read(column, notation)
-        if own and own.assumed and notation.style == ",":
-            raise InputError(
-                f"Column {column.name!r} had a decimal comma in training, but was now read with a "
-                "decimal point. Name the file's mark: read_table(..., decimal=',') or '.'."
-            )
-        if own and own.unit and notation.unit and own.unit != notation.unit:
-            raise InputError(f"Column {column.name!r} is in {own.unit!r}, not {notation.unit!r}.")
-        if own and own.unit == "%" and notation.high and own.fraction != notation.holds_fractions:
-            return column * 100 if own.fraction else column / 100
-        if column.dtype.kind == "m":
-            return self.read(column, notation) if notation.unit else column
-        return without_marked(column, notation.na or (), notation.style)
 
     def _numbers(self, values: Values, notation: Notation) -> np.ndarray:
         words = _ANSWERS if notation.form == TRUTH else TRUTHS
@@ -184,3 +172,16 @@ class Follower:
         if (name, subject) not in self._noted:
             self._noted.add((name, subject))
             note(message)
+
+
+def _note_other_scale(column: pd.Series, notation: Notation) -> None:
+    """Point out a frame's percentages that seem to be in the other scale than training's."""
+    if notation.unit != "%" or not notation.high:
+        return
+    top = np.nanmax(abs(column.to_numpy(dtype=float, na_value=np.nan)), initial=0)
+    if top > 10 * notation.high if notation.fraction else 0 < top < min(notation.low / 5, 2):
+        note(
+            f"In training, column {column.name!r} held 85% as {0.85 if notation.fraction else 85}, "
+            "and these numbers seem to be in the other scale. To read a file as training's was "
+            "read, use read_table(path, like=model)."
+        )
