@@ -127,14 +127,14 @@ def test_the_top_is_the_head_of_the_sorted_whole(predict, monkeypatch, n_rows):
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
     monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
     top = predict("--top", n_rows, "--keep", "id")
-    assert list(top) == ["row", "id", "prediction", "p_late"]
+    assert list(top) == ["row", "id", "p_late"]
     assert top["id"].tolist() == whole["id"][:n_rows].tolist()
     assert top["row"].tolist() == (whole.index[:n_rows] + 1).tolist()
 
 
 def test_sets_are_those_of_python_and_own_up_to_a_rare_class(run, predict, folder):
     sets = load(folder / "model").predict_set(loans(1000, 1), 0.97)
-    table = predict("--coverage", 0.97)
+    table = predict("--coverage", 0.97, "--overall")
     assert table["set"].str.contains("late", na=False).tolist() == sets[:, 0].tolist()
     assert table["unsure"].tolist() == (sets.sum(axis=1) != 1).tolist()
     command = ["predict", folder / "model", folder / "new.csv", "--coverage", 0.9]

@@ -79,4 +79,4 @@ def test_the_tutorials_commands_run(run, tmp_path, monkeypatch):
         jobs = ["--jobs", "1"] if "--target" in command else []
         result = run(*command.replace("--time 20", "--time 0.5").split(), *jobs)
         assert result.status == 0, result.err
-    assert Path("calls.csv").read_text().startswith("row,loan_id,prediction,p_late,reason_1,")
+    assert Path("calls.csv").read_text().startswith("row,loan_id,p_late,reason_1,")

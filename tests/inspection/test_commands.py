@@ -51,7 +51,7 @@ def explained(rows):
 
 
 def test_reasons_are_the_strongest_columns_towards_the_predicted_class(run, monkeypatch):
-    monkeypatch.setattr("impanel.cli.inspecting.ROWS_IN_A_PIECE", 50)
+    monkeypatch.setattr("impanel.workflow.predict.ROWS_IN_A_PIECE", 50)
     result = run("predict", "m.impanel", "new.csv", "--reasons", 2, "--keep", "income")
     table, new = pd.read_csv(io.StringIO(result.out)), pd.read_csv("new.csv")
     assert (list(table), result.err) == (["income", "prediction", "reason_1", "reason_2"], "")
@@ -67,7 +67,7 @@ def test_reasons_are_the_strongest_columns_towards_the_predicted_class(run, monk
 def test_the_top_rows_are_explained_towards_the_ranked_class(run):
     result = run("predict", "m.impanel", "new.csv", "--top", 80, "--reasons", 9)
     last = pd.read_csv(io.StringIO(result.out)).iloc[-1]
-    assert (last["prediction"], last.index[-1]) == ("paid", "reason_3")
+    assert (last["p_late"] < 0.5, last.index[-1]) == (True, "reason_3")
     total = sum(float(REASON.fullmatch(reason)[3]) for reason in last[-3:])
     assert total == pytest.approx(explained([last["row"] - 1])[0, :, 0].sum(), abs=0.015)
 

@@ -2,11 +2,10 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
 from .console import say, show_json, show_table
-from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
-from .options import File, Json, ModelFile, Report, check_outputs
-from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
+from .options import File, Json, ModelFile, Report
+from .reading import ReadingFlags, with_reading_flags
 
 _HEADLINES = ("accuracy", "balanced_accuracy", "auc", "log_loss", "g_mean", "mcc", "cen")
 
@@ -30,28 +29,21 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
-    from ..errors import keeping_notes
-    from ..reports.predictions import predictions_of
-    from ..reports.summary import estimate_on_test, summarise_test
-    from ..storage.model_file import read_model
+    from ..workflow.evaluate import evaluate
 
-    check_outputs([report], [model_file, file, *filter(None, [costs])])
-    goal = Goal.of(
-        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
-    )
-    model, about = read_model(model_file)
-    if (target := target or model.target_name_) is None:
-        raise InputError(f"{model_file} does not name its label column. Give it with --target.")
-    with keeping_notes() as notes:
-        model = goal.applied(model)
-        X, y = read_labelled(file, target, reading.as_in_training(about), model)
-        estimate = estimate_on_test(model, predictions_of(model, X, y))
-    sheet = summarise_test(model, estimate, notes)
-    if report is not None:
-        from ..reports.of_model import write_evaluation_report
-
-        title = f"{model_file.name} on {file.name}"
-        write_evaluation_report(report, model, sheet, estimate, X, y, title)
+    sheet = evaluate(
+        model_file,
+        file,
+        target=target,
+        positive=positive,
+        recall=recall,
+        precision=precision,
+        share=share,
+        threshold=threshold,
+        costs=costs,
+        report=report,
+        **vars(reading),
+    ).to_dict()
     if as_json:
         show_json(sheet)
         return

@@ -1,17 +1,11 @@
 """What `explain`, `drift` and `predict --reasons` share."""
 
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from .console import show_note
-
-ROWS_IN_A_PIECE = 200
-_SLOW_SECONDS_A_ROW = 0.02
 
 BackgroundFile = Annotated[
     Path | None,
@@ -27,53 +21,6 @@ Reasons = Annotated[
     int | None,
     typer.Option("--reasons", min=1, metavar="N", help="Add each row's N strongest columns."),
 ]
-
-
-@dataclass
-class ReasonWriter:
-    """Reasons towards the class `ranked`, or else towards each row's predicted one."""
-
-    model: Any
-    explainer: Any
-    most: int
-    ranked: int | None
-    has_told_the_pace: bool = False
-
-    @classmethod
-    def of(
-        cls, model: Any, most: int | None, ranked: int | None, background: Path | None, options: Any
-    ) -> "ReasonWriter | None":
-        if most is None:
-            return None
-        return cls(model, explainer_for(model, background, options), most, ranked)
-
-    def columns(self, features: Any) -> Any:
-        import numpy as np
-
-        from ..inspection.reasons import reason_columns
-
-        model, start, n_rows = self.model, time.monotonic(), len(features)
-        if self.ranked is None:
-            labels = model.decide(model.predict_proba(features))
-        else:
-            labels = np.full(n_rows, self.ranked)
-        columns = reason_columns(self.explainer, model.encode(features), self.most, labels)
-        pace = (time.monotonic() - start) / n_rows
-        may_go_on = self.ranked is None and n_rows == ROWS_IN_A_PIECE
-        if may_go_on and pace > _SLOW_SECONDS_A_ROW and not self.has_told_the_pace:
-            show_note(
-                f"Reasons take about {1000 * pace:,.0f} seconds for 1,000 rows. With --top N, only "
-                "the N likeliest are explained."
-            )
-            self.has_told_the_pace = True
-        return columns
-
-
-def in_pieces(chunks: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-    """A whole chunk's reasons would be long in coming."""
-    for chunk in chunks:
-        for start in range(0, len(chunk[0]), ROWS_IN_A_PIECE):
-            yield tuple(frame.iloc[start : start + ROWS_IN_A_PIECE] for frame in chunk)
 
 
 def explainer_for(

@@ -1,7 +1,8 @@
 """Each row's strongest columns in words."""
 
+from typing import Any
+
 import numpy as np
-import pandas as pd
 
 from .._typing import Ints
 from ..tables.schema import Table
@@ -9,7 +10,7 @@ from .explainer import Explainer
 from .wording import describe_cell, signed, strongest_words
 
 
-def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) -> pd.DataFrame:
+def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) -> dict[str, Any]:
     """`reason_1` and so on, by what they add to or take from each row's class in `labels`."""
     names = table.schema.used_names
     most = min(most, len(names))
@@ -28,5 +29,5 @@ def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) 
                 found.append(f"{names[j]} = {describe_cell(row, 0, j)} ({signed(value)})")
         return found + [""] * (most - len(found))
 
-    headings = [f"reason_{rank + 1}" for rank in range(most)]
-    return pd.DataFrame(explainer.each_row(reasons, table), columns=headings)
+    by_rank = zip(*explainer.each_row(reasons, table), strict=True)
+    return {f"reason_{rank}": list(texts) for rank, texts in enumerate(by_rank, 1)}

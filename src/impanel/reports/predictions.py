@@ -1,71 +1,17 @@
-"""A model's predictions on new rows as a table, and their scores where the labels are known."""
+"""A model's predictions on labelled rows, and their scores."""
 
-from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._typing import Floats, TableLike
+from .._typing import TableLike
 from ..decisions.classes import label_codes
 from ..ensembles.base import TableClassifier
 from ..errors import listed, note
 from ..metrics.metric import METRICS, Metric, all_scores
 from ..metrics.predictions import Predictions
 from ..tables.cells import spelling
-
-Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
-
-
-def prediction_table(
-    model: TableClassifier,
-    X: TableLike,
-    proba_of: Iterable[int] = (),
-    cutoffs: Floats | None = None,
-    *,
-    explain: bool = False,
-) -> pd.DataFrame:
-    """With the probabilities of the classes `proba_of`, and the sets that `cutoffs` give."""
-    proba = model.predict_proba(X)
-    columns = {"prediction": model.classes_[model.decide(proba)]}
-    columns |= {f"p_{model.classes_[i]}": proba[:, i] for i in proba_of}
-    if cutoffs is not None:
-        sets, names = proba >= cutoffs, np.array(model.class_names_, dtype=object)
-        distinct, places = np.unique(sets, axis=0, return_inverse=True)
-        columns["set"] = np.array(["; ".join(names[one]) for one in distinct], dtype=object)[
-            places.ravel()
-        ]
-        columns["unsure"] = sets.sum(axis=1) != 1
-    if explain:
-        members = model.members_
-        columns["voters"] = [_voters(members, weights) for weights in model.member_weights(X)]
-    return pd.DataFrame(columns)
-
-
-def likeliest_rows(
-    model: TableClassifier, chunks: Iterable[Chunk], positive: int, n_rows: int
-) -> Chunk:
-    """The likeliest first, and of equals the earlier. Memory grows only with `n_rows`."""
-    held: list[tuple[Floats, pd.DataFrame, pd.DataFrame]] = []
-
-    def best() -> tuple[Floats, pd.DataFrame, pd.DataFrame]:
-        scores, features, kept = zip(*held, strict=True)
-        order = np.argsort(-(joined := np.concatenate(scores)), kind="stable")[:n_rows]
-        return joined[order], pd.concat(features).iloc[order], pd.concat(kept).iloc[order]
-
-    for features, kept in chunks:
-        scores = model.predict_proba(features)[:, positive]
-        order = np.argsort(-scores, kind="stable")[:n_rows]
-        held.append((scores[order], features.iloc[order], kept.iloc[order]))
-        if sum(len(part[0]) for part in held) > 2 * n_rows:
-            held = [best()]
-    return best()[1:]
-
-
-def _voters(names: list[str], weights: Floats) -> str:
-    heaviest_first = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    return "; ".join(f"{names[i]}={weights[i]:.4g}" for i in heaviest_first)
 
 
 def predictions_of(model: TableClassifier, X: TableLike, y: Any) -> Predictions:

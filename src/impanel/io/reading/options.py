@@ -29,9 +29,9 @@ class ReadOptions:
     numeric: Any = ()
 
     def __post_init__(self) -> None:
-        self.drop, self.categorical = _several(self.drop), _several(self.categorical)
-        self.numeric = _several(self.numeric)
-        self.na = None if self.na is None else [tidy(str(text)) for text in _several(self.na)]
+        self.drop, self.categorical = several(self.drop), several(self.categorical)
+        self.numeric = several(self.numeric)
+        self.na = None if self.na is None else [tidy(str(text)) for text in several(self.na)]
         if self.sep is not None:
             self.sep = _NAMED_SEPARATORS.get(self.sep, self.sep)
             if len(self.sep) != 1 or self.sep in '"\r\n' or not self.sep.isascii():
@@ -63,7 +63,7 @@ class ReadOptions:
                 check_choice(flag, value, choices)
 
 
-def _several(items: Any) -> tuple:
+def several(items: Any) -> tuple:
     if items is None:
         return ()
     return (items,) if isinstance(items, str | int | float) else tuple(items)

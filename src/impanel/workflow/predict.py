@@ -1,0 +1,212 @@
+"""`impanel.predict`: each row's class, or a ranked list, with probabilities, sets and reasons."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._files import check_outputs
+from .._typing import Floats
+from ..decisions.classes import need_positive
+from ..decisions.sets import set_outcome, set_text
+from ..ensembles.base import TableClassifier
+from ..errors import InputError, check_count, listed, note
+from ..inspection.explainer import Explainer
+from ..inspection.reasons import reason_columns
+from ..inspection.watch import watched
+from ..io.reading.options import several
+from ..io.writing import check_table_name, write_table
+from .decision_request import DecisionRequest
+from .inputs import Chunk, NewTable, open_model
+
+ROWS_IN_A_PIECE = 200
+_SLOW_SECONDS_A_ROW = 0.02
+
+
+def predict(
+    model: Any,
+    table: Any,
+    *,
+    output: Any = None,
+    proba: bool = False,
+    explain: bool = False,
+    keep: Any = None,
+    top: int | None = None,
+    coverage: float | None = None,
+    per_class: bool | None = None,
+    reasons: int | None = None,
+    background: Any = None,
+    positive: Any = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    share: float | None = None,
+    threshold: float | None = None,
+    costs: Any = None,
+    raw: bool = False,
+    **reading: Any,
+) -> Any:
+    """Predict the class of each row, or list the likeliest rows of one class.
+
+    Parameters
+    ----------
+    model : classifier or path
+        A fitted classifier of impanel's, or its file.
+    table : path or frame
+        A file, which is read as the model's training table was, or a pandas or polars frame.
+    output : path, optional
+        Write the rows to a .csv, .xlsx or .parquet file, or to standard output for "-", and
+        return nothing. A file of any length then streams through.
+    proba : bool, default=False
+        Add a column `p_<class>` for each class.
+    explain : bool, default=False
+        Add the column `voters`: the members that voted on the row, with their weights.
+    keep : str or list of str, optional
+        Columns to copy, such as an identifier. Those of a file stay text, exactly as typed.
+    top : int, optional
+        List only this many rows, the likeliest of the positive class first. The column `row`
+        numbers the table's data rows from 1.
+    coverage : float, optional
+        Add a `set` of classes that holds the true one this often, and mark rows as `unsure`.
+    per_class : bool, optional
+        Whether that coverage holds within every class, as it does unless this is False.
+    reasons : int, optional
+        Add this many of the columns that move each row's probability most.
+    background : path or frame, optional
+        The rows that reasons compare with, in place of the model's own.
+    positive, recall, precision, share, threshold, costs : optional
+        The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
+    raw : bool, default=False
+        In a CSV `output`, do not escape text that a spreadsheet would run as a formula.
+    **reading
+        How to read a file: the options of `read_table`.
+
+    Returns
+    -------
+    DataFrame or None
+        It has the index of a pandas `table`, and otherwise each row's position.
+    """
+    check_outputs([model, table, costs, background], table=output)
+    path = None if output is None or str(output) == "-" else Path(output)
+    check_table_name(path)
+    for name, count in {"top": top, "reasons": reasons}.items():
+        if count is not None:
+            check_count(name, count)
+    if per_class is not None and coverage is None:
+        raise InputError("--per-class and --overall go with --coverage, such as --coverage 0.9.")
+    if background is not None and reasons is None:
+        raise InputError("--background goes with --reasons, such as --reasons 3.")
+    request = DecisionRequest.of(
+        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+    )
+    model = request.applied(open_model(model))
+    new, columns = NewTable(model, table, reading), _Columns(model, proba, explain)
+    if top is not None:
+        columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
+    if reasons is not None:
+        columns.n_reasons, columns.explainer = reasons, model._explainer(new.background(background))
+    if model.decision_ is not None:
+        note(model.decision_.text)
+    if coverage is not None:
+        columns.cutoffs = model._cutoffs(coverage, per_class is not False)
+        note(set_text(set_outcome(model._held_out_rows("A prediction set"), columns.cutoffs)))
+
+    chunks: Iterable[Chunk] = watched(model, new.chunks(several(keep)))
+    if top is not None and columns.ranked is not None:
+        chunks = [_likeliest_rows(model, chunks, columns.ranked, top)]
+    elif reasons is not None:
+        chunks = _in_pieces(chunks)
+    parts = (columns.of(*chunk) for chunk in chunks)
+    if output is not None:
+        return write_table(parts, path, raw=raw)
+    whole = pd.concat(parts)
+    return whole if new.frame is None else whole.set_axis(new.frame.index[whole.index])
+
+
+@dataclass
+class _Columns:
+    """Makes the columns of the output, a chunk of rows at a time."""
+
+    model: TableClassifier
+    with_proba: bool
+    with_voters: bool
+    ranked: int | None = None  # the class of a ranked list
+    cutoffs: Floats | None = None  # of prediction sets
+    explainer: Explainer | None = None
+    n_reasons: int = 0
+    has_told_the_pace: bool = False
+
+    def of(self, features: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
+        own = self._predictions(features).set_axis(kept.index)
+        if clashes := [name for name in kept if name in own]:
+            raise InputError(f"The output has its own {listed(clashes)}. Rename it to --keep it.")
+        is_numbered = self.ranked is not None and "row" not in kept  # the user's own says as much
+        numbers = pd.DataFrame({"row": kept.index + 1} if is_numbered else {}, kept.index)
+        return pd.concat([numbers, kept, own], axis=1)
+
+    def _predictions(self, features: pd.DataFrame) -> pd.DataFrame:
+        model, ranked = self.model, self.ranked
+        proba, columns = model.predict_proba(features), {}
+        decided = model.decide(proba)
+        # In a list of the likeliest rows of a rare class, most would be predicted another class.
+        if ranked is None or model.decision_ is not None:
+            columns["prediction"] = model.classes_[decided]
+        for i, label in enumerate(model.classes_):
+            if self.with_proba or i == ranked:
+                columns[f"p_{label}"] = proba[:, i]
+        if self.cutoffs is not None:
+            sets, names = proba >= self.cutoffs, np.array(model.class_names_, dtype=object)
+            distinct, places = np.unique(sets, axis=0, return_inverse=True)
+            texts = np.array(["; ".join(names[one]) for one in distinct], dtype=object)
+            columns |= {"set": texts[places.ravel()], "unsure": sets.sum(axis=1) != 1}
+        if self.with_voters:
+            members = model.members_
+            columns["voters"] = [_voters(members, row) for row in model.member_weights(features)]
+        if self.explainer is not None:
+            start, towards = time.monotonic(), decided if ranked is None else [ranked] * len(proba)
+            table = model.encode(features)
+            columns |= reason_columns(self.explainer, table, self.n_reasons, np.asarray(towards))
+            if ranked is None and len(table) == ROWS_IN_A_PIECE:  # so more rows may follow
+                self._tell_the_pace((time.monotonic() - start) / len(table))
+        return pd.DataFrame(columns)
+
+    def _tell_the_pace(self, seconds_a_row: float) -> None:
+        if seconds_a_row > _SLOW_SECONDS_A_ROW and not self.has_told_the_pace:
+            self.has_told_the_pace = True
+            note(
+                f"Reasons take about {1000 * seconds_a_row:,.0f} seconds for 1,000 rows. With "
+                "--top N, only the N likeliest are explained."
+            )
+
+
+def _likeliest_rows(
+    model: TableClassifier, chunks: Iterable[Chunk], positive: int, n_rows: int
+) -> Chunk:
+    """Return the likeliest rows first, and of equals the earlier. Only those stay in memory."""
+
+    def first(scores: pd.Series, *frames: pd.DataFrame) -> list[Any]:
+        order = np.argsort(-scores.to_numpy(), kind="stable")[:n_rows]
+        return [part.iloc[order] for part in (scores, *frames)]
+
+    best: list[Any] = []
+    for features, kept in chunks:
+        scores = pd.Series(model.predict_proba(features)[:, positive], kept.index)
+        parts = first(scores, features, kept)
+        best = first(*map(pd.concat, zip(best, parts, strict=True))) if best else parts
+    return best[1], best[2]
+
+
+def _in_pieces(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Cut chunks small, since a whole chunk's reasons would be long in coming."""
+    for features, kept in chunks:
+        for start in range(0, len(kept), ROWS_IN_A_PIECE):
+            rows = slice(start, start + ROWS_IN_A_PIECE)
+            yield features.iloc[rows], kept.iloc[rows]
+
+
+def _voters(names: list[str], weights: Floats) -> str:
+    heaviest_first = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    return "; ".join(f"{names[i]}={weights[i]:.4g}" for i in heaviest_first)
