@@ -3,9 +3,11 @@
     python benchmarks/decisions.py --data DIR [FIGURE ...]
 
 Every fit is on one core, with a short fixed portfolio and no clock, so that it can be repeated.
-`default_decisions` alone has the default portfolio and its 60 seconds.
+`default_decisions`, `newest` and `many_suspects` have the default portfolio and a time budget.
 """
 
+import subprocess
+import sys
 import time
 import warnings
 
@@ -26,7 +28,7 @@ from sklearn.model_selection import (
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from impanel import AutoClassifier
+from impanel import AutoClassifier, find_label_errors
 from impanel.workflow.estimating import fit_and_estimate
 from impanel.workflow.label_errors import label_errors
 
@@ -39,6 +41,11 @@ RARE = {  # each table, and the class to flag if it has more than two
     "shill-bidding": None,
     "car": "good",
 }
+FEW_CATEGORIES = {  # each table, and the only columns that its model gets
+    "adult": [["sex"], ["sex", "race"], ["education", "sex"], ["occupation", "relationship"]],
+    "hard/bank-marketing": [["housing", "loan", "marital"], ["job", "education", "housing"]],
+}
+BUDGETS = (3, 5, 10, 20, 60)
 NOISY = [
     "breast-cancer-wisconsin",
     "car",
@@ -153,28 +160,89 @@ def default_decisions(data):
     decisions(data, default)
 
 
-def decisions(data, auto=auto):
+def rare_splits(data):
     """Five splits of at most 8,000 rows: 2,500 to train on, or 60% of a smaller table."""
-    found = []
     for name, label in RARE.items():
         X, y = sampled(*load_table(data, name), 8_000)
         y = (y == (label or y.value_counts().idxmin())).to_numpy().astype(int)
         for seed in range(5):
-            train, test, y_train, y_test = train_test_split(
-                X, y, train_size=min(2_500, int(0.6 * len(y))), stratify=y, random_state=seed
+            n_rows = min(2_500, int(0.6 * len(y)))
+            yield (
+                name,
+                seed,
+                train_test_split(X, y, train_size=n_rows, stratify=y, random_state=seed),
             )
-            model, row = auto(seed).fit(train, y_train), {"table": name}
-            for wanted in (0.5, 0.8, 0.9):
-                flagged = model.with_decision(recall=wanted).predict(test)
-                row[f"recall {wanted}"] = flagged[y_test == 1].mean()
-            for wanted in (0.8, 0.9, 0.95):
-                sets = model.predict_set(test, wanted)
-                row[f"coverage {wanted}"] = sets[np.arange(len(y_test)), y_test].mean()
-            row["cost"] = cost_of(y_test, model.with_decision(costs={1: 10}).predict(test))
-            scoring = make_scorer(cost_of, greater_is_better=False)
-            peer = TunedThresholdClassifierCV(CatBoost(), scoring=scoring, random_state=seed)
-            row["peer's cost"] = cost_of(y_test, peer.fit(train, y_train).predict(test))
-            found.append(row)
+
+
+def coverage(data):
+    """How often the sets hold the rare class, for the new rows that are of it."""
+    found = []
+    for name, seed, (train, test, y_train, y_test) in rare_splits(data):
+        model, row = auto(seed).fit(train, y_train), {"table": name}
+        for wanted in (0.8, 0.9, 0.95):
+            sets = model.predict_set(test, wanted)
+            row[f"rare at {wanted}"] = sets[y_test == 1, 1].mean()
+            row[f"unsure at {wanted}"] = sets.all(axis=1).mean()
+        found.append(row)
+    means = pd.DataFrame(found).groupby("table").mean()
+    means.loc["mean"] = means.mean()
+    print(means.round(3).to_string())
+
+
+def shares(data):
+    """The share of rows that a decision flags among 20,000 new ones, less the share it prints."""
+    goals = [{"share": 0.05}, {"share": 0.2}, {"recall": 0.5}, {"recall": 0.8}]
+    for name, subsets in FEW_CATEGORIES.items():
+        X, y = sampled(*load_table(data, name), 23_000)
+        for columns in subsets:
+            model = auto(0, ["linear", "lightgbm", "forest"]).fit(X[columns][:3_000], y[:3_000])
+            gaps = []
+            for decided in (model.with_decision(**goal) for goal in goals):
+                flagged = decided.predict(X[columns][3_000:]) == y.value_counts().idxmin()
+                gaps.append(flagged.mean() - decided.decision_.expected["share"]["value"])
+            print(f"{', '.join(columns):26}", *(f"{100 * gap:+5.1f}" for gap in gaps), flush=True)
+
+
+def newest(data):
+    """A rule that only the newest tenth of hotel-bookings shows, while another process spins.
+
+    A new column is "yes" in a fifth of those rows, which are all given the rarer class. The last
+    1,000 rows are kept back to test on.
+    """
+    X, y = load_table(data, "hard/hotel-bookings")
+    is_new = np.arange(len(y)) >= 0.9 * len(y)
+    marked = is_new & (np.random.default_rng(0).random(len(y)) < 0.2)
+    X, y = X.assign(offer=np.where(marked, "yes", "no")), (y == y.value_counts().idxmin()) | marked
+    AutoClassifier(time_budget=1).fit(X[:300], y[:300])  # which loads the libraries
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinning:
+        try:
+            for budget in BUDGETS:
+                start = time.perf_counter()
+                model = AutoClassifier(time_budget=budget, cv="time", random_state=0)
+                model.fit(X[:-1_000], y[:-1_000])
+                seconds = time.perf_counter() - start
+                proba = model.predict_proba(X[-1_000:][marked[-1_000:]])[:, 1]
+                print(
+                    f"{budget:2} s: took {seconds / budget:.2f} of it; the rule's rows get "
+                    f"{proba.mean():.2f}, and {(proba > 0.5).mean():.0%} are right",
+                    flush=True,
+                )
+        finally:
+            spinning.kill()
+
+
+def decisions(data, auto=auto):
+    found = []
+    for name, seed, (train, test, y_train, y_test) in rare_splits(data):
+        model, row = auto(seed).fit(train, y_train), {"table": name}
+        for wanted in (0.5, 0.8, 0.9):
+            flagged = model.with_decision(recall=wanted).predict(test)
+            row[f"recall {wanted}"] = flagged[y_test == 1].mean()
+        row["cost"] = cost_of(y_test, model.with_decision(costs={1: 10}).predict(test))
+        scoring = make_scorer(cost_of, greater_is_better=False)
+        peer = TunedThresholdClassifierCV(CatBoost(), scoring=scoring, random_state=seed)
+        row["peer's cost"] = cost_of(y_test, peer.fit(train, y_train).predict(test))
+        found.append(row)
     means = pd.DataFrame(found).groupby("table").mean()
     means["ratio"] = means["cost"] / means["peer's cost"]
     means.loc["mean"] = means.mean()
@@ -228,8 +296,22 @@ def suspects(data):
             )
 
 
+def many_suspects(data):
+    """900 of letter's labels get another class. Within 20 seconds, a fit holds out only a fifth."""
+    X, y = load_table(data, "hard/letter")
+    random, (y, classes) = np.random.default_rng(0), pd.factorize(y)
+    flipped = random.permutation(len(y)) < 900
+    y = (y + flipped * random.integers(1, len(classes), len(y))) % len(classes)
+    table = find_label_errors(X, y, AutoClassifier(time_budget=20))
+    print(
+        f"{table['suspicion'].sum():.0f} estimated; {table['suspect'].sum()} listed, of which "
+        f"{flipped[table['suspect']].mean():.1%} were flipped"
+    )
+
+
 if __name__ == "__main__":
-    every = shuffles, intervals, skill, decisions, default_decisions, suspects
+    every = shuffles, intervals, skill, decisions, default_decisions, coverage, shares, newest
+    every += suspects, many_suspects
     figures = {one.__name__: one for one in every}
     parser = parser_for(__doc__)
     parser.add_argument("figures", nargs="*", help=", ".join(figures))

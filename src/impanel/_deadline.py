@@ -23,6 +23,15 @@ class Deadline:
     def passed(self) -> bool:
         return self.left <= 0
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether it was made to `expire`, and did not merely pass."""
+        return self.left == -math.inf
+
+    def before(self, seconds: float) -> "Deadline":
+        """A deadline that is this much earlier."""
+        return Deadline(self.left - seconds, within=self)
+
     def share(self, part: float) -> "Deadline":
         """An earlier deadline, after this part of the time that is left."""
         return Deadline(self.left * part, within=self)

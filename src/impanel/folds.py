@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from ._typing import Ints, Matrix, Seed, TableLike
+from ._typing import Floats, Ints, Matrix, Seed, TableLike
 from .errors import InputError
 
 Split = tuple[Ints, Ints]
@@ -17,6 +17,7 @@ Split = tuple[Ints, Ints]
 IN_TIME = "time"  # as `cv`: the rows are oldest first
 _FOLDS_IN_TIME = 3
 _MOST_NESTED_SPLITS = 10
+_FEWEST_SAMPLED, _PLENTY_SAMPLED = 3, 100  # rows of a class
 
 
 def seed_from(random_state: Seed) -> int:
@@ -56,9 +57,12 @@ def stratified_sample(y: Ints, size: int, seed: int) -> Ints:
     if size >= len(y):
         return np.arange(len(y))
     counts = np.bincount(y)
-    wanted = np.maximum(np.round(counts * size / len(y)), 3)
-    by_class = _shuffled_by_class(y, seed)
-    place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(counts) - counts, counts)
+    wanted = np.maximum(np.round(counts * size / len(y)), _FEWEST_SAMPLED)
+    return _first_of_each_class(_shuffled_by_class(y, seed), counts, wanted)
+
+
+def _first_of_each_class(by_class: Ints, counts: Ints, wanted: Floats) -> Ints:
+    place_in_class = np.arange(len(by_class)) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.sort(by_class[place_in_class < np.repeat(wanted, counts)])
 
 
@@ -125,6 +129,32 @@ class Dependence:
 
     def take(self, rows: Ints) -> "Dependence":
         return Dependence(*(None if of is None else of[rows] for of in vars(self).values()))
+
+    def sample(
+        self, y: Ints, weight: Floats | None, size: int, seed: int
+    ) -> tuple[Ints, Floats | None]:
+        """About `size` rows to train on, in their order, and their weights.
+
+        They are the newest, or else random. A rare class gets more rows than its share, and those
+        weigh less, so that it does not seem commoner than it is.
+        """
+        if size >= len(y):
+            return np.arange(len(y)), weight
+        counts = np.bincount(y)
+        due = counts * size / len(y)
+        if self.times is None:
+            by_class = _shuffled_by_class(y, seed)
+        else:
+            newest = np.argsort(self.times, kind="stable")[::-1]
+            by_class = newest[np.argsort(y[newest], kind="stable")]
+            due = np.maximum(np.bincount(y[newest[:size]], minlength=len(counts)), due.clip(max=1))
+        fewest = np.clip(size // (20 * len(counts)), _FEWEST_SAMPLED, _PLENTY_SAMPLED)
+        rows = _first_of_each_class(by_class, counts, np.maximum(due.round(), fewest))
+        weight = None if weight is None else weight[rows]
+        if not (is_rare := (due < fewest) & (counts > 0)).any():
+            return rows, weight
+        lowered = np.where(is_rare, due / counts.clip(1, fewest), 1)[y[rows]]
+        return rows, lowered if weight is None else lowered * weight
 
     def splits(self, cv: Any, X: Matrix, y: Ints, seed: int) -> list[Split]:
         """Training and test rows for a number of folds, a share to hold out, or any splitter."""

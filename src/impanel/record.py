@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .decisions.held_out import HeldOut
     from .inspection.background import Background
     from .inspection.profile import Profile
+    from .inspection.trace import Trace
 
 
 @storable("fit_record")
@@ -30,4 +31,5 @@ class FitRecord:
     held_out: "HeldOut | None" = None
     profile: "Profile | None" = None  # what drift is measured against
     background: "Background | None" = None  # what explanations compare a row with
+    trace: "Trace | None" = None  # tells a table of training rows from new ones
     reliance: Floats | None = None  # read it with `reliance()`, which finds it when first needed

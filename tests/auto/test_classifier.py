@@ -11,7 +11,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from threadpoolctl import threadpool_info
 
 from impanel import AutoClassifier, load, save
-from impanel._deadline import stoppable
+from impanel._deadline import Deadline, stoppable
 from impanel.auto import portfolio
 from impanel.auto.learners.forest import Forest
 from impanel.auto.sizing import ProblemSize
@@ -131,6 +131,18 @@ def test_a_tiny_budget_still_gives_a_model():
     model = auto(time_budget=1e-6, portfolio=None).fit(*mixed_table())
     assert model.tried_ == model.members_ == ["linear"]
     assert model.score(*mixed_table(seed=1)) > 0.8
+    assert model.describe()["training rows"].tolist() == [150]
+
+
+def test_without_time_to_refit_all_the_panel_has_fewer_members_and_every_row(monkeypatch):
+    settings = {"portfolio": ["linear", "bayes", "lightgbm"], "cv": "time"}
+    whole = auto(**settings).fit(*mixed_table()).describe().set_index("member")["weight"]
+    monkeypatch.setattr(Deadline, "before", lambda *_: Deadline(0))
+    model = auto(**settings).fit(*mixed_table())
+    assert len(whole) > 1
+    assert model.members_ == [whole.idxmax()]
+    assert model.describe()["training rows"].tolist() == [150]
+    assert set(whole.index) <= set(model.tried_)
 
 
 def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
@@ -147,7 +159,8 @@ def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
             return train(self, until_svm(), *arguments)
 
         monkeypatch.setattr(pool.Pool, "_run", interrupted)
-        model = auto(portfolio=["linear", "lightgbm", "svm"]).fit(*mixed_table())
+        with pytest.warns(ImpanelWarning, match="hold at most 100 of the 150"):
+            model = auto(portfolio=["linear", "lightgbm", "svm"]).fit(*mixed_table())
     assert model.tried_ == ["linear", "lightgbm", "linear-ranks", "lightgbm-random"]
     assert set(model.describe()["training rows"]) == {100}  # one fold's members, as they were
 
@@ -180,6 +193,28 @@ def test_a_table_beyond_the_budget_is_sampled_with_a_note():
 def test_a_sample_keeps_the_shares_and_the_rarest_class():
     y = np.repeat([0, 1, 2], [9000, 998, 2])
     assert np.bincount(y[stratified_sample(y, 100, 0)]).tolist() == [90, 10, 2]
+
+
+def test_a_rare_class_weighs_in_a_sample_what_it_does_in_the_table():
+    y = np.repeat([0, 1], [99_950, 50])
+    rows, weight = Dependence().sample(y, np.full(len(y), 2.0), 4_000, 0)
+    assert np.bincount(y[rows]).tolist() == [3_998, 50]
+    assert np.bincount(y[rows], weight) == pytest.approx([2 * 3_998, 2 * 2])
+
+
+def test_a_sample_in_time_is_the_newest_rows_and_a_trace_of_a_class_that_ended():
+    y = np.r_[np.arange(990) % 2, [2] * 10]
+    rows, weight = Dependence(times=-np.arange(1_000)).sample(y, None, 50, 0)
+    assert rows.tolist() == [*range(50), 990, 991, 992]
+    assert np.bincount(y[rows], weight) == pytest.approx([25, 25, 0.5])
+
+
+def test_a_sampled_fit_in_time_learns_from_the_newest_rows():
+    X = np.random.default_rng(0).normal(size=(10_000, 1))
+    y = (X[:, 0] > 0) ^ (np.arange(10_000) >= 7_000)
+    with pytest.warns(ImpanelWarning, match="2,000 of the 10,000 rows, the newest"):
+        model = auto(time_budget=0.001, cv="time").fit(X, y)
+    assert model.score(X[-500:], y[-500:]) > 0.95
 
 
 def test_useless_columns_are_named_and_not_needed_again():

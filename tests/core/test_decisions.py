@@ -9,13 +9,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier, load, save
+from impanel.decisions.aligning import aligned
 from impanel.decisions.choosing import choose
 from impanel.decisions.costs import cost_matrix
 from impanel.decisions.held_out import MOST_ROWS, HeldOut
 from impanel.decisions.sets import cutoffs, set_outcome, sets_of
-from impanel.errors import ImpanelWarning, InputError
+from impanel.errors import ImpanelWarning, InputError, without_notes
 from impanel.estimation.estimate import against_class_shares
 from impanel.metrics.predictions import Predictions
+from impanel.tables.dataset import Dataset
 
 CLASSES = ["paid", "late"]
 
@@ -227,6 +229,30 @@ def test_a_model_without_held_out_rows_says_what_can_be_done():
     assert set(model.with_decision(positive="no", threshold=0).predict(X)) == {"no"}
     careful = model.with_held_out(X, y).with_decision(positive="yes", recall=0.96)
     assert (careful.predict(X)[y == "yes"] == "yes").mean() >= 0.96
+
+
+@pytest.mark.parametrize("with_noise", [False, True])
+def test_on_a_few_kinds_of_row_a_decision_flags_the_share_that_it_prints(with_noise):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(2, size=(6_000, 2)), columns=["a", "b"])
+    y = random.random(6_000) < 0.1 + 0.2 * X["a"] + 0.05 * X["b"]
+    X = X.assign(noise=random.normal(size=6_000)) if with_noise else X
+    model = SelectiveClassifier([LogisticRegression()], random_state=0).fit(X[:3_000], y[:3_000])
+    for goal in ({"share": 0.05}, {"share": 0.4}, {"recall": 0.3}, {"recall": 0.8}):
+        with without_notes():
+            decided = model.with_decision(**goal)
+        printed = decided.decision_.expected["share"]["value"]
+        assert decided.predict(X[:3_000]).mean() == pytest.approx(printed, abs=1e-3)
+        assert decided.predict(X[3_000:]).mean() == pytest.approx(printed, abs=0.03)
+
+
+def test_aligning_keeps_the_held_out_order_and_leaves_a_model_that_recalls_its_rows():
+    rows = rows_of([0, 1, 0, 1], [0.1, 0.4, 0.3, 0.2])
+    places, kinds = np.arange(4), Dataset.of([[0], [0], [1], [1]], rows.y)
+    by_kind = aligned(rows, places, kinds, lambda t: rows_of([], 0.6 - t.matrix[:, 0] / 2).support)
+    assert by_kind.support[:, 1] == pytest.approx([0.1, 0.6, 0.6, 0.1])
+    distinct = Dataset.of([[0], [1], [2], [3]], rows.y)
+    assert aligned(rows, places, distinct, lambda _: np.eye(2)[rows.y]) is rows
 
 
 def test_a_fit_keeps_its_notes(tmp_path):

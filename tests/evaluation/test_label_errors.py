@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from impanel import AutoClassifier
-from impanel.errors import ImpanelWarning
 from impanel.estimation.label_noise import LabelNoise
 from impanel.workflow.label_errors import find_label_errors
 
@@ -46,10 +46,12 @@ def test_errors_in_one_direction_get_their_own_rate():
     assert floors == pytest.approx([0.2, 0], abs=0.025)
 
 
-def test_rows_that_were_never_held_out_are_judged_too():
+@pytest.mark.parametrize("cv", [0.2, "time"])
+def test_no_label_is_judged_by_a_model_that_learned_it(cv):
     X, y, _ = blobs(400, 2)
-    y[::40] ^= 1
-    model = AutoClassifier(time_budget=None, portfolio=["bayes"], cv=0.5, n_jobs=1)
-    with pytest.warns(ImpanelWarning, match="Only 200 of the 400 rows were held out"):
-        found = find_label_errors(X, y, model)
-    assert found["suspicion"].nlargest(15).index.isin(range(0, 400, 40)).sum() >= 8
+    y[::10] ^= 1
+    recalling = ExtraTreesClassifier(10, random_state=0)  # which is right on all its own rows
+    model = AutoClassifier(time_budget=None, portfolio=[recalling], cv=cv, n_jobs=1)
+    found = find_label_errors(X, y, model)
+    assert (found["prediction"] != y)[:200:10].mean() > 0.8
+    assert found["suspicion"].sum() == pytest.approx(40, abs=20)

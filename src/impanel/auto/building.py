@@ -17,6 +17,7 @@ from .bagged_greedy import BaggedGreedy
 
 _MEMBER_PRIOR_STD, _PANEL_PRIOR_STD = 0.7, 0.4
 _ROWS_FOR_DYNAMIC_CHECK = (300, 3_000)
+_ROWS_TO_WEIGH = 50
 _CLEAR_GAIN = 3.0  # in standard errors
 
 
@@ -32,6 +33,12 @@ class FittedEnsemble:
     @property
     def kept(self) -> Ints:
         return self.among[self.selector.kept_]
+
+    def heaviest_first(self, votes: Votes) -> Ints:
+        """`kept`, by their weight on some of these rows."""
+        some = self.selectors_view(votes.of_rows(slice(_ROWS_TO_WEIGH)))
+        weights = self.selector.weigh(some.of_members(self.selector.kept_))
+        return self.kept[np.argsort(-weights.sum(axis=0), kind="stable")]
 
     def selectors_view(self, votes: Votes) -> Votes:
         return _calibrated(votes.of_members(self.among), self.calibrations)
@@ -59,9 +66,11 @@ class EnsembleBuilder:
         y, weight = self._votes.y, self._votes.sample_weight
         return np.array([LOG_LOSS.loss(y, proba, weight) for proba in self._votes.proba])
 
-    def best_panel(self, max_members: int, try_dynamic: bool = False) -> FittedEnsemble:
+    def best_panel(
+        self, max_members: int, try_dynamic: bool = False, among: Ints | None = None
+    ) -> FittedEnsemble:
         """Members are chosen on log loss, which is far less noisy than a count of errors."""
-        static = self.select(BaggedGreedy(max_members))
+        static = self.select(BaggedGreedy(max_members), among)
         if _ranks(self._metric):
             return self.select(Greedy(self._metric, max_rounds=15), static.kept)
         rule = _better_rule(self._votes.of_members(static.kept)) if try_dynamic else None

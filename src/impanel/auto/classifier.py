@@ -121,11 +121,11 @@ class AutoClassifier(PanelClassifier):
         with one_core():
             fit = AutoFit(self, data)
             fit.search()
-            estimate, (ensemble, voters), pool = fit.estimate(), fit.select(), fit.pool
+            (ensemble, voters), estimate, pool = fit.select(), fit.estimate(), fit.pool
             self._adopt(voters, ensemble.selector, ensemble.selectors_view(pool.votes()), pool)
         rows = [pool.training_rows[voter.name] for voter in voters]
         self._about_members["training rows"] = np.array(rows)
-        self.calibration_, self.tried_ = ensemble.calibration, pool.names
+        self.calibration_, self.tried_ = ensemble.calibration, pool.names + pool.late
         self._goal: str | None = fit.metric.title_for(estimate.panel)
         return estimate
 

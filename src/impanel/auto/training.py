@@ -27,8 +27,9 @@ from .sizing import USUAL_SECONDS, ProblemSize
 from .validation import is_in_folds
 
 _MOST_ROWS_HELD_OUT = 30_000
-# The rest of the budget is for choosing, estimating and refitting.
-_SHARE_FOR_JUDGING, _SHARE_WITH_HOLDOUT = 0.75, 0.75
+_SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
+_SHARE_SELECTED = 0.7  # of the time that members are judged in, what those of the panel take
+_SELECTIONS_PER_ESTIMATE = 7
 
 
 class AutoFit:
@@ -49,10 +50,11 @@ class AutoFit:
         if in_folds and size.use_holdout and is_timed:
             cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
         self._repeatable_folds = cv if isinstance(cv, Integral) and dependence.times is None else 0
-        judging = self._deadline.share(
-            _SHARE_WITH_HOLDOUT if size.use_holdout else _SHARE_FOR_JUDGING
-        )
-        self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, judging)
+        splits = data.splits(cv, seed)
+        # The refit's time is set aside first. With one held-out part, that is about half.
+        refit = _SHARE_SELECTED * len(data) / max(sum(len(train) for train, _ in splits), 1)
+        judging = self._deadline.share(_SHARE_FOR_MEMBERS / (1 + refit))
+        self.pool = Pool(data, splits, model.n_jobs, seed, judging)
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
 
@@ -80,12 +82,13 @@ class AutoFit:
 
     def select(self) -> tuple[FittedEnsemble, list[Voter]]:
         """The selection on all votes, and its members refitted and calibrated."""
-        pool = self.pool
-        ensemble = self._builder(pool.votes()).best_panel(
-            self._model.max_members, self._try_dynamic
-        )
-        names = np.array(pool.names)[ensemble.kept].tolist()
-        pool.refit(names, self._deadline)
+        pool, ensemble = self.pool, self._refitted_panel()
+        names = [pool.names[i] for i in ensemble.kept]
+        if self._deadline.is_interrupted:
+            note(
+                "The fit was interrupted, so its members were not trained again on all rows. They "
+                f"hold at most {max(pool.training_rows.values()):,} of the {len(pool.data):,}."
+            )
         self._say(f"Selected {listed(names, most=len(names))}")
         if self.metric.judges_labels:
             note(
@@ -98,6 +101,22 @@ class AutoFit:
             replace(pool.fitted[name], member=Calibrated(pool.fitted[name].member, calibration))
             for name, calibration in zip(names, calibrations, strict=True)
         ]
+
+    def _refitted_panel(self) -> FittedEnsemble:
+        """Members are refitted, the heaviest first. If time runs out, the panel has fewer."""
+        pool, most, deadline = self.pool, self._model.max_members, None
+        while True:
+            started, names = perf_counter(), pool.names
+            fitted = np.flatnonzero([name in pool.fitted for name in names])
+            among = fitted if pool.late and len(fitted) else None
+            votes = pool.votes()
+            ensemble = self._builder(votes).best_panel(most, self._try_dynamic, among)
+            estimating = _SELECTIONS_PER_ESTIMATE * (perf_counter() - started)
+            estimating = min(estimating, max(self._deadline.left, 0) / 3)
+            deadline = deadline or self._deadline.before(estimating)
+            pool.refit([names[i] for i in ensemble.heaviest_first(votes)], deadline)
+            if pool.names == names:
+                return ensemble
 
     def _builder(self, votes: Votes) -> EnsembleBuilder:
         return EnsembleBuilder(votes, self.metric, self._size.selection_cells)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._typing import TableLike
 from ..errors import note
-from ..folds import IN_TIME, Dependence, seed_from, stratified_sample
+from ..folds import IN_TIME, Dependence, seed_from
 from ..tables.dataset import Dataset, encode_labels
 from ..tables.schema import as_table, take
 from ..tables.screening import Roles, screened
@@ -29,13 +29,14 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     rows, most = np.arange(n_rows), n_rows if seconds is None else affordable_rows(X, seconds)
     given = (one for one in (codes, weight, dependence.groups) if one is not None)
     if n_rows > 1.1 * most and all(np.shape(one) == (n_rows,) for one in given):
-        rows = stratified_sample(codes, most, seed)
+        weight = None if weight is None else np.asarray(weight, dtype=float)
+        rows, weight = dependence.sample(codes, weight, most, seed)
+        which = "drawn at random" if dependence.times is None else "the newest"
         note(
-            f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, drawn at random. "
+            f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, {which}. "
             "A larger time budget uses more."
         )
         X, y = take(X, rows), take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
-        weight = None if weight is None else np.asarray(weight)[rows]
         dependence = dependence.take(rows)
     data = replace(Dataset.of(X, y, weight, dependence), rows=rows, sampled_from=np.bincount(codes))
     return screened(data, Roles(model.use, model.text, reads_text=True))

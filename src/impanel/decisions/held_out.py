@@ -1,6 +1,6 @@
 """The held-out predictions that a model keeps, so that it can decide anew without training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,8 @@ from .._typing import Floats, Ints
 from ..estimation.estimate import Estimate, against_class_shares
 from ..folds import Dependence
 from ..metrics.predictions import Predictions
+from ..tables.schema import Table
+from .aligning import aligned
 
 MOST_ROWS, MOST_PROBABILITIES = 20_000, 150_000
 
@@ -31,10 +33,14 @@ class HeldOut:
         require([one.shape == self.proba.shape[:1] for one in columns], "held-out rows disagree")
 
     @classmethod
-    def of(cls, estimate: Estimate) -> "HeldOut":
+    def of(cls, estimate: Estimate, proba_of: Callable[[Table], Floats] | None = None) -> "HeldOut":
+        """Given the final model's `proba_of`, the probabilities are put on that model's scale."""
         rows = estimate.panel
         most_rows = min(MOST_ROWS, MOST_PROBABILITIES // rows.support.shape[1])
         kept, thinned = thin_large_classes(rows, most_rows)
+        if proba_of is not None and (data := estimate.trained_on) is not None:
+            places = np.searchsorted(data.rows, estimate.rows[kept])
+            thinned = aligned(thinned, places, data, proba_of)
         blocks = estimate.block_numbers[kept].astype(np.int8)
         return cls(thinned.y.astype(np.int16), thinned.support, thinned.weight, blocks)
 

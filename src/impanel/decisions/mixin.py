@@ -19,7 +19,7 @@ from .choosing import choose, need_held_out, one_goal
 from .classes import find_class, label_codes
 from .decision import Decision
 from .held_out import HeldOut
-from .sets import cutoffs
+from .sets import cutoffs, sets_of
 
 
 @storable(None, defaults={"decision_": None, "named_positive_": None})
@@ -100,16 +100,16 @@ class DecisionMixin:
         return model
 
     def predict_set(
-        self, X: TableLike, coverage: float = 0.9, *, per_class: bool = False
+        self, X: TableLike, coverage: float = 0.9, *, per_class: bool = True
     ) -> NDArray[np.bool_]:
         """For each row and each of `classes_`, whether the class is in the row's conformal set.
 
-        Of new rows like the training rows, the share `coverage` have their true class in their
-        set. That is a mean over all rows, unless `per_class` makes it hold within each class.
-        A row is unsure if its set holds several classes, or none.
+        Within each class, the share `coverage` of new rows like the training rows have their true
+        class in their set. Without `per_class` that holds only as a mean over all rows, and a rare
+        class gets far less. A set always holds the likeliest class; with others, the row is unsure.
         """
         least = self._cutoffs(coverage, per_class)
-        return self.predict_proba(X) >= least
+        return sets_of(self.predict_proba(X), least)
 
     def _cutoffs(self, coverage: float, per_class: bool) -> Floats:
         return cutoffs(self._held_out_rows("A prediction set"), coverage, per_class)

@@ -23,6 +23,7 @@ from ..folds import Dependence
 from ..inspection.background import CANDIDATES, Background
 from ..inspection.mixin import InspectionMixin
 from ..inspection.profile import Profile
+from ..inspection.trace import Trace
 from ..metrics.metric import ACCURACY, Metric
 from ..record import FitRecord
 from ..tables.dataset import Dataset
@@ -128,8 +129,11 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         self.record_.notes = notes
         if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
             self.record_.missing_cells = int(X.isna().to_numpy().sum())
-        if estimate is not None:
-            self._keep_estimate(estimate)
+        if estimate is None:
+            return estimate
+        estimate = replace(estimate, trained_on=data)
+        self.record_.held_out = HeldOut.of(estimate, self.predict_proba)
+        self._keep_estimate(estimate)
         return estimate
 
     def _dataset(
@@ -139,12 +143,12 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         data = Dataset.of(X, y, weight, dependence)
         return data if roles is None else screened(data, roles)
 
-    def _fit_and_estimate(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
+    def _fit_and_estimate(self, data: Dataset, seed: int) -> Estimate:
         """As `_fit`, but with an estimate even if the method has to be fitted again for it."""
-        return self._fit(data) or self._estimate_by_refitting(data, seed, every_row)
+        return self._fit(data) or self._estimate_by_refitting(data, seed)
 
-    def _estimate_by_refitting(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
-        return estimate_by_refitting(self._fit_with_rivals, data, self._aim(data), seed, every_row)
+    def _estimate_by_refitting(self, data: Dataset, seed: int) -> Estimate:
+        return estimate_by_refitting(self._fit_with_rivals, data, self._aim(data), seed)
 
     def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
         models = {PANEL: clone(self), **self._rivals()}
@@ -170,6 +174,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             missing_cells=data.table.n_missing,
             left_out=np.delete(schema.names, schema.used).tolist(),
             profile=Profile.of(data.table, shuffled),
+            trace=Trace.of(data),
             background=Background.of(data.take(shuffled[:CANDIDATES])),
         )
         self.decision_ = self.named_positive_ = None
@@ -177,7 +182,6 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
         self.record_.estimate, self.named_positive_ = cv_results(estimate, positive), positive
-        self.record_.held_out = HeldOut.of(estimate)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self.encode(X), getattr(self, "n_jobs", None)

@@ -1,6 +1,7 @@
 """Estimates the score of any method, by fitting it again without some of the rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,13 @@ _MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
 
 def estimate_by_refitting(
-    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, aim: Metric, seed: int, every_row: bool
+    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, aim: Metric, seed: int
 ) -> Estimate:
     """`fit` gives the method and its rivals by name, fitted on the rows that it is given.
 
-    A large table holds out only a quarter of its rows, unless `every_row` is needed.
+    A large table holds out only a quarter of its rows.
     """
-
-    def fit_and_predict(train: Ints, test: Ints) -> dict[str, Floats]:
-        if len(np.unique(data.y[train])) < 2:  # the fold holds the only row of the other class
-            return {}
-        with without_notes():
-            fitted = fit(data.take(train).without_absent_classes())
-        answers, rows = {}, data.table.take(test)
-        for name, one in fitted.items():
-            answers[name] = np.zeros((len(test), data.n_classes))
-            answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)
-        return answers
-
-    if every_row or len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
+    if len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
         splits = data.splits(5, seed)
         method = f"{len(splits)}-fold cross-validation of the whole method"
     else:
@@ -44,4 +33,19 @@ def estimate_by_refitting(
     elif data.dependence.groups is not None:
         method += ", with each group kept whole"
     rounds = track(splits, "Estimating the score", len(splits))
-    return cross_validate(fit_and_predict, data, rounds, method, aim)
+    return cross_validate(partial(refitted_proba, fit, data), data, rounds, method, aim)
+
+
+def refitted_proba(
+    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, train: Ints, test: Ints
+) -> dict[str, Floats]:
+    """What each model that `fit` makes of the training rows says of the test rows."""
+    if len(np.unique(data.y[train])) < 2:  # the fold holds the only row of the other class
+        return {}
+    with without_notes():
+        fitted = fit(data.take(train).without_absent_classes())
+    answers, rows = {}, data.table.take(test)
+    for name, one in fitted.items():
+        answers[name] = np.zeros((len(test), data.n_classes))
+        answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)
+    return answers

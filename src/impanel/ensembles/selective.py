@@ -128,11 +128,11 @@ class SelectiveClassifier(PanelClassifier):
                 return self._estimate_on(pool)
         return None
 
-    def _fit_and_estimate(self, data: Dataset, seed: int, every_row: bool) -> Estimate:
+    def _fit_and_estimate(self, data: Dataset, seed: int) -> Estimate:
         self._fit_judged(pool := self._judge(data))
         if _is_cross_validated(pool):
             return self._estimate_on(pool)
-        return self._estimate_by_refitting(data, seed, every_row)
+        return self._estimate_by_refitting(data, seed)
 
     def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
         pool, models = self._judge(data), {PANEL: clone(self), **self._rivals()}

@@ -38,6 +38,7 @@ class Estimate:
     rows: Ints  # their positions in the user's table
     dependence: Dependence = INDEPENDENT
     of_one_model: bool = False  # or else the rows also trained the models of other folds
+    trained_on: Dataset | None = None  # by the final model, if this is the estimate of a fit
 
     @property
     def panel(self) -> Predictions:

@@ -26,8 +26,7 @@ from .training import Fold, LazyFold, Outcome, out_of_fold, train
 class Pool:
     """Members with their votes on rows that they did not train on. Selectors can share one.
 
-    With a `deadline` the members are judged one after another, as far as time allows, and one
-    that cannot be refitted in time serves as it was in a fold.
+    With a `deadline` the members are judged one after another, as far as time allows.
     """
 
     def __init__(
@@ -46,9 +45,11 @@ class Pool:
         self.fitted: dict[str, Voter] = {}
         self.training_rows: dict[str, int] = {}
         self.refit_seconds: dict[str, float] = {}
+        self.late: list[str] = []  # judged, but there was no time to refit them
         self._sums: dict[str, Floats] = {}
         self._passes: dict[str, int] = defaultdict(int)
-        self._stand_ins: dict[str, tuple[Voter, int, float]] = {}  # with its rows and seconds
+        # A fold's member, which serves after an interruption, with its rows and seconds.
+        self._stand_ins: dict[str, tuple[Voter, int, float]] = {}
         self._folds: Any = None
         folds = fold_numbers(splits, len(data))
         tested = np.flatnonzero(folds >= 0)
@@ -59,8 +60,8 @@ class Pool:
 
     @property
     def names(self) -> list[str]:
-        """The members that have voted and have not failed since."""
-        return [name for name in self._sums if name not in self.failures]
+        """The members that have voted, and have not failed or run out of time since."""
+        return [name for name in self._sums if name not in self.failures and name not in self.late]
 
     def votes(self) -> Votes:
         if not self.names:
@@ -154,34 +155,32 @@ class Pool:
             self.fail(name, error)
 
     def refit(self, names: Iterable[str], deadline: Deadline = NEVER) -> None:
-        """Put each of these members in `fitted`, or else in `failures`."""
+        """Put each of these members in `fitted`, or else in `failures` or among the `late`.
+
+        They start in this order. However late it is, a pool with none fitted gets the first.
+        """
         self._folds, n_rows = None, len(self.data)
         whole = lru_cache(None)(lambda size: Fold(self.data, None, size, self.seed))
         waiting = [self.candidates[name] for name in names if name not in self.fitted]
         folds = [whole(min(one.max_rows or n_rows, n_rows)) for one in waiting]
         tasks = []
-        for candidate, fold in zip(waiting, folds, strict=True):
-            _, rows, seconds = self._stand_ins.get(candidate.name, (None, 1, 0.0))
-            tasks.append(
-                (
-                    candidate,
-                    LazyFold(fold, candidate),
-                    self.seed,
-                    deadline,
-                    seconds * len(fold.train) / rows,
-                )
-            )
+        for one, fold in zip(waiting, folds, strict=True):
+            _, rows, seconds = self._stand_ins.get(one.name, (None, 1, 0.0))
+            expected, is_required = seconds * len(fold.train) / rows, not (tasks or self.fitted)
+            tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
         outcomes = self._run(tasks, len(tasks), "Fitting the panel", _refit)
         for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
             name = candidate.name
             self.refit_seconds[name] = outcome.seconds or 0.0
-            if outcome.member is not None:
+            if deadline.is_interrupted and name in self._stand_ins:
+                self.fitted[name], self.training_rows[name], _ = self._stand_ins[name]
+            elif outcome.member is not None:
                 self.fitted[name] = Voter(name, outcome.member, fold.encoder(candidate.encoding))
                 self.training_rows[name] = len(fold.train)
-            elif name in self._stand_ins:
-                self.fitted[name], self.training_rows[name], _ = self._stand_ins[name]
-            else:
+            elif outcome.error:
                 self.fail(name, outcome.error)
+            else:
+                self.late.append(name)
 
     def _run(self, tasks: Iterable[Any], total: int, label: str, task: Any = train) -> list[Any]:
         # Threads start at once and share the table and the clock, where processes would not.
@@ -201,10 +200,17 @@ def _parts(candidate: Candidate, n_splits: int) -> list[list[int]]:
 
 
 def _refit(
-    candidate: Candidate, fold: LazyFold, seed: int, deadline: Deadline, expected_seconds: float
+    candidate: Candidate,
+    fold: LazyFold,
+    seed: int,
+    deadline: Deadline,
+    expected_seconds: float,
+    is_required: bool,
 ) -> Outcome:
-    if deadline.left < 1.3 * expected_seconds:
-        return Outcome()
+    if deadline.left < expected_seconds:
+        if not is_required or deadline.is_interrupted:
+            return Outcome()
+        deadline = Deadline(expected_seconds)  # a member that is cut short has learned little
     # One that had to hurry in its folds must not starve the rest.
     seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
-    return train(candidate, [fold], seed, deadline, seconds)[0]
+    return train(candidate, [fold], seed, deadline, seconds, is_required=is_required)[0]

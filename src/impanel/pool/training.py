@@ -11,7 +11,7 @@ import numpy as np
 from .._deadline import NEVER, Deadline
 from .._typing import Estimator, Floats, Ints
 from ..encoding.encoder import Encoder, Encoding, StepCache
-from ..folds import Split, stratified_sample
+from ..folds import Split
 from ..members.base import Member
 from ..members.fitting import fit_member, fresh_copy, takes_weights
 from ..members.learner import FoldLearner, Learner, Rows
@@ -39,8 +39,10 @@ class Fold:
 
     def __init__(self, data: Dataset, split: Split | None, max_rows: int | None, seed: int) -> None:
         train, test = split or (np.arange(len(data)), None)
-        self.train = train[stratified_sample(data.y[train], max_rows or len(train), seed)]
-        self._n_rows, self._train = len(data), data.take(self.train)
+        part = data.take(train)
+        rows, weight = part.dependence.sample(part.y, part.weight, max_rows or len(train), seed)
+        self.train, self._n_rows = train[rows], len(data)
+        self._train = replace(part if len(rows) == len(train) else part.take(rows), weight=weight)
         self._test = None if test is None else data.take(test)
         self._steps = StepCache(self._train, None if self._test is None else self._test.table, seed)
 

@@ -26,6 +26,7 @@ _KINDS_BY_MODULE = {
     "features.selector": "block_feature_selector",
     "inspection.background": "background",
     "inspection.profile": "column_counts profile",
+    "inspection.trace": "trace",
     "members.base": "constant softmax average partial",
     "members.bayes": "gaussian_bayes bernoulli_bayes",
     "members.calibration": "calibration calibrated",

@@ -26,9 +26,8 @@ def fit_and_estimate(
     """The model keeps the results as `estimate_`, which speak of the `positive` class if named.
 
     Useless columns are left out, but for those in `use`. AutoClassifier has its own `use`.
-    With `every_row`, a method that is fitted again for the estimate holds out each row in turn.
     """
-    fit = partial(model._fit_and_estimate, seed=seed, every_row=every_row)
+    fit = partial(model._fit_and_estimate, seed=seed)
     estimate = model._run_fit(fit, X, y, sample_weight, dependence, Roles(use))
     if positive is not None:
         model._keep_estimate(estimate, find_class(model.class_names_, positive))

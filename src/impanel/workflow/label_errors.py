@@ -1,27 +1,30 @@
 """The rows whose labels are probably wrong, from the held-out probabilities of a fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .._parallel import one_core
-from .._typing import Estimator, Seed, TableLike
+from .._parallel import one_core, track
+from .._typing import Estimator, Floats, Seed, TableLike
 from ..auto import AutoClassifier
 from ..decisions.classes import label_codes
 from ..ensembles.base import TableClassifier
+from ..ensembles.refitting import refitted_proba
 from ..ensembles.selective import SelectiveClassifier
-from ..errors import note
-from ..estimation.estimate import Estimate
+from ..estimation.estimate import PANEL, Estimate
 from ..estimation.label_noise import LabelNoise
 from ..folds import Dependence, seed_from
 from ..selection import All
+from ..tables.dataset import Dataset
 from ..tables.schema import as_table, take
 from .estimating import fit_and_estimate
 
 # A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.
 _SURPRISING_LIFT, _MOST_SURPRISES = 0.1, 20
+_FOLDS = 3
 
 
 def find_label_errors(
@@ -60,23 +63,16 @@ def find_label_errors(
     if getattr(model, "random_state", seed) is None:
         model.set_params(random_state=seed)
     dependence = Dependence.of(groups, getattr(model, "cv", None), X)
-    estimate = fit_and_estimate(model, X, y, seed, dependence=dependence, every_row=True)
+    estimate = fit_and_estimate(model, X, y, seed, dependence=dependence)
     return label_errors(model, estimate, X, y)
 
 
 def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: Any) -> pd.DataFrame:
     """What `find_label_errors` returns, for a model that was just fitted on these rows."""
-    codes, held_out = label_codes(model.class_names_, np.ravel(y))[0], estimate.panel
-    proba = np.empty((len(codes), len(model.classes_)))
-    proba[estimate.rows] = held_out.support
-    if len(rest := np.setdiff1d(np.arange(len(codes)), estimate.rows)):
-        proba[rest] = model.predict_proba(take(as_table(X), rest))
-        note(
-            f"Only {len(estimate.rows):,} of the {len(codes):,} rows were held out. The labels of "
-            "the rest are judged by a model that may have learned them, so fewer wrong ones show."
-        )
+    codes = label_codes(model.class_names_, np.ravel(y))[0]
+    proba = _held_out_proba(model, estimate, as_table(X))
     with one_core():
-        noise = LabelNoise.fit(held_out.support, held_out.y)
+        noise = LabelNoise.fit(proba, codes)
     suspicion = noise.suspicion(proba, codes)
     n_suspects = np.count_nonzero(noise.suspicion(proba, codes, cautious=True) > 0.5)
     rank = np.argsort(np.argsort(-suspicion, kind="stable"))
@@ -94,3 +90,30 @@ def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: An
         },
         index=X.index if isinstance(X, pd.DataFrame) else None,
     )
+
+
+def _held_out_proba(model: TableClassifier, estimate: Estimate, X: TableLike) -> Floats:
+    """Each row's probabilities, from a model that did not train on it.
+
+    Where the fit held out only a part, the method is fitted again in folds, which share one more
+    time budget. They ignore time: later rows help to judge an earlier label.
+    """
+
+    def fit(part: Dataset) -> dict[str, Any]:
+        twin = clone(model)
+        if budget := getattr(model, "time_budget", None):
+            twin.set_params(time_budget=budget / _FOLDS)
+        twin._fit(part)
+        return {PANEL: twin}
+
+    assert estimate.trained_on is not None
+    data = replace(estimate.trained_on.without_zero_weights(), seconds_to_build=0)
+    proba = np.full((X.shape[0], data.n_classes), np.nan)
+    proba[estimate.rows] = estimate.panel.support
+    if np.isnan(proba[data.rows]).any():
+        splits = replace(data.dependence, times=None).blocks(data.y, _FOLDS, 0)
+        for train, test in track(splits, "Judging the labels", len(splits)):
+            proba[data.rows[test]] = refitted_proba(fit, data, train, test).get(PANEL, np.nan)
+    if len(never_trained_on := np.flatnonzero(np.isnan(proba[:, 0]))):
+        proba[never_trained_on] = model.predict_proba(take(X, never_trained_on))
+    return proba

@@ -12,7 +12,7 @@ import pandas as pd
 from .._files import check_outputs
 from .._typing import Floats
 from ..decisions.classes import need_positive
-from ..decisions.sets import set_outcome, set_text
+from ..decisions.sets import set_outcome, set_text, sets_of
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_count, listed, note
 from ..inspection.explainer import Explainer
@@ -158,7 +158,7 @@ class _Columns:
             if self.with_proba or i == ranked:
                 columns[f"p_{label}"] = proba[:, i]
         if self.cutoffs is not None:
-            sets, names = proba >= self.cutoffs, np.array(model.class_names_, dtype=object)
+            sets, names = sets_of(proba, self.cutoffs), np.array(model.class_names_, dtype=object)
             distinct, places = np.unique(sets, axis=0, return_inverse=True)
             texts = np.array(["; ".join(names[one]) for one in distinct], dtype=object)
             columns |= {"set": texts[places.ravel()], "unsure": sets.sum(axis=1) != 1}
