@@ -132,14 +132,15 @@ def test_the_top_is_the_head_of_the_sorted_whole(predict, monkeypatch, n_rows):
     assert top["row"].tolist() == (whole.index[:n_rows] + 1).tolist()
 
 
-def test_sets_are_those_of_python_and_own_up_to_a_rare_class(run, predict, folder):
+def test_sets_are_those_of_python_and_cover_a_rare_class(run, predict, folder):
     sets = load(folder / "model").predict_set(loans(1000, 1), 0.97)
     table = predict("--coverage", 0.97, "--overall")
     assert table["set"].str.contains("late", na=False).tolist() == sets[:, 0].tolist()
     assert table["unsure"].tolist() == (sets.sum(axis=1) != 1).tolist()
     command = ["predict", folder / "model", folder / "new.csv", "--coverage", 0.9]
-    assert "of the 'late' rows: add --per-class" in run(*command).err
-    assert "add --per-class" not in run(*command, "--per-class").err
+    is_late = loans(1000, 1)["status"] == "late"
+    assert table["set"][is_late].str.contains("late").mean() > 0.9
+    assert run(*command).err == run(*command, "--per-class").err != run(*command, "--overall").err
 
 
 def test_an_old_file_takes_a_threshold_but_no_recall(run):

@@ -246,13 +246,20 @@ def test_on_a_few_kinds_of_row_a_decision_flags_the_share_that_it_prints(with_no
         assert decided.predict(X[3_000:]).mean() == pytest.approx(printed, abs=0.03)
 
 
-def test_aligning_keeps_the_held_out_order_and_leaves_a_model_that_recalls_its_rows():
-    rows = rows_of([0, 1, 0, 1], [0.1, 0.4, 0.3, 0.2])
-    places, kinds = np.arange(4), Dataset.of([[0], [0], [1], [1]], rows.y)
-    by_kind = aligned(rows, places, kinds, lambda t: rows_of([], 0.6 - t.matrix[:, 0] / 2).support)
-    assert by_kind.support[:, 1] == pytest.approx([0.1, 0.6, 0.6, 0.1])
-    distinct = Dataset.of([[0], [1], [2], [3]], rows.y)
-    assert aligned(rows, places, distinct, lambda _: np.eye(2)[rows.y]) is rows
+def test_aligning_takes_the_final_values_in_the_held_out_order():
+    rows = rows_of([0, 1] * 20, np.repeat([0.1, 0.4, 0.3, 0.2], 10))
+    kinds = Dataset.of(np.repeat([[0.6], [0.1]], 20, axis=0), rows.y)
+    found = aligned(rows, np.arange(40), kinds, lambda t: rows_of([], t.matrix[:, 0]).support)
+    assert found.support[::10, 1].tolist() == [0.1, 0.6, 0.6, 0.1]
+
+
+def test_aligning_leaves_a_model_that_recalls_its_rows_and_stores_no_rows_own_answer():
+    rows = calibrated(200, offset=0)
+    data = Dataset.of(rows.support[:, 1:], rows.y)
+    assert aligned(rows, np.arange(200), data, lambda _: np.eye(2)[rows.y]) is rows
+    found = aligned(rows, np.arange(200), data, lambda t: rows_of([], t.matrix[:, 0]).support)
+    assert np.abs(found.support - rows.support).mean() < 0.01
+    assert not np.isin(found.support[:, 1], rows.support[:, 1]).any()
 
 
 def test_a_fit_keeps_its_notes(tmp_path):

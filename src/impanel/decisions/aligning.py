@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._typing import Floats, Ints
+from ..limits import FEWEST_PEOPLE
 from ..metrics.predictions import Predictions
 from ..tables.dataset import Dataset
 from ..tables.dependence import recurs, row_hashes
@@ -39,10 +40,12 @@ def aligned(
     _, first, kind = np.unique(row_hashes(table), return_index=True, return_inverse=True)
     final = rows.support.copy()
     final[is_like_new] = proba_of(table.take(first))[kind]
-    # Of two classes one ranking tells the other, and a row's probabilities can stay together.
     ranked = [1] if final.shape[1] == 2 else range(final.shape[1])
-    twins = [_of_equal_rank(rows.support[:, i], final[:, i], rows.row_weights) for i in ranked]
-    return replace(rows, support=np.take_along_axis(final, np.column_stack(twins), axis=0))
+    columns = [
+        _by_rank(rows.support[:, i], _blurred(final[:, i]), rows.row_weights) for i in ranked
+    ]
+    columns = [1 - columns[0], *columns] if len(columns) == 1 else columns
+    return replace(rows, support=np.column_stack(columns))
 
 
 def _brier(rows: Predictions) -> float:
@@ -50,9 +53,18 @@ def _brier(rows: Predictions) -> float:
     return float(np.average((errors**2).sum(axis=1), weights=rows.row_weights))
 
 
-def _of_equal_rank(ranking: Floats, values: Floats, weight: Floats) -> Ints:
-    """For each row, the row that has the same quantile in `values` as it has in `ranking`."""
+def _blurred(values: Floats) -> Floats:
+    """A value that few rows share moves towards the next, or it would confirm a person's row."""
+    levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    gaps = np.diff(levels, append=levels[max(len(levels) - 2, 0)])  # the highest moves down
+    lots = np.random.default_rng(levels.view(np.uint64).sum()).random(len(levels))
+    return (levels + lots * gaps * (counts < FEWEST_PEOPLE))[level]
+
+
+def _by_rank(ranking: Floats, values: Floats, weight: Floats) -> Floats:
+    """For each row, the quantile of `values` at which the row stands in `ranking`."""
     shuffled = np.random.default_rng(0).permutation(len(ranking))  # a file may be sorted by label
     order, rising = shuffled[np.argsort(ranking[shuffled], kind="stable")], np.argsort(values)
     below = np.cumsum(weight[order]) - weight[order] / 2
-    return rising[np.searchsorted(np.cumsum(weight[rising])[:-1], below)][np.argsort(order)]
+    places = np.searchsorted(np.cumsum(weight[rising])[:-1], below)
+    return values[rising[places]][np.argsort(order)]

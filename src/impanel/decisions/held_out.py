@@ -36,13 +36,18 @@ class HeldOut:
     def of(cls, estimate: Estimate, proba_of: Callable[[Table], Floats] | None = None) -> "HeldOut":
         """Given the final model's `proba_of`, the probabilities are put on that model's scale."""
         rows = estimate.panel
+        if rows.weight is not None:  # an exact weight, such as a loan's amount, names its row
+            fraction, exponent = np.frexp(rows.weight)
+            rows = replace(rows, weight=np.ldexp(np.round(fraction * 256) / 256, exponent))
         most_rows = min(MOST_ROWS, MOST_PROBABILITIES // rows.support.shape[1])
         kept, thinned = thin_large_classes(rows, most_rows)
         if proba_of is not None and (data := estimate.trained_on) is not None:
             places = np.searchsorted(data.rows, estimate.rows[kept])
             thinned = aligned(thinned, places, data, proba_of)
         blocks = estimate.block_numbers[kept].astype(np.int8)
-        return cls(thinned.y.astype(np.int16), thinned.support, thinned.weight, blocks)
+        order = np.lexsort((thinned.support[:, 0], thinned.y, blocks))  # as does its place
+        thinned = thinned.take(order)
+        return cls(thinned.y.astype(np.int16), thinned.support, thinned.weight, blocks[order])
 
     def predictions(self, classes: Sequence[str]) -> Predictions:
         return Predictions(self.y.astype(np.intp), self.proba, self.weight, classes)
