@@ -134,7 +134,7 @@ def test_the_top_is_the_head_of_the_sorted_whole(predict, monkeypatch, n_rows):
 
 def test_sets_are_those_of_python_and_cover_a_rare_class(run, predict, folder):
     sets = load(folder / "model").predict_set(loans(1000, 1), 0.97)
-    table = predict("--coverage", 0.97, "--overall")
+    table = predict("--coverage", 0.97)
     assert table["set"].str.contains("late", na=False).tolist() == sets[:, 0].tolist()
     assert table["unsure"].tolist() == (sets.sum(axis=1) != 1).tolist()
     command = ["predict", folder / "model", folder / "new.csv", "--coverage", 0.9]
