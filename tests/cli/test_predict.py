@@ -144,16 +144,17 @@ def test_svmlight_takes_the_models_width(predict, tmp_path, named):
     X = read_table(tmp_path / "train.svm", target="class")
     y = X.pop("class")
     model = saved(tmp_path, X if named else X.sparse.to_coo(), y)
-    assert predict("a 2:3\n1:3\n", model=model).out == "prediction\nb\na\n"
-    wider = predict("a 3:3 9:1\n", model=model)
-    assert wider.out == "prediction\nc\n"
-    assert "Ignored the features past 3" in wider.err
+    assert predict("a 3:3\n1:3\n", model=model).out == "prediction\nc\na\n"
+    # A matrix's columns count from 0, also in a batch that happens to lack feature 0.
+    wider = predict("a 2:3 9:1\n", model=model)
+    assert wider.out == f"prediction\n{'b' if named else 'c'}\n"
+    assert f"Ignored the features past {2 + named}" in wider.err
     from_zero = predict("a 0:3\nb 1:3\n", model=model)
     if named:
         assert "counts features from 0" in from_zero.err
     else:
         assert from_zero.out == "prediction\na\nb\n"
-        assert "feature 1 counts as the model's first" in wider.err
+        assert "Feature 0 counts as the first column" in wider.err
 
 
 def test_a_new_first_column_does_not_shift_a_headerless_file(run, predict, tmp_path):

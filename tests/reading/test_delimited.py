@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io.reading import source, target_column
+from impanel.io.reading import formats, target_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -68,7 +68,7 @@ def test_everyday_variants_read_as_the_clean_file(read, variant):
 
 def test_gbk(read):
     text = "城市,年龄,流失\n北京,30,是\n上海,41,否\n广州,25,是\n"
-    with pytest.warns(ImpanelWarning, match="gb18030.*--encoding"):
+    with pytest.warns(ImpanelWarning, match="GB18030.*--encoding"):
         table = read(text.encode("gbk"), target="流失")
     assert table["城市"].tolist() == ["北京", "上海", "广州"]
 
@@ -78,9 +78,12 @@ def test_gbk(read):
     [
         ("hyvää huono kyllä", "cp1252"),
         ("Москва Казань Новосибирск", "cp1251"),
-        ("東京 はい いいえ", "shift_jis"),
+        ("東京都 大阪府 北海道 解約しました", "shift_jis"),
         ("서울 부산 좋음", "cp949"),
         ("Αθήνα καλό Πάτρα", "cp1253"),
+        ("Łódź Kraków Gdańsk", "cp1250"),
+        ("Plzeň Příbram Třebíč", "cp1250"),
+        ("İstanbul Muğla Eskişehir", "cp1254"),
         ("臺北 高雄 惡性", "big5"),
         ("été Éléa créée", "utf-8"),
         ("Hélène déçu très", "utf-8"),
@@ -98,7 +101,7 @@ def test_valid_utf8_is_never_taken_for_another_encoding(read):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
 @pytest.mark.parametrize("size", [400, 404, 408])
 def test_a_file_longer_than_the_sample_of_its_encoding(read, monkeypatch, encoding, size):
-    monkeypatch.setattr(source, "_HEAD_BYTES", size)
+    monkeypatch.setattr(formats, "HEAD_BYTES", size)
     table = read(("城市,年龄\n" + "北京市朝阳区,30\n上海,41\n" * 200).encode(encoding))
     assert set(table["城市"]) == {"北京市朝阳区", "上海"}
 
@@ -143,19 +146,6 @@ def test_a_long_and_a_short_row_do_not_cancel_out(read):
 def test_a_quoted_decimal_comma_does_not_hide_a_short_row(read):
     with pytest.raises(InputError, match="Line 303 has 1"):
         read("a,b\n" + "1,2\n" * 300 + '"1,5",2\n1\n', decimal=",")
-
-
-def test_an_unclosed_quote_does_not_swallow_rows(read):
-    with pytest.raises(InputError, match="Line 302 opens a quote"):
-        read("a,b\n" + "1,x\n" * 300 + '2,"y\n3,z\n')
-
-
-@pytest.mark.parametrize("empty_row", ["", "\t\n"])
-def test_rows_between_two_stray_quotes_are_pointed_out(read, empty_row):
-    with pytest.warns(
-        ImpanelWarning, match="on line [34], which starts 'Best film.*look like rows"
-    ):
-        read(f'text\ty\nfine\ta\n{empty_row}"Best film\ta\nbad\tb\na 5" disk\tb\n', sep="tab")
 
 
 @pytest.mark.filterwarnings("error")
@@ -266,7 +256,7 @@ def test_bad_files_are_named(read, content, options, message):
 def test_no_such_file_and_a_folder(tmp_path):
     with pytest.raises(InputError, match="absent.csv: There is no such file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="No file here holds a table"):
         read_table(tmp_path)
 
 

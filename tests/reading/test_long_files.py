@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
 @pytest.fixture(autouse=True, params=["python", "pyarrow"])
 def string_storage(request, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**12)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 2**12)
     with pd.option_context("mode.string_storage", request.param):
         yield
 

@@ -12,7 +12,7 @@ ROWS = 30_000
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**13)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 2**13)
     monkeypatch.setattr(table, "_SURELY_FITS", 0)
     labels = np.where(np.arange(ROWS) % 4, "no", "yes")
     labels[[17_000, 29_999]] = "odd"

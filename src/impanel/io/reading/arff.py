@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...errors import InputError, note
+from ...errors import InputError
 from ...limits import MAX_COLUMNS
 from ...tables.names import unique_names
 from ...tables.notation.times import date_readings
-from .raw import RawTable, check_width
+from .raw import FILE_WEIGHT, RawTable, check_width
 from .sparse import sparse_columns
 
 _WORD = r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}'"]+)"""
@@ -53,14 +53,15 @@ def open_arff(lines: Lines, wanted: Sequence[str]) -> RawTable:
     attributes = _attributes(lines)
     check_width(len(attributes), MAX_COLUMNS)
     names = unique_names([attribute.name for attribute in attributes], wanted)
-    rows, is_sparse = _rows(lines, attributes)
+    rows, weights, is_sparse = _rows(lines, attributes)
 
     def chunks(as_typed: Collection[str], _: str) -> Iterator[pd.DataFrame]:
         if is_sparse:
             columns = _sparse_columns(rows, attributes, [name in as_typed for name in names])
         else:
             columns = [_column(rows, i, attribute) for i, attribute in enumerate(attributes)]
-        yield pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+        frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+        yield frame.assign(**{FILE_WEIGHT: weights}) if {*weights} - {1} else frame
 
     text_columns = {name for name, a in zip(names, attributes, strict=True) if a.type != "numeric"}
     return RawTable(names, chunks, declared_text=text_columns)
@@ -89,9 +90,9 @@ def _attributes(lines: Lines) -> list[_Attribute]:
     raise InputError("This is not valid ARFF: it has no @data line.")
 
 
-def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict[int, Any]], bool]:
-    """Each row's values by position, and whether every row is written sparsely."""
-    rows, is_sparse, weighted = [], True, False
+def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict], list[float], bool]:
+    """Each row's values by position, its weight, and whether every row is written sparsely."""
+    rows, weights, is_sparse = [], [], True
     levels = [{*attribute.levels} for attribute in attributes]
     in_levels = any("%" in level for known in levels for level in known)
 
@@ -109,9 +110,10 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict[int, An
             line = re.sub(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|%.*""", r"\1", line)
         if not (words := [word for word in _TOKEN.findall(line) if word[:1] != "%"]):
             continue
-        if len(words) > 3 and words[-3] == "{" and words[-1] == "}":
-            words, weighted = words[:-3], weighted or words[-2] not in ("1", "1.0")
+        weighted = len(words) > 3 and words[-3] == "{" and words[-1] == "}"
+        words, weight = (words[:-3], words[-2]) if weighted else (words, "1")
         try:
+            weights.append(float(weight))
             if words[0] == "{" and words[-1] == "}":
                 pairs = zip(map(int, words[1:-1:2]), words[2:-1:2], strict=True)
             elif len(words) == len(attributes):
@@ -121,9 +123,7 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict[int, An
             rows.append({range(len(attributes)).index(i): value(i, word) for i, word in pairs})
         except (ValueError, IndexError) as error:
             raise InputError(f"This is not valid ARFF, at line {number}: {error}.") from None
-    if weighted:
-        note("The rows have weights, which are not used: every row counts once.")
-    return rows, is_sparse
+    return rows, weights, is_sparse
 
 
 def _unquoted(word: str) -> str:

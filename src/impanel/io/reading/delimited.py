@@ -1,180 +1,197 @@
-"""CSV and its relatives: every record is checked for its length, and then parsed by pandas."""
+"""CSV and its relatives, parsed by pandas.
 
+pandas pads a short row and follows a stray quote without a word, and cannot say on which line a
+fault stands. So a block whose lines are not all plain rows is first checked and written anew.
+"""
+
+import csv
 import io
+import re
 import warnings
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import TextIO
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ...errors import InputError, note
 from ...tables.notation.inference import Marks
-from ...tables.notation.values import MISSING
+from ...tables.notation.values import MISSING, NO_QUANTITY
 from .header import HEAD_ROWS, find_layout
-from .line_shapes import Records, detect_dialect
-from .options import ReadOptions
-from .raw import RawTable
+from .raw import RawTable, Request
+from .records import Records, detect_dialect
 from .rows import counted
 
-_BLOCK_BYTES = 2**20
-_BLOCK_BYTES_PER_COLUMN = 2**12  # a block costs time per column, so wide tables get longer ones
-_LONGEST_RECORD = 2**27
+_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS_PER_COLUMN = 2**12  # a block costs time per column, so wide ones are longer
 _HEAD_CELLS = 20_000
 
 
-def open_delimited(
-    sample: bytes, stream: BinaryIO, file: Path | None, wanted: Sequence[str], options: ReadOptions
-) -> RawTable:
-    """`sample` is the first lines, and `stream` the rest. With their `file`, it is one chunk."""
-    table = _Delimited(sample, stream, file, wanted, options)
-    layout = table.layout
+def open_delimited(sample: str, text: TextIO, file: Path | None, request: Request) -> RawTable:
+    """`sample` is the first lines, and `text` the rest. With their `file`, it is one chunk."""
+    table = _Delimited(sample, text, file, request)
+    layout, headerless = table.layout, request.options.header is False
     marks = Marks(layout.head, table.dialect.delimiter)
-    return RawTable(layout.names, table.chunks, marks, layout.text, options.header is False)
+    return RawTable(layout.names, table.chunks, marks, layout.text, headerless)
 
 
 class _Delimited:
-    def __init__(
-        self,
-        sample: bytes,
-        stream: BinaryIO,
-        file: Path | None,
-        wanted: Sequence[str],
-        options: ReadOptions,
-    ) -> None:
-        self.dialect, self._file = detect_dialect(sample.decode(), options.sep), file
-        self._markers = ["", *(MISSING if options.na is None else ())]
-        self._block_bytes, self._empty_rows, self._noted_quote = _BLOCK_BYTES, 0, False
-        blocks = self._blocks(sample, stream, 1 + (options.skip_rows or 0))
-        seen: list[Records] = []
-        rows = self._head(blocks, seen)
-        self.layout = find_layout([*rows.values()], wanted, options)
-        self._first_line = [*rows, np.inf][self.layout.first_data_row]
-        self._block_bytes = max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(self.layout.names))
-        self._unread = chain(seen, blocks)
-
-    def _blocks(self, unread: bytes, stream: BinaryIO, line: int) -> Iterator[Records]:
-        while True:
-            more = stream.read(max(self._block_bytes, len(unread)))
-            if not (block := b"".join([unread, more, stream.readline()])):
-                return
-            records = Records(block if block.endswith(b"\n") else block + b"\n", self.dialect, line)
-            if not records.size and (not more or len(block) > _LONGEST_RECORD):
-                raise InputError(f"Line {line} opens a quote that is never closed.")
-            yield records
-            unread, line = block[records.size :], int(records.line_at(records.size))
-
-    def _head(self, blocks: Iterator[Records], seen: list[Records]) -> dict[int, list[str]]:
-        """By line, the first records that are not blank."""
-        rows = {}
-        for records in blocks:
-            seen.append(records)
-            for record in np.flatnonzero(~records.blank()):
-                rows[records.line_at(records.starts[record])] = cells = records.cells_of(record)
-                if len(rows) >= max(20, min(_HEAD_CELLS / len(cells), HEAD_ROWS)):
-                    return rows
-        return rows
+    def __init__(self, sample: str, text: TextIO, file: Path | None, request: Request) -> None:
+        options, self._text, self._file, self._request = request.options, text, file, request
+        known = request.wanted if request.for_model else ()
+        self.dialect = detect_dialect(sample, options.sep, known)
+        self._records = Records(sample, text, self.dialect, 1 + (options.skip_rows or 0))
+        self._head: list[tuple[int, list[str]]] = []
+        filled: list[int] = []
+        for block in chain([sample], iter(text.readline, "")):
+            for line, cells in self._records.of(block):
+                filled += [len(self._head)] * bool("".join(cells).strip())
+                self._head.append((line, cells))
+            width = len(self._head[filled[-1]][1]) if filled else 1
+            if len(filled) >= max(20, min(_HEAD_CELLS / width, HEAD_ROWS)):
+                break
+        self.layout = find_layout([self._head[i][1] for i in filled[:HEAD_ROWS]], request)
+        first = self.layout.first_data_row
+        del self._head[: filled[first - 1] + 1 if first else 0]
+        self._length, self._empty_rows = self.layout.row_length, 0
+        self._skipped_lines = self._head[0][0] - 1 if self._head else 0
+        # From a path, pandas parses on several threads. That needs the file to be right as it is.
+        self._from_path = file is not None and text.encoding.lower().startswith("utf-8")
+        self._from_path &= self._skipped_lines == first <= 1 and "\0" not in sample
 
     def chunks(self, as_typed: Collection[str], decimal: str) -> Iterator[pd.DataFrame]:
-        text = {i for i, name in enumerate(self.layout.names) if name in as_typed}
-        # From a path, pandas parses on several threads and copies nothing.
-        for blocks in [self._unread] if self._file else ([block] for block in self._unread):
-            yield self._parse(blocks, text, decimal)
+        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * self._length)
+        blocks = map(self._checked, iter(lambda: self._text.read(size) + self._text.readline(), ""))
+        (head, head_rows), (top, top_rows) = self._rewritten(self._head), next(blocks, (b"", 0))
+        typed = {i for i, name in enumerate(self.layout.names) if name in as_typed}
+        padded = self._zero_padded((head + top).decode())
+        every = chain([(head + top, head_rows + top_rows)], blocks)
+        for chunk in [every] if self._file else ([block] for block in every):
+            if (frame := self._parse(chunk, typed, padded, decimal)) is not None:
+                yield frame
         if self._empty_rows:
             note(f"Skipped {counted(self._empty_rows, 'row')} with no cell filled.")
+        if lines := self._records.stray_lines:
+            note(
+                f"Read a stray quote as part of the text in {counted(len(lines), 'row')}, starting "
+                f"at line {lines[0]}. As a quotation mark it would have swallowed the next rows."
+            )
 
-    def _checked(self, records: Records) -> np.ndarray:
-        """Which records hold data. Nobody can tell which cell a ragged one lacks or has spare."""
-        width, length, sep = len(self.layout.names), self.layout.row_length, self.dialect.delimiter
-        first = bisect_left(records.starts, self._first_line, key=records.line_at)
-        is_data = ~records.blank()
-        self._empty_rows += (length > 1) * np.sum(records.cells[first:][~is_data[first:]] == length)
-        is_data[:first] = False
-        for record in np.flatnonzero(
-            is_data & (records.cells != width) & ~records.trailing(width, length)
+    def _checked(self, block: str) -> tuple[bytes, int]:
+        """The block as pandas may safely read it, and the number of its rows."""
+        sep, quote, escape, _ = (str(mark).encode() for mark in vars(self.dialect).values())
+        data, spare = block.encode(), self._length - len(self.layout.names)
+        marks = data.translate(None, bytes(set(range(256)) - {*sep, *quote, *b"\n\0"}))
+        row, rows = sep * (self._length - 1) + b"\n", marks.count(b"\n")
+        oddities = [b"\n" + row, *[escape] * (escape == b"\\")]
+        oddities += [b"  ", b" \n", b"\n "] * (sep == b" ")
+        if (
+            b"".join(marks.split(quote)[::2]) == row * rows
+            and data.endswith(b"\n")
+            and not data.startswith((row, b" "))
+            and not any(oddity in data for oddity in oddities)
+            and (not spare or data.count(sep * spare + b"\n") == rows)
         ):
-            cells = records.cells[record]
-            may_trail = cells == length or (sep == " " and cells > width)
-            if not may_trail or "".join(records.cells_of(record)[width:]).strip():
+            self._records.line += rows
+            return data, rows
+        self._from_path &= b"\0" not in marks
+        return self._rewritten(self._records.of(block))
+
+    def _rewritten(self, records: Iterable[tuple[int, list[str]]]) -> tuple[bytes, int]:
+        """The data rows, quoted. Nobody can tell which cell a ragged one lacks or has spare."""
+        width, length, sep = len(self.layout.names), self._length, self.dialect.delimiter
+        rows = []
+        for line, cells in records:
+            if not "".join(cells).strip():
+                self._from_path &= not cells and width > 1
+                is_row = width == 1 or len(cells) in (width, length)
+                if is_row and self._request.every_row:
+                    rows.append([""] * length)
+                else:
+                    self._empty_rows += is_row and width > 1
+                continue
+            may_trail = len(cells) == length or (sep == " " and len(cells) > width)
+            if len(cells) != width and (not may_trail or "".join(cells[width:]).strip()):
                 remedy = f"Put quotes around cells that hold {sep!r}"
                 raise InputError(
-                    f"Line {records.line_at(records.starts[record])} has {counted(cells, 'cell')}, "
-                    f"but the table has {counted(width, 'column')}. "
-                    f"{remedy if cells > width else 'Complete or delete the line'}. If the "
-                    f"separator is not {sep!r}, pass --sep; to pass over lines at the top, "
+                    f"Line {line} has {counted(len(cells), 'cell')}, but the table has "
+                    f"{counted(width, 'column')}. "
+                    f"{remedy if len(cells) > width else 'Complete the line, or mend its quotes'}. "
+                    f"If the separator is not {sep!r}, pass --sep; to pass over lines at the top, "
                     "--skip-rows."
                 )
-        if not self._noted_quote and (at := records.stray_quote) is not None:
-            self._noted_quote, start = True, records.block[at + 1 : at + 31].decode(errors="ignore")
-            note(
-                f"The quoted cell on line {records.line_at(at)}, which starts {start!r}, runs over "
-                "lines that look like rows, and its quote ends in mid-cell. If it is a stray one, "
-                "remove it: those rows are lost."
-            )
-        return is_data
+            self._from_path &= len(cells) == length
+            rows.append(cells[:width] + [""] * (length - width))
+        text, form = io.StringIO(), vars(self.dialect)
+        csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n", **form).writerows(rows)
+        return text.getvalue().encode(), len(rows)
 
-    def _parse(self, blocks: Iterable[Records], as_typed: set[int], decimal: str) -> pd.DataFrame:
-        names, kept, empty, length = self.layout.names, [], [], 0
+    def _zero_padded(self, text: str) -> set[int]:
+        """The columns that have a cell like 007, which pandas would read as 7."""
+        if not re.search(r"0(?<![\w.:/+-]0)\d+(?![\w.:/-])", text):
+            return set()
+        rows = csv.reader(io.StringIO(text), **vars(self.dialect))
+        return {i for row in rows for i, c in enumerate(row) if c[:1] == "0" and c[1:2].isdigit()}
+
+    def _parse(
+        self, blocks: Iterable[tuple[bytes, int]], typed: set[int], padded: set[int], decimal: str
+    ) -> pd.DataFrame | None:
+        pieces, counts = zip(*blocks, strict=True)
+        if not sum(counts):
+            return None
+        from_path = self._from_path and not self._records.stray_lines
+        data, names, pieces = b"" if from_path else b"".join(pieces), self.layout.names, ()
         head = [self.layout.head.get(name, ()) for name in names]
-        dtypes = {i: "str" for i in as_typed if not any(map(_is_word, head[i]))}
+        dtypes = {i: "str" for i in typed | padded if not any(map(_is_word, head[i]))}
         if self._file and pd.StringDtype().storage == "python":  # it saves hashing every string
             dtypes |= {i: "category" for i, cells in enumerate(head) if _are_levels(cells)}
-        may_be_codes = any(_are_digits(cells) for i, cells in enumerate(head) if i not in dtypes)
-        for records in blocks:
-            kept.append(is_data := self._checked(records))
-            empty.append(records.starts == records.ends)
-            if is_data.any():
-                length = max(length, records.cells.max(where=is_data, initial=0))
-                if may_be_codes or records.line_at(0) <= self._first_line:
-                    padded = records.zero_padded(records.starts[is_data.argmax()])
-                    dtypes = dict.fromkeys(padded, "str") | dtypes
-        if not length:
-            return pd.DataFrame()
-        is_data, top = np.concatenate(kept), int(np.concatenate(kept).argmax())
-        gaps = top + np.flatnonzero((~is_data & ~np.concatenate(empty))[top:])
+        markers = ["", *(MISSING if self._request.options.na is None else ())]
 
         def read() -> pd.DataFrame:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
-                    self._file or io.BytesIO(records.block[: records.size]),
+                    self._file if from_path else io.BytesIO(data),
                     compression=None,
                     header=None,
-                    names=list(range(length)),
+                    names=list(range(self._length)),
                     index_col=False,
-                    skiprows=[*range(top), *gaps] if len(gaps) else top,
+                    skiprows=self._skipped_lines * from_path,
+                    skip_blank_lines=self._length > 1,
                     dtype=dtypes,
-                    na_values={i: self._markers for i in range(length) if i not in as_typed},
+                    na_values={i: markers for i in range(self._length) if i not in typed},
                     keep_default_na=False,
                     decimal=decimal,
                     **vars(self.dialect),
                 )
 
-        frame = read()
-        wordy = [i for i, dtype in frame.dtypes.items() if i in as_typed or dtype.kind == "O"]
-        if spoiled := [i for i in wordy if dtypes.get(i) != "str" and not _is_text(frame[i])]:
+        unclear = InputError("Cannot tell where the rows end. Check the quotes, or pass --sep.")
+        try:
+            frame = read()
+        except pd.errors.ParserError:
+            raise unclear from None
+        if len(frame) != sum(counts):
+            raise unclear
+        unsure = [i for i in range(len(names)) if dtypes.get(i) != "str"]
+        if spoiled := [i for i in unsure if _is_spoiled(frame[i], head[i], i in typed)]:
             dtypes |= dict.fromkeys(spoiled, "str")  # which is slow, so not asked for at first
             frame = read()
-        if len(frame) != is_data.sum():
-            raise InputError("Cannot tell where the rows end. Check the quotes, or pass --sep.")
         return frame.iloc[:, : len(names)].set_axis(names, axis=1)
 
 
-def _is_text(column: pd.Series) -> bool:
-    return infer_dtype(column.cat.categories if column.dtype == "category" else column) == "string"
+def _is_spoiled(column: pd.Series, head: Sequence[str], as_typed: bool) -> bool:
+    """Whether pandas made numbers of cells that may be text."""
+    if as_typed or column.dtype.kind == "O":
+        cells = column.cat.categories if column.dtype == "category" else column
+        return infer_dtype(cells) != "string"
+    # Among postcodes of five digits, a smaller number may have lost a zero.
+    digits = {len(cell) if cell.isdigit() else 0 for cell in head if cell not in NO_QUANTITY}
+    return len(digits) == 1 and 2 < min(digits) < 19 and column.min() < 10 ** (min(digits) - 1)
 
 
 def _are_levels(cells: Sequence[str]) -> bool:
     return len(set(cells)) <= len(cells) / 8 and any(map(_is_word, cells))
-
-
-def _are_digits(cells: Sequence[str]) -> bool:
-    """Whether all have as many digits, and three or more, as postcodes do."""
-    lengths = {len(cell) for cell in cells if cell.isdigit()}
-    return len(lengths) == 1 and min(lengths) > 2
 
 
 def _is_word(cell: str) -> bool:

@@ -2,31 +2,32 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 import pandas as pd
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ...errors import InputError, did_you_mean, listed, note
-from ...tables.names import is_position, name_key
+from ...errors import InputError, did_you_mean, listed, note, without_notes
+from ...tables.names import is_position, match_names, name_key
 from ...tables.notation.inference import Marks
 from ...tables.notation.numbers import Percentage
 from ...tables.notation.values import as_text
 from .header import HEAD_ROWS, find_layout
-from .options import ReadOptions
-from .raw import RawTable
+from .raw import RawTable, Request, stored_column
+
+Cells = list[list[Any]]
 
 
-def open_excel(file: BinaryIO, wanted: Sequence[str], options: ReadOptions) -> RawTable:
+def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
+    """The sheet that holds the table, and the other visible ones that have the same header."""
     try:
         book = CalamineWorkbook.from_filelike(file)
-        sheet = _choose_sheet(book, wanted, options)
-        rows: list[list[Any]] = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-        for row, column in _percent_cells(file, sheet):
-            if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
-                rows[row][column] = Percentage(f"{rows[row][column] * 100:.15g}%")
+        sheets = {name: book.get_sheet_by_name(name) for name in _sheet_names(book, request)}
+        same = _same_table(sheets, request) if len(sheets) > 1 else [*sheets]
+        cells = {name: _cells(file, sheets[name]) for name in same}
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
@@ -34,34 +35,50 @@ def open_excel(file: BinaryIO, wanted: Sequence[str], options: ReadOptions) -> R
             f"Cannot open this as a workbook ({error}). If it is a zip archive, unpack it; if it "
             "has a password, save a copy without."
         ) from None
-    rows = _trimmed(rows, options)
-    layout = find_layout([list(map(as_text, row)) for row in rows[:HEAD_ROWS]], wanted, options)
-    # Stored numbers stay numbers, so that no decimal mark is ever guessed for them.
-    columns = dict(
-        zip(layout.names, zip(*rows[layout.first_data_row :], strict=True), strict=False)
-    )
-    frame = pd.DataFrame({name: _column(cells) for name, cells in columns.items()})
+    if len(sheets) > 1:
+        which = f"sheets {listed(same)} as one table" if same[1:] else f"sheet {same[0]!r}"
+        others = f", but not {listed(n for n in sheets if n not in same)}" * (same != [*sheets])
+        note(f"Read the {which}{others}. To choose one, pass --sheet.")
+    return [_table(cells[name], sheets[name], request) for name in same]
+
+
+def _cells(file: BinaryIO, sheet: CalamineSheet) -> Cells:
+    rows: Cells = sheet.to_python(skip_empty_area=False)
+    for row, column in _percent_cells(file, sheet.name):
+        if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
+            rows[row][column] = Percentage(f"{rows[row][column] * 100:.15g}%")
+    return rows
+
+
+def _filled(rows: Cells, request: Request) -> tuple[list[int], int, list[list[str]]]:
+    """The rows that are not blank, the first column that is not, and the first rows' text."""
+    starts = {
+        i: next((at for at, cell in enumerate(row) if str(cell).strip()), None)
+        for i, row in enumerate(rows)
+        if i >= (request.options.skip_rows or 0)
+    }
+    filled = {i: start for i, start in starts.items() if start is not None}
+    places, margin = [*filled], min(filled.values(), default=0)
+    return places, margin, [[*map(as_text, rows[i][margin:])] for i in places[:HEAD_ROWS]]
+
+
+def _table(rows: Cells, sheet: CalamineSheet, request: Request) -> RawTable:
+    places, margin, top = _filled(rows, request)
+    layout = find_layout(top, request)
+    first = places[layout.first_data_row - 1] + 1 if layout.first_data_row else places[0]
+    kept = set(places)
+    for (upper, left), (lower, right) in sheet.merged_cell_ranges or ():
+        # A cell that spans the whole table is a heading or a footnote.
+        if first <= upper < len(rows) and (left >= right or right - left < len(layout.names) - 1):
+            for i, row in enumerate(rows[upper : lower + 1], upper):
+                row[left : right + 1] = rows[upper][left : left + 1] * len(row[left : right + 1])
+                kept |= {i} if upper in kept else set()
+    data = (rows[i][margin:] for i in range(first, len(rows)) if request.every_row or i in kept)
+    columns = dict(zip(layout.names, zip(*data, strict=True), strict=False))
+    frame = pd.DataFrame({name: stored_column(cells) for name, cells in columns.items()})
     marks = Marks({name: cells[:HEAD_ROWS] for name, cells in columns.items()})
-    return RawTable(
-        layout.names, lambda *_: iter([frame]), marks, layout.text, options.header is False
-    )
-
-
-def _column(cells: Sequence[Any]) -> pd.Series:
-    values = [
-        int(c) if type(c) is float and c.is_integer() and abs(c) < 2**63 else c for c in cells
-    ]
-    if all(type(value) in (int, float) or value == "" for value in values):
-        return pd.Series([float("nan") if value == "" else value for value in values])
-    return pd.Series([str(v) if type(v) is bool else v for v in values], dtype=object)
-
-
-def _trimmed(rows: list[list[Any]], options: ReadOptions) -> list[list[Any]]:
-    """A sheet's cells, without its empty rows and the empty columns to the left."""
-    rows = rows[options.skip_rows or 0 :]
-    starts = [next((i for i, c in enumerate(row) if str(c).strip()), None) for row in rows]
-    margin = min((start for start in starts if start is not None), default=0)
-    return [row[margin:] for row, start in zip(rows, starts, strict=True) if start is not None]
+    headerless = request.options.header is False
+    return RawTable(layout.names, lambda *_: iter([frame]), marks, layout.text, headerless)
 
 
 def _percent_cells(file: BinaryIO, sheet: str) -> Iterator[tuple[int, int]]:
@@ -94,34 +111,33 @@ def _percent_cells(file: BinaryIO, sheet: str) -> Iterator[tuple[int, int]]:
             yield row - 1, column - 1
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: Sequence[str], options: ReadOptions) -> str:
-    """The sheet asked for; or else the first visible one with the wanted names, or with a table."""
+def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
+    """The sheet that is asked for, or else the visible ones."""
     tables = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    sheets, asked = [sheet.name for sheet in tables], options.sheet
-    if asked is not None:
-        for sheet in sheets:
-            if isinstance(asked, str) and name_key(sheet) == name_key(asked):
-                return sheet
-        if is_position(asked) and -len(sheets) <= int(asked) < len(sheets):
-            return sheets[int(asked)]
-        raise InputError(
-            f"There is no sheet {asked!r}.{did_you_mean(asked, sheets)} "
-            f"The sheets are {listed(sheets)}."
-        )
-    sheets = [sheet.name for sheet in tables if sheet.visible == SheetVisibleEnum.Visible] or sheets
-    if len(sheets) == 1:
-        return sheets[0]
-    keys = {name_key(name) for name in wanted}
+    names, asked = [sheet.name for sheet in tables], request.options.sheet
+    if asked is None:
+        return [s.name for s in tables if s.visible == SheetVisibleEnum.Visible] or names
+    if isinstance(asked, str) and (found := match_names(names, [asked])):
+        return [found[asked]]
+    if is_position(asked) and -len(names) <= int(asked) < len(names):
+        return [names[int(asked)]]
+    raise InputError(
+        f"There is no sheet {asked!r}.{did_you_mean(asked, names)} The sheets are {listed(names)}."
+    )
 
-    def promise(sheet: str) -> tuple[int, bool, bool]:
-        top = book.get_sheet_by_name(sheet).to_python(False, HEAD_ROWS + (options.skip_rows or 0))
-        rows = [{name_key(as_text(cell)) for cell in row} - {""} for row in _trimmed(top, options)]
-        hits = [len(keys & row) for row in rows]
-        header = max(range(len(rows)), key=lambda i: (hits[i], len(rows[i])), default=0)
-        # A codebook names the columns too, but below a header of its own.
-        leads = any(hits) and all(len(above) < len(rows[header]) for above in rows[:header])
-        return max(hits, default=0), leads, len(rows) > 1 and max(map(len, rows)) > 1
 
-    chosen = max(sheets, key=promise)
-    note(f"Read the sheet {chosen!r}, one of {listed(sheets)}. To choose another, pass --sheet.")
-    return chosen
+def _same_table(sheets: dict[str, CalamineSheet], request: Request) -> list[str]:
+    """The first sheet with the wanted columns, or with a table, and those that have its header."""
+    keys, ranks, headers = {*map(name_key, request.wanted)}, {}, {}
+    for name, sheet in sheets.items():
+        rows = sheet.to_python(False, HEAD_ROWS + (request.options.skip_rows or 0))
+        top = _filled(rows, request)[2]
+        with suppress(InputError), without_notes():
+            layout = find_layout(top, request)
+            header = headers[name] = {*map(name_key, layout.names)}
+            # A codebook names the columns too, but below a header of its own.
+            above = top[: max(layout.first_data_row - 1, 0)]
+            leads = all(sum(map(bool, row)) < len(header) for row in above)
+            ranks[name] = len(keys & header), leads, len(top) > 1 and len(header) > 1
+    chosen = max(sheets, key=lambda name: ranks.get(name, ()))
+    return [name for name in headers if headers[name] == headers.get(chosen)] or [chosen]

@@ -1,7 +1,6 @@
 """Reading a file for a fitted model, whose schema and not the file decides each column's type."""
 
 from collections.abc import Iterator, Sequence
-from os import PathLike
 
 import numpy as np
 import pandas as pd
@@ -13,22 +12,22 @@ from ...tables.notation.reader import NotationReader
 from ...tables.notation.record import NUMBER, TEXT
 from ...tables.notation.values import as_text, factorized, spelling
 from ...tables.schema import Schema
-from .formats import open_table
 from .labels import labelled_rows
 from .options import ReadOptions
-from .raw import RawTable
-from .rows import counted, data_rows, joined
-from .source import open_source
+from .parts import open_table
+from .raw import RawTable, Request
+from .rows import counted, joined
+from .source import Location
 
 _EXAMPLES = 4
 
 
 def read_chunks(
-    path: str | PathLike[str], schema: Schema, options: ReadOptions, keep: Sequence[str] = ()
+    path: Location, schema: Schema, options: ReadOptions, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """A chunk at a time: the model's features, and the columns `keep` exactly as typed."""
-    with open_source(path) as source:
-        raw = open_table(source, schema.used_names, options, for_model=True)
+    request = Request(schema.used_names, options, for_model=True, every_row=True)
+    with open_table(path, request) as raw:
         kept = find_columns(raw.names, keep)
         features = _Features(raw, schema, options, kept=kept)
         for frame in features.chunks():
@@ -38,7 +37,7 @@ def read_chunks(
 
 
 def read_like(
-    path: str | PathLike[str],
+    path: Location,
     schema: Schema,
     options: ReadOptions,
     target: str | int | None = None,
@@ -50,9 +49,9 @@ def read_like(
     Without `others`, the frame has every column of the file, in the file's order. The file may
     then lack some of the model's columns, as a table does that is yet to be merged with another.
     """
-    with open_source(path) as source:
-        named = [] if target is None or is_position(target) else [str(target)]
-        raw = open_table(source, schema.used_names + named, options, for_model=True, at_once=np.inf)
+    wanted = schema.used_names + ([] if target is None or is_position(target) else [str(target)])
+    request = Request(wanted, options, for_model=True, every_row=target is None, at_once=np.inf)
+    with open_table(path, request) as raw:
         labels = [] if target is None else [find_column(raw.names, target)]
         features = _Features(raw, schema, options, labels=labels, partial=others is None)
         skipped = {*features.sources.values(), *labels, *find_columns(raw.names, options.drop)}
@@ -70,7 +69,7 @@ def read_like(
 
 
 def read_test_table(
-    path: str | PathLike[str],
+    path: Location,
     schema: Schema,
     options: ReadOptions,
     target: str,
@@ -139,7 +138,7 @@ class _Features:
         )
         text = {n for n, how in notations.items() if how.form == TEXT}
         text |= {n for n, style in styles.items() if style != mark or unproven}
-        return data_rows(self._raw.chunks(text.union(self._copied, as_typed), mark))
+        return self._raw.chunks(text.union(self._copied, as_typed), mark)
 
     def of(self, frame: pd.DataFrame) -> pd.DataFrame:
         schema = self._schema

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 
 from ...errors import InputError, listed, note
 from ...limits import MAX_COLUMNS
@@ -11,8 +13,7 @@ from ...tables.names import name_key, unique_names
 from ...tables.notation.numbers import parse_number
 from ...tables.notation.times import looks_like_date
 from ...tables.notation.values import MISSING
-from .options import ReadOptions
-from .raw import check_width
+from .raw import Request, check_width
 
 HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 50
@@ -21,6 +22,7 @@ _ORANGE_TYPE = re.compile(r"([cdst]|continuous|discrete|string|text|time)|\S+( \
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}
 _ORANGE_QUANTITIES = ("", "c", "continuous", "t", "time")
 _ORANGE_ROLE = re.compile(r"((class|meta|ignore|weight|[cmiw]|\S+=\S*)( |$))*")
+_UNIT = re.compile(r"[(\[].+[)\]]|[%°$€£]\w?|([kcm][gm]|m[ls])(/\w+)?|(year|day)s|EUR|USD")
 
 Row = Sequence[str]
 
@@ -34,16 +36,51 @@ class Layout:
     text: set[str]  # the columns that a row under the header declares as text
 
 
-def find_layout(rows: Sequence[Row], wanted: Sequence[str], options: ReadOptions) -> Layout:
-    """Lay out a table from its first rows that are not blank. `wanted` are names it should have."""
+class Likeness:
+    """Tells whether a row is like the rows of `body`, by its quantities and its categories."""
+
+    def __init__(self, body: Sequence[Row], width: int, markers: frozenset[str] = MISSING) -> None:
+        self._body, self._markers = [row for row in body if len(row) >= width], markers | {""}
+
+    @cached_property
+    def columns(self) -> dict[int, tuple[Counter[str], bool]]:
+        """The columns that can vote: their cells, counted, and whether those are quantities."""
+        found = {}
+        for i, column in enumerate(zip(*self._body, strict=False)):
+            below = Counter(text for text in map(str.strip, column) if text not in self._markers)
+            quantities = all(map(_is_quantity, below))
+            if below and (quantities or len(below) <= len(column) / 2):
+                found[i] = below, quantities
+        return found
+
+    def votes(self, row: Row) -> tuple[int, int, int]:
+        """How many cells are like those of their column, how many are not, and how many surely."""
+        alike = unlike = surely = 0
+        for i, (below, quantities) in self.columns.items():
+            if i >= len(row) or (cell := row[i].strip()) in self._markers:
+                continue
+            if quantities:
+                fits, sure = _is_quantity(cell), not cell[0].isdigit()
+            else:
+                fits, sure = cell in below, len(self._body) >= 10 and min(below.values()) > 1
+            alike, unlike, surely = alike + fits, unlike + (not fits), surely + (sure and not fits)
+        return alike, unlike, surely
+
+    def is_described_by(self, row: Row) -> bool:
+        alike, _, surely = self.votes(row)
+        return not alike and surely >= min(2, sum(map(bool, row)))
+
+
+def find_layout(rows: Sequence[Row], request: Request) -> Layout:
+    """Lay out a table from its first rows that are not blank."""
+    options = request.options
     if not rows:
         raise InputError(
             "Nothing is left after --skip-rows." if options.skip_rows else "The file is empty."
         )
     check_width(max(map(len, rows)), MAX_COLUMNS)
-    start = 0 if options.header is False else _header_position(rows, wanted, options) + 1
-    header = list(rows[start - 1]) if start else []
-    describing, types = _describing_rows(rows[start:], options) if start else (0, ())
+    header, start = ([], 0) if options.header is False else _find_header(rows, request)
+    describing, types = _describing_rows(rows[start:], request) if start else (0, ())
     if describing:
         shown = listed([" ".join(row).strip()[:40] for row in rows[start : start + describing]])
         note(
@@ -52,14 +89,14 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], options: ReadOptions
         )
     start += describing
     body = rows[start:] or rows[-1:]
-    length = _usual([len(row) for row in body])
+    length = usual_length([len(row) for row in body])
     body = [row for row in body if len(row) == length]
     filled = max(map(_extent, body))
     if filled == length == len(header) + 1 > 2 and 1 < len({row[0] for row in body}) == len(body):
         note("The header is one name short, so each row's first cell counts as the row's name.")
         header.insert(0, "")
     header = header[: max(filled, _extent(header))] if start else [""] * filled
-    names = unique_names(header, wanted)
+    names = unique_names(header, request.wanted)
     text = {
         name for name, kind in zip(names, types, strict=False) if kind not in _ORANGE_QUANTITIES
     }
@@ -67,75 +104,95 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str], options: ReadOptions
     return Layout(names, start, max(length, len(header)), head, text)
 
 
-def _describing_rows(rows: Sequence[Row], options: ReadOptions) -> tuple[int, Row]:
+def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]:
+    """The names, from one row or from several, and the position of the row after them."""
+    keys, options = {name_key(name) for name in request.wanted}, request.options
+    top = rows[: _MOST_TITLE_ROWS if options.skip_rows is None else 1]
+    half = usual_length([_extent(row) for row in rows]) / 2
+    broad = [i for i, row in enumerate(top) if sum(map(bool, map(str.strip, row))) > half]
+
+    def found(*names: Row) -> int:
+        return len(keys.intersection(name_key(n) for row in names for n in row)) if keys else 0
+
+    hits = [found(row) for row in top]
+    if max(hits) < len(keys):  # the names may be spread over two rows
+        near = zip([[], *rows], top, [*rows[1:], []], strict=False)
+        hits = [found(b, _completed(a, b, b), _completed(b, c, b)) for a, b, c in near]
+    # A title may hold a wanted name too, but it does not span the table.
+    first = last = max(range(len(top)), key=lambda i: (hits[i], i in broad, -i))
+    header, body = [cell.strip() for cell in rows[first]], rows[first + 1 :]
+    named = hits[first] > len(keys) / 2 and (first == 0 or len(keys) > 1)
+    numbered = not hits[first] and header == [*map(str, range(len(header)))]  # as pandas names them
+    if options.header is None and not named and not numbered:
+        alike, unlike, _ = Likeness(body or [header], len(header)).votes(header)
+        if alike > unlike:
+            raise InputError(
+                f"The first row looks like data, not like column names: {listed(header, most=4)}. "
+                "Pass --no-header if it is data, or --header if these are the names."
+            )
+    # A name that is blank or repeated is completed by the rows below it, or else by that above.
+    for below in () if options.header else body[: _MOST_DESCRIBING_ROWS - 1]:
+        names = _completed(header, below, header)
+        gain, repeats = found(names) - found(header), len({*header, ""}) <= sum(map(bool, header))
+        if names == header or gain < 0 or (request.every_row and not gain and not repeats):
+            break
+        # A row of sub-headings is blank under the names that need none, the label's among them.
+        alone = [cell for cell, a, b in zip(below, header, names, strict=False) if a == b != ""]
+        fills_gaps = hits[first] and alone and not any(alone) and not request.every_row
+        if not (
+            gain or fills_gaps or Likeness(rows[last + 2 :], len(below)).is_described_by(below)
+        ):
+            break
+        header, last = names, last + 1
+    if first and len(above := rows[first - 1]) == len(header) and len({*above, ""}) > 2:
+        names = _completed(above, header, header)
+        if names != header and found(names) >= found(header):
+            header, first = names, first - 1
+    if last > first:
+        note(f"The header has {last - first + 1} rows, which give the names {listed(header)}.")
+    if first:
+        titles = listed([next(filter(str.strip, row)) for row in rows[:first]], most=2)
+        note(f"Skipped what stands above the header: {titles}. To choose, pass --skip-rows.")
+    return header, last + 1
+
+
+def _completed(upper: Row, lower: Row, own: Row) -> list[str]:
+    """The names in `own`, which is one of two rows. A blank or repeated one is made from both."""
+    pairs, group = [], ""
+    for above, below in zip_longest(map(str.strip, upper), map(str.strip, lower), fillvalue=""):
+        group = above or (below and group)  # a merged cell spans the blanks to its right
+        pairs.append((group, below))
+    names = [pair[own is lower] for pair in pairs[: len(own)]]
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else " ".join(dict.fromkeys(pair)).strip()
+        for name, pair in zip(names, pairs, strict=False)
+    ]
+
+
+def _describing_rows(rows: Sequence[Row], request: Request) -> tuple[int, Row]:
     """How many rows under the header hold units, questions or types; and those types."""
     top = [[cell.strip() for cell in row] for row in rows[:_MOST_DESCRIBING_ROWS]]
-    if options.header or not top:
+    if request.options.header or not top:
         return 0, ()
     for count, row in enumerate(top, 1):
         qualtrics = any(cell.startswith('{"ImportId"') for cell in row)
         if qualtrics or (count == 1 and not row[0] and _SURVEY_MONKEY.intersection(row)):
             return count, ()
-    markers = MISSING.union(options.na or ())
-    if any(map(_is_quantity, top[0])) or not markers.isdisjoint(top[0]) or len(top[0]) < 2:
+    markers, width = MISSING.union(request.options.na or ()), len(top[0])
+    if any(map(_is_quantity, top[0])) or not markers.isdisjoint(top[0]) or width < 2:
         return 0, ()
     types = [_ORANGE_TYPE.fullmatch(cell) for cell in top[0]]
     if all(types) and any(match and match[1] for match in types):
         roles = len(top) > 1 and all(map(_ORANGE_ROLE.fullmatch, top[1]))
-        if not _likeness(top[0], rows[1 + roles :], markers)[0]:
+        if not Likeness(rows[1 + roles :], width, markers).votes(top[0])[0]:
             return 1 + roles, top[0]
-    for count in range(len(top), 0, -1):
-        votes = ((row, *_likeness(row, rows[count:], markers)) for row in top[:count])
-        if all(not alike and sure >= min(2, sum(map(bool, row))) for row, alike, _, sure in votes):
+    # Without a label to go by, a row of words such as "unknown" may well be data.
+    most = any(map(_UNIT.fullmatch, top[0])) if request.every_row else len(top)
+    for count in range(most, 0, -1):
+        if all(map(Likeness(rows[count:], width, markers).is_described_by, top[:count])):
             return count, ()
     return 0, ()
-
-
-def _header_position(rows: Sequence[Row], wanted: Sequence[str], options: ReadOptions) -> int:
-    keys = {name_key(name) for name in wanted}
-    top = rows[: _MOST_TITLE_ROWS if options.skip_rows is None else 1]
-    half = _usual([_extent(row) for row in rows]) / 2
-    broad = [i for i, row in enumerate(top) if sum(map(bool, map(str.strip, row))) > half]
-    hits = [len(keys.intersection(map(name_key, row))) if keys else 0 for row in top]
-    # A title may hold a wanted name too, but it does not span the table.
-    position = max(range(len(top)), key=lambda i: (hits[i], i in broad, -i))
-    row, body = rows[position], rows[position + 1 :]
-    named = hits[position] > len(keys) / 2 and (position == 0 or len(keys) > 1)
-    if options.header is None and not named and _looks_like_data(row, body, bool(hits[position])):
-        raise InputError(
-            f"The first row looks like data, not like column names: {listed(row, most=4)}. "
-            "Pass --no-header if it is data, or --header if these are the names."
-        )
-    if position:
-        titles = listed([next(filter(str.strip, row)) for row in rows[:position]], most=2)
-        note(f"Skipped what stands above the header: {titles}. To choose, pass --skip-rows.")
-    return position
-
-
-def _looks_like_data(row: Row, body: Sequence[Row], holds_target: bool) -> bool:
-    cells = [cell.strip() for cell in row]
-    if not holds_target and cells == [str(number) for number in range(len(cells))]:
-        return False  # the names that pandas gives
-    alike, unlike, _ = _likeness(cells, body or [row], MISSING)
-    return alike > unlike
-
-
-def _likeness(cells: Row, body: Sequence[Row], markers: frozenset[str]) -> tuple[int, int, int]:
-    """How many cells are like those below them, how many are not, and how many surely not."""
-    columns = zip(*(other for other in body if len(other) >= len(cells)), strict=False)
-    alike = unlike = surely = 0
-    for cell, column in zip(cells, columns, strict=False):
-        below = Counter(text for text in map(str.strip, column) if text and text not in markers)
-        if not cell or cell in markers or not below:
-            continue
-        if all(map(_is_quantity, below)):
-            fits, sure = _is_quantity(cell), not cell[0].isdigit()
-        elif len(below) <= len(body) / 2:
-            fits, sure = cell in below, len(body) >= 10 and min(below.values()) > 1
-        else:
-            continue
-        alike, unlike, surely = alike + fits, unlike + (not fits), surely + (sure and not fits)
-    return alike, unlike, surely
 
 
 def _is_quantity(text: str) -> bool:
@@ -147,6 +204,6 @@ def _extent(row: Row) -> int:
     return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
 
 
-def _usual(lengths: list[int]) -> int:
+def usual_length(lengths: list[int]) -> int:
     counts = Counter(lengths)
     return max(counts, key=lambda length: (counts[length], length))

@@ -22,6 +22,7 @@ class ReadOptions:
     header: bool | None = None
     na: Any = None
     sheet: str | int | None = None
+    query: str | None = None
     date_order: str | None = None
     similar_labels: str | None = None
     drop: Any = ()

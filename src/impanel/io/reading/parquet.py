@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
@@ -14,7 +15,7 @@ from .raw import RawTable, check_width
 _CHUNK_ROWS = 50_000
 
 
-def open_parquet(file: BinaryIO, wanted: Sequence[str]) -> RawTable:
+def open_parquet(file: Path | BinaryIO, wanted: Sequence[str]) -> RawTable:
     try:
         import pyarrow.parquet
     except ImportError:

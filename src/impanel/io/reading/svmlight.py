@@ -35,6 +35,7 @@ def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None)
         return RawTable(list(frame.columns), lambda *_: iter([frame]))
     named = [match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name))]
     bare = any(match[1] for match in named)  # a model of a matrix calls its first feature x0
+    last = max((int(match[2]) for match in named), default=0)
 
     def chunks(*_: object) -> Iterator[pd.DataFrame]:
         indices: dict[str, int] = {}
@@ -43,11 +44,15 @@ def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None)
             labels, matrix = _parse(batch)
             has_zero = (matrix.indices == 0).any()
             if not indices:
-                shift = int(bare and not has_zero)
+                # A batch may lack feature 0 by chance. Only one past the model's last is a sign.
+                shift = int(bare and not has_zero and matrix.shape[1] == last + 2)
                 indices = {match[0]: int(match[2]) + shift for match in named}
-                width = max(indices.values(), default=0) + 1
-                if shift:
-                    note("No row has a feature 0, so feature 1 counts as the model's first column.")
+                width = last + shift + 1
+                if bare and not has_zero:
+                    note(
+                        f"Feature {shift} counts as the first column of the model's matrix. To "
+                        "leave no doubt, fit on the file itself, or on the frame from read_table."
+                    )
             if has_zero and 0 not in indices.values():
                 raise InputError("This file counts features from 0, but the model's start at 1.")
             beyond |= matrix.shape[1] > width

@@ -1,29 +1,30 @@
 """One file to one frame."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from math import inf
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from ...errors import InputError
+from ...errors import InputError, note
 from ...tables.names import LEFT_OUT, default_name, find_column, find_columns, is_position
 from ...tables.notation.inference import Inference
 from ...tables.notation.record import NUMBER, TEXT, attach_notations
 from .for_model import read_like
-from .formats import open_table
 from .labels import labelled_rows
 from .options import ReadOptions
-from .rows import data_rows, joined
+from .parts import open_table
+from .raw import FILE_WEIGHT, Request
+from .rows import joined
 from .sampling import sampled
-from .source import open_source
+from .source import Location
 
 _SURELY_FITS = 2**25  # bytes of text
 
 
 def read_table(
-    path: str | PathLike[str],
+    path: Location,
     *,
     target: str | int | None = None,
     like: Any = None,
@@ -34,18 +35,20 @@ def read_table(
     header: bool | None = None,
     na: str | Iterable[str] | None = None,
     sheet: str | int | None = None,
+    query: str | None = None,
     date_order: str | None = None,
     similar_labels: str | None = None,
     drop: str | Iterable[str | int] = (),
     categorical: str | Iterable[str | int] = (),
     numeric: str | Iterable[str | int] = (),
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, ARFF, svmlight or Parquet.
+    """Read delimited text, a workbook, ARFF, svmlight, Parquet or the answer to a query.
 
     Parameters
     ----------
-    path : str or path
-        The file, which may be gzipped. "-" is standard input.
+    path : str, path or list
+        A file, which may be gzipped, or "-" for standard input. The files of a folder, a pattern
+        or a list are read as one table. With `query`, a database's URL or an SQLite file.
     target : str or int, optional
         The label column, by name or position. It stays text, as typed, and rows without a
         label are skipped.
@@ -61,7 +64,9 @@ def read_table(
     na : str or list of str, optional
         What marks a missing feature, in place of `?`, `NA` and the like.
     sheet : str or int, optional
-        A workbook's sheet. Unless given, it is the first that holds `target`.
+        A workbook's sheet. Unless given, all that have the header of the first with `target`.
+    query : str, optional
+        The SQL whose answer is the table.
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read 01/02/03, where the file does not show it.
     similar_labels : {"merge", "keep"}, optional
@@ -83,37 +88,32 @@ def read_table(
     InputError
         If the file cannot be read, or can be read in two ways. The message names the remedy.
     """
-    options = ReadOptions(
-        sep=sep,
-        encoding=encoding,
-        decimal=decimal,
-        skip_rows=skip_rows,
-        header=header,
-        na=na,
-        sheet=sheet,
-        date_order=date_order,
-        similar_labels=similar_labels,
-        drop=drop,
-        categorical=categorical,
-        numeric=numeric,
-    )
+    given = locals()
+    options = ReadOptions(**{option.name: given[option.name] for option in fields(ReadOptions)})
     if like is None:
-        return read_training_table(path, target, options)
+        table = read_training_table(path, target, options)
+        if FILE_WEIGHT in table:
+            note("The rows have weights, which are left out. impanel.fit(path) would use them.")
+            del table[FILE_WEIGHT]
+        return table
     if not hasattr(like, "schema_"):
         raise InputError("like= takes a fitted impanel model, such as the result of load(path).")
     return read_like(path, like.schema_, options, target, list(getattr(like, "classes_", ())))
 
 
 def read_training_table(
-    path: str | PathLike[str],
+    path: Location,
     target: str | int | None,
     options: ReadOptions,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """As `read_table`. Given a `seed`, a file that is too large to train on is sampled."""
-    with open_source(path) as source:
-        wanted = [] if target is None or is_position(target) else [str(target)]
-        raw = open_table(source, wanted, options, at_once=inf if seed is None else _SURELY_FITS)
+    """As `read_table`. Given a `seed`, a file that is too large to train on is sampled.
+
+    If the file weighs its rows, the weights are in the extra column `FILE_WEIGHT`.
+    """
+    wanted = [] if target is None or is_position(target) else [str(target)]
+    request = Request(wanted, options, at_once=inf if seed is None else _SURELY_FITS)
+    with open_table(path, request) as raw:
         label = None if target is None else find_column(raw.names, target)
         dropped = find_columns(raw.names, options.drop)
         if label in dropped:
@@ -121,7 +121,7 @@ def read_training_table(
         forms = dict.fromkeys(find_columns(raw.names, options.numeric), NUMBER)
         forms |= dict.fromkeys(find_columns(raw.names, options.categorical), TEXT)
         as_typed = {label or "", *forms, *(raw.declared_text if raw.marks.separator else ())}
-        chunks = data_rows(raw.chunks(as_typed, options.decimal or raw.marks.decimal or "."))
+        chunks = raw.chunks(as_typed, options.decimal or raw.marks.decimal or ".")
         chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
         frame = joined(chunks if seed is None or label is None else sampled(chunks, label, seed))
         if label is not None:

@@ -1,0 +1,108 @@
+"""Delimited text split into records, where a quote that is never closed swallows no rows."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+from ...errors import InputError
+from ...tables.names import name_key
+from .header import Likeness, usual_length
+
+_LONGEST_CELL = 2**27
+_GLANCED_LINES = 100
+
+
+@dataclass
+class Dialect:
+    """The keyword arguments that the `csv` module and pandas share."""
+
+    delimiter: str
+    quotechar: str
+    escapechar: str | None
+    skipinitialspace: bool
+
+
+def detect_dialect(sample: str, sep: str | None, known: Sequence[str]) -> Dialect:
+    """How the cells are written. A header with a model's `known` names shows its own separator."""
+    top, quote, escape = sample.replace("\0", "").split("\n")[:_GLANCED_LINES], '"', None
+    keys, header = {*map(name_key, known)}, top[0].replace('"', "")
+    fitting = (s for s in "\t,;|" if keys and keys <= {*map(name_key, header.split(s))})
+    sep = sep or next(fitting, None)
+    if sep is None or any(mark in sample for mark in ("\\", f"{sep}'", "\n'")):
+        import clevercsv
+
+        found = clevercsv.Detector().detect("\n".join(top)[:20_000], list(sep or ",;\t| "))
+        if found is None and sep is None:
+            raise InputError(
+                "Cannot tell what separates the cells. Name it with --sep, as in --sep ';'."
+            )
+        sep = sep or (found and found.delimiter) or ","  # a single column has none
+        # The sample may end before the first quoted cell.
+        quote = "'" if found and found.quotechar == "'" else '"'
+        escape = "\\" if found and found.escapechar == "\\" else None
+    # Skipping spaces slows pandas by a third, so it is left off where no cell has any.
+    return Dialect(sep, quote, escape, sep == " " or f"{sep} " in re.sub('"[^"]*"', "", sample))
+
+
+class Records:
+    """Splits `text`, whose first lines are `sample`, and keeps count of its lines."""
+
+    def __init__(self, sample: str, text: TextIO, dialect: Dialect, line: int) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        self.line, self.stray_lines = line, list[int]()
+        self._text, self._dialect = text, dialect
+        rows = [row for row in csv.reader(io.StringIO(sample), **vars(dialect)) if row][:200]
+        self._width = usual_length([*map(len, rows)] or [0])
+        self._likeness = Likeness(rows[len(rows) // 4 + 1 :], self._width)
+
+    def of(self, block: str) -> Iterator[tuple[int, list[str]]]:
+        """Each record that starts in `block`, with its line. The last may run on into the text."""
+        pending, taken = deque(io.StringIO(block)), list[str]()
+
+        def next_line() -> str:
+            taken.append(pending.popleft() if pending else self._text.readline())
+            return taken[-1].replace("\0", "")
+
+        while pending:
+            reader = csv.reader(iter(next_line, ""), **vars(self._dialect))
+            while pending and (not taken or taken[-1]):  # a reader is spent at the text's end
+                taken.clear()
+                try:
+                    cells = next(reader, [])
+                except csv.Error:
+                    raise InputError(
+                        f"Line {self.line} opens a quote that is never closed."
+                    ) from None
+                start, self.line = self.line, self.line + len(taken)
+                if len(taken) > 1 and self._opens_with_stray_quote(taken):
+                    pending.extendleft(line for line in reversed(taken[1:]) if line)
+                    cells, self.line = self._alone(taken[0]), start + 1
+                    self.stray_lines.append(start)
+                yield start, cells
+            taken.clear()
+
+    def _alone(self, line: str) -> list[str]:
+        """A line's cells, if a quote that is still open at its end is a character like any."""
+        *cells, last = next(csv.reader([line.rstrip("\n") + "\n"], **vars(self._dialect))) or [""]
+        if not last.endswith("\n"):
+            return [*cells, last]
+        return cells + (self._dialect.quotechar + last[:-1]).split(self._dialect.delimiter)
+
+    def _opens_with_stray_quote(self, lines: list[str]) -> bool:
+        """Whether these lines are no valid record, or each looks like a whole row of the table."""
+        sep, quote = self._dialect.delimiter, self._dialect.quotechar
+        unpadded = (re.sub(f"{quote} +(?=[{sep}\n])", quote, line) for line in lines)
+        try:
+            next(csv.reader(unpadded, strict=True, **vars(self._dialect)))
+        except csv.Error:
+            return True
+        rows, like = [self._alone(line) for line in lines[:20] if line.strip()], 0
+        for row in (row for row in rows if len(row) == self._width):
+            alike, unlike, _ = self._likeness.votes([c * (quote not in c) for c in row])
+            # Free text cannot vote, but chance does not give many lines the right length.
+            like += alike > unlike or (len(rows) > 4 and len(row) > 1 and not self._likeness.columns)
+        return like > max(1, 0.75 * len(rows))
