@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, read_table, save
-from impanel.io.reading import delimited, source
+from impanel.io.reading import delimited
 from impanel.selection import All
 
 TRAINING = "code,size,day,y\n" + "".join(
@@ -45,9 +45,8 @@ def predict(run, model, tmp_path):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(source, "_HEAD_BYTES", 100)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS_PER_COLUMN", 1)
 
 
 def test_one_row_is_typed_as_in_training(predict):

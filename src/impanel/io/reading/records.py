@@ -104,5 +104,7 @@ class Records:
         for row in (row for row in rows if len(row) == self._width):
             alike, unlike, _ = self._likeness.votes([c * (quote not in c) for c in row])
             # Free text cannot vote, but chance does not give many lines the right length.
-            like += alike > unlike or (len(rows) > 4 and len(row) > 1 and not self._likeness.columns)
+            like += alike > unlike or (
+                len(rows) > 4 and len(row) > 1 and not self._likeness.columns
+            )
         return like > max(1, 0.75 * len(rows))
