@@ -81,7 +81,7 @@ def test_a_slight_change_is_no_drift_however_significant(model):
         ("rate", NEW["rate"].fillna(0.1), "missing in 0% of rows"),
         ("age", 12 * NEW["age"], "above"),
         ("age", NEW["age"] - NEW["age"].std() / 2, "below 18"),
-        ("refund", 100 * NEW["refund"], "above"),
+        ("refund", 100 * NEW["refund"], "at least 60 in 5% of rows"),
         ("plan", NEW["plan"].replace("pro", "premium"), "unseen categories, such as 'premium'"),
         ("plan", NEW["plan"].replace("pro", "basic"), "'pro' in 0% of rows"),
         ("shop", NEW["shop"] + "b", "unseen categories, such as 's1b'"),
@@ -142,7 +142,7 @@ def test_a_text_drifts_with_its_words_at_the_same_length():
     schema = Schema.infer(old).with_texts(["note"], [])
 
     def findings(rows):
-        check = DriftCheck(schema, Profile.of(schema.encode(old), np.arange(400)))
+        check = DriftCheck(schema, Profile.of(schema.encode(old), np.arange(400), np.arange(400)))
         check.add(schema.encode(rows))
         return Findings(check)
 

@@ -42,14 +42,18 @@ class AutoClassifier(PanelClassifier):
         a small table, and give way to one held-out part on one that is too large for the budget.
     portfolio : list, default=None
         What to try: names of families, classifiers, and (name, classifier) pairs. None means
-        "linear", "lightgbm", "network", "forest", "svm", "neighbors" and "bayes". There are also
-        "granular" and "damped". A classifier of your own cannot be stopped in the middle of a fit.
+        "linear", "lightgbm", "network", "forest", "kernel" and "bayes". There are also "granular"
+        and "damped", and "svm" and "neighbors", which store training rows. A classifier of your
+        own cannot be stopped in the middle of a fit.
     text : list of str, default=None
         Columns to read as free text, whatever they look like.
     use : list of str, default=None
         Columns to keep, even if they look like identifiers.
     exportable : bool, default=False
         Whether to keep to what `to_onnx` can export.
+    keep_rows : bool, default=False
+        Whether the model may store training rows. SVMs, nearest neighbours and weights that are
+        chosen for each row are then tried too. Share such a model only as you would the table.
     n_jobs : int, default=-1
         Cores for training and prediction, BLAS and OpenMP included. -1 means all.
     random_state : int, RandomState or None, default=None
@@ -71,7 +75,7 @@ class AutoClassifier(PanelClassifier):
     Examples
     --------
     >>> from sklearn.datasets import load_wine
-    >>> model = AutoClassifier(portfolio=["linear", "svm"], random_state=0)
+    >>> model = AutoClassifier(portfolio=["linear", "kernel"], random_state=0)
     >>> model.fit(*load_wine(return_X_y=True)).estimate_["scores"]["panel"]["accuracy"] > 0.95
     True
     """
@@ -90,6 +94,7 @@ class AutoClassifier(PanelClassifier):
         text: Sequence[str] | None = None,
         use: Sequence[str] | None = None,
         exportable: bool = False,
+        keep_rows: bool = False,
         n_jobs: int | None = -1,
         random_state: Seed = None,
         verbose: int = 0,
@@ -102,6 +107,7 @@ class AutoClassifier(PanelClassifier):
         self.text = text
         self.use = use
         self.exportable = exportable
+        self.keep_rows = keep_rows
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

@@ -18,19 +18,23 @@ from ..ensembles.boosting import DampedAdaBoostClassifier
 from ..ensembles.granular import GranularClassifier
 from ..ensembles.minmax import MinMaxClassifier
 from ..errors import InputError, check_choice, listed
+from ..limits import FEWEST_PEOPLE
 from ..members.fitting import logistic_regression
 from ..pool.candidates import Candidate, candidates_of
+from ..privacy import is_shared
+from ..tables.dataset import Dataset
 from .learners.boosted_trees import BoostedTrees
 from .learners.forest import Forest
+from .learners.fourier_ridge import FourierRidge
 from .learners.networks import Networks
 from .learners.screened import Screened
 from .learners.sparse_linear import SparseLinear
 from .sizing import ProblemSize
 
-STANDARD = Encoding(flag_missing=True, categories="target")
+STANDARD = Encoding(coarse=True, flag_missing=True, categories="target")
 RANKED = replace(STANDARD, scale="rank")
 UNSCALED = replace(STANDARD, scale="none")
-CODES = Encoding(scale="none", impute=False, categories="codes")
+CODES = Encoding(scale="none", impute=False, coarse=True, categories="codes")
 CROSSED = replace(CODES, crosses=True)
 RANKED_CROSSED = replace(RANKED, crosses=True)
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
@@ -152,6 +156,19 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
         yield _scheduled(wave, name, member, encoding, size.most_encoded_rows)
 
 
+def _kernel(size: ProblemSize) -> Iterator[Scheduled]:
+    if size.n_classes > 30:
+        return
+    rows = min(size.rows_within(4e-5 + 3e-8 * size.cells_per_row), 15_000)
+    for wave, name, member, encoding in (
+        (int(size.n_rows > 10_000), "kernel", FourierRidge(2), STANDARD),
+        (1, "kernel-ranks", FourierRidge(1), RANKED),
+        (1, "kernel-smooth", FourierRidge(10, gamma=0.5), STANDARD),
+    ):
+        screened = Screened(member, size.screened_width) if size.wide else member
+        yield _scheduled(wave, name, screened, encoding, rows)
+
+
 def _svm(size: ProblemSize) -> Iterator[Scheduled]:
     rows = int(sqrt(size.seconds_per_fit / (1e-9 * size.cells_per_row + 2e-8)))
     if size.n_classes > 30:
@@ -203,14 +220,16 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
     "lightgbm": _lightgbm,
     "network": _network,
     "forest": _forest,
+    "kernel": _kernel,
     "svm": _svm,
     "neighbors": _neighbors,
     "bayes": _bayes,
     "granular": _granular,
     "damped": _damped,
 }
-# The other two cost more time than they gain; benchmarks/auto_choices.py measures that.
-USUAL_FAMILIES = [name for name in FAMILIES if name not in ("granular", "damped")]
+# "granular" and "damped" cost more time than they gain; benchmarks/auto_choices.py measures that.
+USUAL_FAMILIES = ["linear", "lightgbm", "network", "forest", "kernel", "bayes"]
+_FAMILIES_WITH_ROWS = ["linear", "lightgbm", "network", "forest", "svm", "neighbors", "bayes"]
 _LEADERS = (
     *("linear-sparse", "linear-screened", "linear"),
     *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
@@ -230,6 +249,15 @@ def split_portfolio(portfolio: Any) -> tuple[list[str], list[Candidate]]:
         check_choice("Each family in portfolio", family, FAMILIES)
     own = [one for one in portfolio if not isinstance(one, str)]
     return families, [replace(one, calibrate=False) for one in candidates_of(own, 0)] if own else []
+
+
+def usual_portfolio(data: Dataset, keep_rows: bool) -> list[str]:
+    """The families to try when the user names none. Without `keep_rows`, none stores a row."""
+    if keep_rows:
+        return _FAMILIES_WITH_ROWS
+    # Naive Bayes stores each class's mean, which for a class of one person is that person's row.
+    is_large = is_shared(data.y, data.dependence.people(len(data)), FEWEST_PEOPLE).all()
+    return [family for family in USUAL_FAMILIES if family != "bayes" or is_large]
 
 
 def schedule(size: ProblemSize, portfolio: Any) -> list[tuple[int, str, Candidate]]:

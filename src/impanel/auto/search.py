@@ -17,7 +17,7 @@ _SOLVED = 1e-3  # a log loss that leaves nothing to gain
 _WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
 _CONTENDER = 1.1  # times the best member's loss
 # Cheap, and so sensitive to their penalty that the first member says little of the rest.
-_NEVER_BEHIND = {"linear", "svm"}
+_NEVER_BEHIND = {"linear", "kernel", "svm"}
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 
 

@@ -22,6 +22,7 @@ from ..tables.dataset import Dataset
 from ..votes import Votes
 from .building import EnsembleBuilder, FittedEnsemble
 from .goal import goal_of
+from .portfolio import usual_portfolio
 from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize
 from .validation import is_in_folds
@@ -57,10 +58,12 @@ class AutoFit:
         self.pool = Pool(data, splits, model.n_jobs, seed, judging)
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
+        self._try_dynamic &= model.keep_rows  # which such a rule stores
 
     def search(self) -> None:
         search = Search(self.pool, self._size, self._model.max_members, self._say)
-        search.enter(self._model.portfolio)
+        usual = usual_portfolio(self.pool.data, self._model.keep_rows)
+        search.enter(self._model.portfolio or usual)
         if self._repeatable_folds:
             search.repeat(int(self._repeatable_folds))
         self._try_dynamic &= self._deadline.left > max(0.2 * self._seconds, 3)

@@ -27,8 +27,8 @@ _MOST_CELLS_TO_DENSIFY = 10**8
 # In the order of their outputs: what fits each kind of step, and the settings that it takes.
 # Category codes come last, where LightGBM's member looks for them.
 _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
-    (fit_numbers, ("scale", "impute", "fill_sparse")),
-    (fit_date_parts, ("scale", "impute")),
+    (fit_numbers, ("scale", "impute", "coarse", "fill_sparse")),
+    (fit_date_parts, ("scale", "impute", "coarse")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_text, ("text", "seed")),
     (fit_crosses, ("crosses", "seed")),

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from .._storable import require, storable
-from .._typing import Floats, Matrix
+from .._typing import Floats, Ints, Matrix
+from ..privacy import coarse_quantiles, to_digits
 
 ScalingMethod = Literal["none", "standard", "unit", "rank"]
 
@@ -48,9 +49,13 @@ class RankScaler:
         return scaled
 
 
-def _fit_ranks(X: Floats) -> RankScaler:
+def _fit_ranks(X: Floats, people: Ints | None) -> RankScaler:
     shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
-    knots = np.quantile(X, shares, axis=0, method="nearest").T.copy()
+    if people is None:
+        quantiles = np.quantile(X, shares, axis=0, method="nearest")
+    else:
+        quantiles = np.sort(np.nan_to_num(coarse_quantiles(X, people, shares[:, None])), axis=0)
+    knots = quantiles.T.copy()
     tied = knots[:, :, None] == knots[:, None, :]
     return RankScaler(knots, ndtri(tied @ shares / tied.sum(axis=2)))
 
@@ -58,14 +63,17 @@ def _fit_ranks(X: Floats) -> RankScaler:
 Scaler = AffineScaler | RankScaler
 
 
-def fit_scaler(X: Matrix, method: ScalingMethod) -> Scaler | None:
-    """Scale to unit variance, to [0, 1] or by rank; a sparse matrix by its largest sizes."""
+def fit_scaler(X: Matrix, method: ScalingMethod, people: Ints | None = None) -> Scaler | None:
+    """Scale to unit variance, to [0, 1] or by rank; a sparse matrix by its largest sizes.
+
+    Given the `people` behind the rows, the scaler's numbers are too coarse to give away a cell.
+    """
     if method == "none":
         return None
     if sparse.issparse(X):
         centre, spread = np.zeros(X.shape[1]), abs(X).max(axis=0).toarray().ravel()
     elif method == "rank":
-        return _fit_ranks(X)
+        return _fit_ranks(X, people)
     else:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an empty column
             if method == "unit":
@@ -75,4 +83,7 @@ def fit_scaler(X: Matrix, method: ScalingMethod) -> Scaler | None:
                 centre, spread = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
     # Rounding leaves a constant column a tiny spread, which would blow up any other value.
     varies = spread > 1e-12 * np.abs(centre)
-    return AffineScaler(np.nan_to_num(centre), np.where(varies, spread, 1.0))
+    centre, spread = np.nan_to_num(centre), np.where(varies, spread, 1.0)
+    if people is not None:
+        centre, spread = to_digits(centre, 2, of=spread), to_digits(spread, 2, of=spread)
+    return AffineScaler(centre, spread)

@@ -1,7 +1,7 @@
 """What all of impanel's classifiers share: they take real tables, and say who votes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from time import perf_counter
 from typing import Any, Self, TypeVar
@@ -20,11 +20,12 @@ from ..errors import keeping_notes
 from ..estimation.estimate import PANEL, Estimate
 from ..estimation.verdict import cv_results
 from ..folds import Dependence
-from ..inspection.background import CANDIDATES, Background
+from ..inspection.background import Background
 from ..inspection.mixin import InspectionMixin
 from ..inspection.profile import Profile
 from ..inspection.trace import Trace
 from ..metrics.metric import ACCURACY, Metric
+from ..privacy import without_cells
 from ..record import FitRecord
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
@@ -61,7 +62,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
 
     @property
     def notes_(self) -> list[str]:
-        """Every warning of the fit."""
+        """Every warning of the fit, without the cells that it quoted."""
         return self.record_.notes
 
     @abstractmethod
@@ -126,7 +127,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             dependence = Dependence.of(groups, getattr(self, "cv", None), X)
             data = self._dataset(X, y, sample_weight, dependence, roles)
             estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
-        self.record_.notes = notes
+        self.record_.notes = self._without_cells(notes)
         if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
             self.record_.missing_cells = int(X.isna().to_numpy().sum())
         if estimate is None:
@@ -173,12 +174,18 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             class_rows=data.class_rows,
             missing_cells=data.table.n_missing,
             left_out=np.delete(schema.names, schema.used).tolist(),
-            profile=Profile.of(data.table, shuffled),
+            profile=Profile.of(data.table, shuffled, data.dependence.people(len(data))),
             trace=Trace.of(data),
-            background=Background.of(data.take(shuffled[:CANDIDATES])),
+            background=Background.of(data, shuffled),
         )
         self.decision_ = self.named_positive_ = None
         self.classes_, self.target_name_, self.schema_ = data.classes, data.target_name, schema
+
+    def _without_cells(self, notes: list[str], more_names: Iterable[object] = ()) -> list[str]:
+        """The notes as a file or a report may hold them: they quote names, and no cell."""
+        members = [*self.members_, *getattr(self, "failures_", ())]
+        names = [*self.schema_.names, *self.record_.left_out, self.target_name_, *self.class_names_]
+        return without_cells(notes, [*names, *members, *more_names])
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
         self.record_.estimate, self.named_positive_ = cv_results(estimate, positive), positive

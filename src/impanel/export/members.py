@@ -12,6 +12,7 @@ from ..members.bayes import BernoulliBayes, GaussianBayes
 from ..members.calibration import Calibrated, Calibration
 from ..members.chain import Chain
 from ..members.estimator import EstimatorMember
+from ..members.fourier import MOST_PERIODS, FourierModel
 from ..members.kernel import KernelMachine, OneAgainstOne
 from ..members.linear import Linear
 from ..members.neighbors import Neighbors
@@ -111,6 +112,16 @@ def _network(member: Network, X: Value) -> Value:
     for weights, bias in zip(member.weights[:-1], member.biases[:-1], strict=True):
         X = (X @ weights + bias).op(_ACTIVATIONS[member.activation])
     return _linear(Linear(member.weights[-1], member.biases[-1]), X)
+
+
+@scores.of(FourierModel)
+def _fourier_model(member: FourierModel, X: Value) -> Value:
+    periods = (
+        (X @ member.frequencies.astype(float)).op("Max", -MOST_PERIODS).op("Min", MOST_PERIODS)
+    )
+    phases = X.graph.hstack([periods, periods + 0.25])
+    phases = phases - (phases + 0.5).op("Floor")
+    return scores(member.linear, phases * (phases.op("Abs") * -16.0 + 8.0))
 
 
 @scores.of(GaussianBayes)

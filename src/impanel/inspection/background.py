@@ -1,4 +1,4 @@
-"""The few training rows that a model keeps, against which other rows are explained."""
+"""The few made-up rows that a model keeps, against which other rows are explained."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from .._storable import require, storable
-from .._typing import Ints, Matrix, TableLike
+from .._typing import Bools, Ints, Matrix, TableLike
+from ..privacy import enough_people, is_shared
 from ..tables.dataset import Dataset
+from ..tables.dependence import row_hashes
 from ..tables.schema import Schema, Table
 from ..tables.texts import Texts
 from .mixing import string_at
+from .synthetic import synthetic_rows
 
 MOST_ROWS, _FEWEST_ROWS = 32, 8
 _MOST_CELLS = 4096  # each costs two predictions for every row that is explained
-CANDIDATES = 512  # rows to choose from
 _COLUMNS_MATCHED, _BINS = 64, 8
 _WEIGHT_OF_THE_CLASS = 4  # as many columns
 
@@ -24,6 +26,7 @@ _WEIGHT_OF_THE_CLASS = 4  # as many columns
 class Background:
     matrix: Matrix
     texts: dict[int, list[str]]
+    is_synthetic: bool = False  # up to format 2, these were training rows
 
     # The rows in the user's own types, for pipelines. No member that a file can hold needs those.
     source = None
@@ -34,14 +37,13 @@ class Background:
         require(np.equal(lengths, self.matrix.shape[0]), "reference rows and texts disagree")
 
     @classmethod
-    def of(cls, data: Dataset) -> "Background":
-        """`data` is in random order."""
-        table = data.table.take(_typical_rows(data))
-        rows = range(len(table))
-        background = cls(
-            table.matrix, {j: [string_at(table, i, j) for i in rows] for j in table.texts}
-        )
-        background.source = None if table.schema.sparse else table.source
+    def of(cls, data: Dataset, shuffled: Ints) -> "Background":
+        """Make up rows that are typical of the rows `shuffled`, which are in random order."""
+        made_up, y = synthetic_rows(data, shuffled)
+        table = made_up.take(_typical_rows(made_up, y, avoided=_are_somebodys(made_up, data)))
+        texts = {j: [string_at(table, i, j) for i in range(len(table))] for j in table.texts}
+        background = cls(table.matrix, texts, is_synthetic=True)
+        background.source = background._in_types_of(data.table)
         return background
 
     def table(self, schema: Schema) -> Table:
@@ -63,25 +65,48 @@ class Background:
             frame.isetitem(j, [string or None for string in strings])
         return frame
 
+    def _in_types_of(self, training: Table) -> TableLike:
+        """The rows with categories and whole numbers in the types that the user gave them."""
+        given = training.source
+        if training.schema.sparse or not isinstance(given, pd.DataFrame):
+            return None
+        frame = self._decoded(training.schema).set_axis(given.columns, axis=1)
+        for j in np.flatnonzero(training.schema.categorical).tolist():
+            codes, first_rows = np.unique(training.matrix[:, j], return_index=True)
+            rows = pd.Series(first_rows, codes).reindex(self.matrix[:, j])
+            # What reads a column without gaps, such as a vectoriser of text, may refuse one.
+            cells = [given.iloc[int(row), j] if row >= 0 else "" for row in rows]
+            frame.isetitem(j, pd.Series(cells, dtype=object).infer_objects())
+        for j in np.flatnonzero([kind in (bool, int) for kind in given.dtypes]).tolist():
+            frame.isetitem(j, frame.iloc[:, j].astype(given.dtypes.iloc[j], errors="ignore"))
+        return frame
 
-def _typical_rows(data: Dataset) -> Ints:
+
+def _are_somebodys(made_up: Table, data: Dataset) -> Bools:
+    """Which rows happen to equal a rare training row, as they may in a table of few values."""
+    hashes, people = row_hashes(data.table), data.dependence.people(len(data))
+    return np.isin(row_hashes(made_up), hashes[~is_shared(hashes, people, enough_people(people))])
+
+
+def _typical_rows(table: Table, y: Ints, avoided: Bools) -> Ints:
     """Rows whose classes and columns are spread like the table's, as so few by chance are not.
 
     Each next row is the one whose values are most lacking so far (herding: Welling, 2009).
     """
-    matrix, schema = data.table.matrix, data.table.schema
+    matrix, schema = table.matrix, table.schema
     n_rows, width = matrix.shape
     cells_in_a_row = matrix.nnz // n_rows + 1 if schema.sparse else width
     wanted = max(min(_MOST_CELLS // cells_in_a_row, MOST_ROWS), _FEWEST_ROWS)
     if n_rows <= wanted:
         return np.arange(n_rows)
-    columns = [data.y[:n_rows]] * _WEIGHT_OF_THE_CLASS
+    columns = [y] * _WEIGHT_OF_THE_CLASS
     for j in range(0 if schema.sparse else min(width, _COLUMNS_MATCHED)):
         ranks = np.sort(matrix[:, j]).searchsorted(matrix[:, j])
         columns.append(ranks if schema.categorical[j] else ranks * _BINS // n_rows)
-    bins = np.array(columns) + max(n_rows, data.n_classes) * np.arange(len(columns))[:, None]
+    bins = np.array(columns) + max(n_rows, y.max() + 1) * np.arange(len(columns))[:, None]
     # A row's likeness to the whole table, and to the rows chosen so far.
-    to_table, to_chosen = np.bincount(bins.ravel())[bins].sum(axis=0) / n_rows, np.zeros(n_rows)
+    to_table = np.bincount(bins.ravel())[bins].sum(axis=0) / n_rows
+    to_chosen = np.where(avoided, 2.0 * wanted * len(columns), 0)  # these are the last resort
     chosen: list[int] = []
     while len(chosen) < wanted:
         chosen.append(best := int(np.argmax((len(chosen) + 1) * to_table - to_chosen)))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from .._parallel import row_blocks
 from .._storable import require, storable
-from .._typing import Floats, Ints
+from .._typing import Floats, Ints, Matrix
+from ..privacy import coarse_quantiles, enough_people, is_shared
 from ..tables.schema import Table
 from ..tables.texts import WORD_PATTERN, Texts
 
@@ -50,7 +51,7 @@ class Counts:
 @dataclass(frozen=True, eq=False)
 class Profile:
     columns: Ints  # of the matrix: all, but of a sparse one only the fullest
-    marks: Floats  # a number's quantiles at `LEVELS`, or the common categories' codes; else NaN
+    marks: Floats  # coarse quantiles at `LEVELS`, or the common categories' codes; else NaN
     words: dict[int, list[str]]  # the commonest, by column of free text
     counts: Counts
 
@@ -59,32 +60,36 @@ class Profile:
         require(shapes == {(len(self.columns), len(LEVELS))}, "profile's arrays disagree")
 
     @classmethod
-    def of(cls, table: Table, shuffled: Ints) -> "Profile":
-        """Of as many of the rows `shuffled` as are quick to count."""
+    def of(cls, table: Table, shuffled: Ints, people: Ints) -> "Profile":
+        """Profile as many of the rows `shuffled` as are quick to count.
+
+        It names no number, category or word that only a few of the `people` have.
+        """
         schema, columns = table.schema, np.arange(table.matrix.shape[1])
         most_rows = _MOST_ROWS_OF_TEXT if schema.free_text.any() else _MOST_ROWS
         width = min(len(columns), _MOST_SPARSE_COLUMNS) if schema.sparse else len(columns)
-        sample = table.take(shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)])
+        rows = shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)]
+        sample, people = table.take(rows), people[rows]
         if width < len(columns):
-            filled = np.bincount(sample.matrix.indices, minlength=len(columns))
-            columns = np.sort(np.argsort(-filled, kind="stable")[:width])
-        ordered = _sorted_columns(sample, columns)
-        last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)
-        marks = np.take_along_axis(ordered, np.outer(last, LEVELS).round().astype(int), axis=1)
-        unseen = np.zeros(width)
+            columns = fullest_columns(sample.matrix, width)
+        cells = sample.matrix[:, columns].toarray() if schema.sparse else sample.matrix
+        marks = np.sort(coarse_quantiles(cells, people, LEVELS[:, None]).T, axis=1)
+        unseen, enough = np.zeros(width), enough_people(people)
         for j in np.flatnonzero(schema.categorical[columns]).tolist():
-            marks[j] = _common_codes(ordered[j])
+            marks[j] = _common_codes(cells[is_shared(cells[:, j], people, enough), j])
             # Good and Turing: a new row is as likely to be unseen as a training row is unique.
             unique = np.count_nonzero(_rows_by_code(table.matrix[shuffled, j]) == 1)
             unseen[j] = unique * len(sample) / len(shuffled)
-        words = {j: _common_words(t) for j, t in sample.texts.items() if schema.free_text[j]}
-        counts = _counts(sample, ordered, marks, words)
+        texts = [j for j in sample.texts if schema.free_text[j]]
+        words = {j: _common_words(sample.texts[j], people) for j in texts}
+        counts = _counts(sample, _sorted_columns(sample, columns), marks, words)
         return cls(columns, marks, words, replace(counts, unseen=unseen))
 
     @classmethod
     def of_any(cls, table: Table) -> "Profile":
         """Of rows that need not be training's, and so may hold unseen categories themselves."""
-        profile = cls.of(table, np.random.default_rng(0).permutation(len(table)))
+        rows = np.arange(len(table))
+        profile = cls.of(table, np.random.default_rng(0).permutation(rows), people=rows)
         counts = profile.count(table)
         expected = profile.counts.unseen * counts.rows / profile.counts.rows
         return replace(profile, counts=replace(counts, unseen=np.maximum(counts.unseen, expected)))
@@ -100,6 +105,12 @@ class Profile:
         for j in np.flatnonzero(table.schema.categorical[self.columns] & (counts.missing > 0)):
             unseen[j] = counts.missing[j] - source_column(table, j).isna().sum()
         return replace(counts, missing=counts.missing - unseen, unseen=unseen)
+
+
+def fullest_columns(matrix: Matrix, most: int) -> Ints:
+    """The columns of a sparse matrix that have the most cells, in their order."""
+    filled = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.sort(np.argsort(-filled, kind="stable")[:most])
 
 
 def source_column(table: Table, column: Any) -> pd.Series:
@@ -124,7 +135,7 @@ def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[
     below, at_most = np.hsplit(np.array(places), 2)
     with_word = np.zeros((len(words), len(LEVELS)), dtype=int)
     for counts, (j, common) in zip(with_word, words.items(), strict=True):
-        rows = _rows_by_word(table.texts[j])
+        rows = _rows_by_word(words_in(table.texts[j]))
         counts[: len(common)] = [rows[word] for word in common]
     missing = np.count_nonzero(np.isnan(ordered), axis=1)
     return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
@@ -141,14 +152,23 @@ def _common_codes(codes: Floats) -> Floats:
     return np.append(common, np.full(len(LEVELS) - len(common), np.nan))
 
 
-def _rows_by_word(texts: Texts) -> Counter[str]:
-    rows: Counter[str] = Counter()
-    for place in texts.places.tolist():
-        words = _WORD.findall(texts.strings[place][:_CHARACTERS_READ].lower())
-        rows.update(dict.fromkeys(words).keys())
-    return rows
+def words_in(texts: Texts, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
+    """For each row, the words at the start of its text, in lower case."""
+    return [_WORD.findall(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
 
 
-def _common_words(texts: Texts) -> list[str]:
-    commonest = _rows_by_word(texts).most_common(len(LEVELS))
+def shared_words(words_by_row: list[list[str]], people: Ints) -> list[list[str]]:
+    """The same lists without the words that only a few people use."""
+    words = np.array([word for row in words_by_row for word in row], dtype=object)
+    users = people.repeat([len(row) for row in words_by_row])
+    shared = set(words[is_shared(words, users, enough_people(people))])
+    return [[word for word in row if word in shared] for row in words_by_row]
+
+
+def _rows_by_word(words_by_row: list[list[str]]) -> Counter[str]:
+    return Counter(word for row in words_by_row for word in dict.fromkeys(row))
+
+
+def _common_words(texts: Texts, people: Ints) -> list[str]:
+    commonest = _rows_by_word(shared_words(words_in(texts), people)).most_common(len(LEVELS))
     return [word for word, rows in commonest if rows >= _FEWEST_TO_BE_COMMON]

@@ -32,6 +32,7 @@ _KINDS_BY_MODULE = {
     "members.calibration": "calibration calibrated",
     "members.chain": "filler chain",
     "members.estimator": "estimator",
+    "members.fourier": "fourier_model",
     "members.kernel": "kernel_machine one_against_one",
     "members.linear": "linear",
     "members.neighbors": "neighbors",

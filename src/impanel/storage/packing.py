@@ -33,6 +33,11 @@ class Packer:
         self.refused: dict[str, str] = {}  # a member's name, and the type in it that is not plain
         self._packed: dict[int, tuple[Any, Any]] = {}  # holds the value, so its id stays unique
 
+    @property
+    def parts(self) -> list[Any]:
+        """Every object and array that has been packed, once."""
+        return [value for value, _ in self._packed.values()]
+
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()

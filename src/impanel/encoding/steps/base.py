@@ -14,6 +14,7 @@ class Encoding:
 
     scale: ScalingMethod = "standard"
     impute: bool = True  # with the median; see also `fill_sparse`
+    coarse: bool = False  # round medians and scales, so that none gives away a cell
     flag_missing: bool = False  # add a column for each number that training saw missing
     categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
     crosses: bool = False  # add counts and class shares of categories and their combinations

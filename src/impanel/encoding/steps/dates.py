@@ -34,6 +34,8 @@ class DateParts(Numbers):
         return np.hstack([np.where(np.isnan(days), np.nan, part) for part in parts])
 
 
-def fit_date_parts(data: Dataset, scale: ScalingMethod, impute: bool) -> Iterator[Fitted]:
+def fit_date_parts(
+    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
+) -> Iterator[Fitted]:
     if len(columns := np.flatnonzero(data.table.schema.dates)):
-        yield DateParts.fit(data.table, columns, scale, impute)
+        yield DateParts.fit(data, columns, scale, impute, coarse)

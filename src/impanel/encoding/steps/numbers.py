@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..._storable import storable
 from ..._typing import Bools, Floats, Ints, Matrix
+from ...privacy import coarse_quantiles
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema, Table
 from ..scaling import Scaler, ScalingMethod, fit_scaler
@@ -28,20 +29,23 @@ class Numbers:
     @classmethod
     def fit(
         cls,
-        table: Table,
+        data: Dataset,
         columns: Ints,
         scale: ScalingMethod,
         impute: bool,
+        coarse: bool,
         fill_sparse: bool = True,
     ) -> tuple[Self, Matrix]:
-        block = cls(columns, None, None)._read(table)
-        sample, fill = block, None
-        if not sparse.issparse(block):
-            sample = _sample(block)
-            fill = _medians(sample) if impute else None
-        scaler = fit_scaler(_filled(sample if scale == "rank" else block, fill), scale)
+        block, rows = cls(columns, None, None)._read(data.table), _sample(len(data))
+        people = data.dependence.people(len(data))[rows] if coarse else None
+        fill = _medians(block[rows], people) if impute and not sparse.issparse(block) else None
+        scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
         step = cls(columns, fill, scaler, fill_sparse)
-        return step, step._finish(block)
+        X = step._finish(block)
+        if people is not None and scale == "none" and not sparse.issparse(X):
+            # Trees cut the training rows, so no threshold of theirs then comes near an extreme.
+            X = np.clip(X, *coarse_quantiles(X[rows], people, np.array([[0], [1]])))
+        return step, X
 
     def transform(self, table: Table) -> Matrix:
         return self._finish(self._read(table))
@@ -72,10 +76,10 @@ class MissingFlags:
 
 
 def fit_numbers(
-    data: Dataset, scale: ScalingMethod, impute: bool, fill_sparse: bool
+    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool, fill_sparse: bool
 ) -> Iterator[Fitted]:
     if len(columns := np.flatnonzero(_numeric(data.table.schema))):
-        yield Numbers.fit(data.table, columns, scale, impute, fill_sparse)
+        yield Numbers.fit(data, columns, scale, impute, coarse, fill_sparse)
 
 
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
@@ -90,15 +94,18 @@ def _numeric(schema: Schema) -> Bools:
     return ~(schema.categorical | schema.free_text)
 
 
-def _sample(block: Floats) -> Floats:
+def _sample(n_rows: int) -> Ints | slice:
     """Enough rows for quantiles, which take long to sort out of millions."""
-    if len(block) <= _ROWS_FOR_QUANTILES:
-        return block
-    return block[np.random.default_rng(0).choice(len(block), _ROWS_FOR_QUANTILES, replace=False)]
+    if n_rows <= _ROWS_FOR_QUANTILES:
+        return slice(None)
+    return np.random.default_rng(0).choice(n_rows, _ROWS_FOR_QUANTILES, replace=False)
 
 
-def _medians(block: Floats) -> Floats:
-    """Zero for an empty column. `np.nanmedian` is ten times slower on a wide table."""
+def _medians(block: Floats, people: Ints | None) -> Floats:
+    """Each column's median, which is coarse if `people` are given, or zero for an empty column."""
+    if people is not None:
+        return np.nan_to_num(coarse_quantiles(block, people, np.array([[0.5]]))[0])
+    # `np.nanmedian` is ten times slower on a wide table.
     ordered, present = np.sort(block, axis=0), np.count_nonzero(~np.isnan(block), axis=0)
     middles = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
     return np.nan_to_num(middles.mean(axis=0))

@@ -1,6 +1,7 @@
 """A table that grows: each batch is joined to the rows before it, whose codes stay as they are."""
 
 from abc import abstractmethod
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from sklearn.utils import column_or_1d
 
 from ..._storable import require, within
 from ..._typing import Estimator, TableLike
-from ...errors import InputError, keeping_notes
+from ...errors import InputError, keeping_notes, note
 from ...members.fitting import encoding_for
 from ...tables.dataset import Dataset, _checked_weights, encode_labels
 from ...tables.schema import Schema, Table, as_table, take_columns
@@ -68,7 +69,24 @@ class GrowingClassifier(TableClassifier):
             )
         seen = replace(self._seen, target_name=self.target_name_)
         data = _joined(seen, X, y, sample_weight, classes)
-        return self._grow(data, resume=data.n_classes == len(self.classes_), grows=True)
+        before = copy(self)
+        self._grow(data, resume=data.n_classes == len(self.classes_), grows=True)
+        return self._keep_choices(before)
+
+    def _keep_choices(self, before: Self) -> None:
+        """Keep what the user chose for the model as it was `before` these rows."""
+        self.record_.method = before.record_.method
+        if before.record_.background is None:
+            self.record_ = self._without_background().record_
+        places = np.searchsorted(self.classes_, before.classes_).tolist()
+        if before.named_positive_ is not None:
+            self.named_positive_ = places[before.named_positive_]
+        if (decision := before.decision_) is None or len(places) == len(self.classes_):
+            self.decision_ = decision
+        elif decision.positive is not None and decision.costs is None:
+            self.decision_ = replace(decision, positive=places[decision.positive])
+        else:
+            note("The decision's costs lack the new class, so it is dropped. Set it again.")
 
     def _grow(self, data: Dataset, *, resume: bool, grows: bool) -> None:
         data = data.without_zero_weights()

@@ -1,0 +1,98 @@
+"""Summaries of a table that show no value which only a few people have.
+
+`people` gives a number to the person behind each row, as `Dependence.people` does.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from ._typing import Bools, Floats, Ints
+from .limits import FEWEST_PEOPLE
+
+# A string as `repr` writes it. An apostrophe within or after a word starts none.
+_QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
+_IN_REMEDIES = (",", ".", "time")
+
+
+def without_cells(notes: Iterable[str], names: Iterable[object]) -> list[str]:
+    """The notes with '…' for all that they quote, except `names` such as columns and classes.
+
+    A note may show a cell or a line to whoever fits the model, but not to all who are sent it.
+    """
+    allowed = {str(name) for name in (*names, *_IN_REMEDIES)}
+    allowed |= {repr(name)[1:-1] for name in allowed}
+
+    def blanked(quoted: re.Match[str]) -> str:
+        return quoted[0] if quoted[0][1:-1] in allowed else "'…'"
+
+    return [re.sub(r"'…'(, '…')+", "'…'", _QUOTED.sub(blanked, note)) for note in notes]
+
+
+def enough_people(people: Ints) -> int:
+    """How many must share a value. Among a handful, such as three hospitals, half of them do."""
+    return int(np.clip(len(pd.unique(people)) // 2, 2, FEWEST_PEOPLE))
+
+
+def is_shared(values: Ints | Floats, people: Ints, enough: int) -> Bools:
+    """For each entry, whether at least `enough` different people have its value."""
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    n_people = int(people.max(initial=0)) + 1
+    pairs = pd.unique(codes.astype(np.int64) * n_people + people)
+    return np.bincount(pairs // n_people)[codes] >= enough
+
+
+def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:
+    """Each column's quantiles at `levels`, of shape (levels, columns), which are nobody's cells.
+
+    A quantile that enough people share is exact. Any other is the roundest number within the
+    range of the few cells around it: 53,000 for 52,811.20 among 52,190 to 53,406. The most extreme
+    cells have no say at all. A column with too few cells gives NaN.
+
+    `levels` run from 0 to 1, and have one column, or one for each of the matrix's.
+    """
+    enough = enough_people(people)
+    distinct, places = _each_persons_values(matrix, people)
+    n_present, n_distinct = (np.count_nonzero(~np.isnan(a), axis=0) for a in (matrix, distinct))
+    at = np.rint(levels * np.maximum(n_present - 1, 0)).astype(np.intp)
+    at = at if places is None else np.take_along_axis(places, at, axis=0)
+
+    def window(start: Ints, margin: Ints | int) -> tuple[Floats, Floats]:
+        """The ends of a run of `enough` cells, moved to stay `margin` cells from the extremes."""
+        start = np.maximum(np.clip(start, margin, n_distinct - enough - margin), 0)
+        stop = np.minimum(start + enough, len(distinct))
+        return np.take_along_axis(distinct, start, 0), np.take_along_axis(distinct, stop - 1, 0)
+
+    shared = np.logical_or.reduce([np.equal(*window(at - back, 0)) for back in range(enough)])
+    margin = np.clip((n_distinct - enough) // 2, 0, enough - 1)
+    rounded = _roundest(*window(at - enough // 2, margin))
+    return np.where(shared, np.take_along_axis(distinct, at, axis=0), rounded)
+
+
+def _each_persons_values(matrix: Floats, people: Ints) -> tuple[Floats, Ints | None]:
+    """The columns sorted, with a person's value only once; and where each sorted cell went."""
+    if len(pd.unique(people)) == len(people):
+        return np.sort(matrix, axis=0), None
+    by_person = np.argsort(people, kind="stable")
+    order = by_person[np.argsort(matrix[by_person], axis=0, kind="stable")]
+    ordered, owners = np.take_along_axis(matrix, order, axis=0), people[order]
+    is_new = np.ones(matrix.shape, dtype=bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]) | (owners[1:] != owners[:-1])
+    return np.sort(np.where(is_new, ordered, np.nan), axis=0), is_new.cumsum(axis=0) - 1
+
+
+def _roundest(low: Floats, high: Floats) -> Floats:
+    """The number from `low` to `high` that has the fewest digits."""
+    middle, span = (low + high) / 2, high - low
+    rough, fine = (to_digits(middle, digits, of=span) for digits in (0, 1))
+    return np.where(span > 0, np.where((low <= rough) & (rough <= high), rough, fine), middle)
+
+
+def to_digits(values: Floats, digits: int, of: Floats) -> Floats:
+    """`values`, rounded to the decimal place where `of` has so many significant digits."""
+    power = np.floor(np.log10(np.where(of > 1e-290, of, 1))) + 1 - digits
+    # Powers of ten below 1 are not exact, so these multiply where the others divide.
+    up, down = 10 ** np.maximum(-power, 0), 10 ** np.maximum(power, 0)
+    return np.rint(values * up / down) * down / up
