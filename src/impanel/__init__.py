@@ -16,13 +16,17 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .io.reading import read_table as read_table
     from .storage import load as load
     from .storage import save as save
+    from .workflow.drift import drift as drift
     from .workflow.evaluate import evaluate as evaluate
+    from .workflow.explain import explain as explain
     from .workflow.label_errors import find_label_errors as find_label_errors
     from .workflow.predict import predict as predict
 
 _HOMES = {
     "predict": ".workflow.predict",
     "evaluate": ".workflow.evaluate",
+    "explain": ".workflow.explain",
+    "drift": ".workflow.drift",
     "AutoClassifier": ".auto",
     "SelectiveClassifier": ".ensembles.selective",
     "GranularClassifier": ".ensembles.granular",

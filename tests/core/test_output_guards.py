@@ -17,8 +17,8 @@ from impanel._files import check_outputs, check_writable, replacing
 from impanel.cli import console
 from impanel.errors import InputError
 from impanel.io.writing import write_table
-from impanel.reports.page import write_page
 from impanel.reports.plots.scores import write_score_plot
+from impanel.reports.sections import written
 
 TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
 KINDS = ["model", "table", "report", "graph", "picture"]
@@ -37,7 +37,7 @@ def model():
         ("t.csv", "table", lambda _, path: write_table([TABLE], path)),
         ("t.xlsx", "table", lambda _, path: write_table([TABLE], path)),
         ("t.parquet", "table", lambda _, path: write_table([TABLE], path)),
-        ("r.html", "report", lambda _, path: write_page(path, "<!doctype html>\n<p>a, b\n")),
+        ("r.html", "report", lambda _, path: written("<!doctype html>\n<p>a, b\n", path, "report")),
         ("p.png", "picture", lambda _, path: write_score_plot(TABLE["a"], "a", path)),
         ("p.svg", "picture", lambda _, path: write_score_plot(TABLE["a"], "a", path)),
     ],

@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,12 +8,12 @@ from .._files import check_outputs
 from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
 from .cluster import on_cluster
-from .console import progress_bars, say, show_json
+from .console import progress_bars
 from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time
 from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .results import show_result
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
-_ON_SCREEN = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")
 
 
 def _text_flag(flag: str, metavar: str, help: str) -> Any:
@@ -115,7 +114,4 @@ def compare(
         getattr(result, _WRITERS[path.suffix.lower()])(path)
     if report is not None:
         result.to_html(report)
-    if as_json:
-        show_json(json.loads(result.to_json()))
-    else:
-        say(f"{result._caption}\n\n{result._as_text(_ON_SCREEN)}")
+    show_result(result, as_json)

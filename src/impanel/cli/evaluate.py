@@ -2,12 +2,10 @@ from typing import Annotated
 
 import typer
 
-from .console import say, show_json, show_table
 from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
-from .options import File, Json, ModelFile, Report
-from .reading import ReadingFlags, with_reading_flags
-
-_HEADLINES = ("accuracy", "balanced_accuracy", "auc", "log_loss", "g_mean", "mcc", "cen")
+from .options import File, Json, ModelFile, Report, Weight
+from .reading import ReadingFlags, keywords, with_reading_flags
+from .results import show_result
 
 
 @with_reading_flags
@@ -19,6 +17,7 @@ def evaluate(
         str | None,
         typer.Option("--target", metavar="COL", help="The label column, if not as in training."),
     ] = None,
+    weight: Weight = None,
     positive: Positive = None,
     recall: Recall = None,
     precision: Precision = None,
@@ -29,28 +28,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a saved model on a labelled table, which should hold rows that it never saw."""
+    given = keywords(locals())
     from ..workflow.evaluate import evaluate
 
-    sheet = evaluate(
-        model_file,
-        file,
-        target=target,
-        positive=positive,
-        recall=recall,
-        precision=precision,
-        share=share,
-        threshold=threshold,
-        costs=costs,
-        report=report,
-        **vars(reading),
-    ).to_dict()
-    if as_json:
-        show_json(sheet)
-        return
-    say(sheet["verdict"], style="bold")
-    if decision := sheet["decision"]:
-        say(f"\nDecision: {decision['text']} {decision['tested_text']}")
-    say(f"\n{sheet['rows']:,} rows; the most common class has {sheet['majority_accuracy']:.2%}.\n")
-    show_table([{sheet["titles"][name]: sheet[name] for name in _HEADLINES}])
-    say()
-    show_table(sheet["classes"])
+    show_result(evaluate(model_file, file, **given), as_json)

@@ -16,10 +16,10 @@ def export(
 ) -> None:
     """Write a saved model as one ONNX graph, which runs without impanel."""
     from ..export import to_onnx
-    from ..storage.model_file import read_model
+    from ..workflow.inputs import open_model
 
     check_outputs([model_file], graph=output)
-    graph = to_onnx(read_model(model_file)[0], output)
+    graph = to_onnx(open_model(model_file), output)
     say(
         f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
         "does. Pass each column under its name; the outputs are label and probabilities."

@@ -8,17 +8,16 @@ import typer
 from ..errors import InputError, keeping_notes, note
 from ..methods import AUTO_METRICS, make_method, method_name
 from .cluster import on_cluster
-from .console import progress_bars, show_json, show_note
+from .console import progress_bars, show_note
 from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
 from .inspecting import NoBackground
 from .interrupt import stopping_on_interrupt
-from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, check_outputs
-from .overview import show_summary
+from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time
 from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .results import show_result
 from .suspects import Suspects, write_suspects
 
 DEFAULT_METHOD = "auto"
-_MOST_MEMBERS_SHOWN = 15
 
 MethodName = Annotated[
     str,
@@ -95,14 +94,14 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    from ..reports.summary import summarise
-    from ..storage.model_file import about_of, save
+    from .._files import check_outputs
+    from ..storage import save
     from ..tables.roles import columns_by_role
     from ..workflow.estimating import fit_and_estimate
 
     method = method_name(method)
     settings = _auto_settings(method, time, metric, text, exportable)
-    check_outputs([output, report, suspects], [file, *filter(None, [costs])])
+    check_outputs([file, costs], model=output, report=report, table=suspects)
     goal = Goal.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
@@ -124,17 +123,10 @@ def fit(
         show_note("The model is not saved. Add -o MODEL to keep it.")
     else:
         save(model, output, background=not no_background)
-    summary = summarise(model, about_of(model))
-    if report is not None:
-        from ..reports.of_model import write_fit_report
-
-        write_fit_report(report, model, summary, estimate, X)
+    result = model.report(report)
     if suspects is not None:
         write_suspects(model, estimate, X, y, suspects)
-    if as_json:
-        show_json(summary)
-    else:
-        show_summary(summary, _MOST_MEMBERS_SHOWN, with_notes=False)  # they were just printed
+    show_result(result, as_json, notes=False)  # they were just printed
     if unmet is not None:
         saved = " The model is saved without a decision: give one to `impanel predict`."
         raise InputError(f"{unmet}{saved if output else ''}")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from .._files import check_writable
 from ..errors import InputError
 
 
@@ -21,12 +20,27 @@ def _seconds(time: float | None) -> float | None:
     return time
 
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The table; - for standard input.")]
+File = Annotated[
+    str,  # since a Path would spoil a URL
+    typer.Argument(
+        metavar="FILE", help="A file, folder, pattern or database URL; - for standard input."
+    ),
+]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `impanel fit -o`.")]
 Target = Annotated[
     str,
     typer.Option(
         "--target", metavar="COL", help="The label column: a name, or a position such as -1."
+    ),
+]
+Weight = Annotated[
+    str | None,
+    typer.Option("--weight", metavar="COL", help="The column that says how much each row counts."),
+]
+BackgroundFile = Annotated[
+    str | None,
+    typer.Option(
+        "--background", metavar="FILE", help="Compare with these rows, in place of training's."
     ),
 ]
 Seed = Annotated[
@@ -52,15 +66,3 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Train on the Dask cluster at this address."
     ),
 ]
-
-
-def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
-    """Before any long work: each output can be written, and overwrites no other file in use."""
-    in_use = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path == Path("-"):
-            raise InputError("This output cannot go to standard output. Give a file name, not -.")
-        check_writable(path)
-        if path.resolve() in in_use:
-            raise InputError(f"Writing {path} would overwrite a file in use. Choose another name.")
-        in_use.add(path.resolve())

@@ -4,9 +4,8 @@ from typing import Annotated
 import typer
 
 from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
-from .inspecting import BackgroundFile, Reasons
-from .options import File, ModelFile
-from .reading import ReadingFlags, with_reading_flags
+from .options import BackgroundFile, File, ModelFile
+from .reading import ReadingFlags, keywords, with_reading_flags
 
 
 @with_reading_flags
@@ -40,7 +39,10 @@ def predict(
         bool | None,
         typer.Option("--per-class/--overall", help="Cover every class (the default), or all rows."),
     ] = None,
-    reasons: Reasons = None,
+    reasons: Annotated[
+        int | None,
+        typer.Option("--reasons", min=1, metavar="N", help="Add each row's N strongest columns."),
+    ] = None,
     background: BackgroundFile = None,
     positive: Positive = None,
     recall: Recall = None,
@@ -53,28 +55,9 @@ def predict(
     ] = False,
 ) -> None:
     """Predict the class of each row, or list the likeliest rows of one class."""
+    given = keywords(locals()) | {"output": output or "-"}
     from .._kernels.jit import one_off
     from ..workflow.predict import predict
 
     with one_off():
-        predict(
-            model_file,
-            file,
-            output=output or "-",
-            proba=proba,
-            explain=explain,
-            keep=keep,
-            top=top,
-            coverage=coverage,
-            per_class=per_class,
-            reasons=reasons,
-            background=background,
-            positive=positive,
-            recall=recall,
-            precision=precision,
-            share=share,
-            threshold=threshold,
-            costs=costs,
-            raw=raw,
-            **vars(reading),
-        )
+        predict(model_file, file, **given)

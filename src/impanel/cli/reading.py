@@ -33,6 +33,9 @@ class ReadingFlags:
         _flag("--na", "TEXT", "What marks a missing cell, in place of ? and NA. Repeatable."),
     ] = None
     sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook.")] = None
+    query: Annotated[
+        str | None, _flag("--query", "SQL", "The SQL to run, if FILE is a database.")
+    ] = None
     date_order: Annotated[
         str | None, _flag("--date-order", "ORDER", "How to read 01/02/03: dmy, mdy or ymd.")
     ] = None
@@ -52,11 +55,11 @@ class ReadingFlags:
 
         return ReadOptions(**vars(self))
 
-    def as_in_training(self, about: dict[str, Any]) -> "ReadingFlags":
-        """With the `--na` that earlier model files record beside the model, and not in it."""
-        if "na" not in about:
-            return self
-        return dataclasses.replace(self, na=[*about["na"], *(self.na or ())])
+
+def keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """Turn a command's own arguments, from `locals()`, into the keywords of its function."""
+    others = ("model_file", "file", "reading", "as_json")
+    return {name: flags[name] for name in flags if name not in others} | vars(flags["reading"])
 
 
 def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:

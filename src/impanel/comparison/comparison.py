@@ -1,16 +1,15 @@
 """The result of `compare`, with the ways to write it out."""
 
-import json
-import os
+from typing import Any
 
-from .._files import FileKind, replacing
 from ..reports import formats
+from ..reports.sections import Destination, Page, Result, written
 from .results import Results
 
-Destination = str | os.PathLike[str] | None
+_ON_SCREEN = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")
 
 
-class Comparison(Results):
+class Comparison(Results, Result):
     """Scores of methods on shared folds. Each `to_*` returns text, and writes it if given a path.
 
     Attributes
@@ -24,9 +23,9 @@ class Comparison(Results):
 
     def to_csv(self, path: Destination = None) -> str:
         """`scores`, with a row for each table, fold and method."""
-        return _written(formats.as_csv(self.scores), path)
+        return written(formats.as_csv(self.scores), path)
 
-    def to_json(self, path: Destination = None) -> str:
+    def to_dict(self) -> dict[str, Any]:
         """The verdict, the test, the summary and `scores`."""
         test = self.test and {
             "name": "friedman_holm" if self._many_tables else "corrected_t_test",
@@ -37,7 +36,7 @@ class Comparison(Results):
             "comparisons": formats.records(self.test.comparisons.reset_index()),
         }
         wilcoxon = self.wilcoxon and formats.records(self.wilcoxon.comparisons.reset_index())
-        whole = {
+        return {
             "verdict": self.verdict,
             "metric": self.metric,
             "positive": self._positive,
@@ -48,25 +47,20 @@ class Comparison(Results):
             "summary": formats.records(self.summary()),
             "scores": formats.records(self.scores),
         }
-        return _written(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", path)
 
     def to_markdown(self, path: Destination = None) -> str:
         """The table for a paper, with the best scores in bold, and the verdict."""
-        return _written(formats.as_markdown(self._sheet(), self._caption, self.verdict), path)
+        return written(formats.as_markdown(self._sheet(), self._caption, self.verdict), path)
 
     def to_latex(self, path: Destination = None) -> str:
         """The table for a paper, with the verdict in its caption. It needs `booktabs`."""
-        return _written(formats.as_latex(self._sheet(), f"{self._caption} {self.verdict}"), path)
+        return written(formats.as_latex(self._sheet(), f"{self._caption} {self.verdict}"), path)
 
-    def to_html(self, path: Destination = None) -> str:
-        """The report: one page that needs no other file."""
+    def to_text(self, *, notes: bool = True) -> str:
+        """The main scores, as narrow as a terminal, and then the verdict."""
+        return f"{self._caption}\n\n{self._as_text(_ON_SCREEN)}"
+
+    def _page(self) -> Page:
         from .report import comparison_page
 
-        return _written(comparison_page(self), path, "report")
-
-
-def _written(text: str, path: Destination, kind: FileKind = "table") -> str:
-    if path is not None:
-        with replacing(path, kind) as draft:
-            draft.write_text(text, encoding="utf-8", newline="")
-    return text
+        return comparison_page(self)

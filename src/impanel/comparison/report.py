@@ -1,28 +1,27 @@
 """The page of `compare`."""
 
-from functools import partial
 from typing import Any
 
 from ..estimation.verdict import p_text
 from ..reports.formats import Cell, Sheet, tables_by_method
-from ..reports.page import (
+from ..reports.plots.curves import MOST_CURVES, curve_pictures
+from ..reports.sections import (
+    Page,
+    Picture,
     Section,
     classes_text,
     columns_section,
     height_for,
-    picture,
-    render,
     sheet_of,
 )
-from ..reports.plots.curves import MOST_CURVES, draw_calibration, draw_precision_recall, draw_roc
 from .results import Results
 
 
-def comparison_page(result: Results) -> str:
+def comparison_page(result: Results) -> Page:
     tables, n_methods = result._tables, result.scores["method"].nunique()
     facts: dict[str, Any] = {"Folds": result._protocol}
     sections = [
-        Section("Scores", f"{result._caption} The best are in bold.", [result._sheet()]),
+        Section("Scores", [f"{result._caption} The best are in bold.", result._sheet()]),
         *_failures(result),
     ]
     if result._many_tables:
@@ -34,7 +33,7 @@ def comparison_page(result: Results) -> str:
         facts = _table_facts(table) | facts
         sections += [*_over_folds(result), *_test(result), columns_section(table["columns"])]
     title = f"{n_methods} method{'s' * (n_methods > 1)} on {subject}"
-    return render(title, result.verdict, facts, sections)
+    return Page(title, result.verdict, sections, facts)
 
 
 def _table_facts(table: dict[str, Any]) -> dict[str, str]:
@@ -54,31 +53,17 @@ def _over_folds(result: Results) -> list[Section]:
     # Methods without probabilities go last, so that the others keep their colours in calibration.
     best.sort(key=lambda name: not result._answers[name].is_proba)
     drawn = {name: result._answers[name] for name in best}
-    with_proba = {name: predictions for name, predictions in drawn.items() if predictions.is_proba}
-    positive, height = result._positive_class, height_for(len(best_first))
-    pictures = [
-        picture("Fold by fold", "Each dot is a fold, and each bar a mean.", result.plot, height),
-        picture(
-            "ROC curves",
-            "Nearer the top left is better. The areas pool the folds, so they can differ a "
-            "little from the table's means.",
-            partial(draw_roc, drawn, positive),
-        ),
-        picture(
-            "Precision and recall",
-            "Nearer the top right is better.",
-            partial(draw_precision_recall, drawn, positive),
-        ),
-        picture(
-            "Calibration",
-            "On the diagonal, probabilities can be taken at their word.",
-            partial(draw_calibration, with_proba, positive),
-        ),
-    ]
-    text = "Every point comes from rows that the method did not see."
+    height = height_for(len(best_first))
+    folds = Picture("Fold by fold", "Each dot is a fold, and each bar a mean.", result.plot, height)
+    text = (
+        "Every point comes from rows that the method did not see. The areas pool the folds, so "
+        "they can differ a little from the table's means."
+    )
     if len(best_first) > MOST_CURVES:
         text += f" The curves are of the best {MOST_CURVES} methods."
-    return [Section("Figures", text, pictures=pictures if with_proba else pictures[:-1])]
+    return [
+        Section("Figures", details=[text, folds, *curve_pictures(drawn, result._positive_class)])
+    ]
 
 
 def _over_tables(result: Results) -> list[Section]:
@@ -89,15 +74,17 @@ def _over_tables(result: Results) -> list[Section]:
             "apart; that test is stricter than the verdict's."
         )
         height = 1.2 + 0.3 * result._paired.shape[1]
-        ranks = picture("Critical difference", caption, result.plot, height)
-        sections = [Section("Ranks", pictures=[ranks])]
+        ranks = Picture("Critical difference", caption, result.plot, height)
+        sections = [Section("Ranks", details=[ranks])]
     times = tables_by_method(result.summary(), "fit_seconds", ceilings=result._oracles)
     about = [{"table": name, **_table_facts(table)} for name, table in result._tables.items()]
     return [
         *sections,
         *_test(result),
-        Section("Time", "Median seconds for one fit, on one core.", [times]),
-        Section("Tables", sheets=[sheet_of([{k.lower(): v for k, v in t.items()} for t in about])]),
+        Section("Time", details=["Median seconds for one fit, on one core.", times]),
+        Section(
+            "Tables", details=[sheet_of([{k.lower(): v for k, v in t.items()} for t in about])]
+        ),
     ]
 
 
@@ -119,7 +106,7 @@ def _test(result: Results) -> list[Section]:
         ["method", symbol, "p", "Holm's p", "significant"], [[*map(Cell, r)] for r in rows]
     )
     text += f", with Holm's correction. A positive {symbol} favours {test.control}."
-    return [Section(f"Against {test.control}", text, [sheet])]
+    return [Section(f"Against {test.control}", details=[text, sheet])]
 
 
 def _failures(result: Results) -> list[Section]:
@@ -128,4 +115,4 @@ def _failures(result: Results) -> list[Section]:
         {"method": method, "table": table, "folds": len(errors), "first error": errors.iloc[0]}
         for (method, table), errors in failed
     ]
-    return [Section("Failures", sheets=[sheet_of(rows)])] if rows else []
+    return [Section("Failures", [sheet_of(rows)])] if rows else []

@@ -32,16 +32,13 @@ class Gains:
                 f"No held-out row is {label!r}, so there is nothing to choose a threshold on. "
                 "Give a threshold, or fit on more rows of that class."
             )
-        negated, level = np.unique(-rows.support[:, positive], return_inverse=True)
-        flagged = np.cumsum(np.bincount(level, rows.row_weights))
-        caught = np.cumsum(np.bincount(level, rows.row_weights * (rows.y == positive)))
-        midway = np.append(-(negated[:-1] + negated[1:]) / 2, 0)
+        ranking = rows.ranking(positive)
+        support, flagged = ranking.support, ranking.flagged
+        midway = np.append((support[:-1] + support[1:]) / 2, 0)
         # Between neighbouring floats the midpoint is one of the two.
-        thresholds = np.where(np.append(midway[:-1] > -negated[1:], True), midway, -negated)
-        counts = np.cumsum(np.bincount(level))
-        return cls(
-            label, thresholds, counts, flagged / flagged[-1], caught / caught[-1], caught / flagged
-        )
+        thresholds = np.where(np.append(midway[:-1] > support[1:], True), midway, support)
+        counts, share = np.cumsum(np.bincount(ranking.level)), flagged / flagged[-1]
+        return cls(label, thresholds, counts, share, ranking.recall, ranking.precision)
 
     def place_for(self, goal: str, wanted: float) -> int:
         if goal == "recall":

@@ -54,6 +54,11 @@ def skill(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
     return cost | {"auc": ranking} | details
 
 
+def ranks_better_than_chance(found: dict[str, Any]) -> bool:
+    """Whether the result of `skill` shows any knowledge, even if too little to lower a cost."""
+    return found.get("auc", found)["significant"]
+
+
 def _ranked_classes(rows: Predictions) -> list[int]:
     counts = np.bincount(rows.y[rows.row_weights > 0], minlength=rows.support.shape[1])
     if len(labels := np.flatnonzero(counts >= _FEWEST_ROWS_OF_A_CLASS)) < 2:
@@ -71,10 +76,11 @@ def _auc(estimate: Estimate, labels: list[int], widening: float) -> Interval:
     for label in labels:
         is_own = rows.y == label
         own, other = (side / side.sum() for side in (weight * is_own, weight * ~is_own))
-        level = np.unique(rows.support[:, label], return_inverse=True)[1]
-        outranks = _share_below(other, level)
-        areas.append(area := float(own @ outranks))
-        influence += own * (outranks - area) + other * (1 - _share_below(own, level) - area)
+        ranking = rows.ranking(label)
+        outranks = ranking.outranked[ranking.level]
+        own_above = (ranking.recall - ranking.own / (2 * ranking.own.sum()))[ranking.level]
+        areas.append(area := ranking.roc_area())
+        influence += own * (outranks - area) + other * (own_above - area)
         variance = np.square(own - other).sum() / 12
         if groups is not None:  # a few groups of one class each are easily ranked right by luck
             sizes = np.bincount(groups)
@@ -86,12 +92,6 @@ def _auc(estimate: Estimate, labels: list[int], widening: float) -> Interval:
     most_rows = 0.25 * max(len(labels) - 1, 1) / float(np.mean(chance_variances))
     area = float(np.mean(areas))
     return of_proportion(estimate, area, influence / len(labels), most_rows, widening)
-
-
-def _share_below(weight: Floats, level: Any) -> Floats:
-    """For each row, the weight at lower levels and half of that at its own."""
-    at_level = np.bincount(level, weight)
-    return (np.cumsum(at_level) - at_level / 2)[level]
 
 
 def _accuracy(estimate: Estimate, widening: float) -> dict[str, Any]:
@@ -154,7 +154,7 @@ def _ranking_of(estimate: Estimate, label: int) -> dict[str, Any]:
 
 def in_top(rows: Predictions, label: int, share: float) -> Floats:
     """How much of each row is in the `share` ranked highest for a class. Tied rows divide it."""
-    level = np.unique(-rows.support[:, label], return_inverse=True)[1]
-    at_level = np.bincount(level, rows.row_weights)
-    room = share * at_level.sum() - (np.cumsum(at_level) - at_level)
-    return np.clip(room / np.where(at_level > 0, at_level, 1), 0, 1)[level]
+    ranking = rows.ranking(label)
+    at_level, flagged = ranking.own + ranking.others, ranking.flagged
+    room = share * flagged[-1] - (flagged - at_level)
+    return np.clip(room / np.where(at_level > 0, at_level, 1), 0, 1)[ranking.level]

@@ -1,12 +1,13 @@
-"""Gives every classifier `explain` and `drift`."""
+"""Gives every classifier `explain`, `drift` and `report`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from .._parallel import map_blocks
 from .._typing import Floats, Ints, Seed, TableLike
@@ -20,6 +21,9 @@ from .drift import DriftCheck, Findings
 from .explainer import Explainer
 from .explanation import Explanation
 from .profile import Profile
+
+if TYPE_CHECKING:
+    from ..reports.of_model import ModelReport
 
 _GIVE_ROWS = "Give some of its training rows with --background FILE (in Python, background=)."
 
@@ -43,7 +47,7 @@ class InspectionMixin:
         not causes. A row takes some thousands of predictions, and depends on no other row.
         """
         table = self.encode(X)
-        return Explanation.of(self._explainer(background, random_state), table, self.classes_)
+        return Explanation.of(self.explainer(background, random_state), table, self.classes_)
 
     def drift(self, X: TableLike, *, background: TableLike = None) -> pd.DataFrame:
         """How the rows differ from the training table, or from the rows `background`.
@@ -52,48 +56,58 @@ class InspectionMixin:
         change that is both significant and sizeable, and `change` describes it. Those come
         first, in the order of `reliance`, the column's share in the model's predictions.
         """
-        table, check = self.encode(X), self._drift_check(background)
-        check.add(table, self._count_predicted(table))
-        return Findings(check).frame(self._reliance_or_that_on(background), self.classes_)
+        return self.find_drift([X], background)[1]
+
+    def report(self, path: Any = None) -> "ModelReport":
+        """Say whether the model is any good, what to do with it, and how it is made.
+
+        The result prints what `impanel show` prints, and has `to_dict()` and `to_html(path)`.
+        Given a `path`, its page is written there: the page of `impanel fit --report`.
+        """
+        from ..reports.of_model import ModelReport
+
+        check_is_fitted(self)
+        report = ModelReport(self)  # type: ignore[arg-type]
+        if path is not None:
+            report.to_html(path)
+        return report
+
+    def find_drift(
+        self, chunks: Iterable[TableLike], background: TableLike = None
+    ) -> tuple[Findings, pd.DataFrame]:
+        """Check rows that come a chunk at a time. Return the findings, and the frame of `drift`."""
+        check = self._drift_check(background)
+        for table in map(self.encode, chunks):
+            check.add(table, self._count_predicted(table))
+        if (reliance := self.reliance()) is None:
+            reliance = self.explainer(_sample(self.encode(background), MOST_ROWS)).reliance()
+        return (findings := Findings(check)), findings.frame(reliance, self.classes_)
 
     def reliance(self) -> Floats | None:
         """Each used column's share in the model's predictions, or None if that cannot be told."""
         record = self.record_
         if record.reliance is None and record.background is not None:
-            record.reliance = self._explainer().reliance()  # only now, so that folds never pay
+            record.reliance = self.explainer().reliance()  # only now, so that folds never pay
         return record.reliance
-
-    def _relied_on(self, most: int) -> dict[str, float]:
-        """The largest shares of `reliance`, by the names of their columns."""
-        if (reliance := self.reliance()) is None:
-            return {}
-        shares = pd.Series(reliance, self.schema_.used_names)
-        return shares[shares > 0].nlargest(most).to_dict()
 
     def _without_background(self) -> Self:
         bare = copy(self)
         bare.record_ = replace(self.record_, reliance=self.reliance(), background=None)
         return bare
 
-    def _reliance_or_that_on(self, background: TableLike) -> Floats:
-        if (reliance := self.reliance()) is not None:
-            return reliance
-        return self._explainer_against(_sample(self.encode(background), MOST_ROWS)).reliance()
-
-    def _explainer(self, background: TableLike = None, random_state: Seed = 0) -> Explainer:
+    def explainer(self, background: TableLike = None, random_state: Seed = 0) -> Explainer:
+        """Return what explains rows against the rows `background`, or against the model's own."""
         if background is not None:
-            given = self.encode(background)
-            if len(given) > MAX_BACKGROUND_ROWS:
+            if (n_given := len(reference := self.encode(background))) > MAX_BACKGROUND_ROWS:
                 note(
-                    f"Drew {MAX_BACKGROUND_ROWS} of the background's {len(given):,} rows. "
+                    f"Drew {MAX_BACKGROUND_ROWS} of the background's {n_given:,} rows. "
                     "Fewer are quicker."
                 )
-            return self._explainer_against(_sample(given, MAX_BACKGROUND_ROWS), random_state)
-        if (kept := self.record_.background) is None:
+            reference = _sample(reference, MAX_BACKGROUND_ROWS)
+        elif self.record_.background is not None:
+            reference = self.record_.background.table(self.schema_)
+        else:
             raise InputError(f"The model's file holds no rows to explain against. {_GIVE_ROWS}")
-        return self._explainer_against(kept.table(self.schema_), random_state)
-
-    def _explainer_against(self, reference: Table, random_state: Seed = 0) -> Explainer:
         n_jobs, seed = getattr(self, "n_jobs", None), seed_from(random_state)
         return Explainer(self._proba, len(self.classes_), reference, seed, n_jobs)
 

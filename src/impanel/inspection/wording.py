@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats
-from ..estimation.verdict import percent
 from ..tables.cells import spelling
 from ..tables.notation.record import DURATION, TRUTH
 from ..tables.schema import Schema, Table
@@ -13,7 +12,6 @@ from .profile import source_column
 
 NOT_CAUSES = "This describes the model, not causes: it is no promise of what a change would do."
 _LONGEST_TEXT = 60
-_ROWS_TO_TELL = 200
 
 
 def value_text(schema: Schema, column: int, value: float) -> str:
@@ -55,29 +53,3 @@ def strongest_words(words: dict[str, Floats], label: int, towards: float, most: 
     least = max([0.1 * push for push in pushes.values()] + [0.0])
     strongest = sorted(pushes, key=lambda word: -pushes[word])[:most]
     return ", ".join(f'"{word}"' for word in strongest if pushes[word] > least)
-
-
-def drift_headline(frame: pd.DataFrame, n_rows: int, background: str | None) -> str:
-    """Of the frame that `drift` returns."""
-    columns = frame[frame["reliance"].notna()]
-    changed, against = columns[columns["drifted"]], background or "the training table"
-    rows = f"{n_rows:,} row{'s' * (n_rows != 1)}"
-    if len(changed):
-        return (
-            f"Drift in {rows}: {len(changed):,} of {len(columns):,} "
-            f"column{'s' * (len(columns) != 1)}, with "
-            f"{percent(changed['reliance'].sum())} of the model's reliance, "
-            f"{'differs' if len(changed) == 1 else 'differ'} from {against}."
-        )
-    if frame["drifted"].any():
-        return f"Drift in {rows}: the predicted classes have shifted, though no one column has."
-    doubt = " So few rows show only a gross change." if n_rows < _ROWS_TO_TELL else ""
-    return f"No drift found in {rows}, against {against}.{doubt}"
-
-
-def drift_rows(frame: pd.DataFrame) -> list[dict[str, str]]:
-    """Rows of that frame, to be read."""
-    return [
-        {"column": name, "reliance": "" if np.isnan(share) else percent(share), "change": change}
-        for name, share, change in frame[["column", "reliance", "change"]].itertuples(index=False)
-    ]

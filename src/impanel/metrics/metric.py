@@ -10,7 +10,7 @@ import numpy as np
 from .._typing import Floats, Ints
 from ..errors import check_choice
 from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
-from .predictions import Predictions
+from .predictions import Predictions, Ranking
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
 COST = "cost"
@@ -64,33 +64,18 @@ def _log_loss(rows: Predictions) -> float:
     return np.average(-np.log(on_truth), weights=rows.weight)
 
 
-def _area(area: Callable[..., float], rows: Predictions, positive: int | None) -> float:
-    """`area` takes the weights of one class and of the rest at each level of support, rising."""
-    weight = rows.row_weights
+def _area(area: Callable[[Ranking], float], rows: Predictions, positive: int | None) -> float:
+    """The area under a curve of the `positive` class, or its mean over the classes."""
     present = np.flatnonzero(rows.class_totals).tolist()
     if len(present) < 2 or positive not in (None, *present):
         return np.nan
-    areas = []
-    for label in present if positive is None else [positive]:
-        _, level = np.unique(rows.support[:, label], return_inverse=True)
-        own = weight * (rows.y == label)
-        areas.append(area(np.bincount(level, own), np.bincount(level, weight - own)))
-    return float(np.mean(areas))
-
-
-def _roc_area(positives: Floats, negatives: Floats) -> float:
-    outranked = np.cumsum(negatives) - negatives / 2  # a tie counts half
-    return float(positives @ outranked / (positives.sum() * negatives.sum()))
-
-
-def _precision_area(positives: Floats, negatives: Floats) -> float:
-    caught, flagged = (np.cumsum(counts[::-1]) for counts in (positives, positives + negatives))
-    return float(positives[::-1] @ (caught / np.where(flagged > 0, flagged, 1)) / caught[-1])
+    labels = present if positive is None else [positive]
+    return float(np.mean([area(rows.ranking(label)) for label in labels]))
 
 
 def _auc(rows: Predictions, positive: int | None) -> float:
     is_pair = positive is None and rows.support.shape[1] == 2  # both classes have one area
-    return _area(_roc_area, rows, 1 if is_pair else positive)
+    return _area(Ranking.roc_area, rows, 1 if is_pair else positive)
 
 
 def _retrieval(precision_part: float, rows: Predictions, positive: int | None) -> float:
@@ -130,7 +115,7 @@ AUC = Metric("auc", "AUC", _auc, judges_labels=False, per_class=True)
 AVERAGE_PRECISION = Metric(
     "average_precision",
     "average precision",
-    partial(_area, _precision_area),
+    partial(_area, Ranking.average_precision),
     judges_labels=False,
     per_class=True,
 )

@@ -2,13 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._parallel import block_property
 from .._typing import Floats, Ints
 from .confusion import confusion
+
+
+class Ranking(NamedTuple):
+    """Rows in levels of equal support for one class, from the highest level down."""
+
+    support: Floats  # of each level
+    level: Ints  # of each row
+    own: Floats  # each level's weight of rows of the class
+    others: Floats  # and its weight of all other rows
+
+    @property
+    def flagged(self) -> Floats:
+        """The weight of the rows at each level or above."""
+        return np.cumsum(self.own + self.others)
+
+    @property
+    def recall(self) -> Floats:
+        """The share of the class that is at each level or above."""
+        caught = np.cumsum(self.own)
+        return caught / caught[-1]
+
+    @property
+    def precision(self) -> Floats:
+        """The class's share of the rows at each level or above."""
+        flagged = self.flagged
+        return np.cumsum(self.own) / np.where(flagged > 0, flagged, 1)
+
+    @property
+    def outranked(self) -> Floats:
+        """The share of the other rows that is below each level. A tie counts half."""
+        return 1 - (np.cumsum(self.others) - self.others / 2) / self.others.sum()
+
+    def roc_area(self) -> float:
+        return float(self.own @ self.outranked / self.own.sum())
+
+    def average_precision(self) -> float:
+        return float(self.own @ self.precision / self.own.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +94,13 @@ class Predictions:
     def rarer_of_two(self) -> int | None:
         totals = self.class_totals
         return int(totals[1] <= totals[0]) if len(totals) == 2 and totals.all() else None
+
+    def ranking(self, label: int) -> Ranking:
+        """Rank the rows by their support for one class. Every curve and area comes from this."""
+        negated, level = np.unique(-self.support[:, label], return_inverse=True)
+        weight, is_own = self.row_weights, self.y == label
+        own, others = (np.bincount(level, weight * side) for side in (is_own, ~is_own))
+        return Ranking(-negated, level, own, others)
 
     def always(self, label: int) -> Self:
         """The same rows, all given one class."""

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
+from .._files import printable
 from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import METRICS, Metric
 
@@ -17,6 +18,7 @@ TIMES = {
     for name in ("fit_seconds", "predict_seconds")
 }
 MEASURES = METRICS | TIMES
+_NUMBER = re.compile(r"[-+]?\d")
 _LATEX_WORDS = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -121,14 +123,18 @@ def as_csv(scores: pd.DataFrame) -> str:
 
 
 def as_text(sheet: Sheet) -> str:
-    """Names on the left and numbers on the right, never folded, however narrow the terminal."""
-    rows = [sheet.headings, *([cell.text for cell in row] for row in sheet.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for name, *cells in rows:
-        numbers = [" " * (w - cell_len(x)) + x for x, w in zip(cells, widths[1:], strict=True)]
-        lines.append("  ".join([set_cell_size(name, widths[0]), *numbers]))
-    return "\n".join(lines)
+    """Lay out words on the left and numbers on the right, never folded on any screen."""
+    columns = []
+    for place, heading in enumerate(sheet.headings):
+        texts = [heading, *(row[place].text for row in sheet.rows)]
+        texts = [printable(re.sub(r"[\t\n]", " ", text)) for text in texts]
+        width = max(map(cell_len, texts))
+        is_numeric = (
+            place and place not in sheet.long_columns and any(map(_NUMBER.match, texts[1:]))
+        )
+        gaps = [(text, " " * (width - cell_len(text))) for text in texts]
+        columns.append([gap + text if is_numeric else text + gap for text, gap in gaps])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def as_markdown(sheet: Sheet, caption: str, verdict: str) -> str:

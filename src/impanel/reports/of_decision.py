@@ -1,5 +1,6 @@
 """The part of a model's report that says whom to act on."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -12,9 +13,9 @@ from ..errors import without_notes
 from ..estimation.verdict import percent
 from ..metrics.predictions import Predictions
 from .formats import Cell, Sheet
-from .page import Section, picture
 from .plots.curves import MOST_CURVES
 from .plots.gains import draw_gains, draw_triage
+from .sections import Block, Picture
 
 _SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 _COVERAGES = (0.8, 0.9, 0.95, 0.99, 0.995)
@@ -22,29 +23,25 @@ _FEWEST_FLAGGED = 10
 _GAINS_CAPTION = "The sooner a curve rises, the fewer rows need action to reach the class."
 
 
-def decision_section(
-    text: str,
-    rows: Predictions,
-    positive: int | None,
-    decision: Decision | None,
-    held_out: Predictions | None,
-) -> Section:
-    """`rows` are scored. Prediction sets are chosen on `held_out`, as the model would."""
+def decision_details(
+    rows: Predictions, positive: int | None, decision: Decision | None, held_out: Predictions | None
+) -> Iterator[Block]:
+    """Show what other decisions would do on `rows`. Sets are chosen on `held_out`, as always."""
     totals = rows.class_totals
     if positive is None or not 0 < totals[positive] < totals.sum():
-        return _among_many(text, rows, held_out)
+        yield from _among_many(rows, held_out)
+        return
     gains, marked = Gains.of(rows, positive), None
     if decision is not None:
-        flagged = rows.predicted == positive
-        marked = flagged.mean(), flagged[rows.y == positive].mean()
+        flagged = rows.row_weights * (rows.predicted == positive)
+        marked = flagged.sum() / totals.sum(), flagged[rows.y == positive].sum() / totals[positive]
     chosen = decision.threshold if decision and decision.positive == positive else None
-    chart = picture("Gains", _GAINS_CAPTION, partial(draw_gains, [gains], marked))
-    how = (
+    yield (
         f"Each line of the table flags the rows whose probability of {gains.label!r} reaches its "
         "threshold. To use one, pass --threshold to impanel predict."
     )
-    sheet = _thresholds(gains, rows.support[:, positive], chosen)
-    return Section("Decision", [text, how], [sheet], [chart], side_by_side=True)
+    yield _thresholds(gains, rows.support[rows.row_weights > 0, positive], chosen)
+    yield Picture("Gains", _GAINS_CAPTION, partial(draw_gains, [gains], marked))
 
 
 def _thresholds(gains: Gains, proba: Any, chosen: float | None) -> Sheet:
@@ -68,38 +65,29 @@ def _thresholds(gains: Gains, proba: Any, chosen: float | None) -> Sheet:
     return Sheet(headings, [cells(place) for place in sorted(lines)])
 
 
-def _among_many(text: str, rows: Predictions, held_out: Predictions | None) -> Section:
+def _among_many(rows: Predictions, held_out: Predictions | None) -> Iterator[Block]:
     totals = rows.class_totals
     commonest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_CURVES)]
     is_cut = len(commonest) < np.count_nonzero(totals)
     some = f" These are the {MOST_CURVES} commonest." if is_cut else ""
     gains = [Gains.of(rows, label) for label in sorted(commonest)]
-    pictures = [
-        picture(
-            "Leaving unsure rows to a person",
-            "The fewer rows it answers, the more often the model should be right.",
-            partial(draw_triage, rows),
-        ),
-        picture("Gains", _GAINS_CAPTION + some, partial(draw_gains, gains)),
-    ]
+    yield Picture(
+        "Leaving unsure rows to a person",
+        "The fewer rows it answers, the more often the model should be right.",
+        partial(draw_triage, rows),
+    )
+    yield Picture("Gains", _GAINS_CAPTION + some, partial(draw_gains, gains))
     if held_out is None:
-        return Section("Decision", text, pictures=pictures)
+        return
     lines = []
     for coverage in _COVERAGES:
         with without_notes():
-            least = cutoffs(held_out, coverage)[0]
-        if least:
-            outcome = set_outcome(rows, np.full(len(totals), least))
-            shares = [outcome[name] for name in ("coverage", "unsure", "right_when_sure")]
-            lines.append(
-                [
-                    Cell(f"{coverage:g}"),
-                    *(Cell("-" if x is None else percent(x, 1)) for x in shares),
-                ]
-            )
-    how = (
+            outcome = set_outcome(rows, cutoffs(held_out, coverage))
+        shares = [outcome[name] for name in ("coverage", "unsure", "right_when_sure")]
+        texts = ["-" if share is None else percent(share, 1) for share in shares]
+        lines.append([*map(Cell, [f"{coverage:g}", *texts])])
+    yield (
         "With --coverage, impanel predict gives each row a set of classes, and marks it unsure "
-        "unless the set holds exactly one. For one class's thresholds, pass --positive."
+        "if the set holds several. For one class's thresholds, pass --positive."
     )
-    headings = ["coverage", "set holds the truth", "rows unsure", "right on the rest"]
-    return Section("Decision", [text, how], [Sheet(headings, lines)] if lines else [], pictures)
+    yield Sheet(["coverage", "set holds the truth", "rows unsure", "right on the rest"], lines)

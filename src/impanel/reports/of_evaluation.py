@@ -1,44 +1,139 @@
-"""What `evaluate` returns."""
+"""What `evaluate` returns: a model's scores on labelled rows, and what they mean."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import isnan
 from typing import Any
 
-from .._typing import Floats, TableLike
+import numpy as np
+import pandas as pd
+
+from .._typing import Floats
 from ..ensembles.base import TableClassifier
-from ..estimation.estimate import Estimate
-from .predictions import predictions_of
-from .summary import estimate_on_test, summarise_test
+from ..estimation.estimate import Estimate, against_class_shares
+from ..estimation.skill import skill
+from ..estimation.verdict import percent, verdict
+from ..metrics.metric import METRICS, all_scores, cost_metric
+from . import of_model
+from .formats import cell_text
+from .predictions import predictions_of, scores_by_class
+from .sections import Page, Picture, Result, Section, classes_text, columns_section, height_for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """A model's scores on labelled rows."""
+class Evaluation(Result):
+    """A model's scores on labelled rows.
 
-    model: TableClassifier
-    X: TableLike
-    y: Any
-    estimate: Estimate
-    title: str
+    Attributes
+    ----------
+    verdict : str
+        Whether the model has skill on these rows, in plain words.
+    scores : dict
+        Every metric by name. One that these rows leave undefined is None.
+    notes : list of str
+        Every warning from reading and predicting the rows.
+    """
+
+    verdict: str
+    scores: dict[str, float | None]
     notes: list[str]
+    _model: TableClassifier
+    _X: pd.DataFrame
+    _y: pd.Series
+    _estimate: Estimate
+    _skill: dict[str, Any]
+    _title: str
 
     @classmethod
     def of(
         cls,
         model: TableClassifier,
-        X: TableLike,
-        y: Any,
+        X: pd.DataFrame,
+        y: pd.Series,
         weight: Floats | None,
         title: str,
         notes: list[str],
     ) -> "Evaluation":
-        rows = replace(predictions_of(model, X, y), weight=weight)
-        return cls(model, X, y, estimate_on_test(model, rows), title, notes)
+        rows, positive = predictions_of(model, X, y, weight), model.named_positive_
+        estimate = against_class_shares(rows)
+        # A model that was fitted to lower a cost is judged on that cost.
+        costs = (model.estimate_ or {}).get("skill", {}).get("costs")
+        if costs is not None and len(costs) == len(rows.classes):
+            estimate = replace(estimate, metric=cost_metric(np.array(costs)))
+        found = skill(estimate, positive)
+        scores = {name: None if isnan(x) else x for name, x in all_scores(rows, positive).items()}
+        return cls(verdict(found), scores, notes, model, X, y, estimate, found, title)
 
     def to_dict(self) -> dict[str, Any]:
-        return summarise_test(self.model, self.estimate, self.notes)
+        rows, positive = self._estimate.panel, self._model.named_positive_
+        return {
+            "rows": len(rows.y),
+            **self.scores,
+            "positive": None if positive is None else rows.classes[positive],
+            "titles": self._titles,
+            "majority_accuracy": self._majority_share,
+            "classes": scores_by_class(rows),
+            "confusion": rows.matrix.astype(int if rows.weight is None else float).tolist(),
+            "skill": self._skill,
+            "verdict": self.verdict,
+            "decision": self._decision,
+            "notes": self.notes,
+        }
 
-    def to_html(self, path: Any) -> None:
-        from .of_model import write_evaluation_report
+    def _page(self) -> Page:
+        model, rows, decision = self._model, self._estimate.panel, self._decision
+        text = None if decision is None else f"{decision['text']} {decision['tested_text']}".strip()
+        scores = {self._titles[name]: cell_text(score) for name, score in self.scores.items()}
+        positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
+        notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
+        sections = [
+            of_model.notes_section(notes).only_on_the_page(),
+            of_model.decision_section(model, text, self._skill, rows),
+            Section("Which columns matter", details=self._importance()),
+            Section(
+                "Scores", [scores, of_model.class_sheet(rows)], of_model.curves(rows, positive)
+            ),
+            of_model.panel_section(model).only_on_the_page(),
+            of_model.method_section(model).only_on_the_page(),
+            columns_section(of_model.columns_of(model)),
+        ]
+        facts = {
+            "Rows": f"{len(rows.y):,}" + ", each counted by its weight" * (rows.weight is not None),
+            "Classes": classes_text(rows.classes),
+            "Share of the most common class": percent(self._majority_share, 2),
+        }
+        return Page(self._title, self.verdict, sections, facts, not self._skill["significant"])
 
-        sheet = self.to_dict()
-        write_evaluation_report(path, self.model, sheet, self.estimate, self.X, self.y, self.title)
+    @property
+    def _titles(self) -> dict[str, str]:
+        rows, positive = self._estimate.panel, self._model.named_positive_
+        return {name: metric.of_class(positive).title_for(rows) for name, metric in METRICS.items()}
+
+    @property
+    def _majority_share(self) -> float:
+        totals = self._estimate.panel.class_totals
+        return float(totals.max() / totals.sum())
+
+    @cached_property
+    def _decision(self) -> dict[str, Any] | None:
+        """The model's decision as plain data, with what it does on these rows."""
+        if (decision := self._model.decision_) is None:
+            return None
+        tested = decision.outcome(self._estimate)
+        text = decision.outcome_text(tested, self._model.class_names_)
+        found = {"tested": tested, "tested_text": f"On this table it {text}." if text else ""}
+        return (of_model.decision_of(self._model) or {}) | found
+
+    def _importance(self) -> Iterator[Picture]:
+        from .plots.canvas import MOST_BARS
+        from .plots.importance import plot_importance
+
+        weight = self._estimate.panel.weight
+        yield Picture(
+            "Shuffling one column",
+            "What is lost when one column is shuffled. Columns that repeat each other both look "
+            "unimportant.",
+            partial(plot_importance, self._model, self._X, self._y, sample_weight=weight),
+            height_for(min(len(self._model.schema_.used), MOST_BARS)),
+        )

@@ -1,108 +1,231 @@
-"""The page of `explain`, and the section on columns in the page of `fit`."""
+"""What `explain` returns: why one row gets its answer, or what each column does to many rows."""
 
-import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from .._typing import TableLike
 from ..ensembles.base import TableClassifier
 from ..errors import listed
+from ..estimation.verdict import percent
 from ..inspection.effects import Effect, effects_of
-from ..inspection.summary import column_records, explain_roughly, rows_to_explain
-from ..inspection.wording import NOT_CAUSES
+from ..inspection.explainer import Explainer
+from ..inspection.explanation import Explanation
+from ..inspection.wording import NOT_CAUSES, describe_cell, signed
 from ..tables.cells import CATEGORY, TEXT
-from ..tables.schema import take
-from .explanations import class_to_show, row_headline, rows_text
-from .page import Picture, Section, height_for, picture, render, sheet_of, write_page
-from .plots.canvas import MOST_BARS, draw_bars, drawing, plain
-from .plots.explanation import draw_effect, draw_signed_bars, draw_waterfall
+from ..tables.schema import Table
+from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Result, Section, height_for, sheet_of
 
-_EFFECTS_DRAWN, _EFFECTS_DRAWN_IN_FIT, _ROWS_IN_FIT = 8, 5, 150
+_MOST_SHOWN, _MOST_WORDS = 15, 8
+_EFFECTS_DRAWN, _EFFECTS_DRAWN_OF_A_MODEL = 8, 5
+_MOST_VALUES = 20_000_000
 _MARKS = {
     CATEGORY: "Bars are means over the rows counted in brackets.",
     TEXT: "Bars are what a word adds in the mean row, so common words count for more.",
 }
 
 
-def write_explanation_report(
-    path: str | os.PathLike[str],
-    effects: list[Effect],
-    examples: list[dict[str, Any]],
-    n_rows: int,
-    title: str,
-) -> None:
-    names = [effect.name for effect in effects[:3] if effect.importance]
-    headline = f"The model relies most on {listed(names)}." if names else "No column has an effect."
-    facts = {"Explained": rows_text(len(effects[0].contributions), n_rows)}
-    sections = [
-        _effects_section("What each column does", effects, _EFFECTS_DRAWN),
-        Section(
-            "Single rows",
-            "Each starts from the mean probability of the reference rows, a sample that stands "
-            "for the training table unless you gave your own.",
-            pictures=[one for record in examples for one in _row_pictures(record)],
-        ),
-    ]
-    write_page(path, render(f"Reasons of {title}", headline, facts, sections))
+@dataclass(frozen=True, eq=False, repr=False)
+class RowReasons(Result):
+    """How one row comes to its probability of one class."""
 
+    _record: dict[str, Any]
+    _title: str
 
-def write_row_report(path: str | os.PathLike[str], record: dict[str, Any], title: str) -> None:
-    rows = [{k: cell for k, cell in one.items() if k != "words"} for one in record["columns"]]
-    sections = [
-        Section("Why", NOT_CAUSES, pictures=_row_pictures(record)),
-        Section("Every column with an effect", sheets=[sheet_of(rows)] if rows else []),
-    ]
-    write_page(path, render(f"Reasons of {title}", row_headline(record), {}, sections))
+    @classmethod
+    def of(
+        cls,
+        model: TableClassifier,
+        explainer: Explainer,
+        row: pd.DataFrame,
+        label: int | None,
+        title: str,
+    ) -> "RowReasons":
+        """`row` is indexed by its position. With no `label`, its predicted class is explained."""
+        table, schema = model.encode(row), model.schema_
+        predicted = int(model.decide(model.predict_proba(table))[0])
+        label = predicted if label is None else label
+        explanation = Explanation.of(explainer, table, model.classes_)
+        values, base = explanation.values[0, schema.used, label], explanation.base_values[0, label]
+        columns = []
+        for j in np.argsort(-np.abs(values), kind="stable")[: np.count_nonzero(values)].tolist():
+            name, cell = schema.used_names[j], describe_cell(table, 0, j)
+            columns.append({"column": name, "value": cell, "contribution": float(values[j])})
+            if words := explanation.words[0].get(name):
+                pushes = [(word, float(of[label])) for word, of in words.items() if of[label]]
+                pushes.sort(key=lambda pair: -abs(pair[1]))
+                columns[-1]["words"] = dict(pushes[:_MOST_WORDS])
+        record = {
+            "row": int(row.index[0]) + 1,
+            "prediction": model.class_names_[predicted],
+            "class": model.class_names_[label],
+            "probability": float(base + values.sum()),
+            "base_value": float(base),
+            "columns": columns,
+        }
+        return cls(record, title)
 
-
-def reliance_section(model: TableClassifier, X: TableLike) -> Section:
-    """From some of the training rows `X`."""
-    most = rows_to_explain(model.schema_, len(model.classes_), _ROWS_IN_FIT)
-    table = model.encode(take(X, np.random.default_rng(0).permutation(X.shape[0])[:most]))
-    explanation = explain_roughly(model._explainer(), table, model.classes_)
-    effects = effects_of(explanation, class_to_show(model), MOST_BARS)
-    return _effects_section("What the model relies on", effects, _EFFECTS_DRAWN_IN_FIT)
-
-
-def _effects_section(title: str, effects: list[Effect], n_drawn: int) -> Section:
-    rows = column_records(effects[:MOST_BARS])
-    pictures = [
-        picture(
-            row["column"],
-            f"{row['class']!r} goes {row['direction']}. {_MARKS.get(one.kind, 'Dots are rows.')}",
-            partial(draw_effect, one),
+    @property
+    def verdict(self) -> str:
+        """The row's class and probability, in plain words."""
+        record = self._record
+        return (
+            f"Row {record['row']:,} is predicted {record['prediction']!r}. Its probability of "
+            f"{record['class']!r} is {percent(record['probability'])}, against "
+            f"{percent(record['base_value'])} for the reference rows."
         )
-        for one, row in zip(effects[:n_drawn], rows, strict=False)
-        if one.importance
-    ]
-    if len(effects) > 1:
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._record
+
+    def _page(self) -> Page:
+        columns = self._record["columns"]
+        rows = [{key: one[key] for key in ("column", "value", "contribution")} for one in columns]
+        shown, rest = rows[:_MOST_SHOWN], [row["contribution"] for row in rows[_MOST_SHOWN:]]
+        if rest:
+            shown.append({"column": f"{len(rest):,} more", "value": "", "contribution": sum(rest)})
+        why: list[Block] = [sheet_of(shown)] if shown else []
+        for one in (one for one in columns[:_MOST_SHOWN] if one.get("words")):
+            words = ", ".join(f'"{word}" ({signed(x)})' for word, x in one["words"].items())
+            why.append(f"Words of {one['column']}: {words}")
+        sections = [
+            Section("Why", [*why, NOT_CAUSES], self._pictures()),
+            Section("Every column with an effect", details=[sheet_of(rows)] if rest else []),
+        ]
+        return Page(f"Reasons of {self._title}", self.verdict, sections)
+
+    def _pictures(self) -> Iterator[Picture]:
+        from .plots.explanation import draw_waterfall, draw_words
+
+        record = self._record
+        title, height = f"Row {record['row']:,}", 1.4 + 0.36 * min(len(record["columns"]), 10)
+        yield Picture(title, self.verdict, partial(draw_waterfall, record), height)
+        for column in (column for column in record["columns"][:1] if column.get("words")):
+            caption = f"{column['value']} Bars are against the same row without any words there."
+            draw = partial(draw_words, column["words"], record["class"])
+            yield Picture(f"{title}: words of {column['column']}", caption, draw, 2.6)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ColumnEffects(Result):
+    """How far each column moves a model's answers on a table, and which way."""
+
+    _model: TableClassifier
+    _explainer: Explainer
+    _sample: pd.DataFrame  # the rows that were explained
+    _n_rows: int  # of the whole table
+    _label: int | None
+    _effects: list[Effect]
+    _title: str
+
+    @classmethod
+    def of(
+        cls,
+        model: TableClassifier,
+        explainer: Explainer,
+        sample: pd.DataFrame,
+        n_rows: int,
+        label: int | None,
+        title: str,
+    ) -> "ColumnEffects":
+        label = _class_to_show(model, label)
+        effects = _effects(model, explainer, model.encode(sample), label, MOST_ROWS_LISTED)
+        return cls(model, explainer, sample, n_rows, label, effects, title)
+
+    @property
+    def verdict(self) -> str:
+        """The three most important columns, in plain words."""
+        names = [effect.name for effect in self._effects[:3] if effect.importance]
+        return f"The model relies most on {listed(names)}." if names else "No column has an effect."
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """Each `column`, its `importance`, and the `direction` in which it moves a `class`."""
+        rows = [[e.name, e.importance, e.class_name, e.direction()] for e in self._effects]
+        return pd.DataFrame(rows, columns=["column", "importance", "class", "direction"])
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = self.columns.to_dict("records")
+        return {"rows": self._n_rows, "rows_explained": len(self._sample), "columns": columns}
+
+    def _page(self) -> Page:
+        columns, moved = self.columns, "the probabilities"
+        if self._label is not None:
+            moved = f"the probability of {columns.pop('class')[0]!r}"
+        rows = columns.head(_MOST_SHOWN).to_dict("records")
+        if (more := len(self._model.schema_.used) - len(rows)) > 0:
+            rows.append(dict.fromkeys(columns, "") | {"column": f"and {more:,} more"})
+        sizes = columns.set_index("column")["importance"]
         caption = "How far a column moves the probability in the mean row, up or down."
-        height = height_for(len(rows))
-        pictures.insert(0, picture("Importance", caption, partial(_draw_ranking, effects), height))
-    text = f"Shapley values of {len(effects[0].contributions):,} rows. {NOT_CAUSES}"
-    return Section(title, text, [sheet_of(rows)], pictures)
+        pictures = _pictures(sizes, "Importance", caption, self._effects[:_EFFECTS_DRAWN])
+        sections = [
+            Section(f"How far each column moves {moved}", [sheet_of(rows), NOT_CAUSES], pictures),
+            Section("Single rows", details=self._single_rows()),
+        ]
+        explained = f"{self._n_rows:,} row{'s' * (self._n_rows != 1)}"
+        if len(self._sample) < self._n_rows:
+            explained = f"{len(self._sample):,} of {explained}"
+        return Page(f"Reasons of {self._title}", self.verdict, sections, {"Explained": explained})
+
+    def _single_rows(self) -> Iterator[Block]:
+        """Four rows, from the likeliest to the least likely; with no class, from the surest."""
+        yield (
+            "Each starts from the mean probability of the reference rows, which stand for the "
+            "training table unless you gave your own."
+        )
+        proba = self._model.predict_proba(self._sample)
+        chance = proba.max(axis=1) if self._label is None else proba[:, self._label]
+        levels = np.linspace(chance.max(), chance.min(), 4)[:, None]
+        for i in dict.fromkeys(np.abs(chance - levels).argmin(axis=1)):
+            row = self._sample.iloc[[i]]
+            yield from RowReasons.of(self._model, self._explainer, row, self._label, "")._pictures()
 
 
-def _draw_ranking(effects: list[Effect], ax: Axes) -> None:
-    sizes = np.array([effect.importance for effect in effects])
-    with drawing(ax):
-        draw_bars(ax, [effect.name for effect in effects], sizes, "Mean absolute contribution")
+def reliance_details(model: TableClassifier, shares: pd.Series) -> Iterator[Block]:
+    """Draw the columns' `shares`, and what the largest do among the model's reference rows."""
+    effects = []
+    if model.record_.background is not None:
+        explainer = model.explainer()
+        rows = explainer.reference.take(slice(rows_to_explain(model, len(explainer.reference))))
+        by_name = {e.name: e for e in _effects(model, explainer, rows, _class_to_show(model), None)}
+        effects = [by_name[name] for name in shares.index[:_EFFECTS_DRAWN_OF_A_MODEL]]
+    yield f"These are Shapley values of the model's reference rows. {NOT_CAUSES}"
+    caption = "Each column's share of all that moves the model's answers."
+    yield from _pictures(100 * shares, "Reliance in percent", caption, effects)
 
 
-def _row_pictures(record: dict[str, Any]) -> list[Picture]:
-    title, height = f"Row {record['row']:,}", 1.4 + 0.36 * min(len(record["columns"]), 10)
-    pictures = [picture(title, row_headline(record), partial(draw_waterfall, record), height)]
-    for column in (column for column in record["columns"][:1] if column.get("words")):
-        caption = f"{column['value']} Bars are against the same row without any words there."
-        draw = partial(_draw_words, column["words"], record["class"])
-        pictures.append(picture(f"{title}: words of {column['column']}", caption, draw, 2.6))
-    return pictures
+def rows_to_explain(model: TableClassifier, most: int) -> int:
+    """How many rows a summary explains. Wide rows take long, and many classes take room."""
+    width = len(model.schema_.used)
+    by_time = most if width <= 100 else max(most * 100 // width, most // 10)
+    return max(min(by_time, _MOST_VALUES // (model.n_features_in_ * len(model.classes_))), 1)
 
 
-def _draw_words(words: dict[str, float], label: str, ax: Axes) -> None:
-    with drawing(ax):
-        draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
+def _class_to_show(model: TableClassifier, asked: int | None = None) -> int | None:
+    """The positive class, or the second of two. Among more, each column has its own."""
+    label = model.positive_index() if asked is None else asked
+    return 1 if label is None and len(model.classes_) == 2 else label
+
+
+def _effects(
+    model: TableClassifier, explainer: Explainer, table: Table, label: int | None, most: int | None
+) -> list[Effect]:
+    roughly = replace(explainer, thorough=False)
+    return effects_of(Explanation.of(roughly, table, model.classes_), label, most)
+
+
+def _pictures(
+    sizes: pd.Series, title: str, caption: str, effects: list[Effect]
+) -> Iterator[Picture]:
+    """Draw the columns' `sizes` as bars, and then each of the `effects`."""
+    from .plots.explanation import draw_effect, draw_ranking
+
+    if len(sizes) > 1:
+        height = height_for(min(len(sizes), _MOST_SHOWN))
+        yield Picture(title, caption, partial(draw_ranking, sizes, title), height)
+    for one in (one for one in effects if one.importance):
+        how = f"{one.class_name!r} goes {one.direction()}. {_MARKS.get(one.kind, 'Dots are rows.')}"
+        yield Picture(one.name, how, partial(draw_effect, one))

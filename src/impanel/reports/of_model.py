@@ -1,175 +1,244 @@
-"""The pages of `fit` and `evaluate`."""
+"""The report of a fitted model, which `fit`, `show` and `model.report` all give."""
 
-import os
-from dataclasses import replace
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from .._typing import TableLike
+import pandas as pd
+
 from ..ensembles.base import TableClassifier
-from ..estimation.estimate import Estimate
-from ..estimation.verdict import titled_scores
-from ..metrics.metric import METRICS
+from ..estimation.skill import ranks_better_than_chance
+from ..estimation.verdict import percent, titled_scores
 from ..metrics.predictions import Predictions
-from .formats import cell_text
-from .of_decision import decision_section
-from .of_explanation import reliance_section
-from .page import (
+from .formats import records
+from .of_explanation import reliance_details
+from .predictions import scores_by_class
+from .sections import (
+    Block,
+    Notes,
+    Page,
     Picture,
+    Result,
     Section,
     classes_text,
     columns_section,
     height_for,
-    picture,
-    render,
+    kinds_text,
     sheet_of,
-    write_page,
 )
-from .plots.canvas import MOST_BARS
-from .plots.curves import draw_calibration, draw_confusion, draw_precision_recall, draw_roc
-from .plots.importance import plot_importance
-from .plots.panel import path_of, plot_member_weights, plot_selection_path
-from .predictions import score_sheet
-from .summary import advice
+
+_MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
+_NOT_ESTIMATED = (
+    "This model's fit held out no rows, so nothing is known of its skill. To find out, evaluate it "
+    "on rows that it never saw."
+)
 
 
-def write_fit_report(
-    path: str | os.PathLike[str],
-    model: TableClassifier,
-    summary: dict[str, Any],
-    estimate: Estimate,
-    X: TableLike,
-) -> None:
-    """`summary` is what `fit --json` prints. Every score and curve is of the held-out rows."""
-    results, positive = summary["estimate"], model.positive_index()
-    rows = replace(estimate.panel, decided=model.decide(estimate.panel.support))
-    facts = {
-        "Rows": f"{summary['rows']:,}",
-        "Features": f"{summary['features']:,}",
-        "Missing cells": f"{summary['missing_cells']:,}",
-        "Classes": classes_text(rows.classes),
-    }
-    has_skill = results["skill"]["significant"]
-    text = _decision_text(summary["decision"], has_skill, advice(summary))
-    scores = "From the held-out rows" + (", under the decision." if summary["decision"] else ".")
-    sections = [
-        *_warnings(summary["notes"]),
-        decision_section(text, rows, positive, model.decision_, estimate.panel),
-        reliance_section(model, X),
-        _scores(scores, rows, positive),
-        _panel(model, results),
-        _method(model, {"Method": summary["method"], "Estimated by": results["method"]}),
-        columns_section(summary["columns"]),
-    ]
-    title = f"Predicting {model.target_name_ or 'the class'} with {summary['method']}"
-    write_page(path, render(title, results["verdict"], facts, sections, alarming=not has_skill))
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelReport(Result):
+    """Whether a model is any good, what to do with it, and how it is made.
+
+    It needs nothing but the model. Every score and curve is of rows that the fit held out.
+    """
+
+    model: TableClassifier
+
+    @property
+    def verdict(self) -> str:
+        """Whether the model has skill, in plain words."""
+        return self.model.estimate_["verdict"] if self.model.estimate_ else _NOT_ESTIMATED
+
+    def to_dict(self) -> dict[str, Any]:
+        model, record, positive = self.model, self.model.record_, self.model.positive_index()
+        columns = columns_of(model)
+        return {
+            "method": method_of(model),
+            "target": model.target_name_,
+            "rows": record.rows,
+            "features": len(columns),
+            "columns": columns,
+            "missing_cells": record.missing_cells,
+            "classes": json.loads(json.dumps(model.classes_.tolist(), default=str)),
+            "class_rows": None if record.class_rows is None else record.class_rows.tolist(),
+            "members": records(model.describe()),
+            "facts": model.facts(),
+            "estimate": record.estimate,
+            "reliance": self._reliance().head(_MOST_RELIED_ON).to_dict(),
+            "notes": record.notes,
+            "positive": None if positive is None else model.class_names_[positive],
+            "decision": decision_of(model),
+        }
+
+    def _page(self) -> Page:
+        model, estimate, rows = self.model, self.model.estimate_, held_out_rows(self.model)
+        skill = (estimate or {}).get("skill")
+        if rows is not None:
+            rows = replace(rows, decided=model.decide(rows.support))
+        advice = model.decision_.text if model.decision_ else _advice(skill)
+        sections = [
+            notes_section(model.notes_),
+            decision_section(model, advice, skill, rows),
+            self._reliance_section(skill),
+            Section("Scores", details=self._held_out_scores(rows)),
+            panel_section(model),
+            *([] if estimate is None else [_estimate_section(estimate)]),
+            method_section(model),
+            columns_section(columns_of(model)),
+        ]
+        title = f"Predicting {model.target_name_ or 'the class'} with {method_of(model)}"
+        is_alarming = skill is not None and not skill["significant"]
+        return Page(title, self.verdict, sections, self._table_facts(), is_alarming)
+
+    def _table_facts(self) -> dict[str, str]:
+        model, record, columns = self.model, self.model.record_, columns_of(self.model)
+        table = [
+            None if record.rows is None else f"{record.rows:,} rows",
+            f"{len(columns):,} feature{'s' * (len(columns) != 1)} ({kinds_text(columns)})",
+            f"{record.missing_cells:,} missing cells" if record.missing_cells else None,
+        ]
+        classes = model.class_names_
+        if record.class_rows is not None:
+            classes = [f"{c} ({n:,})" for c, n in zip(classes, record.class_rows, strict=True)]
+        of_target = "" if model.target_name_ is None else f" of {model.target_name_!r}"
+        return {
+            "Table": ", ".join(filter(None, table)),
+            f"Classes{of_target}": classes_text(classes),
+        }
+
+    def _reliance(self) -> pd.Series:
+        """Each column's share in the predictions, from the largest down, where it has any."""
+        shares = pd.Series(self.model.reliance(), self.model.schema_.used_names, dtype=float)
+        return shares[shares > 0].sort_values(ascending=False, kind="stable")
+
+    def _reliance_section(self, skill: dict[str, Any] | None) -> Section:
+        title, shares = "What the model relies on", self._reliance()
+        # What a model without skill relies on is noise, and would be read as a finding.
+        if shares.empty or (skill is not None and not ranks_better_than_chance(skill)):
+            return Section(title)
+        named = [f"{name} ({percent(x)})" for name, x in shares.head(_MOST_RELIED_ON).items()]
+        return Section(
+            title, [{"Relies on": ", ".join(named)}], reliance_details(self.model, shares)
+        )
+
+    def _held_out_scores(self, rows: Predictions | None) -> Iterator[Block]:
+        if rows is not None:
+            yield f"From the held-out rows{', under the decision' * bool(self.model.decision_)}."
+            yield class_sheet(rows)
+            yield from curves(rows, self.model.positive_index())
 
 
-def write_evaluation_report(
-    path: str | os.PathLike[str],
-    model: TableClassifier,
-    sheet: dict[str, Any],
-    estimate: Estimate,
-    X: TableLike,
-    y: Any,
-    title: str,
-) -> None:
-    """`sheet` is what `evaluate --json` prints."""
-    rows, schema, positive = estimate.panel, model.schema_, model.positive_index()
-    positive = rows.rarer_of_two if positive is None else positive
-    facts = {"Rows": f"{len(rows.y):,}", "Classes": classes_text(rows.classes)}
-    has_skill = sheet["skill"]["significant"]
-    text = _decision_text(sheet["decision"], has_skill)
-    held_out = kept.predictions(model.class_names_) if (kept := model.record_.held_out) else None
-    importance = picture(
-        "Which columns matter",
-        "What is lost when one column is shuffled. Columns that repeat each other both look "
-        "unimportant.",
-        partial(plot_importance, model, X, y),
-        _height_for_columns(model),
+def _advice(skill: dict[str, Any] | None) -> str | None:
+    """For a model that ranks a rare class, and without a decision would miss most of it."""
+    rare = skill.get("rare_class") if skill and skill["significant"] else None
+    if not rare or 2 * rare["caught"] >= rare["rows"]:
+        return None
+    return (
+        f"Predicting the likeliest class catches only {rare['caught']:,} of {rare['rows']:,} "
+        f"{rare['class']!r} rows. To catch more without fitting again, give `impanel predict` "
+        "--recall 0.8, --share 0.1, --costs FILE or --top 100."
     )
-    overall = {sheet["titles"][name]: cell_text(sheet[name]) for name in METRICS}
-    scores = _scores("They hold only if the model never saw these rows.", rows, positive)
-    sections = [
-        *_warnings([*sheet["notes"], *(f"From the fit: {note}" for note in model.notes_)]),
-        decision_section(text, rows, positive, model.decision_, held_out),
-        Section("What the model relies on", pictures=[importance]),
-        replace(scores, facts=overall),
-        _panel(model),
-        _method(model, {"Model": type(model).__name__}),
-        columns_section(dict(zip(schema.names, schema.kinds, strict=True))),
-    ]
-    write_page(path, render(title, sheet["verdict"], facts, sections, alarming=not has_skill))
 
 
-def _warnings(notes: list[str]) -> list[Section]:
-    return [Section("Warnings", warnings=notes)] if notes else []
+def _estimate_section(estimate: dict[str, Any]) -> Section:
+    blocks = [sheet_of(titled_scores(estimate)), *filter(None, [estimate["comparison"]])]
+    return Section(f"Estimated by {estimate['method']}", blocks)
 
 
-def _decision_text(
-    decision: dict[str, Any] | None, has_skill: bool, advice: str | None = None
-) -> str:
-    text = advice or "No decision is set, so the model predicts the likeliest class."
-    if decision is not None:
-        text = f"{decision['text']} {decision.get('tested_text', '')}"
-    return text if has_skill else f"Without skill, what follows may be chance. {text}"
+# What follows is shared with the report of an evaluation.
 
 
-def _scores(text: str, rows: Predictions, positive: int | None) -> Section:
-    return Section("Scores", text, [_by_class(rows)], _curves(rows, positive))
+def method_of(model: TableClassifier) -> str:
+    return model.record_.method or type(model).__name__
 
 
-def _method(model: TableClassifier, facts: dict[str, str]) -> Section:
-    return Section("Method", facts=facts | model.facts())
+def columns_of(model: TableClassifier) -> dict[str, str]:
+    """How each column of the training table was read."""
+    kinds = dict(zip(model.schema_.names, model.schema_.kinds, strict=True))
+    return kinds | dict.fromkeys(model.record_.left_out, "ignored")
 
 
-def _by_class(predictions: Predictions) -> Any:
-    return sheet_of(score_sheet(predictions)["classes"])
+def held_out_rows(model: TableClassifier) -> Predictions | None:
+    held_out = model.record_.held_out
+    return None if held_out is None else held_out.predictions(model.class_names_)
 
 
-def _curves(predictions: Predictions, positive: int | None) -> list[Picture]:
-    alone = {"": predictions}
-    return [
-        picture(
-            "Confusion matrix",
-            "Numbers count rows, and shades are shares of the true class.",
-            partial(draw_confusion, predictions),
-        ),
-        picture("ROC curve", "Nearer the top left is better.", partial(draw_roc, alone, positive)),
-        picture(
-            "Precision and recall",
-            "Nearer the top right is better.",
-            partial(draw_precision_recall, alone, positive),
-        ),
-        picture(
-            "Calibration",
-            "On the diagonal, probabilities can be taken at their word.",
-            partial(draw_calibration, alone, positive),
-        ),
-    ]
+def decision_of(model: TableClassifier) -> dict[str, Any] | None:
+    """The model's decision as plain data."""
+    if (decision := model.decision_) is None:
+        return None
+    return {
+        "goal": decision.goal,
+        "wanted": decision.wanted,
+        "positive": None if decision.positive is None else model.class_names_[decision.positive],
+        "threshold": decision.threshold,
+        "costs": None if decision.costs is None else decision.costs.tolist(),
+        "expected": decision.expected,
+        "text": decision.text,
+    }
 
 
-def _height_for_columns(model: TableClassifier) -> float:
-    return height_for(min(len(model.schema_.used), MOST_BARS))
+def notes_section(notes: list[str]) -> Section:
+    return Section("Warnings", [Notes(notes)] if notes else [])
 
 
-def _panel(model: TableClassifier, results: dict[str, Any] | None = None) -> Section:
+def decision_section(
+    model: TableClassifier, text: str | None, skill: dict[str, Any] | None, rows: Predictions | None
+) -> Section:
+    """Say what the model decides, in `text`, and show what other decisions would do on `rows`."""
+
+    def details() -> Iterator[Block]:
+        from .of_decision import decision_details
+
+        if text is None:
+            yield "No decision is set, so the model predicts the likeliest class."
+        if skill is not None and not skill["significant"]:
+            yield "Without skill, what follows may be chance."
+        if rows is not None:
+            positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
+            yield from decision_details(rows, positive, model.decision_, held_out_rows(model))
+
+    return Section("Decision", [] if text is None else [text], details(), side_by_side=True)
+
+
+def class_sheet(rows: Predictions) -> Block:
+    """Each class's scores. Weighted rows are given as shares, since their count would mislead."""
+    by_class = scores_by_class(rows)
+    if rows.weight is not None:
+        for row, total in zip(by_class, rows.class_totals, strict=True):
+            row["rows"] = percent(total / rows.class_totals.sum(), 1)
+    return sheet_of(by_class)
+
+
+def curves(rows: Predictions, positive: int | None) -> Iterator[Picture]:
+    from .plots.curves import curve_pictures, draw_confusion
+
+    caption = "Numbers count rows, and shades are shares of the true class."
+    yield Picture("Confusion matrix", caption, partial(draw_confusion, rows))
+    yield from curve_pictures({"": rows}, positive)
+
+
+def panel_section(model: TableClassifier) -> Section:
     members = model.describe().sort_values("weight", ascending=False, kind="stable")
-    pictures = [
-        picture(
+
+    def pictures() -> Iterator[Picture]:
+        from .plots.canvas import MOST_BARS
+        from .plots.panel import path_of, plot_member_weights, plot_selection_path
+
+        yield Picture(
             "Member weights",
             "Each member's share of the vote, or its mean share where that varies by row.",
             partial(plot_member_weights, model),
             height_for(min(len(members), MOST_BARS)),
         )
-    ]
-    if path_of(model) is not None:
-        caption = "A selection score: it chose the members, so it flatters them. Lower is better."
-        pictures.append(picture("Selection path", caption, partial(plot_selection_path, model)))
-    heaviest = sheet_of(members.head(MOST_BARS).to_dict("records"))
-    text = f"Only the heaviest {MOST_BARS} are listed." if len(members) > MOST_BARS else ""
-    title = f"Panel of {len(members):,}"
-    if results is None:
-        return Section(title, text, [heaviest], pictures)
-    texts = [results["comparison"], f"First the held-out scores, then the members. {text}"]
-    return Section(title, texts, [sheet_of(titled_scores(results)), heaviest], pictures)
+        if path_of(model) is not None:
+            how = "A selection score: it chose the members, so it flatters them. Lower is better."
+            yield Picture("Selection path", how, partial(plot_selection_path, model))
+
+    sheet = sheet_of(members.to_dict("records"), _MOST_MEMBERS)
+    return Section(f"Panel of {len(members):,}", [sheet], pictures())
+
+
+def method_section(model: TableClassifier) -> Section:
+    return Section("Method", [{"Method": method_of(model)} | model.facts()])

@@ -88,24 +88,6 @@ def save(model: Model, path: PathLike, *, background: bool = True) -> None:
                 entry.write(array.tobytes())
 
 
-def read_model(path: PathLike) -> tuple[TableClassifier, dict[str, Any]]:
-    """A classifier, and what its record says of the table."""
-    model = load(path)
-    if not isinstance(model, TableClassifier):
-        raise InputError(
-            f"{path} holds a transformer ({type(model).__name__}), which predicts nothing. "
-            "Open it in Python with impanel.load."
-        )
-    return model, about_of(model)
-
-
-def about_of(model: TableClassifier) -> dict[str, Any]:
-    about = {k: vars(model.record_)[k] for k in ("method", "rows", "left_out", "missing_cells")}
-    counts = model.record_.class_rows
-    about["class_rows"] = None if counts is None else counts.tolist()
-    return {name: value for name, value in about.items() if value is not None}
-
-
 def load(path: PathLike) -> Any:
     """Open a model file. The model predicts and explains, and no code from the file is run."""
     if not Path(path).is_file():

@@ -6,7 +6,7 @@ from .._files import check_outputs
 from ..errors import InputError, keeping_notes
 from ..reports.of_evaluation import Evaluation
 from .decision_request import DecisionRequest
-from .inputs import NewTable, name_of, open_model
+from .inputs import NewTable
 
 
 def evaluate(
@@ -53,15 +53,14 @@ def evaluate(
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
-    name, model = name_of(model, "The model"), open_model(model)
-    if (target := model.target_name_ if target is None else target) is None:
+    new = NewTable(model, table, reading)
+    if (target := new.model.target_name_ if target is None else target) is None:
         raise InputError(
-            f"{name} does not name its label column. Give it with --target (in Python, target=)."
+            "The model does not name its label column. Give it with --target (in Python, target=)."
         )
     with keeping_notes() as notes:
-        model = request.applied(model)
-        new = NewTable(model, table, reading)
-        result = Evaluation.of(model, *new.labelled(target, weight), f"{name} on {new.name}", notes)
+        decided = request.applied(new.model)
+        result = Evaluation.of(decided, *new.labelled(target, weight), new.title, notes)
     if report is not None:
         result.to_html(report)
     return result

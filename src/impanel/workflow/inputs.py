@@ -15,9 +15,11 @@ from ..errors import InputError, check_choice, listed
 from ..io.reading.for_model import read_chunks, read_test_table
 from ..io.reading.labels import labelled_rows
 from ..io.reading.options import ReadOptions
+from ..io.reading.raw import FILE_WEIGHT
+from ..io.reading.source import url_scheme
 from ..io.reading.sparse import sparse_columns
-from ..storage.model_file import read_model
-from ..tables.names import find_column, find_columns
+from ..storage import load
+from ..tables.names import find_column, find_columns, is_position
 from ..tables.schema import as_table
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
@@ -40,7 +42,12 @@ def name_of(given: Any, otherwise: str) -> str:
 def open_model(model: Any) -> TableClassifier:
     """Return the fitted classifier that `model` is, or that its file holds."""
     if isinstance(model, str | os.PathLike):
-        return read_model(model)[0]
+        path, model = model, load(model)
+        if not isinstance(model, TableClassifier):
+            raise InputError(
+                f"{path} holds a transformer ({type(model).__name__}), which predicts nothing. "
+                "Open it in Python with impanel.load."
+            )
     if not isinstance(model, TableClassifier):
         raise InputError(
             "The model must be one of impanel's classifiers or the path of a model file, not "
@@ -96,12 +103,13 @@ class NewTable:
     Every frame that it gives is indexed by position among the table's data rows.
     """
 
-    def __init__(self, model: TableClassifier, source: Any, reading: dict[str, Any]) -> None:
+    def __init__(self, model: Any, source: Any, reading: dict[str, Any]) -> None:
         for keyword in reading:
             check_choice("An option for reading", keyword, ReadOptions.__dataclass_fields__)
-        self.model, self.source, self.options = model, source, ReadOptions(**reading)
+        self.model, self.source, self.options = open_model(model), source, ReadOptions(**reading)
         self.name = name_of(source, "the table")
-        self.frame = None if is_path(source) else as_frame(source, model.schema_.names)
+        self.title = f"{name_of(model, 'the model')} on {self.name}"
+        self.frame = None if is_path(source) else as_frame(source, self.model.schema_.names)
 
     def chunks(self, keep: Sequence[str | int] = ()) -> Iterator[Chunk]:
         """Yield the features, and the columns `keep`. A file streams, and is kept as typed."""
@@ -131,8 +139,17 @@ class NewTable:
         """Return the features, labels and weights of the rows that have a label."""
         model, options = self.model, self.options
         if self.frame is None:
-            X, y = read_test_table(self.source, model.schema_, options, target, model.classes_)
-            return X, y, None
+            others = [] if weight is None else [weight]
+            X, y = read_test_table(
+                self.source, model.schema_, options, target, model.classes_, others
+            )
+            if weight is not None and is_position(weight):  # in the file, and not among these
+                weight = next(iter(X.columns.difference(model.schema_.used_names)), str(weight))
+            weights = (
+                X.get(FILE_WEIGHT) if weight is None else column_or_values(X, weight, "weight")
+            )
+            X = self._without(X, [FILE_WEIGHT, getattr(weights, "name", None)])
+            return X, y, None if weights is None else as_weights(weights)
         frame = self.frame.reset_index(drop=True)
         labels = column_or_values(frame, target, "target")
         weights = None if weight is None else column_or_values(frame, weight, "weight")
@@ -147,7 +164,9 @@ class NewTable:
         """Read rows to compare with, if any are given, in the same way as this table."""
         if source is None:
             return None
-        return NewTable(self.model, source, vars(self.options)).sample(_MOST_BACKGROUND_ROWS)[0]
+        is_database = isinstance(source, str) and url_scheme(source)
+        reading = vars(self.options) | ({} if is_database else {"query": None})
+        return NewTable(self.model, source, reading).sample(_MOST_BACKGROUND_ROWS)[0]
 
     def _without(self, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
         """Drop columns with another role, which a model without names would take for its own."""

@@ -11,8 +11,9 @@ import pandas as pd
 
 from .._files import check_outputs
 from .._typing import Floats
+from ..decisions.choosing import need_held_out
 from ..decisions.classes import need_positive
-from ..decisions.sets import set_outcome, set_text, sets_of
+from ..decisions.sets import cutoffs, set_outcome, set_text, sets_of
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_count, listed, note
 from ..inspection.explainer import Explainer
@@ -107,12 +108,15 @@ def predict(
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
     if reasons is not None:
-        columns.n_reasons, columns.explainer = reasons, model._explainer(new.background(background))
+        columns.n_reasons, columns.explainer = reasons, model.explainer(new.background(background))
     if model.decision_ is not None:
         note(model.decision_.text)
     if coverage is not None:
-        columns.cutoffs = model._cutoffs(coverage, per_class is not False)
-        note(set_text(set_outcome(model._held_out_rows("A prediction set"), columns.cutoffs)))
+        rows = need_held_out(model.record_.held_out, "A prediction set").predictions(
+            model.class_names_
+        )
+        columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
+        note(set_text(set_outcome(rows, columns.cutoffs)))
 
     chunks: Iterable[Chunk] = watched(model, new.chunks(several(keep)))
     if top is not None and columns.ranked is not None:

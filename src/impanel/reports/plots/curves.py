@@ -1,18 +1,19 @@
 """How a model's predictions on labelled rows compare with the truth."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn import metrics
-from sklearn.calibration import CalibrationDisplay
 
 from ..._typing import Estimator, Floats, TableLike
 from ...decisions.classes import find_class
 from ...errors import InputError
-from ...metrics.predictions import Predictions
+from ...metrics.predictions import Predictions, Ranking
 from ..predictions import predictions_of
+from ..sections import Picture
 from .canvas import GUIDE, drawing, legend_below, plain
 
 MOST_CURVES = 8
@@ -51,12 +52,24 @@ def plot_confusion(model: Estimator, X: TableLike, y: Any, *, ax: Axes | None = 
     return draw_confusion(predictions_of(model, X, y), ax)
 
 
+def curve_pictures(models: Mapping[str, Predictions], positive: int | None) -> Iterator[Picture]:
+    """The curves of a report. Only models that give probabilities have a calibration."""
+    yield Picture(
+        "ROC curve", "Nearer the top left is better.", partial(draw_roc, models, positive)
+    )
+    draw = partial(draw_precision_recall, models, positive)
+    yield Picture("Precision and recall", "Nearer the top right is better.", draw)
+    if with_proba := {name: rows for name, rows in models.items() if rows.is_proba}:
+        caption = "On the diagonal, probabilities can be taken at their word."
+        yield Picture("Calibration", caption, partial(draw_calibration, with_proba, positive))
+
+
 def draw_roc(models: Mapping[str, Predictions], positive: int | None, ax: Axes | None) -> Axes:
     with drawing(ax) as ax:
-        for name, truth, support in _curves(models, positive, ax):
-            false_rate, true_rate, _ = metrics.roc_curve(truth, support)
-            metrics.RocCurveDisplay(fpr=false_rate, tpr=true_rate).plot(ax)
-            ax.lines[-1].set_label(f"{name} (AUC {metrics.auc(false_rate, true_rate):.3f})")
+        for name, ranking in _curves(models, positive, ax):
+            false_rate = np.cumsum(ranking.others) / ranking.others.sum()
+            label = f"{name} (AUC {ranking.roc_area():.3f})"
+            ax.plot(np.append(0, false_rate), np.append(0, ranking.recall), label=label)
         ax.plot([0, 1], [0, 1], **GUIDE)
         return _finished(ax, "False positive rate", "True positive rate")
 
@@ -65,13 +78,9 @@ def draw_precision_recall(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
 ) -> Axes:
     with drawing(ax) as ax:
-        for name, truth, support in _curves(models, positive, ax):
-            precision, recall, _ = metrics.precision_recall_curve(
-                truth, support, drop_intermediate=True
-            )
-            metrics.PrecisionRecallDisplay(precision, recall).plot(ax)
-            average = metrics.average_precision_score(truth, support)
-            ax.lines[-1].set_label(f"{name} (AP {average:.3f})")
+        for name, ranking in _curves(models, positive, ax):
+            label = f"{name} (AP {ranking.average_precision():.3f})"
+            ax.step(np.append(0, ranking.recall), np.append(1, ranking.precision), label=label)
         return _finished(ax, "Recall", "Precision")
 
 
@@ -80,32 +89,34 @@ def draw_calibration(
 ) -> Axes:
     with drawing(ax) as ax:
         highest = 0.0
-        for name, truth, support in _curves(models, positive, ax):
-            proba, n_bins = support.clip(0, 1), int(np.clip(len(truth) // 40, 3, 10))
-            observed, said = _calibration(truth, proba, n_bins)
+        for name, ranking in _curves(models, positive, ax):
+            said, observed = _calibration(ranking)
             highest = max(highest, observed.max(), said.max())
-            CalibrationDisplay(observed, said, proba).plot(ax=ax, name=name, ref_line=False)
-            ax.lines[-1].set(marker="o", markersize=3.5)
+            ax.plot(said, observed, marker="o", markersize=3.5, label=name)
         ax.plot([0, 1], [0, 1], **GUIDE)
         top = min(1.15 * highest, 1) or 1  # a rare class keeps to a corner
         return _finished(ax, "Predicted probability", "Observed share", top)
 
 
-def _calibration(truth: Any, proba: Floats, n_bins: int) -> tuple[Floats, Floats]:
-    """Each bin expects as many rows of the class, so that a rare one's points are not noise."""
-    levels, level = np.unique(proba, return_inverse=True)
-    expected = np.bincount(level) * (levels + truth.mean() / 4)  # and low ones still get a bin
-    n_bins = int(np.clip(truth.sum() // 10, 3, n_bins))
+def _calibration(ranking: Ranking) -> tuple[Floats, Floats]:
+    """Return the mean probability and the class's share in each bin, from the lowest up.
+
+    Each bin expects as many rows of the class, so that a rare one's points are not noise.
+    """
+    proba, own = ranking.support.clip(0, 1)[::-1], ranking.own[::-1]
+    weight, n_rows = own + ranking.others[::-1], len(ranking.level)
+    share = own.sum() / weight.sum()
+    expected = weight * (proba + share / 4)  # so that low probabilities still get a bin
+    n_bins = int(np.clip(min(n_rows // 40, round(share * n_rows) // 10), 3, 10))
     bins = (n_bins * (np.cumsum(expected) - expected / 2) / expected.sum()).astype(int)
-    bins = np.unique(bins, return_inverse=True)[1][level]
-    return np.bincount(bins, truth) / np.bincount(bins), np.bincount(bins, proba) / np.bincount(
-        bins
-    )
+    bins = np.unique(bins, return_inverse=True)[1]
+    totals = np.bincount(bins, weight)
+    return np.bincount(bins, weight * proba) / totals, np.bincount(bins, own) / totals
 
 
 def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
     counts = predictions.matrix
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     labels = [plain(name) for name in predictions.classes]
     legible = len(labels) <= MOST_CLASSES_IN_MATRIX
     with drawing(ax) as ax:
@@ -122,7 +133,8 @@ def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
                     "white" if shares[cell] > 0.55 else "black",
                     min(10, 70 / len(labels)),
                 )
-                display.text_[cell].set(text=f"{count:,.0f}", color=colour, fontsize=size)
+                text = f"{count:,.0f}" if count >= 10 else f"{count:.2g}"  # weights may be small
+                display.text_[cell].set(text=text, color=colour, fontsize=size)
         elif len(labels) <= _MOST_CLASSES_NAMED:
             ax.tick_params(labelsize=7, length=2)
         else:
@@ -136,31 +148,28 @@ def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
 
 def _curves(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes
-) -> list[tuple[str, Any, Any]]:
-    """Each curve's name, whether each row is of its class, and the model's support for that.
+) -> list[tuple[str, Ranking]]:
+    """Each curve's name, and the rows as the model ranks them for that curve's class.
 
     One unnamed model has a curve for each class. Named ones have a curve each, of one class.
     """
     if not models:
         raise InputError("There are no held-out predictions to draw. Curves are of a single table.")
+    models = {name: rows.take(rows.row_weights > 0) for name, rows in models.items()}
     first = next(iter(models.values()))
-    counts = np.bincount(first.y, minlength=len(first.classes))
+    counts = first.class_totals
     common_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     if len(common_first) < 2 or positive not in (None, *common_first):
         raise InputError("A curve needs rows of the positive class and rows of another.")
     if "" in models and positive is None and len(common_first) > 2:
         return [
-            (plain(first.classes[c]), first.y == c, first.support[:, c])
-            for c in sorted(common_first[:MOST_CURVES])
+            (plain(first.classes[c]), first.ranking(c)) for c in sorted(common_first[:MOST_CURVES])
         ]
     chosen = common_first[1] if positive is None else positive
     label = plain(first.classes[chosen])
     if "" not in models:
         ax.set_title(f"Class {label}", fontsize="medium")
-    return [
-        (plain(name) or label, predictions.y == chosen, predictions.support[:, chosen])
-        for name, predictions in models.items()
-    ]
+    return [(plain(name) or label, rows.ranking(chosen)) for name, rows in models.items()]
 
 
 def _finished(ax: Axes, across: str, up: str, top: float = 1) -> Axes:

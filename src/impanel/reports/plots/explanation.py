@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ...inspection.effects import Effect
 from ...inspection.wording import signed
 from ...tables.cells import CATEGORY, DATE, TEXT
-from .canvas import drawing, plain
+from .canvas import draw_bars, drawing, plain
 
 _UP, _DOWN = "C1", "C0"
 _MOST_STEPS, _MOST_GROUPS = 9, 12
@@ -48,16 +48,26 @@ def draw_effect(effect: Effect, ax: Axes | None = None) -> None:
     with drawing(ax) as ax:
         if effect.kind == TEXT:
             words = effect.by_word()
-            draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
+            _draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
         elif effect.kind == CATEGORY:
             groups = effect.by_group().nlargest(_MOST_GROUPS, "size")
             names = [f"{name} ({size})" for name, size in groups["size"].items()]
-            draw_signed_bars(ax, groups["mean"].set_axis(names), title)
+            _draw_signed_bars(ax, groups["mean"].set_axis(names), title)
         else:
             _draw_rows(ax, effect, title)
 
 
-def draw_signed_bars(ax: Axes, values: pd.Series, title: str) -> None:
+def draw_ranking(sizes: pd.Series, title: str, ax: Axes) -> None:
+    with drawing(ax):
+        draw_bars(ax, list(sizes.index), sizes.to_numpy(), title)
+
+
+def draw_words(words: dict[str, float], label: str, ax: Axes) -> None:
+    with drawing(ax):
+        _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
+
+
+def _draw_signed_bars(ax: Axes, values: pd.Series, title: str) -> None:
     values = values.sort_values(ascending=False)
     ax.barh(range(len(values)), values, 0.7, color=_colours(values))
     ax.set_yticks(range(len(values)), [plain(name) for name in values.index])

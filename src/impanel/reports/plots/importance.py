@@ -30,6 +30,7 @@ def plot_importance(
     y: Any = None,
     *,
     metric: str = "log_loss",
+    sample_weight: Any = None,
     random_state: Seed = 0,
     ax: Axes | None = None,
 ) -> Axes:
@@ -49,7 +50,7 @@ def plot_importance(
             f"Permutation importance takes at most {_MOST_COLUMNS:,} columns, and the "
             f"model reads {X.shape[1]:,}. Rank them with `impanel features` instead."
         )
-    whole = None if y is None else predictions_of(model, X, y)
+    whole = None if y is None else predictions_of(model, X, y, sample_weight)
     n_rows = int(np.clip(_ROWS_TO_PREDICT // (_SHUFFLES * X.shape[1]), _FEWEST_ROWS, _MOST_ROWS))
     if whole is None:
         rows = stratified_sample(np.zeros(X.shape[0], dtype=int), n_rows, 0)
