@@ -86,10 +86,11 @@ def test_chunks_keep_order_and_report_unseen_categories_once(run, model, small_c
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        ("7,big,", "numbers in column 'size', but it has 'big' in data row 3001"),
-        ("7,1,45300", "dates in column 'day', but it has '45300' in data row 3001"),
+        ("7,big,\n" * 400, "numbers in column 'size', but it has 'big' in data row 3001"),
+        ("7,1,01/02/2024", "'01/02/2024' in data row 3001 of column 'day' can be read in two ways"),
         ("7,1", "Line 3002 has 2 cells"),
     ],
+    ids=["words", "date", "short line"],
 )
 def test_a_late_fault_leaves_the_output_intact(predict, tmp_path, small_chunks, last, message):
     output = tmp_path / "out.csv"

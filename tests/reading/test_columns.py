@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from babel.dates import format_date
 
 from impanel.errors import ImpanelWarning, InputError
+from impanel.tables.notation.locales import LANGUAGES
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
 
 @pytest.fixture
 def column(read):
-    def read_cells(cells, **options):
-        return read("x,n\n" + "".join(f'"{cell}",1\n' for cell in cells), **options)["x"]
+    def read_cells(cells, name="x", **options):
+        quoted = [str(cell).replace('"', '""') for cell in cells]
+        return read(f"{name},n\n" + "".join(f'"{cell}",1\n' for cell in quoted), **options)[name]
 
     return read_cells
 
@@ -31,6 +34,23 @@ def column(read):
         (["3 kg", "4.5kg"], [3, 4.5]),
         (["1,5E+03", "2,25E-01"], [1500, 0.225]),
         (["007", " 8 ", "#DIV/0!", "None", "inf"], [7, 8, np.nan, np.nan, np.inf]),
+        (["<5", "< 0.01", "7", ">100", "≤2", ">= 3"], [4.5, 0.005, 7, 100.5, 2, 3]),
+        (["<0,5", "1,5"], [0.45, 1.5]),
+        (["35 or more", "21", "Under 18", "65 und älter", "3+"], [35, 21, 17.5, 65, 3]),
+        (["< 1 year", "1 year", "2 years", "10+ years"], [0.5, 1, 2, 10]),
+        (["<5", "7.5 mg/L", "12 mg/L"], [4.5, 7.5, 12]),
+        (["4670円", "12,000円", "▲500円"], [4670, 12000, -500]),
+        (["₫5", "7 ₫"], [5, 7]),
+        (["12,50zł", "1 200,00 zł"], [12.5, 1200]),
+        (["Rp5.000", "Rp 12.500", "Rp 750"], [5000, 12500, 750]),
+        (["Rs. 1,50,000/-", "Rs. 75.50"], [150000, 75.5]),
+        (["CHF 1'200.–", "CHF -3.50", "-CHF 4"], [1200, -3.5, -4]),
+        (["1.200,- €", "3,50 €"], [1200, 3.5]),
+        (["100kr", "95kr."], [100, 95]),
+        (["5 000 руб.", "12 руб."], [5000, 12]),
+        (["٨٥٣٣", "\u200f-١٢٫٥", "۴۲", "१२३", "๙"], [8533, -12.5, 42, 123, 9]),
+        (["'-12.5", "'+3", '="12.5"', "7"], [-12.5, 3, 12.5, 7]),
+        (["52 m²", "7.5 m²"], [52, 7.5]),
     ],
     ids=str,
 )
@@ -41,7 +61,15 @@ def test_numbers(column, cells, numbers):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["0", "1", "2", "3+"],
+        ["0", "1", "2", "many"],
+        ["<=50", ">50"],
+        ["<18", "18-24", "25-34", "65+"],
+        ["Room 12", "Room 7"],
+        ["CAD001", "CAD002"],
+        ["V57", "V58.1"],
+        ['="007"', '="012"'],
+        ["Windows 2000", "Office 2010"],
+        ["12 Main St 2020", "7 High St 2021"],
         ["1st", "2nd", "11th"],
         ["$5", "€6"],
         ["5%", "0.05"],
@@ -69,13 +97,55 @@ def test_one_columns_decimal_mark_settles_another(read):
         read("a;b\n1.234;5\n2.000;1\n")
 
 
-@pytest.mark.parametrize("rows", [20, 1500])
-def test_a_number_column_with_a_word(column, rows):
-    cells = [*map(str, range(rows)), "unknown"]
-    with pytest.raises(InputError, match=f"'unknown' in data row {rows + 1}.*--na.*--categorical"):
-        column(cells)
-    np.testing.assert_array_equal(column(cells, na="unknown"), [*range(rows), np.nan])
-    assert column(cells, categorical="x").tolist() == cells
+@pytest.mark.parametrize("mark", ".,")
+def test_many_groups_of_three_beside_whole_numbers_are_thousands(read, mark):
+    amounts = [465, *range(1_001, 40_000, 3_003)]
+    rows = "".join(f"{amount:,}\t1\n" for amount in amounts).replace(",", mark)
+    assert read(f"a\tb\n{rows}")["a"].tolist() == amounts
+
+
+def test_thousands_that_the_file_does_not_settle_need_a_flag(read, column):
+    with pytest.raises(InputError, match="'3.782' could separate.*--decimal"):
+        column(["3.782", "465"])
+    rows = "".join(f"{amount:,};0.5\n" for amount in [465, *range(1_001, 40_000, 3_003)])
+    with pytest.raises(InputError, match="column 'a'.*--decimal"):
+        read("a;b\n" + rows.replace(",", "."))
+    assert column(["3.782", "465", "0.5"]).tolist() == [3.782, 465, 0.5]
+
+
+def test_one_message_lists_every_column_that_needs_a_flag(read):
+    with pytest.raises(InputError, match="(?s)columns 'a', 'c' need.*--decimal.*--date-order"):
+        read('a,b,c\n"1,234",x,01/02/2024\n5,y,03/04/2024\n')
+
+
+@pytest.mark.parametrize("typo", ["3..7", "4O", "unknown", "9 lb"])
+@pytest.mark.parametrize("levels", [5, 200])
+def test_a_few_mistyped_cells_are_missing(column, typo, levels):
+    numbers = [i % levels for i in range(200)]
+    np.testing.assert_array_equal(column([*numbers, typo]), [*numbers, np.nan])
+    assert column([*numbers, typo], categorical="x").iloc[-1] == typo
+
+
+def test_one_note_names_the_mistyped_cells_of_all_columns(read):
+    rows = "".join(f"{i},2024-01-{i}\n" for i in range(10, 30))
+    with pytest.warns(ImpanelWarning) as notes:
+        read(f"a,b\n{rows}1x,2024-02-30\n")
+    assert [str(note.message).partition("missing: ")[2] for note in notes] == [
+        "'1x' in data row 21 of column 'a'; '2024-02-30' in data row 21 of column 'b'."
+    ]
+
+
+def test_a_frequent_word_among_measurements_is_missing_but_another_unit_is_not(column):
+    assert column([*range(40), *["not measured"] * 30]).isna().sum() == 30
+    with pytest.raises(InputError, match="holds numbers, but also '9 lb'"):
+        column([*(f"{i} kg" for i in range(40)), *["9 lb"] * 10])
+
+
+@pytest.mark.parametrize("codes", [["V57", "E909.1"], ["85123A", "22423B"]], ids=str)
+def test_codes_that_mostly_look_like_numbers_are_categories(column, codes):
+    cells = [*(f"{250 + i}.80" for i in range(200)), *codes]
+    assert column(cells).tolist() == cells
+    assert column(cells, numeric="x").isna().sum() == 2
 
 
 def test_na_replaces_the_markers_in_text_and_matches_numbers_by_value(column):
@@ -103,6 +173,15 @@ def test_truth_values(column):
         (["31 Jan 2024", "February 3rd, 2024"], ""),
         (["31-Jan-24", "03-Feb-24"], ""),
         (["2024年1月31日", "2024年2月3日"], ""),
+        (["31. 1. 2024", "3. 2. 2024"], ""),
+        (["2024. 01. 31.", "2024. 2. 3."], ""),
+        (["٣١/٠١/٢٠٢٤", "'03/02/2024"], ""),
+        (["31 janv. 24", "3 FEVRIER 2024"], ""),
+        (["31.01.2024 r.", "3 lutego 2024 r."], ""),
+        (["mié, 31 ene 2024 2:30 p. m.", "3 de febrero de 2024, 14:30"], "14:30"),
+        (["31. Januar 2024 um 14:30 Uhr", "3. Feb. 2024, 14:30"], "14:30"),
+        (["2024. 1. 31 오후 2:30:00", "2024. 2. 3 오후 2:30:00"], "14:30"),
+        (["2024/01/31 2:30:00 下午", "2024年2月3日 下午2:30"], "14:30"),
         (["1/31/2024 2:30 PM", "2/3/2024 2:30 PM"], "14:30"),
         (["2024-01-31T15:30:00+01:00", "2024-02-03T14:30:00Z"], "14:30"),
     ],
@@ -111,6 +190,14 @@ def test_truth_values(column):
 def test_dates(column, cells, time):
     expected = [pd.Timestamp(f"2024-01-31 {time}"), pd.Timestamp(f"2024-02-03 {time}"), pd.NaT]
     assert column([*cells, "?"]).tolist() == expected
+
+
+def test_each_language_as_babel_writes_it(column):
+    days = pd.date_range("2023-01-17", periods=12, freq="31D")
+    for language in LANGUAGES:
+        for length in ("long", "medium"):
+            cells = [format_date(day, length, language) for day in days]
+            assert column(cells).tolist() == days.tolist(), cells
 
 
 def test_day_and_month_order(read, column):
@@ -124,8 +211,9 @@ def test_day_and_month_order(read, column):
 
 
 def test_an_impossible_date_is_not_turned_around(column):
-    with pytest.raises(InputError, match="holds dates, but also '01/13/2024'"):
-        column([f"{day}/01/2024" for day in range(1, 13)] + ["01/13/2024"], date_order="dmy")
+    cells = [f"{day}/01/2024" for day in range(1, 13)] + ["01/13/2024"]
+    with pytest.warns(ImpanelWarning, match="missing: '01/13/2024'"):
+        assert pd.isna(column(cells, date_order="dmy")[12])
 
 
 @pytest.mark.parametrize("last", ["", "?", " padded "])
@@ -165,12 +253,18 @@ def test_similar_categories_are_pointed_out_and_merged_on_request(column):
     assert column(cells, similar_labels="merge").tolist() == ["red"] * 4 + ["blue"]
 
 
-def test_serial_dates_are_pointed_out(read):
-    with pytest.warns(ImpanelWarning, match="serial dates") as notes:
-        read(
-            "StartDate,updates,date,joined\n25315,25315,20240131,45315\n44928,44928,20240201,44928\n"
-        )
-    assert [str(note.message).split("'")[1] for note in notes] == ["StartDate", "joined"]
+@pytest.mark.parametrize("name", ["date", "StartDate", "Bestelldatum", "created_at"])
+def test_numbers_under_a_dates_heading_are_dates(column, name):
+    expected = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-03 12:00")]
+    assert column([45322, 45325.5], name).tolist() == expected
+    assert column(["2024-01-31", "45325,5"], name).tolist() == expected
+    assert column([20240131], name).tolist() == expected[:1]
+    assert column([45322], name, numeric=name).tolist() == [45322]
+
+
+@pytest.mark.parametrize("name", ["salary", "updates", "sales_to_date", "steps per day", "days"])
+def test_numbers_under_other_headings_are_not(column, name):
+    assert column([45322, 45325], name).tolist() == [45322, 45325]
 
 
 def test_a_label_that_may_mean_missing_is_pointed_out(column):
@@ -196,11 +290,6 @@ def test_short_years_stay_together(column, cells, years):
 def test_a_century_on_which_programs_disagree_is_pointed_out(column):
     with pytest.warns(ImpanelWarning, match="as 1955 to 1985.*four digits"):
         column(["31/01/85", "30/01/55"])
-
-
-def test_percentages_come_with_a_caution(column):
-    with pytest.warns(ImpanelWarning, match="stores 40% as 0.4"):
-        column(["36.6%", "4%"])
 
 
 @pytest.mark.parametrize("sep", ",\t")
@@ -247,7 +336,6 @@ def test_unevenly_padded_counts_stay_numbers_with_a_note(column):
 @pytest.mark.parametrize(
     "levels",
     [
-        ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), "10+ years"],
         ["0 - not likely", *"123456789", "10 - very likely"],
         [*"012345678", "nine or more"] * 2,
         ["1 star", "2 stars", "no rating"],

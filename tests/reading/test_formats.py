@@ -55,8 +55,8 @@ def test_choosing_a_sheet(read):
 
 
 @pytest.mark.filterwarnings("error::impanel.errors.ImpanelWarning")
-def test_a_point_that_may_separate_thousands_is_pointed_out_in_text_cells_alone(read):
-    with pytest.warns(ImpanelWarning, match="'1.998' with a decimal point.*--decimal"):
+def test_a_point_that_may_separate_thousands_needs_a_flag_in_text_cells_alone(read):
+    with pytest.raises(InputError, match="'1.998' could separate.*--decimal"):
         read(content := workbook(data=[["a", "b"], ["1.998", 1], ["2.001", 2]]))
     assert read(content, decimal=",")["a"].tolist() == [1998, 2001]
     assert read(workbook(data=[["a", "b"], [1.998, 1], [2.001, 2]]))["a"].tolist() == [1.998, 2.001]

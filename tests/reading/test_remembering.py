@@ -4,11 +4,13 @@ import io
 import os
 import re
 from datetime import time
+from functools import partial
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from babel.dates import format_date
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, load, read_table, save
@@ -80,6 +82,15 @@ def shown_as(form, *numbers):
         (["01/31/1950"], ["01/02/55"], [pd.Timestamp("1955-01-02")]),
         (["01/31/2024"], ["30/01/2024"], [pd.Timestamp("2024-01-30")]),
         (["59:30", "1:02:03"], ["20:00"], [pd.Timedelta(minutes=20)]),
+        (["21", "33"], ["35 or more", "<5", "'-3", "٤٢"], [35, 4.5, -3, 42]),
+        (["Rp 5.000,50", "Rp 750"], ["Rp 8.500", "900"], [8500, 900]),
+        (
+            ["5. listopada 2023.", "5. ožujka 2023."],
+            ["1. listopada 2024."],
+            [pd.Timestamp("2024-10-01")],
+        ),
+        (["5 listopada 2023", "5 marca 2023"], ["1 listopada 2024"], [pd.Timestamp("2024-11-01")]),
+        (["2024-01-31"], ["1. März 2024"], [pd.Timestamp("2024-03-01")]),
     ],
     ids=lambda cells: str(cells)[:20],
 )
@@ -110,6 +121,27 @@ def test_a_cell_that_proves_another_notation_earns_a_note(seen):
         ImpanelWarning, match="'2.5' in data row 1 .* decimal point, unlike training"
     ):
         assert seen(["0,5"], ["2.5"]) == [2.5]
+
+
+def test_a_few_mistyped_cells_and_trainings_own_words_are_missing(seen):
+    trained = [*map(str, range(40)), *["unknown"] * 9]
+    with pytest.warns(ImpanelWarning, match="missing: '3..7' in data row 2 of column 'x'"):
+        np.testing.assert_array_equal(seen(["1"], ["1", "3..7", "2"]), [1, np.nan, 2])
+    assert np.isnan(seen(trained, ["unknown"])).all()
+    with pytest.raises(InputError, match="needs numbers in column 'x', but it has 'red'"):
+        seen(trained, ["red", "1"])
+
+
+def test_one_message_lists_every_column_of_a_new_file_that_needs_a_flag(path_of):
+    schema = Schema.infer(read_table(path_of("a,b\n2000,2024-01-31\n")))
+    with pytest.raises(InputError, match="(?s)--decimal.*--date-order"):
+        features(path_of("a,b\n8.500,01/02/2024\n"), schema)
+
+
+def test_serial_dates_reach_a_model_from_a_file_and_from_a_frame(path_of):
+    schema = Schema.infer(read_table(path_of("date,n\n45322,1\n")))
+    for new in (features(path_of("date,n\n25570,1\n"), schema), {"date": 25570, "n": 1}):
+        assert schema.encode(new).matrix.tolist() == [[1, 1]]
 
 
 def test_another_columns_comma_changes_no_cell(path_of):
@@ -230,17 +262,33 @@ def written(table, seed):
         return f"@relation r\n{head}@data\n" + table.to_csv(header=False, index=False, na_rep="?")
     marks, missing = str.maketrans(".,", pick([".,", ",.", ", "])), pick(["", "NA", "#N/A"])
     forms = {
-        "amount": pick(["{}", "{:,}", "{:,.2f}", "${:,}"]),
+        "amount": pick(["{}", "{:,}", "{:,.2f}", "${:,}", "{}円", "{:,.2f} zł", "'{}", '="{}"']),
         "ratio": pick(["{}", "{:.3f}", "{:.3e}"]),
         "share": pick(["{}", "{:.0%}"]),
-        "day": pick(["{:%Y-%m-%d}", "{:%d/%m/%Y}", "{:%m/%d/%Y}", "{:%d.%m.%y}", "{:%d-%b-%y}"]),
+        "day": pick(
+            [
+                "{:%Y-%m-%d}",
+                "{:%d/%m/%Y}",
+                "{:%m/%d/%Y}",
+                "{:%d.%m.%y}",
+                "{:%d-%b-%y}",
+                "{:%d. %m. %Y}",
+            ]
+        ),
         "clock": pick(["{:%H:%M:%S}", "{:%I:%M:%S %p}"]),
         "member": pick(["{}", "{:d}", "{:.1f}"]),
     }
-    text = table.astype(object)
+    text, digits = table.astype(object), pick(["0123456789"] * 2 + ["٠١٢٣٤٥٦٧٨٩", "०१२३४५६७८९"])
     for name, form in forms.items():
         cells = [missing if pd.isna(cell) else form.format(cell) for cell in table[name]]
         text[name] = cells if name == "day" else [cell.translate(marks) for cell in cells]
+    text["amount"] = text["amount"].str.translate(str.maketrans("0123456789", digits))
+    text.loc[text.index % 3 == 2, "ratio"] += pick(["", "+", " or more"])
+    serials = (table["day"] - pd.Timestamp("1899-12-30")).dt.days
+    worded = table["day"].map(
+        partial(format_date, format="long", locale=pick(["de", "pl", "ja", "es"]))
+    )
+    text["day"] = [text["day"], text["day"], serials, worded][pick(4)]
     return text.to_csv(index=False, sep=pick([*",;\t"])).encode(pick(["utf-8", "utf-16"]))
 
 

@@ -236,11 +236,11 @@ class Schema:
             if j in self.lookups:
                 matrix[:, j] = cells.as_codes(column, self.lookups[j])
             elif j in texts:
-                matrix[:, j] = np.array([len(s) or np.nan for s in texts[j].strings])[
-                    texts[j].places
-                ]
+                lengths = np.array([len(text) or np.nan for text in texts[j].strings])
+                matrix[:, j] = lengths[texts[j].places]
             else:
                 matrix[:, j] = cells.as_numbers(reader.read(column, self.notation(self.used[j])))
+        reader.report()
         return matrix
 
 

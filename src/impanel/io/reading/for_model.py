@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...errors import InputError, listed, note, without_notes
 from ...tables.names import find_column, find_columns, is_position, missing_columns
-from ...tables.notation.inference import Inference
+from ...tables.notation.inference import Inference, read_each
 from ...tables.notation.reader import NotationReader
 from ...tables.notation.record import NUMBER, TEXT
 from ...tables.notation.values import as_text, factorized, spelling
@@ -121,14 +121,14 @@ class _Features:
         self._copied = [*kept, *labels]
         self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
         self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
-        self._columns = [i for i in schema.used if schema.names[i] in self.sources]
+        self._columns = {schema.names[i]: i for i in schema.used if schema.names[i] in self.sources}
         self._unseen: dict[str, tuple[int, list[str]]] = {}
         self._first_empty = 0
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
         marks, given, schema = self._raw.marks, self._decimal, self._schema
-        notations = {self.sources[schema.names[i]]: schema.notation(i) for i in self._columns}
+        notations = {self.sources[name]: schema.notation(i) for name, i in self._columns.items()}
         styles = {
             n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
         }
@@ -142,12 +142,13 @@ class _Features:
 
     def of(self, frame: pd.DataFrame) -> pd.DataFrame:
         schema = self._schema
-        columns: dict[str, object] = dict.fromkeys([] if schema.named else schema.names, 0.0)
-        for i in self._columns:
-            name, notation = schema.names[i], schema.notation(i)
-            read = self._reader.read(frame[self.sources[name]], notation, schema.categories[i])
-            columns[name] = read.array
-        table = pd.DataFrame(columns, index=frame.index, copy=False)
+
+        def read(name: str) -> object:
+            i, cells = self._columns[name], frame[self.sources[name]]
+            return self._reader.read(cells, schema.notation(i), schema.categories[i]).array
+
+        unused = dict.fromkeys([] if schema.named else schema.names, 0.0)
+        table = pd.DataFrame(unused | read_each(self._columns, read), frame.index, copy=False)
         if len(self._columns) < len(schema.used):
             return table
         if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
@@ -159,6 +160,7 @@ class _Features:
         return table
 
     def report(self) -> None:
+        self._reader.report()
         if self._first_empty:
             note(
                 f"Data row {self._first_empty} has nothing in the model's columns, and is "

@@ -3,6 +3,7 @@
 A cell's value rests on that cell and on the model alone. Other cells can only get it refused.
 """
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,15 @@ import pandas as pd
 
 from ...errors import InputError, note
 from . import times
-from .inference import NAME_THE_MARK, NAME_THE_ORDER, describe_failures, split_readings, stored_form
+from .inference import (
+    NAME_THE_MARK,
+    NAME_THE_ORDER,
+    describe_failures,
+    note_mistyped,
+    split_readings,
+    stored_form,
+)
+from .locales import LANGUAGES
 from .numbers import Percentage, number_readings, without_marked
 from .record import DATE, DURATION, NUMBER, TEXT, TRUTH, Notation
 from .values import MISSING, NO_QUANTITY, TRUTHS, Values
@@ -34,6 +43,9 @@ class NotationReader:
     _contrary: dict[str, str] = field(default_factory=dict)  # by form, a cell in the other style
     _doubtful: dict[str, str] = field(default_factory=dict)  # and one that has both readings
     _units: dict[str, str] = field(default_factory=dict)
+    _mistyped: dict[str, str] = field(default_factory=dict)
+    _filled: Counter[str] = field(default_factory=Counter)  # by column, rows in all chunks so far
+    _failed: Counter[str] = field(default_factory=Counter)
     _noted: set[tuple[str, str]] = field(default_factory=set)
 
     def read(self, column: pd.Series, notation: Notation, known: Collection[str] = ()) -> pd.Series:
@@ -60,20 +72,37 @@ class NotationReader:
                 parsed = self._dates(values, notation)
             else:
                 parsed = times.durations(values.texts, notation.style == "ms")
-            if (failed := pd.isna(parsed)).any():
-                found, word = describe_failures(values, failed)
-                remedy = f"Correct it, or pass --na {word!r} to treat it as missing."
-                if failed.sum() > 3:
-                    remedy = f"Write them like {_EXAMPLES[form]}."
-                needs = f"The model needs {form}s in column {values.name!r}"
-                self._refuse(values, failed, form, f"{needs}, but it has {found}. {remedy}")
+            self._tolerate(values, pd.isna(parsed), form)
             column = values.spread(parsed)
         return without_marked(column, na, notation.style) if numeric else column
+
+    def report(self) -> None:
+        """Say which cells could not be read, once all the chunks are."""
+        note_mistyped(self._mistyped)
+
+    def _tolerate(self, values: Values, failed: Any, form: str) -> None:
+        """Let a few mistyped cells be missing. Many show that the column is not what it was."""
+        name = values.name
+        self._filled[name] += values.counts.sum()
+        self._failed[name] += values.counts[failed].sum()
+        if not failed.any():
+            return
+        found, rows = describe_failures(values, failed), self._filled[name]
+        self._mistyped.setdefault(name, found)
+        if (
+            self._failed[name] > max(0 if self.of_frame else 3, 0.1 * rows)
+            or self._failed[name] >= rows / 2
+        ):
+            remedy = (
+                f"Write such cells like {_EXAMPLES[form]}, or pass --na to treat one as missing."
+            )
+            needs = f"The model needs {form}s in column {name!r}"
+            self._refuse(values, failed, form, f"{needs}, but it has {found}. {remedy}")
 
     def _numbers(self, values: Values, notation: Notation) -> np.ndarray:
         words = _ANSWERS if notation.form == TRUTH else TRUTHS
         cells = [words.get(c.lower(), c) if type(c) is str else c for c in values.cells]
-        point, comma, units = number_readings(cells)
+        point, comma, units = number_readings(cells, notation.unit)
         mark = self.decimal or notation.style or "."
         usual, other = (comma, point) if mark == "," else (point, comma)
         scale = self._scale(values, notation, units, np.where(np.isnan(usual), other, usual))
@@ -130,7 +159,8 @@ class NotationReader:
     def _dates(self, values: Values, notation: Notation) -> np.ndarray:
         order = self.date_order or notation.style
         years = (notation.low, notation.high) if notation.high else times.POSIX_YEARS
-        readings = times.date_readings(values.texts, years, order == "ymd")
+        languages = [notation.language, *LANGUAGES]
+        readings = times.date_readings(values.texts, years, order == "ymd", languages, values.name)
         usual, other = readings[::-1] if order == "mdy" else readings
         if self.date_order:
             return usual

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._storable import require, storable
+from .locales import LANGUAGES
 
 NUMBER, TRUTH, DATE, DURATION, TEXT = "number", "truth", "date", "duration", "text"
 # One string, since pandas copies attrs at every step and writes them to Parquet as JSON.
@@ -24,10 +25,12 @@ class Notation:
     low: float = 0  # the numbers' rough sizes or the years' century, up to `high`; 0 if unknown
     high: float = 0
     na: list[str] | None = None  # in place of the usual markers
+    language: str = "en"  # of the names of months
 
     def __post_init__(self) -> None:
         require(self.form in (NUMBER, TRUTH, DATE, DURATION, TEXT), "unknown form of column")
         require(self.style in ("", ".", ",", "dmy", "mdy", "ymd", "ms"), "unknown style of column")
+        require(self.language in LANGUAGES, "unknown language of dates")
 
     @property
     def holds_fractions(self) -> bool:

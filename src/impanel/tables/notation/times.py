@@ -8,31 +8,46 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from .locales import AFTER_NOON, LANGUAGES, date_words, language_of, standardized, words_of
+
 _FLAGS = re.IGNORECASE | re.ASCII
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
-_DAY, _WEEKDAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?:[a-z]{3,9},? )?"
-_YEAR, _RECENT_YEAR = r"(?P<y>\d{4}|\d\d)", r"(?P<y>(?:1[89]|2[01])\d\d)"
-_DATES = [
+_RECENT_YEAR = r"(?P<y>(?:1[89]|2[01])\d\d)"
+_IN_DIGITS = [
     re.compile(form, _FLAGS)
     for form in [
-        r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?(?:/\d{4}-\d\d-\d\d)?",
+        r"(?P<y>\d{4})[-/.] ?(?P<m>\d\d?)[-/.] ?(?P<d>\d\d?)(?:\.|/\d{4}-\d\d-\d\d)?",
         # With points, a short year needs padded fields beside it: 1.2.10 is a version.
-        rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]{_YEAR}",
-        rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
-        rf"{_WEEKDAY}{_MONTH}[-/ ] ?{_DAY},?[-/ ]{_YEAR}",
+        r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)"
+        r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<y>\d{4}|\d\d)\.?",
         # A period counts as its first day.
-        rf"{_RECENT_YEAR}(?:[-/m年](?P<m>\d\d|\d(?=月))月?|[- ]?(?:q(?P<q>[1-4])|w(?P<w>\d\d)))",
-        rf"(?:(?P<m>\d\d)/|q(?P<q>[1-4])[-/ ]|{_MONTH}[-/ ]){_RECENT_YEAR}",
+        rf"{_RECENT_YEAR}(?:[-/m](?P<m>\d\d)|[- ]?(?:q(?P<q>[1-4])|w(?P<w>\d\d)))",
+        rf"(?:(?P<m>\d\d)/|q(?P<q>[1-4])[-/ ]){_RECENT_YEAR}",
     ]
 ]
+# The numbers of a date that has words: with a year of four digits, or with two beside a name.
+_IN_WORDS = re.compile(
+    r"(?=\D*(?:\d\d?\D+){0,2}(?:1[6-9]|2[01])\d\d(?:\D+\d\d?){0,2}\D*$)"
+    r"|(?=.*[^\W\d_]{3})\D*\d\d?\D+\d\d\D*$"
+)
+# Dates only where a heading says so: a spreadsheet's days since 1900, and 20240131.
+NUMBERED = re.compile(
+    rf"(?P<serial>[1-5]\d{{4}}(?:[.,]\d+)?)|{_RECENT_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d)"
+)
+DATE_HEADING = re.compile(
+    r"(?i:(?<![a-z])(?<!to[ _-])(?:date|datetime|timestamp|dob|fecha|tarihi?)(?![a-z])"
+    r"|(?:birth|start|end|order|due)date|datum|birthday|^(?:day|data)$|^data[ _]"
+    r"|ed[ _](?:at|on)$|дата)|(?<!To)Date(?![a-z])|日期|日付|날짜"
+)
 _CLOCK = (
     r"(?P<h>\d{1,5})(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?(?P<part>[.,]\d+)?|(?= ?[ap]m))"
-    r"(?:\s?(?P<half>[ap])\.?m\.?)?"
+    r"(?:\s?(?P<half>[ap])\.? ?m\.?| ?(?:uhr|h))?"
 )
 _ZONE = r"(?: ?(?P<zone>[a-z][a-z_/]*))?(?: ?(?P<sign>[-+])(?P<oh>\d\d?):?(?P<om>\d\d)?"
 _ZONE += r"(?: [a-z]{3,5}| ?[\[(].*[\])])?)?"
-_TIME = re.compile(rf"(?:(?<=\d)T|,? +(?:at )?){_CLOCK}{_ZONE}(?=(?: \d{{4}})?$)", _FLAGS)
+_TIME = re.compile(
+    rf"(?:(?<=\d)T|[ ,]+(?:- )?|(?<=[^\0-~])){_CLOCK}(?P<word> [^\0-~]+)?{_ZONE}(?=(?: \d{{4}})?$)",
+    _FLAGS,
+)
 _ELAPSED = re.compile(rf"(?:(?P<days>-?\d+) days?,? )?(?P<sign>[-+]?){_CLOCK}", _FLAGS)
 _UNITS = {"d|days?": 86_400, "h|hours?|hrs?": 3_600, "m|min(?:ute)?s?": 60, "s|sec(?:ond)?s?": 1}
 _IN_UNITS = re.compile(
@@ -44,11 +59,20 @@ _HOURS_EAST |= {"CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "
 _HOURS_EAST |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HST": -10}
 _HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8}
 _HOURS_EAST |= {"PDT": -7, "AKST": -9, "AKDT": -8, "BRT": -3, "SAST": 2, "AWST": 8}
+_DAY_AND_MONTH = re.compile(r"\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
 POSIX_YEARS = (1969, 2068)
 
 
-def looks_like_date(text: str) -> bool:
-    return len(text) < 80 and _date_fields(_TIME.sub("", text)) is not None
+def looks_like_date(text: str, languages: Sequence[str] = ("en",)) -> bool:
+    return len(text) < 80 and _date_fields(text, languages) is not None
+
+
+def language_of_dates(texts: Sequence[str]) -> str:
+    """The language of these dates' words, or English if few of `texts` can be dates with words."""
+    worded = [t for text in texts if _IN_WORDS.match(t := _TIME.sub("", standardized(text)))]
+    words = {word for text in worded for word in words_of(text)} - {"q", "w", "m"}
+    few = len(words) < 50  # as there are only so many months and weekdays
+    return language_of(words) if words and few and len(worded) > len(texts) / 2 else "en"
 
 
 def looks_like_duration(text: str) -> bool:
@@ -57,11 +81,16 @@ def looks_like_duration(text: str) -> bool:
 
 
 def date_readings(
-    texts: Sequence[str], years: tuple[float, float] = POSIX_YEARS, year_first: bool = False
+    texts: Sequence[str],
+    years: tuple[float, float] = POSIX_YEARS,
+    year_first: bool = False,
+    languages: Sequence[str] = LANGUAGES,
+    heading: str = "",
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each text's moment in UTC (or NaT) with the day first, and with the month first.
 
-    A year of two digits falls in the century that is centred on `years`.
+    A year of two digits falls in the century that is centred on `years`. Words are read in the
+    first of `languages` that has them all. Bare numbers are dates only under a date's `heading`.
     """
     first = np.full(len(texts), "NaT", dtype="datetime64[us]")
     zoned = np.array([bool(m[1]) if (m := _ISO.fullmatch(text)) else -1 for text in texts])
@@ -71,23 +100,23 @@ def date_readings(
             parsed = pd.to_datetime(given, format="ISO8601", errors="coerce", utc=True, cache=False)
             first[iso] = parsed.tz_convert(None).to_numpy()
     second, earliest = first.copy(), int(sum(years) + 1) // 2 - 50
+    forms = [*_IN_DIGITS, NUMBERED] if DATE_HEADING.search(heading) else _IN_DIGITS
     for i in np.flatnonzero(np.isnat(first)).tolist():
-        time = _TIME.search(texts[i])
-        if fields := _date_fields(texts[i].replace(time[0], "") if time else texts[i]):
+        if fields := _date_fields(texts[i], languages, forms):
             a, b, y = fields.get("a"), fields.get("b"), fields["y"]
-            if not a:
-                first[i] = second[i] = _moment(fields, time, earliest)
-            elif year_first:
-                first[i] = second[i] = _moment({"y": a, "m": b, "d": y}, time, earliest)
+            if a and not year_first:
+                first[i] = _moment(fields | {"m": b, "d": a}, earliest)
+                second[i] = _moment(fields | {"m": a, "d": b}, earliest)
             else:
-                first[i] = _moment({"y": y, "m": b, "d": a}, time, earliest)
-                second[i] = _moment({"y": y, "m": a, "d": b}, time, earliest)
+                first[i] = second[i] = _moment(
+                    fields | ({"y": a, "m": b, "d": y} if a else {}), earliest
+                )
     return first, second
 
 
 def shown_order(texts: Sequence[str]) -> str:
     """The order of day and month, if only one of them makes dates of `texts`."""
-    no_dmy, no_mdy = map(np.isnat, date_readings([t for t in texts if t[:1].isdigit()]))
+    no_dmy, no_mdy = map(np.isnat, date_readings([t for t in texts if _DAY_AND_MONTH.match(t)]))
     dmy, mdy = (no_mdy & ~no_dmy).any(), (no_dmy & ~no_mdy).any()
     return "" if dmy == mdy else "dmy" if dmy else "mdy"
 
@@ -117,33 +146,59 @@ def seconds_of(text: str, in_minutes: bool = False) -> float | None:
     return sum(float(n) * size for n, size in zip(match.groups("0"), _UNITS.values(), strict=True))
 
 
-def _since_midnight(clock: re.Match[str], in_minutes: bool = False) -> float:
+def _since_midnight(clock: re.Match[str], in_minutes: bool = False, half: str = "") -> float:
     hours, minutes, part = int(clock["h"]), int(clock["m"] or 0), (clock["part"] or "0")
-    if clock["half"]:
-        hours = hours % 12 + 12 * (clock["half"].lower() == "p")
+    if half := clock["half"] or half:
+        hours = hours % 12 + 12 * (half.lower() == "p")
     elif not clock["s"] and (in_minutes or clock["part"]):
         return hours * 60 + minutes + float(part.replace(",", "."))
     return hours * 3_600 + minutes * 60 + int(clock["s"] or 0) + float(part.replace(",", "."))
 
 
-def _date_fields(text: str) -> dict | None:
-    return next((match.groupdict() for form in _DATES if (match := form.fullmatch(text))), None)
+def _date_fields(text: str, languages: Sequence[str], forms: Sequence = _IN_DIGITS) -> dict | None:
+    """The year, month, day and time of `text`. Numbers that may be day or month are `a` and `b`."""
+    if time := _TIME.search(text := standardized(text)):
+        text = text.replace(time[0], time["word"] or "")
+    if match := next(filter(None, (form.fullmatch(text) for form in forms)), None):
+        return match.groupdict() | {"time": time}
+    if not (_IN_WORDS.match(text) and (words := words_of(text))):
+        return None
+    known = date_words(language_of(words, languages))
+    if not all(word in known for word in words):
+        return None
+    numbers, meanings = re.findall(r"\d+", text), [known[word] for word in words]
+    half = "" if min(meanings) >= 0 else "p" if AFTER_NOON in meanings else "a"
+    months = [meaning for meaning in meanings if meaning > 0][
+        -1:
+    ]  # mar. may be a weekday before it
+    year_first = len(numbers[0]) == 4
+    if months:
+        names = {1: "y", 2: "yd" if year_first else "dy"}.get(len(numbers))
+    else:  # 2024年1月31日, 2024年1月, or 31.01.2024 r.
+        names = {
+            2: "ym" * (year_first and not text.isascii()),
+            3: "ymd" if year_first else "aby",
+        }.get(len(numbers))
+    found = {"m": max(months, default=0), "time": time, "half": half}
+    return found | dict(zip(names, numbers, strict=True)) if names else None
 
 
-def _moment(fields: dict, time: re.Match[str] | None, earliest: int) -> datetime | None:
-    year = int(fields["y"])
+def _moment(fields: dict, earliest: int) -> datetime | None:
+    if serial := fields.get("serial"):
+        return datetime(1899, 12, 30) + timedelta(
+            seconds=round(float(serial.replace(",", ".")) * 86_400)
+        )
+    year, time = int(fields["y"]), fields["time"]
     if len(fields["y"]) <= 2:
         year = earliest + (year - earliest) % 100
     month = int(fields.get("m") or 3 * int(fields.get("q") or 1) - 2)
-    if name := fields.get("name"):
-        month = _MONTHS.index(name.lower()) + 1
     try:
         moment = datetime(year, month, int(fields.get("d") or 1))
         if week := fields.get("w"):
             moment = datetime.fromisocalendar(year, int(week), 1)
         if time is None:
             return moment
-        moment += timedelta(seconds=_since_midnight(time))
+        moment += timedelta(seconds=_since_midnight(time, half=fields.get("half", "")))
         return moment - _offset(time, moment) if int(time["h"]) <= 24 else None
     except (ValueError, LookupError, OverflowError, OSError):  # no such day, or no such zone
         return None
