@@ -323,7 +323,7 @@ def test_whole_amounts(column, cells, numbers):
 @pytest.mark.parametrize("cells", [["001", "01", "1", "010"], ["10001", "02134"]], ids=str)
 def test_codes_keep_their_zeros(read, cells):
     text = "code,n\n" + "".join(f"{cell},1\n" for cell in cells)
-    with pytest.warns(ImpanelWarning, match="as codes.*--numeric"):
+    with pytest.warns(ImpanelWarning, match="as text.* the code .*--numeric"):
         assert read(text)["code"].tolist() == cells
     assert read(text, numeric="code")["code"].tolist() == [*map(int, cells)]
 

@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from impanel import read_table
-from impanel.errors import ImpanelWarning, InputError
+from impanel.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -243,7 +243,7 @@ class Inference:
         texts = [text for text in texts if text.isdigit()]
         clash = len({text.lstrip("0") for text in texts}) < len(set(texts))
         if clash or min(map(len, texts)) >= len(padded):
-            self._note(f"Read column {name!r} as codes, as it has {padded!r}. {remedy}")
+            self._note(f"Read column {name!r} as text, as it has the code {padded!r}. {remedy}")
             return True
         self._note(
             f"Read column {name!r} as numbers, though it has {padded!r}. If they are codes, pass "
