@@ -1,4 +1,4 @@
-"""Reading a large CSV beside pandas, and the memory that large files take in predict and fit."""
+"""Reading a large CSV beside pandas and an earlier release, and the memory of predict and fit."""
 
 import os
 import subprocess
@@ -65,6 +65,64 @@ def speed(folder):
             )
 
 
+READ = """
+import sys, time
+from impanel import read_table
+for path in sys.argv[1:]:
+    times = []
+    for _ in range(3):
+        wall, cpu = time.perf_counter(), time.process_time()
+        read_table(path, target="label")
+        times.append((time.perf_counter() - wall, time.process_time() - cpu))
+    print(*map(min, zip(*times)))
+"""
+
+
+def against_release(folder, released, megabytes, rounds):
+    """Each version runs in turn, in a process of its own. The best of all rounds counts."""
+    here = Path(__file__).parents[1]
+
+    def run(source, *arguments):
+        command, before, start = [sys.executable, *arguments], os.times(), time.perf_counter()
+        out = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})
+        return out, (time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]))
+
+    def show(name, old, new):
+        print(
+            f"{name:32} {new[0]:.2f} s against {old[0]:.2f} s: ratio {new[0] / old[0]:.2f}, "
+            f"and {new[1] / old[1]:.2f} in CPU time"
+        )
+
+    def best(measure):
+        times = [[measure(source) for source in (released, here / "src")] for _ in range(rounds)]
+        return np.min(times, axis=0)
+
+    paths = []
+    for make in (numbers, mixed, with_ids_and_dates):
+        table, path = make(50_000), folder / f"{make.__name__}.csv"
+        paths.append(
+            write(path, table, -(-megabytes * MEGABYTE // write(path, table).stat().st_size))
+        )
+    paths.append(write(folder / "small.csv", mixed(5_000)))
+    times = best(
+        lambda source: np.loadtxt(run(source, "-W", "ignore", "-c", READ, *paths)[0].splitlines())
+    )
+    for path, old, new in zip(paths, *times, strict=True):
+        show(f"{path.stem}, {path.stat().st_size / MEGABYTE:.1f} MB", old, new)
+    saved = here / "tests" / "promises" / "format-2"
+    row = pd.read_csv(saved / "rows.csv")[:1]
+    for text, word in (("ASCII", "Cologne"), ("accented", "Köln")):
+        path = write(folder / "row.csv", row.assign(remark=word))
+        show(
+            f"predict, one {text} row",
+            *best(
+                lambda source, path=path: run(
+                    source, "-m", "impanel", "predict", saved / "auto.impanel", path
+                )[1]
+            ),
+        )
+
+
 def peak_megabytes(*arguments):
     """The most memory that a run of the command held."""
     command = [sys.executable, "-m", "impanel", *arguments]
@@ -125,7 +183,13 @@ if __name__ == "__main__":
     parts = {"memory": memory, "sampling": sampling, "speed": speed}
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--released", type=Path, help="compare with the release in this src folder")
+    parser.add_argument("--megabytes", type=int, default=100, help="of each table, with --released")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    if arguments.released:
+        given = {name: vars(arguments)[name] for name in ("released", "megabytes", "rounds")}
+        parts = {"release": partial(against_release, **given)}
     with tempfile.TemporaryDirectory() as scratch:
         for part in [arguments.only] if arguments.only else parts:
             parts[part](Path(scratch))
