@@ -174,6 +174,8 @@ def test_a_bad_query_gets_a_message_and_changes_nothing(url, query, message):
         (f":{PASSWORD}@/postgres?", "@/postgres?password=wrong-lily&"),
         ("+psycopg", "+absent"),
         ("://", ":/"),
+        ("postgresql+psycopg://", ""),
+        ("postgresql+psycopg://ann:", "user=ann password="),
     ],
 )
 def test_no_password_is_shown_when_the_connection_fails(postgresql, old, new):

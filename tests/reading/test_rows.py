@@ -129,8 +129,8 @@ def test_an_empty_line_is_a_row_where_there_is_one_column(read, tmp_path):
     assert predict(model, tmp_path / "new.csv", keep="x")["x"].tolist() == ["1", "", "9", "", "9"]
 
 
-@pytest.mark.parametrize(("last", "rows"), [("Total,7,1", 5), ("Total,18,2", 4), ("Sum,18,", 4)])
-def test_a_last_row_is_totals_only_if_it_adds_up(read, last, rows):
+@pytest.mark.parametrize(("last", "rows"), [("Total,7,1", 5), ("Total,18,2", 4), ("Sum,-18,", 4)])
+def test_a_last_row_is_totals_only_if_it_is_too_large_for_a_row(read, last, rows):
     assert len(read(f"item,n,y\nnut,3,0\nbolt,4,1\nnut,5,0\npipe,6,1\n{last}\n")) == rows
 
 

@@ -1,5 +1,6 @@
 """The answer to an SQL query, through the optional SQLAlchemy. No message holds a password."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -11,9 +12,10 @@ import pandas as pd
 from ...errors import InputError
 from ...tables.names import unique_names
 from .raw import RawTable, Request, stored_column
-from .source import url_scheme
+from .source import is_address
 
 _CHUNK_ROWS = 50_000
+_SECRET = re.compile("pass|pwd|secret|token|key|odbc", re.IGNORECASE)
 
 
 @contextmanager
@@ -21,20 +23,19 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
     """Run the query on the database at a URL, or in an SQLite file. Nothing is committed."""
     if (query := request.options.query) is None:
         raise InputError(
-            'A URL must be a database\'s, and needs a query, as in --query "SELECT * FROM t". '
-            "Download a file first."
+            'It needs a query, as in --query "SELECT * FROM t". If it is a file, download it.'
         )
     try:
         import sqlalchemy
     except ImportError:
         raise InputError("Reading a database needs SQLAlchemy: pip install sqlalchemy.") from None
     try:
-        url = sqlalchemy.make_url(address if url_scheme(address) else f"sqlite:///{address}")
+        url = sqlalchemy.make_url(address if is_address(address) else f"sqlite:///{address}")
     except (sqlalchemy.exc.ArgumentError, ValueError):
         url = None
     if url is None or "@" in f"{url.host}{url.host and url.database}":
         raise InputError("Write the URL as kind://user:password@host/name, with %40 for another @.")
-    secrets = [url.password, *(value for key, value in url.query.items() if key != "host")]
+    secrets = [url.password, *(value for key, value in url.query.items() if _SECRET.search(key))]
     if url.drivername == "postgres":  # as PostgreSQL's own programs allow
         url = url.set(drivername="postgresql")
     if url.get_backend_name() == "sqlite" and "uri" not in url.query:  # or it makes a new file

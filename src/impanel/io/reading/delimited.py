@@ -40,8 +40,7 @@ def open_delimited(sample: str, text: TextIO, file: Path | None, request: Reques
 class _Delimited:
     def __init__(self, sample: str, text: TextIO, file: Path | None, request: Request) -> None:
         options, self._text, self._file, self._request = request.options, text, file, request
-        known = request.wanted if request.for_model else ()
-        self.dialect = detect_dialect(sample, options.sep, known)
+        self.dialect = detect_dialect(sample, request)
         self._records = Records(sample, text, self.dialect, 1 + (options.skip_rows or 0))
         self._head: list[tuple[int, list[str]]] = []
         filled: list[int] = []

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
@@ -132,12 +131,16 @@ def _same_table(sheets: dict[str, CalamineSheet], request: Request) -> list[str]
     for name, sheet in sheets.items():
         rows = sheet.to_python(False, HEAD_ROWS + (request.options.skip_rows or 0))
         top = _filled(rows, request)[2]
-        with suppress(InputError), without_notes():
-            layout = find_layout(top, request)
-            header = headers[name] = {*map(name_key, layout.names)}
-            # A codebook names the columns too, but below a header of its own.
-            above = top[: max(layout.first_data_row - 1, 0)]
-            leads = all(sum(map(bool, row)) < len(header) for row in above)
-            ranks[name] = len(keys & header), leads, len(top) > 1 and len(header) > 1
-    chosen = max(sheets, key=lambda name: ranks.get(name, ()))
-    return [name for name in headers if headers[name] == headers.get(chosen)] or [chosen]
+        try:
+            with without_notes():
+                layout = find_layout(top, request)
+            names, above = layout.names, top[: layout.first_data_row][:-1]
+        except InputError:  # it is raised again if this sheet is chosen
+            names, above = top[0] if top else [], []
+        header = headers[name] = {*map(name_key, names)}
+        # A codebook names the columns too, but below a header of its own.
+        leads = all(sum(map(bool, row)) < len(header) for row in above)
+        ranks[name] = len(keys & header), leads, len(top) > 1 and len(header) > 1
+    chosen = max(ranks, key=ranks.__getitem__)
+    same = [name for name in sheets if headers[name] == headers[chosen]]
+    return [chosen] if request.options.header is False else same

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
@@ -16,7 +17,7 @@ from .database import open_database
 from .formats import open_file
 from .raw import RawTable, Request
 from .rows import data_rows
-from .source import Location, naming_errors, source_name, table_files, url_scheme
+from .source import Location, naming_errors, source_name, table_files, is_address
 
 
 @contextmanager
@@ -51,14 +52,13 @@ def open_table(path: Location, request: Request) -> Iterator[RawTable]:
 
 def _parts(path: Location, request: Request) -> Generator[RawTable]:
     """Each part in turn. Its file stays open until the next part is asked for."""
-    if request.options.query is not None or url_scheme(path):
+    if request.options.query is not None or is_address(path):
         with open_database(str(path), request) as table:
             yield table
         return
     if not (files := table_files(path)):
         raise InputError("No file here holds a table.")
-    single = isinstance(path, str | PathLike)
-    root = Path(path).expanduser() if single else Path()  # type: ignore[arg-type]
+    root = Path(path if isinstance(path, str | PathLike) else "").expanduser()
     if len(files) > 1:
         note(f"Read {len(files):,} files as one table: {listed(map(source_name, files), most=4)}.")
     for file in files:
@@ -74,11 +74,11 @@ def _with_partition(table: RawTable, file: Path) -> RawTable:
     pairs = [map(unquote, folder.split("=", 1)) for folder in file.parent.parts if "=" in folder]
     cells = {name: cell.replace("__HIVE_DEFAULT_PARTITION__", "") for name, cell in pairs}
     cells = {name: cell for name, cell in cells.items() if name not in table.names}
-    return replace(
-        table,
-        names=[*table.names, *cells],
-        chunks=lambda *given: (chunk.assign(**cells) for chunk in table.chunks(*given)),
-    )
+
+    def chunks(*given: Any) -> Iterator[pd.DataFrame]:
+        return (chunk.assign(**cells) for chunk in table.chunks(*given))
+
+    return replace(table, names=[*table.names, *cells], chunks=chunks) if cells else table
 
 
 def _shared_names(part: RawTable, first: RawTable) -> dict[str, str]:

@@ -4,13 +4,14 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
 from ...errors import InputError
 from ...tables.names import name_key
 from .header import Likeness, usual_length
+from .raw import Request
 
 _LONGEST_CELL = 2**27
 _GLANCED_LINES = 100
@@ -26,12 +27,13 @@ class Dialect:
     skipinitialspace: bool
 
 
-def detect_dialect(sample: str, sep: str | None, known: Sequence[str]) -> Dialect:
-    """How the cells are written. A header with a model's `known` names shows its own separator."""
+def detect_dialect(sample: str, request: Request) -> Dialect:
+    """How the cells are written. A first line with the wanted names shows its own separator."""
     top, quote, escape = sample.replace("\0", "").split("\n")[:_GLANCED_LINES], '"', None
-    keys, header = {*map(name_key, known)}, top[0].replace('"', "")
-    fitting = (s for s in "\t,;|" if keys and keys <= {*map(name_key, header.split(s))})
-    sep = sep or next(fitting, None)
+    keys, header = {*map(name_key, request.wanted)}, top[0].replace('"', "")
+    used = [s for s in "\t,;|" if request.for_model or all(s in line for line in top[:2])]
+    fitting = (s for s in used if keys and keys <= {*map(name_key, header.split(s))})
+    sep = request.options.sep or next(fitting, None)
     if sep is None or any(mark in sample for mark in ("\\", f"{sep}'", "\n'")):
         import clevercsv
 

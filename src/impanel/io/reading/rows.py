@@ -9,26 +9,27 @@ import pandas as pd
 
 from ...errors import note
 from ...tables.names import default_name
-from ...tables.notation.numbers import number_readings
+from ...tables.notation.numbers import number_readings, parse_number
 from ...tables.notation.values import as_text, tidy
+from .raw import FILE_WEIGHT
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|合计|总计):?", re.IGNORECASE)
-_SUMMED_ROWS = 1_000
+_COMPARED_ROWS = 1_000
 
 
 def data_rows(chunks: Iterable[pd.DataFrame], every_row: bool) -> Iterator[pd.DataFrame]:
     """The data rows of one file or sheet. With `every_row`, totals count among them."""
-    repeats, earlier = 0, None
+    repeats = 0
     for frame, following in pairwise(chain((chunk for chunk in chunks if len(chunk)), [None])):
         assert frame is not None
         if len(repeated := _repeated_headers(frame)):
             frame, repeats = frame.drop(index=repeated), repeats + len(repeated)
-        if following is None and len(frame) and _ends_in_totals(frame, earlier):
+        if following is None and _ends_in_totals(frame):
             done = "It is predicted all the same." if every_row else "It is skipped."
             note(f"The last row holds totals. {done}")
             frame = frame if every_row else frame.iloc[:-1]
         if len(frame):
-            yield (earlier := frame)
+            yield frame
     if repeats:
         note(f"Skipped {counted(repeats, 'row')} where the header is repeated.")
 
@@ -36,7 +37,7 @@ def data_rows(chunks: Iterable[pd.DataFrame], every_row: bool) -> Iterator[pd.Da
 def joined(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """One frame, in which a column that is numbers in one chunk and text in another has both."""
     first, *rest = chunks
-    return pd.concat([first, *rest]) if rest else first
+    return pd.concat([first, *rest]).fillna({FILE_WEIGHT: 1}) if rest else first
 
 
 def counted(number: int, noun: str) -> str:
@@ -54,18 +55,14 @@ def _repeated_headers(frame: pd.DataFrame) -> pd.Index:
     return frame.index
 
 
-def _ends_in_totals(frame: pd.DataFrame, earlier: pd.DataFrame | None) -> bool:
-    """Whether the last row starts with a word like `Total`, and holds the sum of some column."""
-    cells = {name: tidy(as_text(cell)) for name, cell in frame.iloc[-1].dropna().items()}
-    filled = [name for name, text in cells.items() if text]
-    if not filled or not _TOTAL.fullmatch(cells[filled[0]]):
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    """Whether the last row has a word like `Total`, and then numbers too large for a plain row."""
+    if len(frame) < 2 or isinstance(frame.iloc[:, 0].dtype, pd.SparseDtype):
         return False
-    end = pd.concat([earlier, frame]).tail(_SUMMED_ROWS)
-    for name in filled[1:] if len(end) > 2 else ():
-        for numbers in number_readings([*map(tidy, map(as_text, end[name]))])[:2]:
-            least = np.nansum(numbers[:-1])
-            # Of a long table only the end is summed, so its total may be far more.
-            most = least if len(end) < _SUMMED_ROWS else np.inf
-            if 0 < 0.999 * least <= numbers[-1] <= 1.001 * most and numbers[-1] not in numbers[:-1]:
-                return True
-    return False
+    cells = {name: tidy(as_text(cell)) for name, cell in frame.iloc[-1].dropna().items()}
+    word, *filled = [name for name, text in cells.items() if text] or [""]
+    if not _TOTAL.fullmatch(cells.get(word, "")) or not all(parse_number(cells[n]) for n in filled):
+        return False
+    ends = ([*map(tidy, map(as_text, frame[name].tail(_COMPARED_ROWS)))] for name in filled)
+    sizes = (np.nan_to_num(abs(np.fmin(*number_readings(end)[:2]))) for end in ends)
+    return any(size[-1] > 1.5 * size[:-1].max() for size in sizes)

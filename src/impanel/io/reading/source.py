@@ -18,19 +18,18 @@ _TABLE_NAME = re.compile(
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-def url_scheme(path: object) -> str | None:
-    # One slash will do, as a URL that has been through `Path` still holds its password.
-    found = re.match(r"\s*([\w+:]{2,}):/", str(path))
-    return found[1] if found else None
+def is_address(path: object) -> bool:
+    """Whether this is a URL, even one that `Path` has mangled, or else may hold a password."""
+    return re.search(r"(?i)^\s*[\w+:]{2,}:(/|\S*@)|(password|pwd)\s*=", str(path)) is not None
 
 
 def source_name(path: Location) -> str:
-    """What to call a table in a message or a report. A URL may hold a password, so is not shown."""
+    """What to call a table in a message or a report. It never shows a password."""
     if not isinstance(path, str | PathLike):
         return f"{source_name(path[0])} and {len(path) - 1} more" if path else "The list"
-    if scheme := url_scheme(path):
-        return f"The {scheme} source"
-    return "Standard input" if str(path) == "-" else str(path)
+    return (
+        "The database" if is_address(path) else "Standard input" if str(path) == "-" else str(path)
+    )
 
 
 def table_files(path: Location) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -76,30 +77,27 @@ def _parse(rows: list[tuple[int, str]]) -> tuple[list[str], sparse.csr_matrix]:
         pairs.append(text[len(labels[-1]) :])
     if not rows:
         raise InputError("There are no data rows.")
-    try:
-        matrix = _matrix(pairs)
-    except (ValueError, OverflowError):
-        while len(rows) > 1:  # bisect for the first bad line
-            half = len(rows) // 2
-            try:
-                _matrix(pairs[:half])
-                rows, pairs = rows[half:], pairs[half:]
-            except (ValueError, OverflowError):
-                rows, pairs = rows[:half], pairs[:half]
+    if (matrix := _matrix(pairs)) is None:
+        line, text = rows[
+            bisect(range(len(rows)), False, key=lambda i: _matrix(pairs[: i + 1]) is None)
+        ]
         raise InputError(
-            f"Line {rows[0][0]} is not svmlight: {rows[0][1][:60]!r}. A line is a label, then "
-            f"index:value pairs with rising indices up to {MAX_SPARSE_COLUMNS:,}."
-        ) from None
+            f"Line {line} is not svmlight: {text[:60]!r}. A line is a label, then index:value "
+            f"pairs with rising indices up to {MAX_SPARSE_COLUMNS:,}."
+        )
     check_width(matrix.shape[1] - 1, MAX_SPARSE_COLUMNS)
     return labels, matrix
 
 
-def _matrix(pairs: list[str]) -> sparse.csr_matrix:
+def _matrix(pairs: list[str]) -> sparse.csr_matrix | None:
     from sklearn.datasets import load_svmlight_file
 
     # scikit-learn would turn the labels into floats, so it gets none of them.
     text = "".join(f"0 {line}\n" for line in pairs)
-    return load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)[0]
+    try:
+        return load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)[0]
+    except (ValueError, OverflowError):
+        return None
 
 
 def _frame(labels: list[str], matrix: sparse.csr_matrix, indices: dict[str, int]) -> pd.DataFrame:
