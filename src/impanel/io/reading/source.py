@@ -18,7 +18,7 @@ _TABLE_NAME = re.compile(
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-def is_address(path: object) -> bool:
+def url_scheme(path: object) -> bool:
     """Whether this is a URL, even one that `Path` has mangled, or else may hold a password."""
     return re.search(r"(?i)^\s*[\w+:]{2,}:(/|\S*@)|(password|pwd)\s*=", str(path)) is not None
 
@@ -28,7 +28,7 @@ def source_name(path: Location) -> str:
     if not isinstance(path, str | PathLike):
         return f"{source_name(path[0])} and {len(path) - 1} more" if path else "The list"
     return (
-        "The database" if is_address(path) else "Standard input" if str(path) == "-" else str(path)
+        "The database" if url_scheme(path) else "Standard input" if str(path) == "-" else str(path)
     )
 
 
