@@ -19,10 +19,12 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .workflow.drift import drift as drift
     from .workflow.evaluate import evaluate as evaluate
     from .workflow.explain import explain as explain
+    from .workflow.fit import fit as fit
     from .workflow.label_errors import find_label_errors as find_label_errors
     from .workflow.predict import predict as predict
 
 _HOMES = {
+    "fit": ".workflow.fit",
     "predict": ".workflow.predict",
     "evaluate": ".workflow.evaluate",
     "explain": ".workflow.explain",

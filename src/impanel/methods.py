@@ -61,6 +61,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "dynamic-weighting": {"rule": "MetaDes", "mode": "weighting"},
 }
 
+DEFAULT_METHOD = "auto"
 METHODS: dict[str, Callable[[], Any]] = {
     "auto": partial(_built, "impanel.AutoClassifier"),
     "greedy": partial(_built, "impanel.SelectiveClassifier"),

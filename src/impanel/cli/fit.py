@@ -1,23 +1,15 @@
-from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ..errors import InputError, keeping_notes, note
-from ..methods import AUTO_METRICS, make_method, method_name
-from .cluster import on_cluster
+from ..methods import AUTO_METRICS, DEFAULT_METHOD
 from .console import progress_bars, show_note
-from .deciding import Costs, Goal, Positive, Precision, Recall, Share, Threshold
+from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
 from .inspecting import NoBackground
-from .interrupt import stopping_on_interrupt
-from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time
-from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
+from .reading import ReadingFlags, with_reading_flags
 from .results import show_result
-from .suspects import Suspects, write_suspects
-
-DEFAULT_METHOD = "auto"
 
 MethodName = Annotated[
     str,
@@ -62,6 +54,14 @@ Exportable = Annotated[
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
 ]
+Suspects = Annotated[
+    Path | None,
+    typer.Option(
+        "--suspects",
+        metavar="FILE",
+        help="List the rows that may be mislabelled, in a .csv, .xlsx or .parquet.",
+    ),
+]
 
 
 @with_reading_flags
@@ -69,6 +69,7 @@ def fit(
     file: File,
     target: Target,
     reading: ReadingFlags,
+    weight: Weight = None,
     method: MethodName = DEFAULT_METHOD,
     time: Time = None,
     metric: Metric = None,
@@ -94,73 +95,15 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    from .._files import check_outputs
-    from ..storage import save
-    from ..tables.roles import columns_by_role
-    from ..workflow.estimating import fit_and_estimate
+    flags = {k: v for k, v in locals().items() if k not in ("file", "reading", "as_json")}
+    from ..workflow.fit import UnmetGoalError, fit
 
-    method = method_name(method)
-    settings = _auto_settings(method, time, metric, text, exportable)
-    check_outputs([file, costs], model=output, report=report, table=suspects)
-    goal = Goal.of(
-        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
-    )
-    with keeping_notes() as notes:
-        with on_cluster(scheduler):
-            X, y = read_labelled(file, target, reading, seed=seed)
-            goal.check(sorted(y.unique()))
-            X, roles = columns_by_role(X, groups, order, in_order, text, use)
-            settings |= {"text": roles.pop("text"), "use": roles["use"]}
-            model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
-            with stopping_on_interrupt() if method == "auto" else nullcontext(), progress_bars():
-                estimate = fit_and_estimate(
-                    model, X, y, seed, positive=positive, every_row=suspects is not None, **roles
-                )
-        _note_other_class(model, estimate)
-        model, unmet = _decided(model, goal)
-    model.record_ = replace(model.record_, notes=notes, method=method)
+    try:
+        with progress_bars():
+            model = fit(file, **flags, **vars(reading))
+    except UnmetGoalError as unmet:
+        show_result(unmet.model.report(), as_json, notes=False)
+        raise
     if output is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
-    else:
-        save(model, output, background=not no_background)
-    result = model.report(report)
-    if suspects is not None:
-        write_suspects(model, estimate, X, y, suspects)
-    show_result(result, as_json, notes=False)  # they were just printed
-    if unmet is not None:
-        saved = " The model is saved without a decision: give one to `impanel predict`."
-        raise InputError(f"{unmet}{saved if output else ''}")
-
-
-def _auto_settings(
-    method: str, time: float | None, metric: str | None, text: list[str] | None, exportable: bool
-) -> dict[str, Any]:
-    settings: dict[str, Any] = {} if time is None else {"time_budget": time}
-    if metric is not None:
-        settings["metric"] = method_name(metric, AUTO_METRICS, what="--metric")
-    if exportable:
-        settings["exportable"] = True
-    if (settings or text) and method != "auto":
-        show_note(
-            f"--time, --metric, --text and --exportable are for auto. They have no effect on "
-            f"{method}."
-        )
-        return {}
-    return settings
-
-
-def _note_other_class(model: Any, estimate: Any) -> None:
-    metric, rows, named = estimate.metric, estimate.panel, model.named_positive_
-    if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
-        note(
-            f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "
-            "the verdict and the decision, and not that of --metric."
-        )
-
-
-def _decided(model: Any, goal: Goal) -> tuple[Any, InputError | None]:
-    """A goal that turns out to be beyond the model is no reason to lose the model."""
-    try:
-        return goal.applied(model), None
-    except InputError as unmet:
-        return model, unmet
+    show_result(model.report(), as_json, notes=False)  # they were printed as they arose

@@ -1,0 +1,170 @@
+"""`impanel.fit`: from a labelled table to a model, with its estimate and its decision."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from .._files import check_outputs
+from ..ensembles.base import TableClassifier
+from ..errors import InputError, keeping_notes, note
+from ..estimation.estimate import Estimate
+from ..io.writing import check_table_name
+from ..methods import AUTO_METRICS, DEFAULT_METHOD, make_method, method_name
+from ..storage import save
+from ..tables.cells import spelling
+from ..tables.roles import columns_by_role
+from .cluster import on_cluster
+from .decision_request import DecisionRequest
+from .estimating import fit_and_estimate
+from .interrupt import stopping_on_interrupt
+from .suspects import write_suspects
+from .training_table import read_labelled
+
+
+class UnmetGoalError(InputError):
+    """The model is sound, but cannot meet the goal. It is here as `model`, without a decision."""
+
+    model: TableClassifier
+
+
+def fit(
+    table: Any,
+    *,
+    target: Any,
+    weight: Any = None,
+    method: str = DEFAULT_METHOD,
+    time: float | None = None,
+    metric: str | None = None,
+    groups: str | None = None,
+    order: str | None = None,
+    in_order: bool = False,
+    text: Any = None,
+    use: Any = None,
+    exportable: bool = False,
+    positive: Any = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    share: float | None = None,
+    threshold: float | None = None,
+    costs: Any = None,
+    output: Any = None,
+    no_background: bool = False,
+    report: Any = None,
+    suspects: Any = None,
+    seed: int = 0,
+    jobs: int = -1,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> TableClassifier:
+    """Train a model on a labelled table, and estimate its score on rows that it did not see.
+
+    This is what the command `impanel fit` runs, and each of its flags is a keyword here.
+
+    Parameters
+    ----------
+    table : path, list of paths or frame
+        What `read_table` takes, or a pandas or polars frame, which may be lazy.
+    target : str, int or array
+        The label column, by name or position. With a frame, it may also be the labels themselves.
+    weight : str, int or array, optional
+        The column that says how much each row counts. With a frame, it may also be the weights.
+    method : str, default="auto"
+        The name of a method, such as "eabc" or "adacost".
+    time, metric, text, exportable : optional
+        For "auto": the `time_budget` and the other settings of `AutoClassifier`.
+    groups : str, optional
+        Rows that share their value in this column, such as one person's, are kept together.
+    order : str, optional
+        The column of times. The model is then tested on later rows than it trained on.
+    in_order : bool, default=False
+        Whether the rows are oldest first, which has the same effect as `order`.
+    use : list of str, optional
+        Columns to learn from, even if they would be left out.
+    positive, recall, precision, share, threshold, costs : optional
+        The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
+    output, report, suspects : path, optional
+        Where to write the model, its report, and the rows whose labels may be wrong.
+    no_background : bool, default=False
+        Whether the model's file does without the reference rows that reasons are measured against.
+    seed : int, default=0
+        Seeds every random choice.
+    jobs : int, default=-1
+        The cores to use. -1 means all.
+    scheduler : str, optional
+        The address of a Dask cluster to train on.
+    **reading
+        How to read a file: the options of `read_table`.
+
+    Returns
+    -------
+    classifier
+        Fitted, with its verdict in `estimate_["verdict"]`.
+
+    Raises
+    ------
+    InputError
+        If the table or a setting is at fault. If only the goal is beyond the model, the model is
+        written all the same, and the error holds it as `model`.
+    """
+    method = method_name(method)
+    settings = _auto_settings(
+        method, time_budget=time, metric=metric, text=text, exportable=exportable
+    )
+    if suspects is not None:
+        check_table_name(suspects)
+    check_outputs([table, costs], model=output, report=report, table=suspects)
+    request = DecisionRequest.of(
+        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+    )
+    with keeping_notes() as notes:
+        with on_cluster(scheduler):
+            X, y, weights = read_labelled(table, target, reading, weight, seed)
+            request.check(sorted(map(spelling, y.unique().tolist())))
+            X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
+            settings |= {"text": roles.pop("text"), "use": roles["use"]}
+            model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
+            with stopping_on_interrupt() if method == "auto" else nullcontext():
+                estimate = fit_and_estimate(
+                    model, X, y, seed, weights, positive=positive, every_row=bool(suspects), **roles
+                )
+        _note_other_class(model, estimate)
+        unmet = None
+        try:
+            model = request.applied(model)
+        except InputError as error:  # which is no reason to lose the model
+            saved = " The model is saved without a decision: give one to `impanel predict`."
+            unmet = UnmetGoalError(f"{error}{saved if output else ''}")
+            unmet.model = model
+    model.record_ = replace(model.record_, notes=notes, method=method)
+    if output is not None:
+        save(model, output, background=not no_background)
+    if report is not None:
+        model.report(report)
+    if suspects is not None:
+        write_suspects(model, estimate, X, y, suspects)
+    if unmet is not None:
+        raise unmet
+    return model
+
+
+def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
+    """Return the settings that were given, if the method is the one that takes them."""
+    given = {name: one for name, one in settings.items() if one is not None and one is not False}
+    if "metric" in given:
+        given["metric"] = method_name(given["metric"], AUTO_METRICS, what="--metric")
+    if given and method != "auto":
+        note(
+            "--time, --metric, --text and --exportable are for auto. They have no effect on "
+            + f"{method}."
+        )
+        return {}
+    return given
+
+
+def _note_other_class(model: TableClassifier, estimate: Estimate) -> None:
+    metric, rows, named = estimate.metric, estimate.panel, model.named_positive_
+    if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
+        note(
+            f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "
+            "the verdict and the decision, and not that of --metric."
+        )
