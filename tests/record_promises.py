@@ -1,7 +1,8 @@
-"""Adds new public names, flags and methods to the records. It never changes what is there."""
+"""Adds new public names, members, flags, methods and JSON keys to the records. It never changes what is there."""
 
 import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import surface
@@ -22,7 +23,14 @@ def extended(old, new):
 
 def record_names():
     path = RECORDS / "public.json"
-    offered = {"names": surface.parameters(), "flags": surface.flags(), "methods": list(METHODS)}
+    with TemporaryDirectory() as folder:
+        offered = {
+            "names": surface.parameters(),
+            "members": surface.members(),
+            "flags": surface.flags(),
+            "methods": list(METHODS),
+            "json": surface.json_keys(Path(folder)),
+        }
     promised = extended(json.loads(path.read_text()) if path.exists() else {}, offered)
     path.write_text(json.dumps(promised, indent=1) + "\n")
 

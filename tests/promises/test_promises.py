@@ -49,13 +49,30 @@ def test_every_method_and_every_storable_kind_is_in_a_saved_model():
     assert set(CLASSES) - kinds == set()
 
 
+def assert_takes(offered, promised, name):
+    positional, keyword = offered["positional"], offered["keyword"]
+    assert positional[: len(promised["positional"])] == promised["positional"], name
+    assert set(promised["keyword"]) <= {*positional, *keyword}, name
+
+
 def test_every_promised_name_still_takes_its_parameters():
     offered = surface.parameters()
     assert offered.keys() == PROMISED["names"].keys()
     for name, promised in PROMISED["names"].items():
-        positional, keyword = offered[name]["positional"], offered[name]["keyword"]
-        assert positional[: len(promised["positional"])] == promised["positional"], name
-        assert set(promised["keyword"]) <= {*positional, *keyword}, name
+        assert_takes(offered[name], promised, name)
+
+
+def test_every_documented_member_of_a_class_still_takes_its_parameters():
+    classes = surface.public_objects()
+    for path, promised in PROMISED["members"].items():
+        owner, _, name = path.rpartition(".")
+        assert_takes(surface.parameters_of(getattr(classes[owner], name)), promised, path)
+
+
+def test_every_promised_key_is_still_in_the_json(tmp_path):
+    offered = surface.json_keys(tmp_path)
+    for command, promised in PROMISED["json"].items():
+        assert set(promised) - set(offered[command]) == set(), command
 
 
 def test_every_promised_flag_and_method_is_still_there():
