@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/.base
 	$(BIN)/impanel demo
@@ -16,6 +16,9 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -23,6 +26,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --no-compile --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.docs: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile --editable ".[$*]"
 	@touch $@

@@ -1,0 +1,64 @@
+# `make docs` builds the manual as a site. .ci/site_pages.py adds the pages that are generated.
+site_name: impanel
+strict: true
+site_dir: .venv/site
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+hooks: [.ci/site_pages.py]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            docstring_section_style: list
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Tasks:
+      - files.md
+      - decisions.md
+      - explain.md
+      - drift.md
+      - deployment.md
+      - compare.md
+      - features.md
+      - clusters.md
+  - Methods:
+      - methods.md
+      - auto.md
+      - selection.md
+      - granular.md
+      - boosting.md
+      - minmax.md
+      - papers.md
+  - Reference:
+      - glossary.md
+      - commands.md
+      - api.md
+      - reference.md
+      - model-file.md
+      - limits.md
+      - CHANGELOG.md
+  - For contributors:
+      - architecture.md
+      - benchmarks.md
