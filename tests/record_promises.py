@@ -1,4 +1,4 @@
-"""Adds new public names, members, flags, methods and JSON keys to the records. It never changes what is there."""
+"""Adds what is newly public to the records. It never changes what is there."""
 
 import json
 from pathlib import Path

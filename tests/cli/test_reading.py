@@ -5,8 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, read_table, save
-from impanel.cli.reading import ReadingFlags, read_labelled
+from impanel.cli.reading import ReadingFlags
 from impanel.selection import All
+from impanel.workflow.training_table import read_labelled
 
 
 def test_every_argument_of_read_table_is_a_flag():
@@ -16,15 +17,15 @@ def test_every_argument_of_read_table_is_a_flag():
 
 def test_the_label_is_split_off_after_drop(tmp_path):
     (tmp_path / "table.data").write_text("9;1,5;007;a\n8;2,5;008;b\n")
-    flags = ReadingFlags(header=False, drop=["-1", "0"])
-    X, y = read_labelled(tmp_path / "table.data", "2", flags)
+    flags = {"header": False, "drop": ["-1", "0"]}
+    X, y, _ = read_labelled(tmp_path / "table.data", "2", flags)
     assert (X.to_dict("list"), y.tolist()) == ({"column_1": [1.5, 2.5]}, ["007", "008"])
 
 
 @pytest.fixture
 def evaluate(run, tmp_path):
     (tmp_path / "train.csv").write_text("size,y\n" + "1,no\n9,yes\n" * 6)
-    X, y = read_labelled(tmp_path / "train.csv", "y", ReadingFlags())
+    X, y, _ = read_labelled(tmp_path / "train.csv", "y", {})
     model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1).fit(X, y)
     save(model, tmp_path / "model")
 

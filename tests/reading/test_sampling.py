@@ -3,9 +3,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from impanel import read_table
-from impanel.cli.reading import ReadingFlags, read_labelled
 from impanel.errors import ImpanelWarning
 from impanel.io.reading import delimited, sampling, table
+from impanel.workflow.training_table import read_labelled
 
 ROWS = 30_000
 
@@ -25,7 +25,7 @@ def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, m
     monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
         (X, y), (again, _), (other, _) = (
-            read_labelled(path, "y", ReadingFlags(), seed=seed) for seed in (0, 0, 1)
+            read_labelled(path, "y", {}, seed=seed)[:2] for seed in (0, 0, 1)
         )
     assert X.index.is_monotonic_increasing
     assert X["row"].tolist() == X.index.tolist() == y.index.tolist()
@@ -39,4 +39,4 @@ def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, m
 
 @pytest.mark.filterwarnings("error")
 def test_a_file_that_fits_is_read_whole(path):
-    assert len(read_labelled(path, "y", ReadingFlags())[0]) == ROWS
+    assert len(read_labelled(path, "y", {})[0]) == ROWS

@@ -7,10 +7,10 @@ import typer
 from .._files import check_outputs
 from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
-from .cluster import on_cluster
+from ..workflow.cluster import on_cluster
 from .console import progress_bars
 from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time
-from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .reading import ReadingFlags, with_reading_flags
 from .results import show_result
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
@@ -84,6 +84,7 @@ def compare(
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
     from ..comparison.files import compare_files
+    from ..workflow.training_table import read_labelled
 
     outputs = outputs or []
     check_outputs(files, table=outputs, report=report)
@@ -97,7 +98,7 @@ def compare(
         result = compare_files(
             methods,
             files,
-            lambda file: read_labelled(file, target, reading),
+            lambda file: read_labelled(file, target, vars(reading), seed=seed)[:2],
             cv=folds,
             repeats=repeats,
             groups=groups,

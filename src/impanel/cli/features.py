@@ -4,11 +4,11 @@ from typing import Annotated, Any
 import typer
 
 from .._files import check_outputs
-from ..errors import InputError, check_choice
-from .cluster import on_cluster
+from ..errors import InputError, check_choice, note
+from ..workflow.cluster import on_cluster
 from .console import progress_bars, say, show_json, show_table
 from .options import File, Jobs, Json, Scheduler, Seed, Target
-from .reading import ReadingFlags, read_labelled, with_reading_flags
+from .reading import ReadingFlags, with_reading_flags
 
 _TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Gain beyond chance in bits"}
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -62,6 +62,7 @@ def features(
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
     check_outputs([file], picture=plot)
     from ..features.ranking import rank_columns
+    from ..workflow.training_table import read_labelled
 
     modules: dict[str, Any] | None = None
     if (block_size, combine, scheduler) != (None, None, None):  # only modules go to a cluster
@@ -69,7 +70,9 @@ def features(
         modules = {name: value for name, value in given.items() if value is not None}
         modules["random_state"] = seed
     with on_cluster(scheduler):
-        X, y = read_labelled(file, target, reading)
+        X, y, weights = read_labelled(file, target, vars(reading), seed=seed)
+        if weights is not None:
+            note("The scores count every row alike, though the file gives the rows weights.")
         with progress_bars():
             ranking = rank_columns(X, y, score, jobs, modules)
 

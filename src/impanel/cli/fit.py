@@ -6,9 +6,8 @@ import typer
 from ..methods import AUTO_METRICS, DEFAULT_METHOD
 from .console import progress_bars, show_note
 from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
-from .inspecting import NoBackground
 from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
-from .reading import ReadingFlags, with_reading_flags
+from .reading import ReadingFlags, keywords, with_reading_flags
 from .results import show_result
 
 MethodName = Annotated[
@@ -51,6 +50,13 @@ Use = Annotated[
 Exportable = Annotated[
     bool, typer.Option("--exportable", help="Keep auto to what `impanel export` can write.")
 ]
+KeepRows = Annotated[
+    bool, typer.Option("--keep-rows", help="Let auto choose members that store training rows.")
+]
+NoBackground = Annotated[
+    bool,
+    typer.Option("--no-background", help="Save no reference rows for reasons to compare with."),
+]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
 ]
@@ -79,6 +85,7 @@ def fit(
     text: Text = None,
     use: Use = None,
     exportable: Exportable = False,
+    keep_rows: KeepRows = False,
     positive: Positive = None,
     recall: Recall = None,
     precision: Precision = None,
@@ -95,12 +102,12 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    flags = {k: v for k, v in locals().items() if k not in ("file", "reading", "as_json")}
+    flags = keywords(locals())
     from ..workflow.fit import UnmetGoalError, fit
 
     try:
         with progress_bars():
-            model = fit(file, **flags, **vars(reading))
+            model = fit(file, **flags)
     except UnmetGoalError as unmet:
         show_result(unmet.model.report(), as_json, notes=False)
         raise

@@ -4,13 +4,9 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from ..io.reading.options import ReadOptions
 
 
 def _flag(name: str, metavar: str, text: str) -> Any:
@@ -50,11 +46,6 @@ class ReadingFlags:
         list[str] | None, _flag("--numeric", "COLS", "Columns of numbers that look like codes.")
     ] = None
 
-    def options(self) -> "ReadOptions":
-        from ..io.reading.options import ReadOptions
-
-        return ReadOptions(**vars(self))
-
 
 def keywords(flags: dict[str, Any]) -> dict[str, Any]:
     """Turn a command's own arguments, from `locals()`, into the keywords of its function."""
@@ -75,23 +66,3 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered
-
-
-def read_labelled(
-    file: Path, target: str, reading: ReadingFlags, model: Any = None, *, seed: int = 0
-) -> Any:
-    """The features and the labels: of a table to train on, or of one to test `model` on.
-
-    `seed` draws the sample, if the file is too large to train on.
-    """
-    from ..io.reading import target_column
-    from ..io.reading.for_model import read_test_table
-    from ..io.reading.table import read_training_table
-    from ..tables.screening import refuse_continuous
-
-    if model is not None:
-        return read_test_table(file, model.schema_, reading.options(), target, model.classes_)
-    table = read_training_table(file, target, reading.options(), seed)
-    labels = table.pop(target_column(table, target))
-    refuse_continuous(labels)
-    return table, labels

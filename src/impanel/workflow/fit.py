@@ -41,6 +41,7 @@ def fit(
     text: Any = None,
     use: Any = None,
     exportable: bool = False,
+    keep_rows: bool = False,
     positive: Any = None,
     recall: float | None = None,
     precision: float | None = None,
@@ -70,7 +71,7 @@ def fit(
         The column that says how much each row counts. With a frame, it may also be the weights.
     method : str, default="auto"
         The name of a method, such as "eabc" or "adacost".
-    time, metric, text, exportable : optional
+    time, metric, text, exportable, keep_rows : optional
         For "auto": the `time_budget` and the other settings of `AutoClassifier`.
     groups : str, optional
         Rows that share their value in this column, such as one person's, are kept together.
@@ -108,7 +109,12 @@ def fit(
     """
     method = method_name(method)
     settings = _auto_settings(
-        method, time_budget=time, metric=metric, text=text, exportable=exportable
+        method,
+        time_budget=time,
+        metric=metric,
+        text=text,
+        exportable=exportable,
+        keep_rows=keep_rows,
     )
     if suspects is not None:
         check_table_name(suspects)
@@ -119,14 +125,13 @@ def fit(
     with keeping_notes() as notes:
         with on_cluster(scheduler):
             X, y, weights = read_labelled(table, target, reading, weight, seed)
+            names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
             settings |= {"text": roles.pop("text"), "use": roles["use"]}
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
             with stopping_on_interrupt() if method == "auto" else nullcontext():
-                estimate = fit_and_estimate(
-                    model, X, y, seed, weights, positive=positive, every_row=bool(suspects), **roles
-                )
+                estimate = fit_and_estimate(model, X, y, seed, weights, positive=positive, **roles)
         _note_other_class(model, estimate)
         unmet = None
         try:
@@ -135,7 +140,7 @@ def fit(
             saved = " The model is saved without a decision: give one to `impanel predict`."
             unmet = UnmetGoalError(f"{error}{saved if output else ''}")
             unmet.model = model
-    model.record_ = replace(model.record_, notes=notes, method=method)
+    model.record_ = replace(model.record_, notes=model._without_cells(notes, names), method=method)
     if output is not None:
         save(model, output, background=not no_background)
     if report is not None:
@@ -154,8 +159,8 @@ def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
         given["metric"] = method_name(given["metric"], AUTO_METRICS, what="--metric")
     if given and method != "auto":
         note(
-            "--time, --metric, --text and --exportable are for auto. They have no effect on "
-            + f"{method}."
+            "--time, --metric, --text, --exportable and --keep-rows are for auto. They have no "
+            f"effect on {method}."
         )
         return {}
     return given

@@ -58,6 +58,12 @@ def open_model(model: Any) -> TableClassifier:
     return model
 
 
+def read_options(reading: dict[str, Any]) -> ReadOptions:
+    for keyword in reading:
+        check_choice("An option for reading", keyword, ReadOptions.__dataclass_fields__)
+    return ReadOptions(**reading)
+
+
 def as_frame(table: TableLike, names: Sequence[str] = ()) -> pd.DataFrame:
     """Return any table in memory as a pandas frame. An array's columns get `names`, if they fit."""
     is_lazy = not isinstance(table, pd.DataFrame) and hasattr(table, "collect")
@@ -104,9 +110,7 @@ class NewTable:
     """
 
     def __init__(self, model: Any, source: Any, reading: dict[str, Any]) -> None:
-        for keyword in reading:
-            check_choice("An option for reading", keyword, ReadOptions.__dataclass_fields__)
-        self.model, self.source, self.options = open_model(model), source, ReadOptions(**reading)
+        self.model, self.source, self.options = open_model(model), source, read_options(reading)
         self.name = name_of(source, "the table")
         self.title = f"{name_of(model, 'the model')} on {self.name}"
         self.frame = None if is_path(source) else as_frame(source, self.model.schema_.names)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..errors import note
+from ..estimation.skill import ranks_better_than_chance
 from ..io.writing import write_table
 from .label_errors import label_errors
 
@@ -14,7 +15,7 @@ def write_suspects(model: Any, estimate: Any, X: Any, y: Any, path: Any) -> None
     table = table.sort_values("suspicion", ascending=False, kind="stable").round({"suspicion": 4})
     write_table([table.set_axis(table.index + 1).reset_index(names="row")], path)
     wrong = f"An estimated {every_row['suspicion'].sum():,.0f} of {len(y):,} labels are wrong"
-    if not model.estimate_["skill"].get("auc", model.estimate_["skill"])["significant"]:
+    if not ranks_better_than_chance(model.estimate_["skill"]):
         wrong = "A model without skill cannot tell how many labels are wrong"
     if len(table):
         note(

@@ -8,6 +8,7 @@ from .._typing import Floats
 from ..errors import InputError, listed
 from ..io.reading import target_column
 from ..io.reading.labels import labelled_rows
+from ..io.reading.raw import FILE_WEIGHT
 from ..io.reading.table import read_training_table
 from ..tables.names import find_columns
 from ..tables.screening import refuse_continuous
@@ -26,6 +27,9 @@ def read_labelled(
     """
     if is_path(table):
         whole = X = read_training_table(table, target, read_options(reading), seed)
+        if FILE_WEIGHT in X:
+            own_weights = X.pop(FILE_WEIGHT)
+            weight = own_weights if weight is None else weight
         refuse_continuous(y := X.pop(target_column(X, target)))
     else:
         whole = as_frame(table).reset_index(drop=True)
