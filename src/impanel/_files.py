@@ -4,6 +4,7 @@ A file is written whole or not at all, and never takes the place of an input or 
 another kind. Text is made safe for a terminal.
 """
 
+import glob
 import os
 import re
 import secrets
@@ -14,6 +15,7 @@ import threading
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from stat import S_ISREG
 from typing import Literal
@@ -43,12 +45,35 @@ _SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     "table": (".csv", ".gz", ".xlsx", ".parquet"),
 }
 _BYTES_TO_TELL_KIND = 65_536
+_TABLE_NAME = re.compile(
+    r"[^.]*(.*\.(csv|tsv|tab|txt|data?|arff|svm|svmlight|libsvm|xls[xbm]?|ods|parq(uet)?))?(\.gz)?"
+)
 _STANDARD_STREAM = Path("-")
 
 
 def printable(text: str) -> str:
     """`text` with its control characters spelled out."""
     return CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def table_files(path: PathLike | Iterable[PathLike]) -> list[Path]:
+    """The files that a folder, a pattern or a list stands for, in order."""
+    if not isinstance(path, str | os.PathLike):
+        return list(dict.fromkeys(file for item in path for file in table_files(item)))
+    path = Path(path).expanduser()
+    if path.is_dir():
+        # Spark, Excel and file managers keep their own files beside the tables.
+        hidden = re.compile(r"(^|/)([._]|~\$)")
+        found = [f for f in path.rglob("*") if not hidden.search(f.relative_to(path).as_posix())]
+        found = [f for f in found if f.is_file() and f.stat().st_size]
+        found = [f for f in found if _TABLE_NAME.fullmatch(f.name.lower())]
+    elif re.search(r"[*?[]", str(path)) and not path.exists():
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        found = list({f for m in matches if m.name[:2] != "~$" for f in table_files(m)})
+    else:
+        return [path]
+    # Part 2 comes before part 10.
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
 def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | None) -> None:
@@ -58,7 +83,9 @@ def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | N
     that are not paths, such as frames, are passed over. A table named - goes to standard output.
     Call this before the long work whose results belong there.
     """
-    in_use = {_identity(Path(one), 0) for one in inputs if isinstance(one, str | os.PathLike)}
+    listed = chain.from_iterable(one if isinstance(one, list | tuple) else [one] for one in inputs)
+    files = table_files([one for one in listed if isinstance(one, str | os.PathLike)])
+    in_use = {_identity(file, 0) for file in files}
     for kind in _BEGINNINGS:
         given = outputs.pop(kind, None) or []
         for path in map(Path, given if isinstance(given, list) else [given]):

@@ -12,10 +12,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.linear_model import LogisticRegression
 
-from impanel import read_table
+from impanel import SelectiveClassifier, predict, read_table
 from impanel.errors import ImpanelWarning, InputError
+from impanel.io import writing
 from impanel.io.reading import database
+from impanel.selection import All
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -192,3 +195,26 @@ def test_an_sqlite_file_needs_no_url_and_is_never_made(sqlite, tmp_path):
     with pytest.raises(InputError, match="unable to open"):
         read_table(tmp_path / "absent.db", query="SELECT 1")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def model():
+    model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1)
+    return model.fit(TABLE[["x", "city"]], TABLE["y"])
+
+
+def test_parts_are_predicted_in_order_and_never_overwritten(model, folder):
+    assert_frame_equal(predict(model, folder, proba=True), predict(model, TABLE, proba=True))
+    for parts in (folder, folder / "*.csv", [folder / "part1.csv", folder / "part2.csv"]):
+        with pytest.raises(InputError, match="overwrite"):
+            predict(model, parts, output=folder / "part2.csv")
+
+
+def test_too_many_rows_for_a_workbook_are_refused_before_any_is_predicted(
+    model, folder, monkeypatch
+):
+    monkeypatch.setattr(writing, "MAX_SHEET_ROWS", 24)
+    predict(model, folder, output=folder / "_top.xlsx", top=5, positive="a")
+    monkeypatch.setattr(type(model), "predict_proba", None)
+    with pytest.raises(InputError, match="at most 23 rows"):
+        predict(model, folder, output=folder / "_all.xlsx")

@@ -3,18 +3,20 @@
 import gzip
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import chain
 from math import isinf
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from .._files import naming_failures, printable, replacing
 from ..errors import InputError, note
+
+T = TypeVar("T")
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's
 
@@ -44,7 +46,7 @@ def write_table(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool 
     check_table_name(path)
     with replacing(path, "table") as draft:
         if (suffix := path.suffix.lower()) == ".xlsx":
-            _write_workbook(iter(chunks), draft, path.name)
+            _write_workbook(iter(within_row_limit(chunks, path)), draft, path.name)
         elif suffix == ".parquet":
             _write_parquet(iter(chunks), draft)
         else:
@@ -108,34 +110,48 @@ def _csv_pieces(chunks: Iterable[pd.DataFrame], raw: bool) -> Iterator[str]:
         )
 
 
+def _check_sheet(count: int, most: int, what: str, name: str) -> None:
+    if count > most:
+        raise InputError(
+            f"A workbook holds at most {most:,} {what}, and {name} would have more. "
+            "End the name in .csv or .parquet."
+        )
+
+
+def within_row_limit(
+    chunks: Iterable[T], path: Path | None, length: Callable[[Any], int] = len
+) -> Iterable[T]:
+    """The chunks, all taken at once if `path` is a workbook, to refuse too many before any work."""
+    if path is None or path.suffix.lower() != ".xlsx":
+        return chunks
+    taken, rows = [], 0
+    for chunk in chunks:
+        rows += length(chunk)
+        _check_sheet(rows, MAX_SHEET_ROWS - 1, "rows below its header", path.name)
+        taken.append(chunk)
+    return taken
+
+
 def _write_workbook(chunks: Iterator[pd.DataFrame], path: Path, name: str) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-
-    def check(count: int, most: int, what: str) -> None:
-        if count > most:
-            raise InputError(
-                f"A workbook holds at most {most:,} {what}, and {name} would have more. "
-                "End the name in .csv or .parquet."
-            )
 
     def cell(value: Any) -> Any:
         rounded = type(value) is int and abs(value) >= 10**15  # Excel keeps 15 digits
         if not (isinstance(value, str) or rounded or (type(value) is float and isinf(value))):
             return value
         text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
-        check(len(text), MAX_CELL_CHARACTERS, "characters in a cell")
+        _check_sheet(len(text), MAX_CELL_CHARACTERS, "characters in a cell", name)
         written = WriteOnlyCell(sheet, text)
         written.data_type = "s"  # or =A1 is a formula, and #N/A an error
         return written
 
-    book, first, rows = Workbook(write_only=True), next(chunks), 0
-    check(first.shape[1], MAX_SHEET_COLUMNS, "columns")
+    book, first = Workbook(write_only=True), next(chunks)
+    _check_sheet(first.shape[1], MAX_SHEET_COLUMNS, "columns", name)
     with closing(book.create_sheet("table")) as sheet:
         sheet.freeze_panes = "A2"
         sheet.append([cell(str(heading)) for heading in first])
         for chunk in chain([first], chunks):
-            check(rows := rows + len(chunk), MAX_SHEET_ROWS - 1, "rows below its header")
             for row in chunk.astype(object).where(chunk.notna(), None).to_numpy():
                 sheet.append([cell(value) for value in row])
     book.save(path)

@@ -20,7 +20,7 @@ from ..inspection.explainer import Explainer
 from ..inspection.reasons import reason_columns
 from ..inspection.watch import watched
 from ..io.reading.options import several
-from ..io.writing import check_table_name, write_table
+from ..io.writing import check_table_name, within_row_limit, write_table
 from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
 
@@ -118,7 +118,8 @@ def predict(
         columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
-    chunks: Iterable[Chunk] = watched(model, new.chunks(several(keep)))
+    chunks: Iterable[Chunk] = new.chunks(several(keep))
+    chunks = watched(model, chunks if top else within_row_limit(chunks, path, lambda c: len(c[1])))
     if top is not None and columns.ranked is not None:
         chunks = [_likeliest_rows(model, chunks, columns.ranked, top)]
     elif reasons is not None:

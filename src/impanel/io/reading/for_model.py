@@ -15,7 +15,7 @@ from ...tables.schema import Schema
 from .labels import labelled_rows
 from .options import ReadOptions
 from .parts import open_table
-from .raw import RawTable, Request
+from .raw import FILE_WEIGHT, RawTable, Request
 from .rows import counted, joined
 from .source import Location
 
@@ -64,7 +64,8 @@ def read_like(
         features.report()
     added = [_read_other(frame[name], raw, schema, options) for name in rest]
     places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
-    table = pd.concat([table, *added, frame[labels]], axis=1)
+    weights = frame.filter([] if others is None else [FILE_WEIGHT])
+    table = pd.concat([table, *added, weights, frame[labels]], axis=1)
     return table.iloc[:, np.argsort(places)] if others is None else table
 
 

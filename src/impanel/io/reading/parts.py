@@ -11,13 +11,14 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from ..._files import table_files
 from ...errors import InputError, listed, note
 from ...tables.names import match_names
 from .database import open_database
 from .formats import open_file
 from .raw import RawTable, Request
 from .rows import data_rows
-from .source import Location, naming_errors, source_name, table_files, url_scheme
+from .source import Location, naming_errors, source_name, url_scheme
 
 
 @contextmanager

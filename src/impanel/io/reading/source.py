@@ -1,19 +1,13 @@
-"""Where a table comes from: the files behind a name, and what to call it in a message."""
+"""Where a table comes from: what to call it, and how its faults are worded."""
 
-import glob
 import gzip
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 
 from ...errors import InputError
-
-_TABLE_NAME = re.compile(
-    r"[^.]*(.*\.(csv|tsv|tab|txt|data?|arff|svm|svmlight|libsvm|xls[xbm]?|ods|parq(uet)?))?(\.gz)?"
-)
 
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -30,26 +24,6 @@ def source_name(path: Location) -> str:
     return (
         "The database" if url_scheme(path) else "Standard input" if str(path) == "-" else str(path)
     )
-
-
-def table_files(path: Location) -> list[Path]:
-    """The files that a folder, a pattern or a list stands for, in order."""
-    if not isinstance(path, str | PathLike):
-        return list(dict.fromkeys(file for item in path for file in table_files(item)))
-    path = Path(path).expanduser()
-    if path.is_dir():
-        # Spark, Excel and file managers keep their own files beside the tables.
-        hidden = re.compile(r"(^|/)([._]|~\$)")
-        found = [f for f in path.rglob("*") if not hidden.search(f.relative_to(path).as_posix())]
-        found = [f for f in found if f.is_file() and f.stat().st_size]
-        found = [f for f in found if _TABLE_NAME.fullmatch(f.name.lower())]
-    elif re.search(r"[*?[]", str(path)) and not path.exists():
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        found = list({f for m in matches if m.name[:2] != "~$" for f in table_files(m)})
-    else:
-        return [path]
-    # Part 2 comes before part 10.
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
 @contextmanager
