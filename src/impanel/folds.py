@@ -1,6 +1,6 @@
 """Splits that never fail on a rare class, and part no rows that belong together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -94,6 +94,8 @@ class Dependence:
     groups: Ints | None = None  # a group is never on both sides of a split
     times: Ints | None = None  # a row is tested only by a model of earlier rows
     joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
+    persons: Ints | None = None  # whose each row is, even where the user calls them independent
+    new_things: Ints | None = None  # a number for each thing that is tested as new, and else -1
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -121,7 +123,21 @@ class Dependence:
 
     def people(self, n_rows: int) -> Ints:
         """A number for the person behind each row. A group is one person, and so are copies."""
+        if self.groups is None and self.persons is not None:
+            return self.persons
         return np.arange(n_rows) if self.units is None else self.units
+
+    @property
+    def kind(self) -> str:
+        """How the rows are split, as an estimate names it."""
+        return "shuffled" if self.is_independent else "groups" if self.times is None else "time"
+
+    def for_testing(self) -> "Dependence":
+        """With each new thing kept whole. Inside a fit it is not, so that things are learned."""
+        if (things := self.new_things) is None:
+            return self
+        units = np.arange(len(things)) if self.units is None else self.units
+        return replace(self, joined=np.where(things < 0, units, units.max() + 1 + things))
 
     def check_length(self, n_rows: int) -> None:
         if self.groups is not None and len(self.groups) != n_rows:

@@ -199,23 +199,13 @@ def drifting(n_rows=600):
 def test_time_order_takes_the_flattery_out_of_the_estimate():
     X, y = drifting()
 
-    def accuracy(cv):
+    def accuracy(**settings):
         with warnings.catch_warnings(action="ignore"):
-            model = auto(portfolio=["neighbors"], cv=cv).fit(X[["clock"]], y)
+            model = auto(portfolio=["neighbors"], **settings).fit(X[["clock"]], y)
         return model.estimate_["scores"]["panel"]["accuracy"]
 
-    assert accuracy(5) > 0.9
-    assert accuracy("time") < 0.7
-
-
-def test_notes_suggest_the_flags_only_where_they_apply():
-    X, y = drifting()
-    assert "--order day" in notes_of(X, y)
-    assert "--in-order" in notes_of(X[["clock"]], y)
-    assert not notes_of(X, y, dependence=Dependence(times=np.arange(600)))
-    X, y = mixed_table(300)
-    assert not notes_of(X, y)
-    assert "--groups patient_id" in notes_of(X.assign(patient_id=np.arange(300) // 3), y)
+    assert accuracy(independent=True) > 0.9
+    assert accuracy(cv="time") == accuracy() < 0.7
 
 
 def test_notes_are_true():

@@ -149,7 +149,7 @@ def test_constant_and_identifier_columns_are_found():
             "name": [f"n{i}" for i in range(50)],
             "order_id": random.integers(10**9, size=50),
             "price": random.integers(10**9, size=50),
-            "ticked": [1, NAN] * 25,
+            "ticked": [1] * 25 + [NAN] * 25,
         }
     )
     with pytest.warns(ImpanelWarning, match="Left out as"):

@@ -48,7 +48,10 @@ class AutoClassifier(PanelClassifier):
     text : list of str, default=None
         Columns to read as free text, whatever they look like.
     use : list of str, default=None
-        Columns to keep, even if they look like identifiers.
+        Columns to keep, even if they name people, look like identifiers or give the label away.
+    independent : bool, default=False
+        Whether to take the rows as independent. Otherwise the fit looks for people with several
+        rows and for an order in time, and splits accordingly, unless `cv` is a splitter.
     exportable : bool, default=False
         Whether to keep to what `to_onnx` can export.
     keep_rows : bool, default=False
@@ -93,6 +96,7 @@ class AutoClassifier(PanelClassifier):
         portfolio: Sequence[Any] | None = None,
         text: Sequence[str] | None = None,
         use: Sequence[str] | None = None,
+        independent: bool = False,
         exportable: bool = False,
         keep_rows: bool = False,
         n_jobs: int | None = -1,
@@ -106,6 +110,7 @@ class AutoClassifier(PanelClassifier):
         self.portfolio = portfolio
         self.text = text
         self.use = use
+        self.independent = independent
         self.exportable = exportable
         self.keep_rows = keep_rows
         self.n_jobs = n_jobs

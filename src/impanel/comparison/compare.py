@@ -21,6 +21,7 @@ from ..metrics.metric import METRICS, all_scores, metric_named
 from ..metrics.predictions import Predictions
 from ..reports.formats import MEASURES
 from ..tables.dataset import Dataset
+from ..tables.schema import as_table
 from .comparison import Comparison
 from .methods import methods_of
 from .protocol import Protocol, prepare
@@ -37,6 +38,8 @@ def compare(
     repeats: int = 1,
     groups: Any = None,
     order: Any = None,
+    independent: bool = False,
+    screen: bool = False,
     metric: str = "accuracy",
     positive: Any = None,
     control: str | None = None,
@@ -66,6 +69,12 @@ def compare(
     order : str or array, default=None
         A column of dates or numbers, a value per row, or "rows" for the rows' own order. Each
         fold is then tested on later rows than it trains on.
+    independent : bool, default=False
+        Whether to take the rows as independent. Otherwise groups and an order in time are looked
+        for, as `AutoClassifier` does, unless `cv` is a splitter or `order` is given.
+    screen : bool, default=False
+        Whether to leave out the columns that a fit would: constants, identifiers, columns that
+        name people, and leaks. The command does. It is off here, as a pipeline may name them.
     metric : str, default="accuracy"
         The score that the verdict is about. All scores are computed in any case.
     positive : label, default=None
@@ -92,7 +101,8 @@ def compare(
     table          0.96      0.33
     """
     seed = int(random_state) if isinstance(random_state, Integral) else seed_from(random_state)
-    protocol, metric = Protocol(cv, repeats, groups, order, seed), metric_named(metric, MEASURES)
+    protocol = Protocol(cv, repeats, groups, order, seed, independent, screen)
+    metric = metric_named(metric, MEASURES)
     methods = methods_of(methods, seed, time_budget)
     names = [method.name for method in methods]
     rivals = [method.name for method in methods if not method.is_oracle]
@@ -120,9 +130,11 @@ def compare(
         scores=pd.DataFrame(rows),
         metric=metric,
         control=str(control),
-        _protocol=str(protocol),
+        _protocol=" or ".join(
+            dict.fromkeys(protocol.wording(d.dependence) for d in datasets.values())
+        ),
         _positive=None if positive is None else str(positive),
-        _tables={table: _about(data) for table, data in datasets.items()},
+        _tables={table: _about(data, tables[table][0]) for table, data in datasets.items()},
         _answers=_first_repeat(results, rivals) if len(tables) == 1 else {},
         _oracles=tuple(method.name for method in methods if method.is_oracle),
     )
@@ -184,12 +196,15 @@ def _row(
     }
 
 
-def _about(data: Dataset) -> dict[str, Any]:
+def _about(data: Dataset, X: TableLike) -> dict[str, Any]:
+    """The whole table, with the columns that no method was given."""
     schema = data.table.schema
+    names = schema.ignored_names if schema.named else []
+    ignored = as_table(X).rename(columns=str)[names] if names else pd.DataFrame()
     return {
         "rows": len(data),
         "classes": data.class_names,
-        "missing_cells": data.table.n_missing,
+        "missing_cells": data.table.n_missing + int(ignored.isna().to_numpy().sum()),
         "columns": dict(zip(schema.names, schema.kinds, strict=True)),
     }
 

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..tables.dataset import Dataset
 from ..tables.names import match_names
-from ..tables.screening import screened
 from .compare import compare
 from .comparison import Comparison
 
@@ -22,19 +20,14 @@ def compare_files(
     **settings: Any,
 ) -> Comparison:
     """`read` gives a file's features and labels."""
-    tables, left_out = {}, {}
+    tables = {}
     for name, file in _named(files).items():
         X, y = read(file)
         splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
-        X = X.rename(columns={found: typed for typed, found in splitting.items()})
-        rest = X.drop(columns=[groups, order], errors="ignore")
-        useless = screened(Dataset.of(rest, y)).table.schema.ignored_names if rest.shape[1] else []
-        tables[name], left_out[name] = (X.drop(columns=useless), y), X[useless]
-    result = compare(methods, tables, groups=groups, order=order, **settings)
+        tables[name] = X.rename(columns={found: typed for typed, found in splitting.items()}), y
+    result = compare(methods, tables, groups=groups, order=order, screen=True, **settings)
     if result.scores["error"].notna().all():
         raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")
-    for name, columns in left_out.items():
-        result._count_ignored(name, columns)
     return result
 
 

@@ -1,17 +1,20 @@
 """One table, checked and cut into the folds that every method shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from .._typing import TableLike
-from ..errors import InputError, check_count
-from ..folds import Split, forward_splits
+from ..errors import InputError, check_count, note
+from ..estimation.verdict import on_giveaways
+from ..folds import Dependence, Split, forward_splits
+from ..tables.checks.keys import groups_of
 from ..tables.dataset import Dataset
 from ..tables.dependence import dependence_in, with_copies_together
 from ..tables.schema import as_table
+from ..tables.screening import Roles, screened
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Protocol:
     groups: Any
     order: Any
     seed: int
+    independent: bool = False
+    screen: bool = False
 
     def __post_init__(self) -> None:
         check_count("repeats", self.repeats)
@@ -36,12 +41,15 @@ class Protocol:
                 "Leave repeats at 1."
             )
 
-    def __str__(self) -> str:
-        if self.order is not None:
-            return f"{self.cv} folds in order, each trained on the rows before it"
+    def wording(self, dependence: Dependence) -> str:
+        """How a table with this dependence is split."""
         if not isinstance(self.cv, Real):
             return "the given splits"
-        kind = "stratified" if self.groups is None else "grouped"
+        if dependence.times is not None and isinstance(self.cv, Integral):
+            return f"{self.cv} folds in order, each trained on the rows before it"
+        if dependence.times is not None:
+            return f"a holdout of the latest {self.cv:.0%}"
+        kind = "stratified" if dependence.groups is None else "grouped"
         once = f"{kind} {self.cv}-fold cross-validation"
         if not isinstance(self.cv, Integral):
             once = f"a {kind} holdout of {self.cv:.0%}"
@@ -53,12 +61,14 @@ def prepare(
 ) -> tuple[Dataset, dict[tuple[int, int], Split]]:
     """The checked table, and its training and test rows by repeat and fold."""
     X, dependence = dependence_in(as_table(X), protocol.groups, protocol.order)
-    data = with_copies_together(Dataset.of(X, y, None, dependence))
-    if dependence.times is not None:
-        repeats = [forward_splits(dependence.times, protocol.cv)]
-    else:
+    data = _screened(Dataset.of(X, y, None, dependence), protocol)
+    if (times := data.dependence.times) is None:
         seeds = np.random.default_rng(protocol.seed).integers(2**31, size=protocol.repeats)
         repeats = [data.splits(protocol.cv, seed) for seed in seeds.tolist()]
+    elif isinstance(protocol.cv, Integral) and data.dependence.groups is None:
+        repeats = [forward_splits(times, int(protocol.cv))]
+    else:
+        repeats = [data.splits(protocol.cv, protocol.seed)]
     splits = {
         (repeat, fold): split
         for repeat, folds in enumerate(repeats, 1)
@@ -67,3 +77,21 @@ def prepare(
     if not splits or any(np.isin(test, train).any() for train, test in splits.values()):
         raise InputError("cv must give test rows, and none that is also a training row.")
     return data, splits
+
+
+def _screened(data: Dataset, protocol: Protocol) -> Dataset:
+    """As for a fit, except that all things are tested as new: a comparison has one score."""
+    schema = data.table.schema
+    kept = () if protocol.screen or schema.sparse else schema.names
+    independent = protocol.independent or not isinstance(protocol.cv, Real)
+    data = screened(data, Roles(kept, independent=independent))
+    if data.findings.giveaways:
+        note(on_giveaways(data.findings))
+    if (things := data.findings.things) is None:
+        return data
+    note(
+        f"Rows that share a value of {things!r} are held out together, so the scores are for new "
+        "ones. For known ones, add --independent (in Python, independent=True)."
+    )
+    column = data.table.matrix[:, data.table.schema.used_names.index(things)]
+    return with_copies_together(replace(data, dependence=Dependence(groups_of(column))))

@@ -128,11 +128,6 @@ class Results:
     def _as_text(self, metrics: Any) -> str:
         return f"{formats.as_text(self._sheet(metrics))}\n\n{self.verdict}"
 
-    def _count_ignored(self, table: str, columns: pd.DataFrame) -> None:
-        """Let the report describe the whole file, with the columns that no method was given."""
-        self._tables[table]["columns"] |= dict.fromkeys(columns, "ignored")
-        self._tables[table]["missing_cells"] += int(columns.isna().to_numpy().sum())
-
     @property
     def _many_tables(self) -> bool:
         return self.scores["table"].nunique() > 1

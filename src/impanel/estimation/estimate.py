@@ -12,9 +12,10 @@ from scipy.special import stdtr
 from .._typing import Floats, Ints
 from ..errors import InputError
 from ..folds import INDEPENDENT, Dependence, Split, fold_numbers
-from ..metrics.metric import ACCURACY, BALANCED_ACCURACY, LOG_LOSS, Metric
+from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, LOG_LOSS, Metric
 from ..metrics.predictions import Predictions
 from ..tables.dataset import Dataset
+from ..tables.findings import NO_FINDINGS, Findings
 
 PANEL, MAJORITY = "panel", "majority class"
 BEST_MEMBER, WHOLE_POOL = "best single member", "whole pool"
@@ -39,6 +40,7 @@ class Estimate:
     dependence: Dependence = INDEPENDENT
     of_one_model: bool = False  # or else the rows also trained the models of other folds
     trained_on: Dataset | None = None  # by the final model, if this is the estimate of a fit
+    findings: Findings = NO_FINDINGS
 
     @property
     def panel(self) -> Predictions:
@@ -47,6 +49,20 @@ class Estimate:
     @property
     def metrics(self) -> dict[str, Metric]:
         return {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
+
+    def take(self, rows: Ints) -> "Estimate":
+        predictions = {name: of_model.take(rows) for name, of_model in self.predictions.items()}
+        dependence = self.dependence.take(rows)
+        return replace(self, predictions=predictions, rows=self.rows[rows], dependence=dependence)
+
+    def by_novelty(self) -> "tuple[Estimate, Estimate] | None":
+        """The rows of new things and of known ones, if both were tested and the new are harder."""
+        if (things := self.dependence.new_things) is None or len(np.unique(things >= 0)) < 2:
+            return None
+        new, known = self.take(np.flatnonzero(things >= 0)), self.take(np.flatnonzero(things < 0))
+        if AUC.score(new.panel) >= AUC.score(known.panel):
+            return None
+        return replace(new, dependence=Dependence(things[things >= 0])), known
 
     def scores(self) -> dict[str, dict[str, float]]:
         return {
@@ -115,7 +131,7 @@ def cross_validate(
         name: Predictions(held.y, np.vstack(blocks), held.weight, data.class_names)
         for name, blocks in parts.items()
     }
-    return Estimate(method, metric, predictions, held.rows, held.dependence)
+    return Estimate(method, metric, predictions, held.rows, held.dependence, findings=data.findings)
 
 
 def against_class_shares(

@@ -1,31 +1,89 @@
 """An estimate in words, and as the plain data that JSON and model files hold."""
 
+import shlex
 from math import isnan
 from typing import Any
 
-from ..metrics.metric import COST
-from .estimate import MAJORITY, Estimate
+from ..errors import listed
+from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, COST, LOG_LOSS
+from ..metrics.predictions import Predictions
+from ..tables.findings import Findings
+from .estimate import MAJORITY, PANEL, Estimate
 from .intervals import LEVEL
 from .skill import skill
 
 _NEGLIGIBLE = 0.01  # a gap, as a share of the loss from knowing only the class shares
 _SLIGHT_AUC, _USEFUL_AUC = 0.6, 0.7
+QUICK_MODEL = "quick model"
+_QUICK_METHODS = {
+    "shuffled": "a quick model in shuffled folds, which ignore how the rows depend on each other",
+    "without": "a quick model without the columns that give the label away",
+}
+_SCOPES = {"shuffled": "", "groups": " for new groups", "time": " on later rows"}
 
 
 def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
+    """The scores of the most cautious split, those of its alternatives, and the verdict."""
+    findings, method = estimate.findings, estimate.method
+    alternatives = {
+        name: _alternative(_QUICK_METHODS[name], QUICK_MODEL, rows)
+        for name, rows in findings.quick.items()
+    }
+    if both := estimate.by_novelty():
+        estimate, known = both
+        of_known = f"{method}, on the rows of a known {findings.things!r}"
+        alternatives["shuffled"] = _alternative(of_known, PANEL, known.panel)
+        method += f", on the rows of a new {findings.things!r}"
     found = skill(estimate, positive)
+    if both:
+        sentences = [_on_new_and_known(found, findings.things, known.panel)]
+    else:
+        sentences = [verdict(found, scope=_SCOPES[estimate.dependence.kind])]
+    if findings.giveaways:
+        sentences.append(f"But {on_giveaways(findings)}")
     return {
-        "method": estimate.method,
+        "method": method,
+        "split": estimate.dependence.kind,
         "rows": len(estimate.rows),
-        "scores": {
-            model: {name: None if isnan(score) else score for name, score in scores.items()}
-            for model, scores in estimate.scores().items()
-        },
+        "scores": {model: _plain(scores) for model, scores in estimate.scores().items()},
+        "alternatives": alternatives,
         "titles": {name: one.title_for(estimate.panel) for name, one in estimate.metrics.items()},
         "skill": found,
-        "verdict": verdict(found),
+        "verdict": " ".join(sentences),
         "comparison": comparison(estimate),
     }
+
+
+def _plain(scores: dict[str, float]) -> dict[str, float | None]:
+    return {name: None if isnan(score) else score for name, score in scores.items()}
+
+
+def _alternative(method: str, model: str, rows: Predictions) -> dict[str, Any]:
+    scores = {one.name: one.score(rows) for one in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC)}
+    return {"method": method, "rows": len(rows.y), "scores": {model: _plain(scores)}}
+
+
+def _on_new_and_known(found: dict[str, Any], things: str | None, known: Predictions) -> str:
+    on_new = verdict(found, scope=f" for a new {things!r}", advises=False)
+    return f"{on_new} For a {things!r} that it has learned from, it is {_right_text(known)}."
+
+
+def on_giveaways(findings: Findings) -> str:
+    names, is_one = findings.giveaways, len(findings.giveaways) == 1
+    it, s = ("it", "s") if is_one else ("them", "")
+    decides = (
+        f"give{s} many labels away" if findings.gives_away_part else f"nearly decide{s} the label"
+    )
+    return (
+        f"{listed(names)} alone {decides}: without {it}, a quick model is "
+        f"{_right_text(findings.quick['without'])}. If you will not know {it} when you predict, "
+        f"expect that score, and leave {it} out: --drop {shlex.quote(','.join(names))}."
+    )
+
+
+def _right_text(rows: Predictions) -> str:
+    auc = "" if isnan(area := AUC.score(rows)) else f", with an AUC of {area:.2f}"
+    return f"right on {percent(ACCURACY.score(rows), 1)} of rows{auc}"
 
 
 def titled_scores(results: dict[str, Any]) -> list[dict[str, Any]]:
@@ -37,47 +95,48 @@ def titled_scores(results: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def verdict(found: dict[str, Any]) -> str:
-    """What `skill` found, beginning with the answer."""
+def verdict(found: dict[str, Any], scope: str = "", advises: bool = True) -> str:
+    """What `skill` found, beginning with the answer. `scope` says for which rows it holds."""
     if found["value"] is None:
         return "No skill can be shown, since the rows tested are all of one class."
     if found["metric"] == COST:
-        return _on_cost(found)
+        return _on_cost(found, scope)
     if not found["significant"]:
-        return _without_skill(found)
+        advice = f" {_advice_without_skill(found)}" if advises else ""
+        return f"The model shows no skill{scope}: {_auc_text(found)}.{advice}"
     has = f"The model has {'slight ' * (found['value'] < _SLIGHT_AUC)}skill"
     accuracy = found["accuracy"]
     if rare := found.get("rare_class"):
+        of_class = f" of the {rare['class']!r} rows"
         return (
-            f"{has} at ranking: {_auc_text(found)}. The tenth of rows that it ranks highest holds "
-            f"{share_text(rare['top_tenth'], ' of the ' + repr(rare['class']) + ' rows')}. Its "
+            f"{has} at ranking{scope}: {_auc_text(found)}. The tenth of rows that it ranks highest "
+            f"holds {share_text(rare['top_tenth'], of_class)}. Its "
             f"average precision is {rare['average_precision']:.2g}, against {rare['share']:.2g} "
             "by chance."
         )
     always = f"always saying {accuracy['always']!r}"
     if not accuracy["significant"]:
         doubt = f"It is not clearly right more often than {always}."
-        return f"{has} at ranking: {_auc_text(found)}. {doubt}"
+        return f"{has} at ranking{scope}: {_auc_text(found)}. {doubt}"
     low, high = accuracy["interval"]
     return (
-        f"{has}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "
+        f"{has}{scope}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "
         f"{percent(low, 1)} to {percent(high, 1)}), against {percent(accuracy['baseline'], 1)} "
         f"for {always}. Its AUC is {_auc_range(found, '')}, against {found['baseline']:.2f} by "
         "chance."
     )
 
 
-def _without_skill(found: dict[str, Any]) -> str:
-    advice = "Its predictions are no basis for action: look for other columns."
+def _advice_without_skill(found: dict[str, Any]) -> str:
     if found["interval"][1] >= _USEFUL_AUC:
-        advice = "The rows tested are too few to rule skill out: add more before acting on it."
-    return f"The model shows no skill: {_auc_text(found)}. {advice}"
+        return "The rows tested are too few to rule skill out: add more before acting on it."
+    return "Its predictions are no basis for action: look for other columns."
 
 
-def _on_cost(found: dict[str, Any]) -> str:
+def _on_cost(found: dict[str, Any], scope: str) -> str:
     lead = "has skill" if found["significant"] else "shows no skill at lowering the cost"
     return (
-        f"The model {lead}: it {cost_text(found, '95% interval ')}. Its AUC is "
+        f"The model {lead}{scope}: it {cost_text(found, '95% interval ')}. Its AUC is "
         f"{_auc_range(found['auc'], '')}."
     )
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._typing import TableLike
 from ..tables.dataset import Dataset
-from ..tables.screening import screened
+from ..tables.screening import Roles, screened
 from .fisher import fisher_score
 from .gain import gain_beyond_chance
 from .modular import ScoreChoice
@@ -20,10 +20,10 @@ def rank_columns(
 ) -> pd.Series:
     """Scores of the whole table, or of `modules`, which are settings of the block selector.
 
-    Constant and identifier columns are left out: an identifier tells every row's class. The
-    gain is corrected for chance, or a column of many categories would do nearly the same.
+    The columns that a fit would leave out are left out here too: an identifier tells every row's
+    class. The gain is corrected for chance, or a column of many categories would do the same.
     """
-    schema = screened(Dataset.of(X, y)).table.schema
+    schema = screened(Dataset.of(X, y), Roles(independent=True)).table.schema
     X = X.drop(columns=schema.ignored_names)
     gain = partial(gain_beyond_chance, categorical=schema.categorical)
     if modules is not None:

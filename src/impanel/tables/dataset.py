@@ -13,6 +13,7 @@ from ..errors import InputError, listed
 from ..folds import INDEPENDENT, Dependence, Split
 from ..limits import MAX_CLASSES
 from .cells import spelling
+from .findings import NO_FINDINGS, Findings
 from .schema import Schema, Table
 
 
@@ -25,6 +26,7 @@ class Dataset:
     rows: Ints  # each row's position in the user's table
     dependence: Dependence = INDEPENDENT
     target_name: str | None = None
+    findings: Findings = NO_FINDINGS
     sampled_from: Ints | None = None  # each class's rows in the user's table, if this is a sample
     seconds_to_build: float = 0  # which count against a time budget
 
@@ -73,7 +75,7 @@ class Dataset:
         )
 
     def splits(self, cv: Any, seed: int) -> list[Split]:
-        return self.dependence.splits(cv, self.table.matrix, self.y, seed)
+        return self.dependence.for_testing().splits(cv, self.table.matrix, self.y, seed)
 
     def without_zero_weights(self) -> "Dataset":
         return self if self.weight is None else self.take(np.flatnonzero(self.weight))

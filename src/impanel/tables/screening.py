@@ -1,85 +1,161 @@
-"""Which columns are learned from, and which as text. Refuses targets that are not classes."""
+"""Which columns are learned from, which as text, and how the rows are held out."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
+import shlex
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats
 from ..errors import InputError, did_you_mean, listed, note
-from .cells import CATEGORY, Lookup
+from .cells import Lookup
+from .checks.identifiers import (
+    DIRTY,
+    FEWEST_ROWS_TO_TELL,
+    FREE_TEXT,
+    IDENTIFIER,
+    ROW_NUMBER,
+    kind_of_strings,
+    kind_of_whole_numbers,
+)
+from .checks.keys import key_of_people
+from .checks.leaks import filled_in_afterwards, find_giveaway
+from .checks.people import names_people
+from .checks.splitting import evidence_in, with_found_dependence
 from .dataset import Dataset
 from .dependence import with_copies_together
 from .schema import Schema, Table, take_columns
-from .warning_signs import FEWEST_ROWS_TO_TELL, note_warning_signs
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number)$)|[a-z]I[dD]$")
-_PERSONAL = re.compile(
-    r"(?i)^(full|first|last|sur|customer|client|patient|passenger|person|user|contact|employee)?"
-    r"[\W_]?name$|address$|url$"
-)
-_STRINGS_SAMPLED = 300
+_TINY_CLASS = 5  # rows
+_CONSTANT, _HUGE, _PERSONAL, _LEAK = "constant", "huge", "personal", "leak"
+_TO_KEEP = " To keep one, add --use {first} (in Python, use=)."
+_WHY_LEFT_OUT = {
+    _CONSTANT: "Left out as constant: {names}.",
+    _PERSONAL: "Left out, since they name people: {names}." + _TO_KEEP,
+    ROW_NUMBER: "Left out as identifiers that only number the rows: {names}." + _TO_KEEP,
+    IDENTIFIER: "Left out as identifiers, since they differ in most rows and say nothing of the "
+    "label: {names}." + _TO_KEEP,
+    FREE_TEXT: "Left out as free text, which only the method auto reads: {names}.",
+    _HUGE: "Left out, since their numbers are too large to be told apart: {names}. Subtract or "
+    "divide to bring them under 15 digits.",
+    _LEAK: "Left out, since being filled in gives the label away, as if the cells were written "
+    "afterwards: {names}. If one is known when you predict, add --use {first} (in Python, use=).",
+}
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns for which the user overrules the guess."""
+    """Where the user overrules what screening would find."""
 
-    use: Any = ()
-    text: Any = ()
+    use: Any = ()  # columns to keep
+    text: Any = ()  # columns to read as free text
     reads_text: bool = False  # whether the method can
+    independent: bool = False  # whether to look for no groups and no time order
 
 
 GUESSED = Roles()
 
 
 def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
-    """The data as it should be learned from. Notes name what is left out, or looks wrong."""
-    table, schema = data.table, data.table.schema
+    """The data as it should be learned from and split. Notes say what was changed, and why."""
+    schema = data.table.schema
     use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
-    if not schema.sparse:
-        also: list[str] = []
-        left_out: dict[str, list[str]] = {}
-        for name, role in _guesses(table, skip=free):
-            if role == "dirty":
-                also.append(name)
-            elif role == "text" and roles.reads_text:
-                free.append(name)
-            elif name not in use:
-                left_out.setdefault(role, []).append(name)
-        if roles.reads_text and (free or also):
-            table = schema.with_texts(free, also).encode(table.source)
-        data = replace(data, table=_without(table, left_out))
-    data = with_copies_together(data)
-    note_warning_signs(data)
-    return data
+    _note_tiny_classes(data)
+    if schema.sparse:
+        return with_copies_together(data)
+    kinds = _kinds_of_columns(data, free)
+
+    def columns(*wanted: str) -> list[int]:
+        names = (name for name, kind in kinds.items() if kind in wanted and name not in use)
+        return [schema.used_names.index(name) for name in names]
+
+    given = data.dependence
+    is_searched = not roles.independent and given.times is None
+    people = key_of_people(data, columns(_PERSONAL), columns(IDENTIFIER))
+    if people is not None and given.groups is None:
+        groups = people.groups if is_searched else None
+        data = replace(data, dependence=replace(given, groups=groups, persons=people.groups))
+    data = with_copies_together(replace(data, table=_as_read(data.table, kinds, free, use, roles)))
+    data = _without_leaks(data, use)
+    if is_searched:
+        data = with_found_dependence(data, people if given.groups is None else None)
+    return _with_giveaways(data)
 
 
-_WHY_LEFT_OUT = {
-    "constant": "Left out as constant: {}.",
-    "identifier": "Left out as identifiers, since they differ in most rows: {}. To keep one, name "
-    "it in --use (in Python, use=).",
-    "text": "Left out as free text, which only the method auto reads: {}.",
-    "huge": "Left out, since their numbers are too large to be told apart: {}. Subtract or divide "
-    "to bring them under 15 digits.",
-}
+def _note_tiny_classes(data: Dataset) -> None:
+    counts = np.bincount(data.y, minlength=data.n_classes)
+    if tiny := [name for name, n in zip(data.class_names, counts, strict=True) if n < _TINY_CLASS]:
+        note(
+            f"Under {_TINY_CLASS} rows have the class {listed(tiny)}, too few to learn or score. "
+            "Check the spelling, add rows, or merge classes."
+        )
 
 
-def _without(table: Table, left_out: dict[str, list[str]]) -> Table:
-    """One column is always left."""
-    gone = {name for names in left_out.values() for name in names}
-    if len(gone) == len(table.schema.used):
-        if "text" in left_out:
-            note(f"Only the method auto reads free text, such as {listed(left_out['text'])}.")
+def _kinds_of_columns(data: Dataset, skip: list[str]) -> dict[str, str]:
+    """What each column seems to be, if that is not plain numbers or categories."""
+    schema, matrix = data.table.schema, data.table.matrix
+    filled = np.nan_to_num(matrix, nan=np.inf)
+    is_constant = (filled == filled[0]).all(axis=0)
+    is_whole = (filled == np.rint(filled)).all(axis=0) & ~schema.dates
+    kinds: dict[str, str | None] = {}
+    for j in np.flatnonzero(is_constant | is_whole).tolist():
+        if (name := schema.used_names[j]) in skip:
+            continue
+        if is_constant[j]:
+            kinds[name] = _HUGE if _differ_as_given(data.table, j) else _CONSTANT
+        elif names_people(data, j):
+            kinds[name] = _PERSONAL
+        elif np.isfinite(filled[:, j]).sum() >= FEWEST_ROWS_TO_TELL:
+            kinds[name] = (kind_of_strings if schema.categorical[j] else kind_of_whole_numbers)(
+                data, j
+            )
+    return {name: kind for name, kind in kinds.items() if kind}
+
+
+def _as_read(
+    table: Table, kinds: dict[str, str], free: list[str], use: list[str], roles: Roles
+) -> Table:
+    """The table with its text marked, and without the columns that are no features."""
+    also = [name for name, kind in kinds.items() if kind == DIRTY]
+    if roles.reads_text:
+        free = free + [name for name, kind in kinds.items() if kind == FREE_TEXT]
+        if free or also:
+            table = table.schema.with_texts(free, also).encode(table.source)
+    kept = {*use, *also, *(free if roles.reads_text else ())}
+    return _without(table, {name: kind for name, kind in kinds.items() if name not in kept})
+
+
+def _without_leaks(data: Dataset, use: list[str]) -> Dataset:
+    names = data.table.schema.used_names
+    leaks = [names[j] for j in filled_in_afterwards(data.take(evidence_in(data)))]
+    table = _without(data.table, {name: _LEAK for name in leaks if name not in use})
+    return data if table is data.table else with_copies_together(replace(data, table=table))
+
+
+def _with_giveaways(data: Dataset) -> Dataset:
+    names, findings = data.table.schema.used_names, data.findings
+    skip = [names.index(findings.things)] if findings.things else []
+    if (found := find_giveaway(data.take(evidence_in(data)), skip)) is None:
+        return data
+    findings = replace(
+        findings,
+        giveaways=[names[j] for j in found.columns],
+        gives_away_part=found.is_partial,
+        quick=findings.quick | {"without": found.without},
+    )
+    return replace(data, findings=findings)
+
+
+def _without(table: Table, left_out: dict[str, str]) -> Table:
+    """The table without these columns, each of which has its reason. One column is always left."""
+    if len(left_out) == len(table.schema.used):
+        if texts := [name for name, kind in left_out.items() if kind == FREE_TEXT]:
+            note(f"Only the method auto reads free text, such as {listed(texts)}.")
         return table
-    for role, why in _WHY_LEFT_OUT.items():
-        if role in left_out:
-            note(why.format(listed(left_out[role])))
-    return table.of_columns(np.flatnonzero([n not in gone for n in table.schema.used_names]))
+    for reason, why in _WHY_LEFT_OUT.items():
+        if names := [name for name, kind in left_out.items() if kind == reason]:
+            note(why.format(names=listed(names), first=shlex.quote(names[0])))
+    return table.of_columns(np.flatnonzero([n not in left_out for n in table.schema.used_names]))
 
 
 def _named(schema: Schema, wanted: Any, setting: str) -> list[str]:
@@ -97,66 +173,10 @@ def _named(schema: Schema, wanted: Any, setting: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _guesses(table: Table, skip: list[str]) -> Iterable[tuple[str, str]]:
-    """Each column that is not plain numbers or categories, with what it seems to be."""
-    schema, matrix = table.schema, table.matrix
-    filled = np.nan_to_num(matrix, nan=np.inf)
-    is_constant = (filled == filled[0]).all(axis=0)
-    is_whole = (filled == np.rint(filled)).all(axis=0) & ~schema.dates
-    for j in np.flatnonzero(is_constant | is_whole).tolist():
-        name, present = schema.used_names[j], matrix[:, j][~np.isnan(matrix[:, j])]
-        if name in skip:
-            continue
-        if is_constant[j]:
-            yield name, "huge" if _differ_as_given(table, j) else "constant"
-        elif len(present) < FEWEST_ROWS_TO_TELL:
-            continue
-        elif schema.kinds[schema.used[j]] == CATEGORY:
-            if role := _guess_strings(name, present, schema.categories[schema.used[j]]):
-                yield name, role
-        elif _numbers_rows(present, name, schema):
-            yield name, "identifier"
-
-
 def _differ_as_given(table: Table, column: int) -> bool:
     if not abs(table.matrix[0, column]) >= 2**53:
         return False
     return len(pd.unique(np.ravel(take_columns(table.source, np.array([column]))))) > 1
-
-
-def _guess_strings(name: str, codes: Floats, categories: list[str]) -> str | None:
-    """Free text and identifiers differ in most rows. Dirty strings repeat, but many are rare."""
-    counts = np.bincount(codes.astype(int))
-    sample = categories[:: -(-len(categories) // _STRINGS_SAMPLED)]
-    words = np.array([_count_words(string) for string in sample])
-    if len(categories) > 0.7 * len(codes):
-        is_named_so = words.mean() < 6 and (_PERSONAL.search(name) or _ID_NAME.search(name))
-        return "text" if words.mean() >= 1.5 and not is_named_so else "identifier"
-    has_a_tail = len(categories) >= FEWEST_ROWS_TO_TELL and np.mean(counts <= 2) >= 0.1
-    return "dirty" if has_a_tail and np.mean(words >= 1) >= 0.7 else None
-
-
-def _count_words(string: str) -> float:
-    """Runs of letters without a digit. In a script without spaces, two letters count as one."""
-    total = 0.0
-    for token in string[:200].split():
-        letters = [c for c in token if c.isalpha()]
-        unspaced = sum(unicodedata.east_asian_width(c) == "W" or "ก" <= c <= "៿" for c in letters)
-        is_word = len(letters) >= 2 and not any(c.isdigit() or c == "@" for c in token)
-        total += max(unspaced / 2, is_word)
-    return total
-
-
-def _numbers_rows(values: Floats, name: str, schema: Schema) -> bool:
-    """Whole numbers that count the rows, or that hardly repeat under a name such as `user_id`."""
-    if abs(values).max() >= 2**53:  # such floats are all whole
-        return bool(_ID_NAME.search(name))
-    n_distinct = len(pd.unique(values))
-    counts_rows = n_distinct == len(values) and np.ptp(values) < 1.1 * len(values)
-    # A frame saved with its index has one column without a name, which readers make up.
-    is_index = name == "Unnamed: 0" or (name == "column_0" and "column_1" not in schema.names)
-    named_so = is_index or _ID_NAME.search(name)
-    return bool(counts_rows or (named_so and n_distinct > 0.9 * len(values)))
 
 
 def refuse_continuous(labels: pd.Series) -> None:

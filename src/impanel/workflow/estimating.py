@@ -20,15 +20,18 @@ def fit_and_estimate(
     dependence: Dependence | None = None,
     use: Any = None,
     *,
+    independent: bool = False,
     positive: Any = None,
     every_row: bool = False,
 ) -> Estimate:
     """The model keeps the results as `estimate_`, which speak of the `positive` class if named.
 
-    Useless columns are left out, but for those in `use`. AutoClassifier has its own `use`.
+    Useless columns are left out, but for those in `use`. Groups and time order are looked for
+    unless the rows are `independent`. AutoClassifier has both settings of its own.
     """
     fit = partial(model._fit_and_estimate, seed=seed)
-    estimate = model._run_fit(fit, X, y, sample_weight, dependence, Roles(use))
+    roles = Roles(use, independent=independent)
+    estimate = model._run_fit(fit, X, y, sample_weight, dependence, roles)
     if positive is not None:
         model._keep_estimate(estimate, find_class(model.class_names_, positive))
     return estimate
