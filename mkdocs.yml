@@ -36,6 +36,7 @@ nav:
   - Tutorial: tutorial.md
   - Tasks:
       - files.md
+      - estimates.md
       - decisions.md
       - explain.md
       - drift.md

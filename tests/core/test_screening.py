@@ -1,5 +1,6 @@
 """What a fit finds in a table without a flag: people, things, time order, leaks, identifiers."""
 
+import json
 import warnings
 
 import numpy as np
@@ -298,3 +299,14 @@ def test_a_table_in_time_order_that_must_be_sampled_keeps_its_newest_rows(dated)
     data = training_data(model, X.iloc[rows], y[rows], None, Dependence())
     assert sorted(rows[data.rows]) == list(range(6_000, 8_000))
     assert data.dependence.kind == "time"
+
+
+@pytest.mark.parametrize("method", ["auto", "adacost"])
+def test_the_command_names_its_split_and_independent_overrules_it(run, tmp_path, method):
+    X, y, _ = grouped_noise("patient", lambda i: f"P{i}")
+    X.assign(y=y).to_csv(table := tmp_path / "visits.csv", index=False)
+    quick = ["--target", "y", "--method", method, "--time", 0.01, "--jobs", 1, "--json"]
+    estimate = json.loads(run("fit", table, *quick).out)["estimate"]
+    assert (estimate["split"], list(estimate["alternatives"])) == ("groups", ["shuffled"])
+    estimate = json.loads(run("fit", table, *quick, "--independent").out)["estimate"]
+    assert (estimate["split"], estimate["alternatives"]) == ("shuffled", {})

@@ -9,7 +9,7 @@ from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
 from ..workflow.cluster import on_cluster
 from .console import progress_bars
-from .options import Jobs, Json, Report, Scheduler, Seed, Target, Time
+from .options import Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time
 from .reading import ReadingFlags, with_reading_flags
 from .results import show_result
 
@@ -66,6 +66,7 @@ def compare(
         str | None,
         _text_flag("--order", "COL", "Test on later rows, by this column or by 'rows'."),
     ] = None,
+    independent: Independent = False,
     time: Time = None,
     cache: Annotated[
         Path | None, _text_flag("--cache", "DIR", "Keep finished folds here, and resume from them.")
@@ -103,6 +104,7 @@ def compare(
             repeats=repeats,
             groups=groups,
             order=order,
+            independent=independent,
             metric=metric,
             positive=positive,
             control=control,

@@ -6,7 +6,7 @@ import typer
 from ..methods import AUTO_METRICS, DEFAULT_METHOD
 from .console import progress_bars, show_note
 from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
-from .options import File, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
+from .options import File, Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
 from .reading import ReadingFlags, keywords, with_reading_flags
 from .results import show_result
 
@@ -45,7 +45,7 @@ Text = Annotated[
 ]
 Use = Annotated[
     list[str] | None,
-    typer.Option("--use", metavar="COLS", help="Keep these, even if they look like identifiers."),
+    typer.Option("--use", metavar="COLS", help="Keep these columns, which would be left out."),
 ]
 Exportable = Annotated[
     bool, typer.Option("--exportable", help="Keep auto to what `impanel export` can write.")
@@ -82,6 +82,7 @@ def fit(
     groups: Groups = None,
     order: Order = None,
     in_order: InOrder = False,
+    independent: Independent = False,
     text: Text = None,
     use: Use = None,
     exportable: Exportable = False,

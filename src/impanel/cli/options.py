@@ -66,3 +66,7 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Train on the Dask cluster at this address."
     ),
 ]
+Independent = Annotated[
+    bool,
+    typer.Option("--independent", help="Do not look for groups or time order: shuffle the rows."),
+]

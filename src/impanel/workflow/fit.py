@@ -38,6 +38,7 @@ def fit(
     groups: str | None = None,
     order: str | None = None,
     in_order: bool = False,
+    independent: bool = False,
     text: Any = None,
     use: Any = None,
     exportable: bool = False,
@@ -79,6 +80,8 @@ def fit(
         The column of times. The model is then tested on later rows than it trained on.
     in_order : bool, default=False
         Whether the rows are oldest first, which has the same effect as `order`.
+    independent : bool, default=False
+        Whether to take the rows as independent, and look for no groups and no order in time.
     use : list of str, optional
         Columns to learn from, even if they would be left out.
     positive, recall, precision, share, threshold, costs : optional
@@ -128,7 +131,8 @@ def fit(
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
-            settings |= {"text": roles.pop("text"), "use": roles["use"]}
+            roles["independent"] = independent
+            settings |= {"text": roles.pop("text"), "use": roles["use"], "independent": independent}
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
             with stopping_on_interrupt() if method == "auto" else nullcontext():
                 estimate = fit_and_estimate(model, X, y, seed, weights, positive=positive, **roles)

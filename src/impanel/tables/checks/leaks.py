@@ -66,7 +66,7 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
         return None
     # A status and its date give away the same rows, and each would stand in for the other.
     strength = np.where(part >= _LEAST_PART, explained, 0) if is_partial else explained
-    suspects = columns[strength >= 0.95 * strength.max()].tolist()
+    suspects = columns[strength >= (0.99 if is_partial else 0.95) * strength.max()].tolist()
     if len(suspects) > _MOST_LEAKS or len(suspects) == data.table.matrix.shape[1]:
         return None
     splits = data.dependence.folds(data.y, N_FOLDS, 0)
@@ -75,6 +75,11 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
     if loss.mean() > (0.87 if is_partial else 0.4) * loss_without.mean():
         return None
     if not is_clearly_positive(loss_without - loss):
+        return None
+    # A plain yes or no that rules a class out is common. It matters if the others know little.
+    is_flag = all(len(np.unique(data.table.matrix[:, j])) == 2 for j in suspects)
+    by_chance = 1 - np.square(np.bincount(without.y) / len(without.y)).sum()
+    if is_partial and is_flag and loss_without.mean() < 0.7 * by_chance:
         return None
     return Giveaway(suspects, bool(is_partial), without)
 
