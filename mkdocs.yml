@@ -3,10 +3,7 @@ site_name: impanel
 strict: true
 site_dir: .venv/site
 use_directory_urls: false
-theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+theme: { name: readthedocs, highlightjs: false }
 hooks: [.ci/site_pages.py]
 validation:
   omitted_files: warn

@@ -28,7 +28,8 @@ class Method:
     @property
     def selects_from_pool(self) -> bool:
         """A subclass with a `fit` of its own does more than judge and select."""
-        return type(self.estimator).fit is SelectiveClassifier.fit
+        model = self.estimator
+        return isinstance(model, SelectiveClassifier) and type(model).fit is SelectiveClassifier.fit
 
 
 def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
