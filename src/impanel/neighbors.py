@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ._kernels import nearest
-from ._kernels.jit import is_brief
+from ._kernels.jit import is_worth_using
 from ._parallel import row_blocks
 from ._typing import Floats, Ints, Matrix
 
@@ -55,12 +55,11 @@ class NeighborIndex:
             raise ValueError(f"cannot search for {k} neighbours")
         shape = (queries.shape[0], min(k, self._reference.shape[0]))
         distances, indices = np.full(shape, np.inf), np.zeros(shape, dtype=np.intp)
-        if self._screened and is_brief(shape[0]):
-            for i, query in enumerate(_dense(queries)):
-                gaps, codes = np.hsplit(self._reference - query, [self._n_numbers])
-                squares = self._surcharge + np.square(gaps).sum(axis=1) + (codes != 0).sum(axis=1)
-                indices[i] = np.argsort(squares, kind="stable")[:k]
-                distances[i] = squares[indices[i]]
+        n_pairs, width = shape[0] * self._reference.shape[0], self._reference.shape[1]
+        numpy_seconds = (2e-9 * n_pairs + 5e-6) * (width + 4)
+        if self._screened and not is_worth_using(nearest.search, shape[0], numpy_seconds):
+            for rows in self._blocks(queries, 32 * self._reference.shape[0]):
+                distances[rows], indices[rows] = self._search_in_numpy(_dense(queries[rows]), k)
         elif self._screened:
             for rows in self._blocks(queries, self._screen.width):
                 self._screen.search(_dense(queries[rows]), distances[rows], indices[rows])
@@ -73,6 +72,19 @@ class NeighborIndex:
         """Blocks of queries, each with its squared distance to every reference row."""
         for rows in self._blocks(queries, self._reference.shape[0]):
             yield rows, self._measure(queries[rows])
+
+    def _search_in_numpy(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+        """What the kernel finds, to the last bit: the columns are added in the same order."""
+        squares = np.tile(self._surcharge, (len(queries), 1))
+        with np.errstate(over="ignore"):
+            for column, theirs in enumerate(self._columns):
+                own = queries[:, column, None]
+                squares += np.square(own - theirs) if column < self._n_numbers else own != theirs
+        # Sorting takes long, and far less once all but the nearest rows are alike.
+        last = min(k, squares.shape[1]) - 1
+        squares[squares > np.partition(squares, last)[:, last, None]] = np.inf
+        indices = np.argsort(squares, kind="stable")[:, :k]
+        return np.take_along_axis(squares, indices, axis=1), indices
 
     def _blocks(self, queries: Matrix, cells_per_row: int) -> list[slice]:
         if queries.shape[1] != (width := self._reference.shape[1]):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._kernels.jit import for_rows
+from ._kernels.jit import is_worth_using
 from ._kernels.voting import count_labels, first_largest, sum_proba
 from ._parallel import block_property
 from ._typing import Bools, Floats, Ints, Matrix
@@ -44,6 +44,8 @@ class Opinions:
     @block_property
     def labels(self) -> Ints:
         """Each member's predicted class, of shape (members, rows)."""
+        if not is_worth_using(first_largest, self.n_rows, 1e-8 * self.proba.size):
+            return self.proba.argmax(axis=2)
         return first_largest(np.ascontiguousarray(self.proba, dtype=float))
 
     @block_property
@@ -61,7 +63,10 @@ class Opinions:
         weights = np.require(weights, float, ["C", "W"])
         if self.voting == "soft":
             proba = np.ascontiguousarray(self.proba, dtype=float)
-            totals = for_rows(self.n_rows, sum_proba)(proba, weights)
+            if is_worth_using(sum_proba, self.n_rows, 1e-8 * proba.size):
+                totals = sum_proba(proba, weights)
+            else:
+                totals = np.cumsum(weights.T[:, :, None] * proba, axis=0)[-1]  # adds in order
         else:  # rounded, so that a tie goes to the first class whatever the order of summing
             totals = count_labels(self.labels, weights, self.n_classes).round(12)
         return totals / totals.sum(axis=1, keepdims=True)

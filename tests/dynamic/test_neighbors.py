@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import beta
 
 from impanel import neighbors
-from impanel._kernels import voting
+from impanel._kernels import jit, voting
 from impanel._kernels.trees import deal_columns
 from impanel.neighbors import NeighborIndex
 from impanel.selection import Opinions, Rrc, Votes
@@ -154,3 +154,24 @@ def test_dealing_a_forests_columns_to_its_members():
     deal_columns(sums, np.array([3, 1]), out)
     np.testing.assert_array_equal(out[[3, 1]], sums.transpose(1, 0, 2))
     assert not out[[0, 2]].any()
+
+
+@pytest.mark.parametrize("k", [1, 9, 400])
+def test_numpy_stands_in_for_the_kernels_to_the_last_bit(k, monkeypatch):
+    """Otherwise a first fit, before anything is compiled, would give another model."""
+    random = np.random.default_rng(k)
+    rows = np.c_[random.normal(size=(300, 11)), random.integers(3, size=(300, 2))]
+    rows[::7, -1], rows[150:200] = np.nan, rows[:50]
+    index = NeighborIndex(rows, n_categories=2, surcharge=random.integers(2, size=300))
+    proba, weights = random.random((20, 30, 3)), random.random((30, 20))
+
+    def results():
+        votes = Votes(
+            proba=proba, rows=rows[:30], categorical=np.zeros(13, bool), y=np.zeros(30, int)
+        )
+        return *index.search(rows[:80], k), votes.tally(weights), votes.labels
+
+    by_kernels = results()
+    monkeypatch.setattr(jit, "is_brief", lambda n_rows: True)
+    for found, expected in zip(results(), by_kernels, strict=True):
+        np.testing.assert_array_equal(found, expected)

@@ -9,16 +9,17 @@ from functools import partial
 import numpy as np
 
 from .._typing import Floats, Ints
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
-_vectorised = partial(kernel, error_model="numpy", fastmath={"contract", "arcp"})
+_VECTORISED = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
+_vectorised = partial(inner_kernel, **_VECTORISED)
 _ZERO, _ONE, _TWO, _SATURATED = map(np.float32, [0, 1, 2, 20])
 
 Layers = tuple[Floats, ...]
 Cells = tuple[Ints, Ints, Floats]  # a CSR matrix: row starts, columns, values
 
 
-@_vectorised
+@partial(kernel, **_VECTORISED)
 def descend(
     batches: Floats,
     cells: Cells | None,

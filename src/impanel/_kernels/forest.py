@@ -3,10 +3,10 @@
 import numpy as np
 
 from .._typing import Floats, Ints
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 
-@kernel
+@inner_kernel
 def _entropy(totals: Floats) -> float:
     """Of these class weights, times their sum."""
     whole, own = 0.0, 0.0
@@ -38,12 +38,18 @@ def grow_tree(
     lie between two of its rows, so that skewed columns are cut where their rows are.
     """
     np.random.seed(seed)  # noqa: NPY002  (numba's own state, one for each thread)
-    rows, order = np.flatnonzero(weight), np.arange(len(columns))
+    rows, order = np.empty(len(weight), np.intp), np.empty(len(columns), np.intp)
+    n_rows = 0
+    for row in range(len(weight)):
+        rows[n_rows] = row
+        n_rows += weight[row] != 0
+    for i in range(len(order)):
+        order[i] = i
     cells, n_classes = np.empty(len(rows)), values.shape[1]
     totals, left, right = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
     n_splits = n_leaves = 0
-    waiting = [(0, len(rows), -1, 0)]
-    while waiting:
+    waiting = [(0, n_rows, -1, 0)]
+    while len(waiting):
         start, stop, parent, side = waiting.pop()
         own, n = rows[start:stop], stop - start
         totals[:] = 0
@@ -58,9 +64,10 @@ def grow_tree(
             drawn = tried + int(_uniform() * (len(order) - tried))
             order[tried], order[drawn] = order[drawn], order[tried]
             column = columns[order[tried]]
+            low, high = np.inf, -np.inf
             for i in range(n):
-                cells[i] = column[own[i]]
-            low, high = cells[:n].min(), cells[:n].max()
+                cell = cells[i] = column[own[i]]
+                low, high = cell if cell < low else low, cell if cell > high else high
             for number in range(min(n_cuts, n) if high > low else 0):
                 a, b = cells[int(_uniform() * n)], cells[int(_uniform() * n)]
                 cut = a + _uniform() * (b - a) if number else low + _uniform() * (high - low)
@@ -83,8 +90,11 @@ def grow_tree(
         if parent >= 0:
             children[parent, side] = n_splits if best >= 0 else ~n_leaves
         if best < 0:
+            whole = 0.0
             for k in range(n_classes):
-                values[n_leaves, k] = totals[k] / totals.sum()
+                whole += totals[k]
+            for k in range(n_classes):
+                values[n_leaves, k] = totals[k] / whole
             n_leaves += 1
             continue
         n_left = 0
@@ -99,6 +109,6 @@ def grow_tree(
     return n_splits
 
 
-@kernel
+@inner_kernel
 def _uniform() -> float:
     return np.random.random()  # noqa: NPY002

@@ -8,18 +8,18 @@ reference row's surcharge.
 import numpy as np
 
 from .._typing import Floats, Ints
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 GROUP = 8  # reference rows that are screened as one, and then measured together
 _STRIP = 512  # reference rows whose exact distances are summed at once
 
 
-@kernel
+@inner_kernel
 def beats(distance: float, index: int, other_distance: float, other_index: int) -> bool:
     return distance < other_distance or (distance == other_distance and index < other_index)
 
 
-@kernel
+@inner_kernel
 def offer(distances: Floats, indices: Ints, row: int, distance: float, index: int) -> None:
     """Insert a neighbour that `beats` the last one."""
     place = distances.shape[1] - 1
@@ -59,13 +59,15 @@ def all_distances(queries: Floats, columns: Floats, n_numbers: int, surcharge: F
     return out
 
 
-@kernel
-def least_products(tiles: Floats, probes: Floats, by_group: Floats, by_bin: Floats) -> None:
+@inner_kernel
+def least_products(
+    tiles: Floats, probes: Floats, products: Floats, by_group: Floats, by_bin: Floats
+) -> None:
     """The least of `tiles @ probes` in each group of rows, and in each bin of groups.
 
     Groups are dealt to the bins in turn, so that sorted rows spread their neighbours over them.
+    `products` is room for those of one tile.
     """
-    products = np.empty((tiles.shape[1], probes.shape[1]), dtype=np.float32)
     by_bin[:] = np.inf
     group = bin_ = 0
     for tile in range(len(tiles)):
@@ -81,19 +83,27 @@ def least_products(tiles: Floats, probes: Floats, by_group: Floats, by_bin: Floa
             group, bin_ = group + 1, (bin_ + 1 if bin_ + 1 < len(by_bin) else 0)
 
 
-@kernel
-def kth_least(values: Floats, k: int) -> Floats:
-    """The k-th least of each column, by k rounds of a selection sort that has no branches."""
-    least = np.full(values.shape[1], np.inf, dtype=np.float32)
-    if k < len(values):
-        rest = values.copy()
-        for place in range(k):
-            least = rest[place].copy()
-            for other in range(place + 1, len(rest)):
-                for lane in range(len(least)):
-                    a, b = least[lane], rest[other, lane]
-                    least[lane], rest[other, lane] = _less(a, b), (a if a > b else b)
-    return least
+@inner_kernel
+def kth_least(values: Floats, k: int, rest: Floats, out: Floats) -> None:
+    """Put the k-th least of each column in `out`. `rest` is room for a copy of `values`.
+
+    It takes k rounds of a selection sort that has no branches.
+    """
+    if k >= len(values):
+        out[:] = np.inf
+        return
+    for row in range(len(values)):
+        for lane in range(len(out)):
+            rest[row, lane] = values[row, lane]
+    for place in range(k):
+        least = rest[place]
+        for other in range(place + 1, len(rest)):
+            theirs = rest[other]
+            for lane in range(len(out)):
+                a, b = least[lane], theirs[lane]
+                least[lane], theirs[lane] = _less(a, b), (a if a > b else b)
+    for lane in range(len(out)):
+        out[lane] = rest[k - 1, lane]
 
 
 @kernel
@@ -119,15 +129,18 @@ def search(
     n_bins = min(len(groups), max(4 * (last + 1), 2 * int(np.sqrt(len(groups)))))
     width = min(n_lanes, len(queries))
     by_group, exact = np.empty((len(groups), width), dtype=np.float32), np.empty(GROUP)
-    by_bin = np.empty((n_bins, width), dtype=np.float32)
-    block = np.zeros((probes.shape[1], width), dtype=np.float32)
+    by_bin, room = np.empty((n_bins, width), np.float32), np.empty((n_bins, width), np.float32)
+    products, first_bars = np.empty((tiles.shape[1], width), np.float32), np.empty(width)
+    block = np.empty((probes.shape[1], width), np.float32)  # the first round fills every lane
     for start in range(0, len(queries), n_lanes):
         n_queries = min(width, len(queries) - start)
-        block[:, :n_queries] = probes[start : start + n_queries].T
-        least_products(tiles, block, by_group, by_bin)
-        first_bars = kth_least(by_bin, last + 1)
         for lane in range(n_queries):
-            query, bar = start + lane, np.float64(first_bars[lane])
+            for factor in range(len(block)):
+                block[factor, lane] = probes[start + lane, factor]
+        least_products(tiles, block, products, by_group, by_bin)
+        kth_least(by_bin, last + 1, room, first_bars)
+        for lane in range(n_queries):
+            query, bar = start + lane, first_bars[lane]
             for _ in range(2):
                 for bin_ in range(n_bins):
                     if by_bin[bin_, lane] > bar:
@@ -149,13 +162,13 @@ def search(
                 bar = distances[query, last] - floors[query]
 
 
-@kernel
+@inner_kernel
 def _less(a: float, b: float) -> float:
     """`a` unless `b` is less. Unlike `min`, it becomes a vector instruction."""
     return b if b < a else a
 
 
-@kernel
+@inner_kernel
 def _measure(
     queries: Floats, query: int, groups: Floats, group: int, n_numbers: int, out: Floats
 ) -> None:

@@ -9,9 +9,10 @@ from .jit import kernel
 @kernel
 def weighted_means(scores: Floats, indices: Ints, weights: Floats) -> Floats:
     """For each row, the weighted mean of `scores[indices[row]]`; 0 where nothing has weight."""
-    means = np.zeros((len(indices), scores.shape[1]))
+    means = np.empty((len(indices), scores.shape[1]))
     for row in range(len(indices)):
         sums, total = means[row], 0.0
+        sums[:] = 0
         for neighbor in range(indices.shape[1]):
             weight, theirs = weights[row, neighbor], scores[indices[row, neighbor]]
             total += weight

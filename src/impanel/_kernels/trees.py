@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._typing import Bools, Floats, Ints
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 MISSING_GOES_RIGHT = 1
 SPLITS_CATEGORIES = 2
@@ -62,7 +62,7 @@ def add_leaves(
                     sums[lane, target] += values[np.uint32(~at[lane]), column]
 
 
-@kernel
+@inner_kernel
 def _count_missing(cells: Floats) -> int:
     count = 0
     for i in range(len(cells)):

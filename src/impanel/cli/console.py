@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import logging
 import os
 import sys
 import time
@@ -132,9 +133,29 @@ def reporting() -> Iterator[None]:
             said.add(str(message))
             show_note(str(message))
 
-    with warnings.catch_warnings(action="always", category=ImpanelWarning):
+    with warnings.catch_warnings(action="always", category=ImpanelWarning), _showing_log():
         warnings.showwarning = show
         yield
+
+
+class _DimLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if err.is_terminal:
+            err.print(record.getMessage(), style="dim", soft_wrap=True)
+
+
+@contextmanager
+def _showing_log() -> Iterator[None]:
+    """On a terminal, show what the library logs about a wait that has no bar."""
+    log, handler = logging.getLogger("impanel"), _DimLines()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.gaussian import add_product, to_gaussian
-from .._kernels.jit import for_rows, is_brief
+from .._kernels.jit import is_brief
 from .._parallel import row_blocks
 from .._storable import require, storable
 from .._typing import Estimator, Floats, Ints, Matrix
@@ -31,7 +31,7 @@ class Kernel:
     def of_products(self, products: Floats, norms: Floats, column_norms: Floats) -> Floats:
         """Similarities from dot products, which may be overwritten. The norms are squared."""
         if self.name == "rbf":
-            convert = for_rows(len(column_norms), to_gaussian)
+            convert = to_gaussian.py_func if is_brief(len(column_norms)) else to_gaussian
             convert(products, norms, column_norms, float(self.gamma))
         if self.name in ("rbf", "linear"):
             return products

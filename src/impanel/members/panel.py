@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._kernels.jit import for_rows
+from .._kernels.jit import is_worth_using
 from .._kernels.trees import deal_columns
 from .._storable import require, storable
 from .._typing import Floats, Matrix
@@ -51,7 +51,10 @@ class Panel:
             X = view(table, encoder, done)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
-                for_rows(len(table), deal_columns)(sums, np.array(in_forest), proba)
+                if is_worth_using(deal_columns, len(table), 1e-8 * sums.size):
+                    deal_columns(sums, np.array(in_forest), proba)
+                else:
+                    proba[in_forest] = sums.transpose(1, 0, 2)
             for index in others:
                 proba[index] = ask(self.voters[index], X)
         return proba
