@@ -8,7 +8,8 @@ import pandas as pd
 
 from .._typing import Ints
 from ..errors import InputError, did_you_mean, listed
-from ..tables.cells import Lookup, distinct, spelling
+from ..tables.categories import Lookup
+from ..tables.cells import distinct, spelling
 
 
 def find_class(classes: Sequence[str], label: Any) -> int | None:

@@ -1,19 +1,21 @@
 """From the graph's inputs to the schema's matrix."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from string import ascii_lowercase, ascii_uppercase
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from .._typing import Ints
-from ..tables.cells import CATEGORY, TEXT, Lookup
-from ..tables.schema import LARGEST_NUMBER, Schema
+from ..tables.categories import UNSEEN
+from ..tables.cells import CATEGORY, TEXT
+from ..tables.rare_categories import stand_in_codes
+from ..tables.schema import LARGEST_NUMBER, N_STAND_INS, Schema
+from .categories import category_codes
 from .graph import Graph, NotExportableError, Value
-from .parts import transform
+from .parts import predict_proba, transform
 
 OUTPUTS = ("label", "probabilities")
-_LOWER_ASCII = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,8 @@ class GraphTable:
 
     schema: Schema
     matrix: Value
-    texts: dict[int, Value] = field(default_factory=dict)
+    strings: dict[int, Value] = field(default_factory=dict)  # the cells of categories and texts
+    unseen: Value | None = None  # which cells of the matrix hold an unseen category
     computed: dict[object, Value] = field(default_factory=dict)
 
     def once(self, key: object, compute: Callable[[], Value]) -> Value:
@@ -34,12 +37,9 @@ class GraphTable:
         """Members share encoders, and encoders share steps."""
         return self.once(step, lambda: transform(step, self))
 
-    def block(self, cut: Callable[[Value], Value]) -> "GraphTable":
-        return GraphTable(self.schema, cut(self.matrix), {j: cut(v) for j, v in self.texts.items()})
-
     def of_columns(self, columns: Ints) -> "GraphTable":
-        texts = {i: self.texts[j] for i, j in enumerate(columns.tolist()) if j in self.texts}
-        return GraphTable(self.schema.of_columns(columns), self.matrix.columns(columns), texts)
+        strings = {i: self.strings[j] for i, j in enumerate(columns.tolist()) if j in self.strings}
+        return GraphTable(self.schema.of_columns(columns), self.matrix.columns(columns), strings)
 
 
 def input_names(schema: Schema) -> list[str]:
@@ -58,39 +58,44 @@ def takes_strings(schema: Schema) -> list[bool]:
     return [schema.kinds[i] in (CATEGORY, TEXT) for i in schema.used]
 
 
-def read_inputs(graph: Graph, schema: Schema) -> GraphTable:
-    strings = takes_strings(schema)
-    inputs = [
-        graph.input(name, str if is_string else float)
-        for name, is_string in zip(input_names(schema), strings, strict=True)
-    ]
-    columns = list(inputs)
-    for j in np.flatnonzero(strings):
-        # Free text has no categories. Its length, which only dynamic rules read, is left out.
-        columns[j] = _codes(inputs[j], schema.categories[schema.used[j]])
-    return GraphTable(
-        schema, _tame(graph.hstack(columns)), {j: inputs[j] for j in schema.text_columns}
-    )
+def declare_inputs(graph: Graph, schema: Schema) -> list[Value]:
+    pairs = zip(input_names(schema), takes_strings(schema), strict=True)
+    return [graph.input(name, str if is_string else float) for name, is_string in pairs]
 
 
-def _codes(cells: Value, known: list[str]) -> Value:
-    """The twin of `Lookup`. The runtime lowers A to Z alone, so other spellings are listed."""
-    lookup, loose = Lookup(known), {"": -1}
-    for bare in map(str.strip, known):
-        for spelling in (bare, bare.lower(), bare.upper(), bare.title(), f"{bare}.0"):
-            loose.setdefault(spelling.translate(_LOWER_ASCII), lookup.find_loosely(spelling))
-    exact = {"": -1} | {text: code for code, text in enumerate(known)}
-    # The operator refuses an empty input, and "C" is the one locale that every machine has.
-    flat = cells.reshape(-1).op("Concat", np.array(["."], dtype=object), axis=0)
-    lowered = flat.op("StringNormalizer", case_change_action="LOWER", locale="C")
-    codes = _coded(cells, exact)
-    fallback = _coded(lowered, loose).op("Slice", [0], [-1]).reshape(-1, 1)
-    return codes.op("IsNaN").where(fallback, codes)
+def read_columns(schema: Schema, cells: list[Value]) -> GraphTable:
+    """The twin of `Schema.encode`. Each of `cells` is a matrix of one column."""
+    graph, columns = cells[0].graph, list(cells)
+    strings = {j: cells[j] for j in np.flatnonzero(takes_strings(schema)).tolist()}
+    for j in strings:  # a text's length is left out, as only dynamic rules read it
+        columns[j] = cells[j].per_row([np.nan])
+    if not schema.lookups:
+        return GraphTable(schema, _tame(graph.hstack(columns)), strings)
+    codes = category_codes([cells[j] for j in schema.lookups], list(schema.lookups.values()))
+    for place, j in enumerate(schema.lookups):
+        columns[j] = codes.columns([place]).cast(float)
+    matrix = graph.hstack(columns)
+    unseen = matrix.op("Equal", float(UNSEEN)).op("And", schema.categorical)
+    matrix = (matrix < 0.0).op("And", schema.categorical).where(np.nan, matrix)
+    return GraphTable(schema, _tame(matrix), strings, unseen)
 
 
-def _coded(cells: Value, codes: dict[str, int]) -> Value:
-    values = np.array([np.nan if code < 0 else code for code in codes.values()], dtype=float)
-    return cells.mapped(np.array(list(codes), dtype=object), values, np.nan)
+def answer(model: Any, rows: GraphTable) -> Value:
+    """The twin of `with_stand_ins`: a classifier's probabilities for rows of its own schema."""
+    columns, codes = stand_in_codes(model.schema_)
+    if not columns or rows.unseen is None:
+        return predict_proba(model, rows)
+    graph, stand_ins = rows.matrix.graph, np.full((N_STAND_INS, len(rows.schema.used)), np.nan)
+    stand_ins[:, columns] = codes
+    unseen = rows.unseen.op("And", ~np.isnan(stand_ins[0]))
+    wanted = (unseen.cast(int).sum() > 0).op("Or", np.arange(N_STAND_INS) == 0)
+    origins, copies = (wanted.op("NonZero").op("Gather", axis) for axis in range(2))
+    matrix = origins.look_up(unseen).where(copies.look_up(stand_ins), origins.look_up(rows.matrix))
+    strings = {j: origins.look_up(cells) for j, cells in rows.strings.items()}
+    proba = predict_proba(model, GraphTable(rows.schema, matrix, strings))
+    zeros = rows.matrix.per_row(np.zeros(len(model.classes_)))
+    totals = graph.op("ScatterND", zeros, origins.reshape(-1, 1), proba, reduction="add")
+    return totals / wanted.cast(float).sum()
 
 
 def _tame(matrix: Value) -> Value:
@@ -110,20 +115,12 @@ def as_numbers(X: GraphTable | Value) -> Value:
 
 def as_rows(X: GraphTable | Value, schema: Schema) -> GraphTable:
     """The table as a classifier within a classifier reads it, through a schema of its own."""
-    if isinstance(X, GraphTable) and X.schema is schema:
-        return X
     if isinstance(X, Value):
         matrix = X if len(schema.used) == len(schema.names) else X.columns(schema.used)
         return GraphTable(schema, _tame(matrix))
-    outer = X.schema
-    if [outer.kinds[i] for i in outer.used] != schema.kinds or schema.texts:
+    if [X.schema.kinds[i] for i in X.schema.used] != schema.kinds:
         raise NotExportableError("a classifier that reads the columns differently")
-    if not outer.categorical.any():
-        return replace(X, schema=schema, computed={})
-    columns = [X.matrix.columns([j]) for j in range(len(outer.used))]
-    for j in np.flatnonzero(outer.categorical):
-        codes = np.array(
-            [*map(Lookup(schema.categories[j]).find, outer.categories[outer.used[j]]), -1]
-        )
-        columns[j] = columns[j].filled(-1.0).cast(int).look_up(np.where(codes < 0, np.nan, codes))
-    return GraphTable(schema, X.matrix.graph.hstack(columns))
+    if not X.strings:
+        return GraphTable(schema, X.matrix)
+    cells = [X.strings.get(j) or X.matrix.columns([j]) for j in range(len(schema.used))]
+    return read_columns(schema, cells)

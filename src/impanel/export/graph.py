@@ -17,7 +17,11 @@ from ..errors import InputError
 _MOST_BYTES = 2 * 10**9  # Protocol Buffers end at 2 GiB
 _IR_VERSION = 9
 _OPSETS = {"": 20, "ai.onnx.ml": 4, "com.microsoft": 1}
-_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "Tokenizer": "com.microsoft"}
+_DOMAINS = {
+    "LabelEncoder": "ai.onnx.ml",
+    "MurmurHash3": "com.microsoft",
+    "Tokenizer": "com.microsoft",
+}
 
 
 class NotExportableError(Exception):
@@ -175,15 +179,15 @@ class Graph:
         return blocks[0] if len(blocks) == 1 else self.op("Concat", *blocks, axis=1)
 
     def repeat(
-        self, times: int, start: Value, dtype: Any, step: Callable[[Value, Value], Value]
+        self, times: Value | int, start: Value, dtype: Any, step: Callable[[Value, Value], Value]
     ) -> Value:
         """`state = step(i, state)` for each `i` in `range(times)`."""
         return self._loop(times, start, lambda name: _declared(name, dtype, None), step)
 
     def in_blocks(
-        self, X: Value, size: int, of_block: Callable[[Callable[..., Value]], Value]
+        self, X: Value, size: int, width: int, of_block: Callable[[Callable[..., Value]], Value]
     ) -> Value:
-        """Doubles for the rows of `X`, computed `size` rows at a time, which bounds memory.
+        """`width` doubles for each row of `X`, computed `size` rows at a time to bound memory.
 
         `of_block` is given a function that cuts the block's rows out of any tensor.
         """
@@ -197,7 +201,7 @@ class Graph:
             return helper.make_tensor_sequence_value_info(name, onnx.TensorProto.DOUBLE, None)
 
         times = ((X.op("Shape", end=1) + (size - 1)) / size).op("Squeeze")
-        nothing = self.op("SequenceEmpty", dtype=onnx.TensorProto.DOUBLE)
+        nothing = self.op("SequenceConstruct", np.empty((0, width)))  # the answer to zero rows
         return self._loop(times, nothing, declared, step).op("ConcatFromSequence", axis=0)
 
     def model(self, metadata: dict[str, str], **about: str) -> onnx.ModelProto:

@@ -1,5 +1,6 @@
 """Rows to check a graph on, made from the model alone: typical, missing, unseen, at thresholds."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
@@ -14,7 +15,6 @@ from .._typing import Floats, Ints
 from ..encoding.encoder import Encoder
 from ..encoding.scaling import AffineScaler, RankScaler
 from ..encoding.steps.numbers import Numbers
-from ..encoding.steps.text import NGrams
 from ..ensembles.base import TableClassifier
 from ..ensembles.minmax.network import MinMaxNetwork
 from ..members.base import Partial
@@ -24,6 +24,7 @@ from .columns import takes_strings
 
 N_ROWS = 400
 _UNSEEN = "an unseen category"
+_WORDS = ["the", "and", "not", "station", "12", "über", "İstanbul", "не", "नहीं", "没有"]
 _TYPICAL_DAY, _MOST_DAYS = 19_000, 80_000  # since 1970; pandas holds no date far beyond
 
 
@@ -31,23 +32,19 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
     """The first half is complete. In the rest cells are missing or unseen, in the last row all."""
     schema, random = model.schema_, np.random.default_rng(0)
     landmarks: dict[int, list[Floats]] = defaultdict(list)
-    terms: dict[int, list[str]] = defaultdict(list)
     for column, values in _landmarks(model, schema, None):
-        if isinstance(values, list):
-            terms[column] += values
-        else:
-            landmarks[column].append(values[np.abs(values) < LARGEST_NUMBER])
+        landmarks[column].append(values[np.abs(values) < LARGEST_NUMBER])
     gap_rates = np.append(np.zeros(N_ROWS // 2), np.linspace(0, 1, N_ROWS // 2) ** 3)
     columns: dict[str, Any] = {}
     for j, is_string in enumerate(takes_strings(schema)):
         gaps, name = random.random(N_ROWS) < gap_rates, schema.used_names[j]
         if is_string:
-            texts = [*schema.categories[schema.used[j]], *_sentences(terms[j], random)]
-            known = np.array(texts or [_UNSEEN], dtype=object)
-            odd = random.choice(np.array([None, _UNSEEN], dtype=object), N_ROWS)
-            columns[name] = pd.Series(
-                np.where(gaps, odd, random.choice(known, N_ROWS)), dtype=object
-            )
+            words = _common_words(model, j) if j in schema.text_columns else []
+            texts = [*schema.categories[schema.used[j]], *_sentences(words, random)] or [_UNSEEN]
+            drawn = [texts[i] for i in random.integers(len(texts), size=N_ROWS)]
+            known = np.array([_respelled(text, random) for text in drawn], dtype=object)
+            odd = random.choice(np.array([None, _UNSEEN, " NA"], dtype=object), N_ROWS)
+            columns[name] = pd.Series(np.where(gaps, odd, known), dtype=object)
             continue
         values = np.where(gaps, np.nan, _numbers(np.concatenate([[], *landmarks[j]]), random))
         if schema.sparse:
@@ -57,6 +54,17 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
             values = pd.to_datetime(np.round(days * 86_400), unit="s")
         columns[name] = values
     return pd.DataFrame(columns)
+
+
+def _common_words(model: TableClassifier, column: int) -> list[str]:
+    """The vocabulary cannot be read, but the drift profile has some of its words."""
+    profile = model.record_.profile
+    return [*(profile.words.get(column, []) if profile else []), *_WORDS]
+
+
+def _respelled(text: str, random: np.random.Generator) -> str:
+    forms = [text.upper(), f" {text}\xa0", unicodedata.normalize("NFD", text), f"{text}.0"]
+    return forms[i] if (i := random.integers(4 * len(forms))) < len(forms) else text
 
 
 def _sentences(terms: list[str], random: np.random.Generator) -> Iterator[str]:
@@ -89,8 +97,6 @@ def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tupl
         thresholds = pd.Series(part.threshold[on_numbers])
         for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
             yield column, own.to_numpy()
-    elif isinstance(part, NGrams):
-        yield part.column, part.vocabulary
     elif type(part) is Numbers:
         yield from zip(part.columns.tolist(), _usual_values(part), strict=True)
     else:

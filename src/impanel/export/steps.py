@@ -5,7 +5,7 @@ import numpy as np
 from ..encoding.encoder import Encoder
 from ..encoding.scaling import AffineScaler, RankScaler
 from ..encoding.steps.categories import CategoryCode, Indicators
-from ..encoding.steps.crosses import Cross
+from ..encoding.steps.crosses import KEY_MODULUS, Cross
 from ..encoding.steps.dates import DateParts
 from ..encoding.steps.numbers import MissingFlags, Numbers
 from ..members.chain import Filler
@@ -69,6 +69,9 @@ def _cross(step: Cross, rows: GraphTable) -> Value:
     keys = digits[0]
     for digit, size in zip(digits[1:], step.sizes[1:], strict=True):
         keys = keys * size + digit
+    if step.hashed:
+        keys = keys.op("Mod", KEY_MODULUS).cast(np.int32)
+        keys = keys.op("MurmurHash3", seed=rows.schema.salt, positive=1).cast(int)
     places = keys.mapped(step.keys, np.arange(len(step.keys)), len(step.keys))
     return places.look_up(np.pad(step.values, [(0, 1), (0, 0)]))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,14 @@ from ..errors import InputError, note
 from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
-from .columns import OUTPUTS, input_names, read_inputs
+from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns
 from .graph import Graph, NotExportableError, Value
-from .parts import predict_proba
 
 _ROWS_PER_BLOCK = 64
 _HOW_TO_PASS = {
     NUMBER: "doubles; NaN if missing; true is 1 and false is 0",
     DATE: "doubles: days since 1970-01-01 00:00 UTC, with the time as a fraction; NaN if missing",
-    CATEGORY: 'strings, spelled as in training; "" if missing',
+    CATEGORY: 'strings, in any spelling that the model knows; "" if missing',
     TEXT: 'strings; "" if missing',
 }
 
@@ -55,10 +55,12 @@ def write_graph(model: TableClassifier, path: str | os.PathLike[str] | None) -> 
 def _build(model: TableClassifier) -> onnx.ModelProto:
     schema, labels = model.schema_, _labels(model.classes_)
     graph = Graph(input_names(schema))
-    rows = read_inputs(graph, schema)
-    proba = graph.in_blocks(
-        rows.matrix, _ROWS_PER_BLOCK, lambda cut: predict_proba(model, rows.block(cut))
-    )
+    inputs = declare_inputs(graph, schema)
+
+    def of_block(cut: Callable[[Value], Value]) -> Value:
+        return answer(model, read_columns(schema, [*map(cut, inputs)]))
+
+    proba = graph.in_blocks(inputs[0], _ROWS_PER_BLOCK, len(labels), of_block)
     graph.output(
         OUTPUTS[0], _decided(model.decision_, proba, len(labels)).look_up(labels), labels.dtype, []
     )

@@ -1,19 +1,23 @@
 """One column's cells as numbers: the conversions behind the schema."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 from ..errors import InputError
+from .categories import UNSEEN, Lookup, rows_by_spelling, usual_spellings
 from .notation.inference import time_notation
 from .notation.record import TRUTH, Notation
-from .notation.values import code_value, factorized, spelling
+from .notation.values import factorized, spelling, tidy
+from .spellings import EXACT
 
 NUMBER, CATEGORY, DATE, TEXT, IGNORED = "number", "category", "date", "text", "ignored"
 
+# A NaN with its sign set. Any code that does not ask `are_unseen` takes it for a missing cell.
+UNSEEN_CELL = float(np.copysign(np.nan, -1))
+
+_MOST_MERGED = 200_000  # distinct cells; a column with more holds identifiers
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 
 
@@ -53,42 +57,31 @@ def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
     return places, [spelling(value) for value in values]
 
 
-def categories_of(cells: pd.Series) -> list[str]:
-    """The categories that occur: in their own order if they have one, else sorted."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
-        return list(dict.fromkeys(distinct(cells.sort_values())[1]))
-    return sorted(set(distinct(cells)[1]))
+def categories_of(cells: pd.Series, noted: Notation | None) -> tuple[list[str], str]:
+    """The categories that occur, each in its commonest spelling, and the rule that matches them.
 
-
-def loose_spelling(text: str) -> object:
-    """What is left of a name when letter case, padding and the form of a number are ignored."""
-    return text.strip().casefold() if (value := code_value(text)) is None else value
-
-
-class Lookup:
-    """Finds a text among known ones: exactly, or else loosely where only one of them fits."""
-
-    def __init__(self, known: Sequence[str]) -> None:
-        self._exact: Mapping[str, int] = {text: place for place, text in enumerate(known)}
-        self._loose: dict[object, int] | None = None
-
-    def find(self, text: str) -> int:
-        """The place of `text`, or -1."""
-        return self._exact[text] if text in self._exact else self.find_loosely(text)
-
-    def find_loosely(self, text: str) -> int:
-        if self._loose is None:
-            loose: dict[object, int] = {}
-            for known, place in self._exact.items():
-                key = loose_spelling(known)
-                loose[key] = -1 if key in loose else place
-            self._loose = loose
-        return self._loose.get(loose_spelling(text), -1)
+    They are in their own order if they have one, and else sorted.
+    """
+    is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+    places, spellings = distinct(cells.sort_values() if is_ordered else cells)
+    rows = rows_by_spelling(map(tidy, spellings), np.bincount(places + 1)[1:].tolist())
+    del rows[""]
+    matching = EXACT if noted and noted.style == EXACT else ""
+    rarer, matching = usual_spellings(rows if len(rows) <= _MOST_MERGED else {}, matching)
+    kept = [text for text in rows if text not in rarer]
+    return kept if is_ordered else sorted(kept), matching
 
 
 def as_codes(cells: pd.Series, categories: Lookup) -> Floats:
-    """Each cell's category code. An unseen category counts as missing."""
+    """Each cell's category code. A missing cell is NaN, and an unseen one is `UNSEEN_CELL`."""
     places, spellings = distinct(cells)
-    codes = np.array([*map(categories.find, spellings), -1], dtype=float)
-    codes[codes < 0] = np.nan
-    return codes[places]
+    return np.array([*(as_code(text, categories) for text in spellings), np.nan])[places]
+
+
+def as_code(text: str, categories: Lookup) -> float:
+    code = categories.find(text)
+    return float(code) if code >= 0 else UNSEEN_CELL if code == UNSEEN else np.nan
+
+
+def are_unseen(codes: Floats) -> Bools:
+    return np.isnan(codes) & np.signbit(codes)

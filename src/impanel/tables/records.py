@@ -16,7 +16,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from .cells import Lookup
+from .categories import Lookup
+from .cells import as_code
 from .notation.record import DATE, DURATION, NUMBER, TEXT, TRUTH
 from .notation.values import spelling
 from .schema import LARGEST_NUMBER, Schema, Table
@@ -42,7 +43,9 @@ def plain_records(schema: Schema, X: Any) -> Table | None:
         readers = _READERS[schema] = _readers(schema)
     with suppress(KeyError, ValueError, OverflowError):
         matrix = np.array([[read(record[name]) for name, read in readers] for record in records])
-        texts = {j: _texts(records, schema.used_names[j]) for j in schema.text_columns}
+        texts = {j: _texts(records, schema, j) for j in schema.text_columns}
+        for j in texts.keys() - schema.lookups.keys():
+            matrix[:, j] = texts[j].lengths
         return Table(
             schema,
             lambda: schema.encode(records).source,
@@ -53,10 +56,10 @@ def plain_records(schema: Schema, X: Any) -> Table | None:
 
 
 def _readers(schema: Schema) -> list[tuple[str, CellReader]]:
-    by_form = {NUMBER: _number, TRUTH: _number, DATE: _days, DURATION: _missing, TEXT: _length}
+    by_form = {NUMBER: _number, TRUTH: _number, DATE: _days, DURATION: _missing, TEXT: _text}
     readers: list[CellReader] = [by_form[schema.notation(i).form] for i in schema.used]
     for j in np.flatnonzero(schema.free_text).tolist():
-        readers[j] = _length
+        readers[j] = _text
     for j, lookup in schema.lookups.items():
         readers[j] = partial(_code, lookup)
     return list(zip(schema.used_names, readers, strict=True))
@@ -82,11 +85,11 @@ def _code(lookup: Lookup, cell: Any) -> float:
         if type(cell) not in _NUMBERS or cell != cell:
             return _missing(cell)
         cell = spelling(cell)
-    return nan if (code := lookup.find(cell)) < 0 else float(code)
+    return as_code(cell, lookup)
 
 
-def _length(cell: Any) -> float:
-    return float(len(cell) or nan) if type(cell) is str else _missing(cell)
+def _text(cell: Any) -> float:
+    return nan if type(cell) is str else _missing(cell)  # its length is filled in later
 
 
 def _missing(cell: Any) -> float:
@@ -95,7 +98,8 @@ def _missing(cell: Any) -> float:
     raise ValueError("not a plain cell")
 
 
-def _texts(records: list[dict[str, Any]], name: str) -> Texts:
+def _texts(records: list[dict[str, Any]], schema: Schema, column: int) -> Texts:
+    name = schema.used_names[column]
     cells = [record[name] for record in records]
     strings = ["" if cell is None or cell != cell else spelling(cell) for cell in cells]
-    return Texts([*strings, ""], np.arange(len(strings)))
+    return Texts.read(name, strings, np.arange(len(strings)), schema.text_blanks.get(column))

@@ -11,18 +11,22 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._storable import require, storable
+from .._storable import require, storable, within
 from .._typing import Bools, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
-from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Lookup
+from .categories import UNSEEN, Lookup, is_hidden, markers_of
+from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT
 from .names import match_names, missing_columns
 from .notation.reader import NotationReader
 from .notation.record import Notation, attached_notations
+from .spellings import ANY_CASE, MATCHING, digest, plain
 from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
+N_STAND_INS = 12  # which two, three, four or six categories share evenly
+_SALTS = 2**30
 _MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
 
 
@@ -42,12 +46,20 @@ class Schema:
     sparse: bool
     texts: list[str] = field(default_factory=list)  # free text, and categories read as text too
     notations: dict[str, Notation] = field(default_factory=dict)  # by name, where one is known
+    matching: dict[str, str] = field(default_factory=dict)  # each text column's rule in `MATCHING`
+    stand_ins: dict[str, Ints] = field(default_factory=dict)  # codes that answer for an unseen one
+    salt: int = 0  # of every hash in the model
 
     def __post_init__(self) -> None:
         require(len(self.names) == len(self.kinds) == len(self.categories), "columns disagree")
         require(
             set(self.kinds) <= {NUMBER, CATEGORY, DATE, TEXT, IGNORED}, "unknown kind of column"
         )
+        require(set(self.matching.values()) <= set(MATCHING), "unknown rule for categories")
+        require(0 <= self.salt < _SALTS, "salt out of range")
+        for name, codes in self.stand_ins.items():
+            n_known = len(self.categories[self.names.index(name)])
+            require(codes.shape == (N_STAND_INS,) and within(codes, n_known), "bad stand-ins")
 
     @classmethod
     def infer(cls, X: TableLike) -> "Schema":
@@ -72,11 +84,14 @@ class Schema:
                 if column.dtype.kind in "iuf":
                     notation = notations.get(name, Notation(NUMBER))
                     notations[name] = notation.with_sizes_of(cells.as_numbers(column))
-        categories = [
-            cells.categories_of(X.iloc[:, i]) if kind == CATEGORY else []
-            for i, kind in enumerate(kinds)
-        ]
-        return cls(names, kinds, categories, named=is_frame, sparse=is_sparse, notations=notations)
+        categories: list[list[str]] = [[] for _ in names]
+        matching, salt = {}, 0
+        for i, name in enumerate(names):
+            if kinds[i] == CATEGORY:
+                known, matching[name] = cells.categories_of(X.iloc[:, i], notations.get(name))
+                # The salt is the table's own, so that a fit can be repeated.
+                categories[i], salt = known, digest("".join(known[:1000]), salt) % _SALTS
+        return cls(names, kinds, categories, is_frame, is_sparse, [], notations, matching, {}, salt)
 
     @cached_property
     def used(self) -> Ints:
@@ -121,7 +136,28 @@ class Schema:
     @cached_property
     def lookups(self) -> dict[int, Lookup]:
         columns = np.flatnonzero(self.categorical).tolist()
-        return {j: Lookup(self.categories[self.used[j]]) for j in columns}
+        return {j: self._lookup(self.used[j]) for j in columns}
+
+    def _lookup(self, column: int) -> Lookup:
+        matching = self.matching.get(self.names[column], ANY_CASE)
+        markers = markers_of(self.notation(column).na)
+        return Lookup(self.categories[column], matching, markers, self.salt)
+
+    def readable(self, column: int) -> Bools:
+        """Which categories of a column of the matrix have their names, and not a hash."""
+        return ~np.array([*map(is_hidden, self.categories[self.used[column]])], dtype=bool)
+
+    @cached_property
+    def text_blanks(self) -> dict[int, frozenset[str]]:
+        """For each of `text_columns`, the plain forms of the cells that hold no text.
+
+        A model from before format 3 has none, as it takes a frame's texts as they are.
+        """
+        return {
+            j: frozenset(map(plain, markers_of(self.notation(i).na).difference(self.categories[i])))
+            for j, i in zip(self.text_columns, self.used[self.text_columns], strict=True)
+            if self.names[i] in self.matching
+        }
 
     @property
     def ignored_names(self) -> list[str]:
@@ -132,7 +168,7 @@ class Schema:
         kept = set(self.used[columns].tolist())
         kinds = [kind if i in kept else IGNORED for i, kind in enumerate(self.kinds)]
         categories = [known if i in kept else [] for i, known in enumerate(self.categories)]
-        return replace(self, kinds=kinds, categories=categories)
+        return replace(self, kinds=kinds, categories=categories, stand_ins={})
 
     def notation(self, column: int) -> Notation:
         """How a column of the training table was written."""
@@ -155,7 +191,10 @@ class Schema:
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
         source = self._align(X, owner)
-        texts = {j: Texts.of(_as_frame(source).iloc[:, j]) for j in self.text_columns}
+        texts = {
+            j: Texts.of(_as_frame(source).iloc[:, j], self.text_blanks.get(j))
+            for j in self.text_columns
+        }
         return Table(self, source, self._matrix(source, texts), texts=texts)
 
     def unseen(self, X: TableLike) -> dict[str, list[str]]:
@@ -164,7 +203,7 @@ class Schema:
         found = {}
         for j, lookup in self.lookups.items():
             _, spellings = cells.distinct(frame.iloc[:, j])  # type: ignore[union-attr]
-            if new := [text for text in spellings if lookup.find(text) < 0]:
+            if new := [text for text in spellings if lookup.find(text) == UNSEEN]:
                 found[self.used_names[j]] = new
         return found
 
@@ -218,9 +257,9 @@ class Schema:
         return aligned if taken == set(sources) else aligned.set_axis(self.used_names, axis=1)
 
     def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        plain = not (self.lookups or texts or self.dates.any() or self.has_markers)
-        plain = plain and not any(notation.unit == "%" for notation in self.notations.values())
-        if plain and _is_dense_numbers(source):
+        as_is = not (self.lookups or texts or self.dates.any() or self.has_markers)
+        as_is = as_is and not any(notation.unit == "%" for notation in self.notations.values())
+        if as_is and _is_dense_numbers(source):
             matrix = _tame(np.array(source, dtype=float, order="C"))
         elif not (self.lookups or texts) and _is_sparse(source):
             matrix = _as_csr(source)
@@ -236,8 +275,7 @@ class Schema:
             if j in self.lookups:
                 matrix[:, j] = cells.as_codes(column, self.lookups[j])
             elif j in texts:
-                lengths = np.array([len(text) or np.nan for text in texts[j].strings])
-                matrix[:, j] = lengths[texts[j].places]
+                matrix[:, j] = texts[j].lengths
             else:
                 matrix[:, j] = cells.as_numbers(reader.read(column, self.notation(self.used[j])))
         reader.report()
@@ -373,7 +411,9 @@ def _joined_columns(frame: pd.DataFrame) -> Matrix:
 
 def _tame(values: Matrix) -> Matrix:
     values[np.isinf(values)] = np.nan
-    return np.clip(values, -LARGEST_NUMBER, LARGEST_NUMBER, out=values)
+    too_large = np.abs(values) > LARGEST_NUMBER  # clipping might change the sign of a NaN
+    values[too_large] = np.copysign(LARGEST_NUMBER, values[too_large])
+    return values
 
 
 def _refuse_repeated(names: list[str]) -> None:

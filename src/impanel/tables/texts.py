@@ -1,24 +1,68 @@
 """A column's cells as strings, and the n-grams in them."""
 
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import pairwise
 from threading import Lock
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._typing import Ints, Matrix
+from .._typing import Floats, Ints, Matrix
+from ..errors import note
 from ..limits import MAX_TEXT_CHARACTERS
 from .cells import distinct
+from .notation.values import tidy
+from .spellings import CharacterMap, caseless, digest, plain
 
-WORDS, CHARACTERS = "word", "char_wb"
 WORD_PATTERN = r"\w+"
-# Single characters are the words of scripts that have no spaces.
-NGRAM_RANGES = {WORDS: (1, 2), CHARACTERS: (1, 4)}
-_ONE_TO_ONE = str.maketrans("İΣς", "iσσ")
+LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that have no spaces
+
+
+def is_in_a_word(character: str) -> bool:
+    """Letters and digits are, and so are marks: Hindi writes most of its vowels as marks."""
+    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+
+
+@dataclass(frozen=True, eq=False)
+class Analyzer:
+    """How a text is cut into terms: single words and pairs of them, or runs of characters."""
+
+    of_words: bool
+    tidies: bool = True  # whether it starts from the text's plain form
+    fold: Callable[[str], str] = caseless
+    is_in_a_word: Callable[[str], bool] = is_in_a_word
+    most_characters: int = MAX_TEXT_CHARACTERS
+
+    def count(self, strings: list[str]) -> tuple[list[str], Matrix]:
+        """Every term of the strings, and how often each string has it."""
+        texts = (
+            self.fold((plain(string) if self.tidies else string)[: self.most_characters])
+            for string in strings
+        )
+        if self.of_words:
+            only_words = CharacterMap(lambda one: one if self.is_in_a_word(one) else " ")
+            return _counted(_with_pairs(text.translate(only_words).split()) for text in texts)
+        # These n-grams end at spaces, so a word that recurs needs cutting up only once.
+        words, word_counts = _counted(map(str.split, texts))
+        ngrams, ngram_counts = _counted(_runs(f" {word} ") for word in words)
+        return ngrams, word_counts @ ngram_counts
+
+
+def _lower(text: str) -> str:
+    return text.translate({ord("İ"): "i", ord("Σ"): "σ", ord("ς"): "σ"}).lower()
+
+
+WORDS, CHARACTERS = "words", "characters"
+ANALYZERS = {
+    WORDS: Analyzer(of_words=True),
+    CHARACTERS: Analyzer(of_words=False),
+    # The model files before format 3 have these two.
+    "word": Analyzer(True, False, _lower, lambda one: one.isalnum() or one == "_", 5_000),
+    "char_wb": Analyzer(False, False, _lower, most_characters=5_000),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +72,32 @@ class Texts:
     strings: list[str]
     places: Ints
     # Rows taken from these share the counts, so that all folds cut each string up only once.
-    _counts: dict[str, tuple[list[str], Matrix]] = field(default_factory=dict)
+    _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: pd.Series) -> "Texts":
+    def of(cls, cells: pd.Series, blanks: Collection[str] | None = None) -> "Texts":
         places, strings = distinct(cells)
-        return cls([*strings, ""], places % (len(strings) + 1))
+        return cls.read(str(cells.name), strings, places % (len(strings) + 1), blanks)
+
+    @classmethod
+    def read(
+        cls, name: str, strings: list[str], places: Ints, blanks: Collection[str] | None
+    ) -> "Texts":
+        """Given `blanks`, the strings are a user's cells. They are tidied as a file's are."""
+        if blanks is not None:
+            lengths = [0 if form in blanks else len(form) for form in map(plain, strings)]
+            strings = [tidy(s) if n else "" for s, n in zip(strings, lengths, strict=True)]
+            if max(lengths, default=0) > MAX_TEXT_CHARACTERS:
+                note(
+                    f"Column {name!r} has texts of over {MAX_TEXT_CHARACTERS:,} characters, and "
+                    "the rest of those is not read. If it matters, cut them into several columns."
+                )
+        return cls([*strings, ""], places)
+
+    @property
+    def lengths(self) -> Floats:
+        """Each row's number of characters, or NaN if it has none."""
+        return np.array([len(string) or np.nan for string in self.strings])[self.places]
 
     def take(self, rows: Ints | slice) -> "Texts":
         """A slice is a block to predict. It keeps only its own strings, which bounds memory."""
@@ -42,30 +106,28 @@ class Texts:
         kept, places = np.unique(self.places[rows], return_inverse=True)
         return Texts([*(self.strings[i] for i in kept), ""], places)
 
-    def counts(self, analyzer: str) -> tuple[list[str], Matrix]:
-        """Every n-gram of the strings, and how often each string has it. No model sees these."""
+    def counts(self, analyzer: str, salt: int) -> tuple[Ints, Matrix]:
+        """The digest of every term of the strings, and how often each string has that term."""
         with _COUNTING:
-            if analyzer not in self._counts:
-                self._counts[analyzer] = _ngram_counts(self.strings, analyzer)
-        return self._counts[analyzer]
+            if (analyzer, salt) not in self._counts:
+                terms, counts = ANALYZERS[analyzer].count(self.strings)
+                self._counts[analyzer, salt] = digests(terms, salt), counts
+        return self._counts[analyzer, salt]
 
 
 _COUNTING = Lock()  # the work holds the GIL anyway
 
 
-def folded(text: str) -> str:
-    """In lower case, character by character, so that an exported graph can do the same."""
-    return text.translate(_ONE_TO_ONE).lower()
+def digests(terms: list[str], salt: int) -> Ints:
+    return np.array([digest(term, salt) for term in terms], dtype=np.int64)
 
 
-def _ngram_counts(strings: list[str], analyzer: str) -> tuple[list[str], Matrix]:
-    strings = [string[:MAX_TEXT_CHARACTERS] for string in strings]
-    if analyzer == WORDS:
-        return _counted(map(_analyzer(WORDS), strings))
-    # These n-grams end at spaces, so a word that recurs needs cutting up only once.
-    words, word_counts = _counted(map(str.split, strings))
-    ngrams, ngram_counts = _counted(map(_analyzer(CHARACTERS), words))
-    return ngrams, word_counts @ ngram_counts
+def _with_pairs(words: list[str]) -> list[str]:
+    return [*words, *map(" ".join, pairwise(words))]
+
+
+def _runs(word: str) -> list[str]:
+    return [word[i : i + n] for n in range(1, LONGEST_NGRAM + 1) for i in range(len(word) - n + 1)]
 
 
 def _counted(documents: Iterable[list[str]]) -> tuple[list[str], Matrix]:
@@ -78,12 +140,3 @@ def _counted(documents: Iterable[list[str]]) -> tuple[list[str], Matrix]:
     counts = sparse.csr_array(cells, shape=(len(ends) - 1, len(numbers)))
     counts.sum_duplicates()
     return list(numbers), counts
-
-
-@cache
-def _analyzer(name: str) -> Callable[[Any], list[str]]:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    pattern = WORD_PATTERN if name == WORDS else None
-    settings = {"analyzer": name, "ngram_range": NGRAM_RANGES[name], "token_pattern": pattern}
-    return CountVectorizer(preprocessor=folded, **settings).build_analyzer()

@@ -6,15 +6,19 @@ from itertools import combinations
 from math import prod
 
 import numpy as np
+from sklearn.utils import murmurhash3_32
 
 from ..._storable import require, storable
 from ..._typing import Floats, Ints
 from ...folds import Split
+from ...limits import FEWEST_PEOPLE
 from ...tables.dataset import Dataset
+from ...tables.rare_categories import people_by_code
 from ...tables.schema import Schema, Table
 from .base import Fitted, Output
 from .categories import MOST_INDICATORS, class_shares, cross_fitted_means, slots_of
 
+KEY_MODULUS = 2**31 - 1  # a prime, below which a key fits the hash's input
 _MOST_COLUMNS, _MOST_OUTPUTS = 12, 140
 _MOST_TRIED = (60, 10)  # crosses of three columns, and of four
 _MOST_ROWS_TO_CHOOSE_ON = 20_000
@@ -23,24 +27,27 @@ _CLEAR_GAIN = 2.0  # in standard errors
 Columns = tuple[int, ...]
 
 
-@storable("cross")
+@storable("cross", defaults={"hashed": False})
 @dataclass(frozen=True, eq=False)
 class Cross:
     """The combination `keys[i]` is written as `values[i]`, and any other as zeros.
 
     A key has a digit for each column, in the base of its size. A missing cell is the last digit.
+    The key is then hashed, or a rare combination could be read as a part of somebody's row.
     """
 
     columns: list[int]
     sizes: list[int]
     keys: Ints  # rising
     values: Floats  # (keys, class shares and last the log count)
+    hashed: bool = True
 
     def __post_init__(self) -> None:
         require(0 < len(self.keys) == len(self.values), "a cross's keys and values disagree")
 
     def transform(self, table: Table) -> Floats:
         keys = _keys(table, self.columns, self.sizes)
+        keys = _hashes(keys, table.schema.salt) if self.hashed else keys
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[places, None] == keys[:, None], self.values[places], 0.0).astype(
             float
@@ -57,6 +64,10 @@ def _keys(table: Table, columns: Columns | list[int], sizes: list[int]) -> Ints:
     for column, size in zip(columns, sizes, strict=True):
         keys = keys * size + slots_of(table.matrix, column) % size
     return keys
+
+
+def _hashes(keys: Ints, salt: int) -> Ints:
+    return murmurhash3_32((keys % KEY_MODULUS).astype(np.int32), salt, True).astype(np.int64)
 
 
 def _sizes(data: Dataset, columns: Columns) -> list[int]:
@@ -80,7 +91,13 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
         values = np.column_stack([shares, _log_count(counts)]).astype(np.float32)
         # A new row is not among those counted, so a training row does not count itself.
         own = np.column_stack([cross_fitted, _log_count(counts[slots] - 1)])
-        yield Cross(list(columns), sizes, keys, values), own
+        if max(sizes) <= MOST_INDICATORS:  # a hash would hide nothing among so few combinations
+            people = people_by_code(slots, len(keys), data.dependence.people(len(data)))
+            shared = people >= FEWEST_PEOPLE
+            keys, values, own = keys[shared], values[shared], own * shared[slots, None]
+        hashes, firsts = np.unique(_hashes(keys, data.table.schema.salt), return_index=True)
+        if len(hashes):
+            yield Cross(list(columns), sizes, hashes, values[firsts]), own
 
 
 def _log_count(counts: Ints) -> Floats:

@@ -7,62 +7,76 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..._storable import require, storable
+from ..._storable import Fields, require, storable
 from ..._typing import Floats, Ints, Matrix
 from ...sparse_logistic import fit_sparse_logistic
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema, Table
-from ...tables.texts import NGRAM_RANGES, Texts
+from ...tables.texts import ANALYZERS, CHARACTERS, WORDS, digests
 from .base import Fitted, Output
 
 _MOST_TERMS, _MOST_WEIGHTS = 40_000, 2_000_000  # of one analyzer; the latter over all classes
-_FEWEST_ROWS_WITH_A_TERM = 2
+_FEWEST_SHARING = 2  # people; a term of one person is not kept, even as a hash
 _CLEAR_SIGNAL = 3.0  # in standard errors
 
 
-@storable("ngrams")
+def _as_digests(old: Fields) -> Fields:
+    """Version 0 held the terms themselves, and its models have no salt."""
+    return old | {"vocabulary": digests(old["vocabulary"], salt=0)}
+
+
+@storable("ngrams", upgrades=[_as_digests])
 @dataclass(frozen=True, eq=False)
 class NGrams:
-    """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row."""
+    """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row.
+
+    The vocabulary holds no words, but their digests under the schema's salt.
+    """
 
     column: int
     analyzer: str
-    vocabulary: list[str]
+    vocabulary: Ints
     idf: Floats
 
     def __post_init__(self) -> None:
-        require(self.analyzer in NGRAM_RANGES, "unknown analyzer")
+        require(self.analyzer in ANALYZERS, "unknown analyzer")
         require(self.idf.shape == (len(self.vocabulary),), "vocabulary and weights disagree")
 
     @classmethod
     def fit(cls, data: Dataset, column: int, analyzer: str) -> "NGrams":
         texts = data.table.texts[column]
-        terms, counts = texts.counts(analyzer)
+        terms, counts = texts.counts(analyzer, data.table.schema.salt)
         rows_of_string = np.bincount(texts.places, minlength=counts.shape[0])
         rows = np.bincount(
             counts.indices, rows_of_string.repeat(np.diff(counts.indptr)), len(terms)
         )
+        if data.dependence.units is not None:
+            cells = np.ones(len(data), np.float32), (data.dependence.units, texts.places)
+            wrote = sparse.csr_array(cells, (data.dependence.units.max() + 1, counts.shape[0]))
+            rows[np.bincount((wrote @ counts).indices, minlength=len(terms)) < _FEWEST_SHARING] = 0
         most = min(_MOST_TERMS, _MOST_WEIGHTS // data.n_classes)
-        kept = np.sort(np.argsort(-rows, kind="stable")[:most])
-        kept = kept[rows[kept] >= _FEWEST_ROWS_WITH_A_TERM]
-        return cls(column, analyzer, [terms[i] for i in kept], 1 + np.log(len(data) / rows[kept]))
+        kept = np.argsort(-rows, kind="stable")[:most]
+        kept = kept[rows[kept] >= _FEWEST_SHARING]
+        kept = kept[np.argsort(terms[kept])]  # the order in which they came would spell the texts
+        return cls(column, analyzer, terms[kept], 1 + np.log(len(data) / rows[kept]))
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.vocabulary)}
+    def _sorted(self) -> tuple[Ints, Ints]:
+        """The digests in rising order and the column of each, with a last one for any other."""
+        order = np.argsort(self.vocabulary)
+        return np.append(self.vocabulary[order], np.iinfo(np.int64).max), np.append(order, -1)
 
     def transform(self, table: Table) -> Matrix:
-        by_string, places = self.of_strings(table.texts[self.column])
+        by_string, places = self.of_strings(table)
         return by_string[places]
 
-    def of_strings(self, texts: Texts) -> tuple[Matrix, Ints]:
+    def of_strings(self, table: Table) -> tuple[Matrix, Ints]:
         """A row for each distinct string, and the place of each of the table's rows in those."""
-        terms, counts = texts.counts(self.analyzer)
+        texts, (rising, column_at) = table.texts[self.column], self._sorted
+        terms, counts = texts.counts(self.analyzer, table.schema.salt)
         strings, places = np.unique(texts.places, return_inverse=True)
-        counts = counts[strings]
-        columns = np.array([self._columns.get(term, -1) for term in terms], dtype=int)[
-            counts.indices
-        ]
+        counts, at = counts[strings], np.searchsorted(rising, terms)
+        columns = np.where(rising[at] == terms, column_at[at], -1)[counts.indices]
         known = columns >= 0
         rows = np.arange(len(strings)).repeat(np.diff(counts.indptr))[known]
         values = (1 + np.log(counts.data[known], dtype=float)) * self.idf[columns[known]]
@@ -73,7 +87,7 @@ class NGrams:
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = schema.used_names[self.column]
-        return [Output(f"{name} has {term!r}", (self.column,)) for term in self.vocabulary]
+        return [Output(f"{name}: term {i + 1}", (self.column,)) for i in range(len(self.idf))]
 
 
 @storable("text_scores")
@@ -85,7 +99,7 @@ class TextScores:
     weights: list[Floats]  # for each of `ngrams`: (terms, classes), or (terms, 1) for two classes
 
     def transform(self, table: Table) -> Floats:
-        parts = (one.of_strings(table.texts[one.column]) for one in self.ngrams)
+        parts = (one.of_strings(table) for one in self.ngrams)
         pairs = zip(parts, self.weights, strict=True)
         return np.add.reduce([(X @ weights)[places] for (X, places), weights in pairs])
 
@@ -99,7 +113,7 @@ def fit_text(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
     """The n-grams themselves, or cross-fitted scores of the columns that tell anything."""
     table = data.table
     for column in table.texts:
-        ngrams = [NGrams.fit(data, column, analyzer) for analyzer in NGRAM_RANGES]
+        ngrams = [NGrams.fit(data, column, analyzer) for analyzer in (WORDS, CHARACTERS)]
         blocks = [one.transform(table) for one in ngrams]
         if method == "ngrams":
             yield from zip(ngrams, blocks, strict=True)

@@ -6,9 +6,19 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listed, note
-from ...tables.cells import Lookup
-from ...tables.notation.values import MISSING, Values, code_value
+from ...tables.categories import (
+    Lookup,
+    na_is_a_code,
+    rows_by_spelling,
+    usual_spellings,
+    without_final_points,
+)
+from ...tables.notation.values import MISSING, Values
+from ...tables.spellings import EXACT, LOOSE
 from .rows import counted
+
+# Programs write these where they have no value. The other markers may be somebody's answer.
+_WRITTEN_FOR_NO_LABEL = MISSING - {"?", "N/A", "n/a", "NULL", "null"} | {""}
 
 
 def labelled_rows(
@@ -30,26 +40,29 @@ def labelled_rows(
 
 
 def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str]) -> pd.Series:
-    """The labels as text, missing where empty. A model's `classes` are the spellings to prefer."""
-    values = Values.of(column).without(frozenset({""}))
-    labels, known = values.texts, Lookup(classes)
-    if len(set(labels)) < len(labels):
-        note("Some labels differ only in the spaces around them. They count as one.")
-    for marker in sorted(MISSING.intersection(labels).difference(classes)):
+    """The labels as text, missing where a row has none. A model's `classes` give the spellings."""
+    values = Values.of(column)
+    unlabelled = _WRITTEN_FOR_NO_LABEL.difference(classes)
+    values = values.without(unlabelled - {"NA"} if na_is_a_code(values.texts) else unlabelled)
+    rows = rows_by_spelling(values.texts, values.counts)
+    for marker in sorted(MISSING.intersection(rows).difference(classes)):
         note(f"The label {marker!r} counts as a class. To skip those rows, leave it empty.")
-    # A program may write the class 1 as 1.0 or TRUE, and a frame's class may have padding.
-    found = {label: classes[at] for label in labels if (at := known.find(label)) >= 0}
-    same = {x: to for x, to in found.items() if code_value(x) is not None or x == to.strip()}
-    strays = {} if similar == "keep" else values.strays(classes)
-    strays = {stray: usual for stray, usual in strays.items() if stray not in same}
-    for stray in strays:
-        if similar is None and code_value(stray) is None:
-            row = column.index[values.locate(np.array(labels) == stray)[1]] + 1
+    matching = {"keep": EXACT, "merge": LOOSE}.get(similar or "", "")
+    known = Lookup(classes, matching or LOOSE)
+    of_classes = {label: classes[at] for label in rows if (at := known.find(label)) >= 0}
+    new = {label: count for label, count in rows.most_common() if label not in of_classes}
+    merged = usual_spellings(new, matching)[0]
+    if similar != "keep":
+        dotted = without_final_points([*classes, *(label for label in new if label not in merged)])
+        dotted = {label: usual for label, usual in dotted.items() if label in new}
+        for label, usual in dotted.items() if similar is None else ():
+            row = column.index[values.locate(np.array(values.texts) == label)[1]] + 1
             raise InputError(
-                f"The labels {strays[stray]!r} and {stray!r} (data row {row}) "
-                "differ only in letter case, spaces or spelling. Pass --similar-labels merge if "
-                "they are one class, or --similar-labels keep if they are two."
+                f"The labels {usual!r} and {label!r} (data row {row}) differ only in a final "
+                "point. Pass --similar-labels merge if they are one class, or --similar-labels "
+                "keep if they are two."
             )
-    if strays:
-        note(f"Merged the labels {listed(strays)} into {listed(strays.values())}.")
-    return values.as_categories(strays | same)
+        merged = {label: dotted.get(usual, usual) for label, usual in merged.items()} | dotted
+    if merged:
+        note(f"Merged the labels {listed(merged)} into {listed(merged.values())}.")
+    return values.as_categories(merged | of_classes)

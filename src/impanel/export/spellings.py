@@ -1,0 +1,106 @@
+"""The graph's twins of the functions in `tables/spellings.py`, on vectors of strings.
+
+The runtime's own lower-casing rests on the machine's locale, and its idea of a letter on its
+release. So it only cuts strings into characters, which are looked up in tables that Python makes.
+"""
+
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
+
+from ..tables.spellings import HIGH_HALF, PADDING, PAIRS, decomposed
+from .graph import Value
+
+_COMBINING_CLASSES = 256
+
+
+def plain(cells: Value) -> Value:
+    pieces = characters(cells, with_pairs=True)
+    filled = matches(pieces, f"[{character_ranges(PADDING)}]*").op("Not").cast(int)
+    inside = filled.op("CumSum", 1) * filled.op("CumSum", 1, reverse=1) > 0
+    pieces = characters(joined(inside.where(replaced(pieces, _changes(decomposed)), "")))
+    # Decomposition also puts the marks on each letter in the order of their classes.
+    classes = pieces.mapped(*_combining_classes(), 0)
+    ranks = (classes < 1).cast(int).op("CumSum", 1) * _COMBINING_CLASSES + classes
+    order = cells.graph.ops("TopK", [ranks, ranks.op("Shape", start=1)], 2, largest=0)[1]
+    return joined(pieces.op("GatherElements", order, axis=1))
+
+
+def folded(cells: Value, fold: Callable[[str], str], *, are_plain: bool = True) -> Value:
+    if not (changes := _changes(fold, are_plain)):
+        return cells
+    return joined(replaced(characters(cells, with_pairs=True), changes))
+
+
+def cut(cells: Value, most_characters: int) -> Value:
+    return joined(characters(cells).op("Slice", [0], [most_characters], [1]))
+
+
+def digests(keys: Value, salt: int) -> Value:
+    high, low = (keys.op("MurmurHash3", seed=salt + i, positive=1).cast(int) for i in range(2))
+    return high * HIGH_HALF + low
+
+
+def matches(cells: Value, pattern: str) -> Value:
+    return cells.op("RegexFullMatch", pattern=pattern)
+
+
+def character_ranges(characters: Iterable[str]) -> str:
+    """The inside of a class of these characters, in RE2's syntax."""
+    codes = np.unique([*map(ord, characters)])
+    runs = np.split(codes, np.flatnonzero(np.diff(codes) > 1) + 1)
+    return "".join(rf"\x{{{run[0]:x}}}-\x{{{run[-1]:x}}}" for run in runs)
+
+
+def characters(cells: Value, with_pairs: bool = False) -> Value:
+    """A row of characters for each string, filled up with at least one empty string."""
+    # The operator needs a character in some string, so each gets one that is then left out.
+    spaced = cells.graph.op("StringConcat", " ", cells)
+    how = {"tokenexp": "(?s)" + "|".join([*PAIRS, "."])} if with_pairs else {"separators": [""]}
+    pieces = spaced.op("Tokenizer", mark=0, mincharnum=1, pad_value="", **how)
+    return with_an_empty_column(pieces.op("Slice", [1], [sys.maxsize], [1]))
+
+
+def with_an_empty_column(pieces: Value) -> Value:
+    return pieces.graph.hstack([pieces, pieces.per_row(np.array([""], dtype=object))])
+
+
+def joined(pieces: Value) -> Value:
+    """Each row's pieces as one string. Every step joins neighbours, and so halves the row."""
+
+    def halved(_: Value, row: Value) -> Value:
+        firsts = row.op("Slice", [0], [sys.maxsize], [1], [2])
+        seconds = with_an_empty_column(row).op("Slice", [1], [sys.maxsize], [1], [2])
+        return firsts.op("StringConcat", seconds)
+
+    times = (pieces.op("Shape", start=1) > 2 ** np.arange(32)).cast(int).sum(0, False)
+    return pieces.graph.repeat(times, pieces, str, halved).reshape(-1)
+
+
+def replaced(cells: Value, changes: dict[str, str]) -> Value:
+    """The cells, where each that is among `changes` has its replacement."""
+    places = cells.mapped(np.array([*changes], dtype=object), np.arange(len(changes)), -1)
+    return (places < 0).where(cells, places.look_up(np.array([*changes.values()], dtype=object)))
+
+
+@cache
+def all_characters() -> str:
+    """Those that this Python knows, without the ones for private use."""
+    every = map(chr, range(sys.maxunicode + 1))
+    return "".join(one for one in every if unicodedata.category(one) not in ("Cn", "Co", "Cs"))
+
+
+@cache
+def _changes(fold: Callable[[str], str], are_plain: bool = False) -> dict[str, str]:
+    """What `fold` makes of each character that it changes, and that can occur."""
+    possible = [one for one in all_characters() if not are_plain or decomposed(one) == one]
+    return {one: new for one in (*possible, *PAIRS) if (new := fold(one)) != one}
+
+
+@cache
+def _combining_classes() -> tuple[np.ndarray, np.ndarray]:
+    marks = list(filter(unicodedata.combining, all_characters()))
+    return np.array(marks, dtype=object), np.array([*map(unicodedata.combining, marks)])

@@ -1,0 +1,86 @@
+"""What a model does about the categories that few people have, and those that it never saw."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .._parallel import row_blocks
+from .._typing import Floats, Ints
+from ..limits import FEWEST_PEOPLE
+from .cells import are_unseen
+from .dataset import Dataset
+from .schema import N_STAND_INS, Schema, Table
+
+_LONG_TAIL = 32  # categories of one row each
+_ROWS_AT_ONCE = 512  # each of which may become `N_STAND_INS` rows
+
+
+def people_by_code(codes: Ints, n_codes: int, people: Ints) -> Ints:
+    """How many different people have each code."""
+    pairs = np.unique(people.astype(np.int64) * n_codes + codes)
+    return np.bincount(pairs % n_codes, minlength=n_codes)
+
+
+def model_schema(data: Dataset, hide: bool = True) -> Schema:
+    """The schema that a model of these rows keeps.
+
+    It has stand-ins for unseen categories. With `hide`, it has a hash in place of each category
+    that few people have. No code changes, so hiding costs no accuracy.
+    """
+    schema, people = data.table.schema, data.dependence.people(len(data))
+    categories, stand_ins = list(schema.categories), {}
+    for j, lookup in schema.lookups.items():
+        present = ~np.isnan(data.table.matrix[:, j])
+        codes, n_codes = data.table.matrix[present, j].astype(np.intp), len(lookup.known)
+        if not len(codes):
+            continue
+        shared = people_by_code(codes, n_codes, people[present]) >= FEWEST_PEOPLE
+        categories[schema.used[j]] = [
+            lookup.hidden_name(code) if hide and not shared[code] else name
+            for code, name in enumerate(lookup.known)
+        ]
+        # From many categories of one row, cross-fitting has taught the members what to make of
+        # a code that has no rows. Where training had no blank, a missing cell is such a code.
+        if not present.all() or np.count_nonzero(np.bincount(codes) == 1) < _LONG_TAIL:
+            stand_ins[schema.used_names[j]] = _stand_ins(codes, data.y[present], seed=j)
+    return replace(schema, categories=categories, stand_ins=stand_ins)
+
+
+def _stand_ins(codes: Ints, y: Ints, seed: int) -> Ints:
+    """Categories from the whole range of their labels, since a new one could be like any."""
+    seen, places, rows = np.unique(codes, return_inverse=True, return_counts=True)
+    by_label = seen[np.argsort(np.bincount(places, y) / rows, kind="stable")]
+    evenly_spaced = (2 * np.arange(N_STAND_INS) + 1) * len(seen) // (2 * N_STAND_INS)
+    return np.random.default_rng(seed).permutation(by_label[evenly_spaced])
+
+
+def stand_in_codes(schema: Schema) -> tuple[list[int], Floats]:
+    """The columns of the matrix that have stand-ins, and those as (stand-ins, columns)."""
+    columns = [j for j in schema.lookups if schema.used_names[j] in schema.stand_ins]
+    codes = [schema.stand_ins[schema.used_names[j]] for j in columns]
+    return columns, np.array(codes, dtype=float).T
+
+
+def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Table) -> Floats:
+    """Probabilities, where a row with an unseen category gets the mean over its stand-ins.
+
+    To a member, an unseen category is a missing cell. If blanks told the class in training, the
+    member would be sure of it, and a tree sends even a first blank down one side with confidence.
+    """
+    if not (schema.stand_ins and np.isnan(table.matrix).any()):
+        return proba(table)
+    columns, codes = stand_in_codes(schema)
+    unseen = are_unseen(table.matrix[:, columns])
+    if not unseen.any():
+        return proba(table)
+
+    def of_block(rows: slice) -> Floats:
+        block, own = table.take(rows), unseen[rows]
+        origins, copies = np.nonzero(own.any(axis=1)[:, None] | (np.arange(N_STAND_INS) == 0))
+        copied = block.take(origins)
+        copied.matrix[:, columns] = np.where(own[origins], codes[copies], copied.matrix[:, columns])
+        totals = np.add.reduceat(proba(copied), np.flatnonzero(copies == 0))
+        return totals / np.bincount(origins)[:, None]
+
+    return np.concatenate([of_block(rows) for rows in row_blocks(len(table), _ROWS_AT_ONCE)])
