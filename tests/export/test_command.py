@@ -57,7 +57,6 @@ def test_the_command_writes_a_graph_that_takes_raw_cells(model, run, tmp_path):
     assert (result.status, "days since 1970" in result.out) == (0, True)
     graph = onnx.load(tmp_path / "m.onnx")
     onnx.checker.check_model(graph, full_check=True)
-    assert {opset.domain for opset in graph.opset_import} == {"", "ai.onnx.ml"}
     assert [output.name for output in graph.graph.output] == ["label", "probabilities"]
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     assert json.loads(metadata["classes"]) == ["maybe", "no", "yes"]

@@ -18,14 +18,14 @@ pytest.importorskip("onnxruntime")
 
 from impanel.export import writing  # noqa: F401  (registers every part)
 from impanel.export.checking import feed, run
-from impanel.export.columns import input_names, read_inputs
+from impanel.export.columns import declare_inputs, input_names, read_columns
 from impanel.export.graph import Graph
 from impanel.export.parts import transform
 
 
 def encoded_by_graph(encoder, schema, X):
     graph = Graph(input_names(schema))
-    matrix = transform(encoder, read_inputs(graph, schema))
+    matrix = transform(encoder, read_columns(schema, declare_inputs(graph, schema)))
     graph.output("label", matrix.argmax(), int, [])
     graph.output("probabilities", matrix, float, [len(encoder.outputs(schema))])
     return run(graph.model({}), feed(schema, X))[1]

@@ -29,6 +29,7 @@ from ..privacy import without_cells
 from ..record import FitRecord
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableEstimator
+from ..tables.rare_categories import model_schema, with_stand_ins
 from ..tables.schema import Table
 from ..tables.screening import Roles, screened
 from .refitting import estimate_by_refitting
@@ -95,7 +96,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
 
     def predict_proba(self, X: TableLike) -> Floats:
         """The probability of each of `classes_`, for each row."""
-        return self._in_blocks(self._proba, X)
+        return self._in_blocks(self._answer, X)
 
     def predict(self, X: TableLike) -> Any:
         """The most probable class of each row, or the one that `with_decision` asked for."""
@@ -165,7 +166,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         """The metric by which the method is set against its rivals."""
         return ACCURACY
 
-    def _remember(self, data: Dataset) -> None:
+    def _remember(self, data: Dataset, keeps_rows: bool = False) -> None:
         """Become a fitted model of these rows, and forget any earlier fit."""
         counted = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
         shuffled, schema = np.random.default_rng(0).permutation(counted), data.table.schema
@@ -179,7 +180,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             background=Background.of(data, shuffled),
         )
         self.decision_ = self.named_positive_ = None
-        self.classes_, self.target_name_, self.schema_ = data.classes, data.target_name, schema
+        self.classes_, self.target_name_ = data.classes, data.target_name
+        self.schema_ = model_schema(data, hide=not keeps_rows)
 
     def _without_cells(self, notes: list[str], more_names: Iterable[object] = ()) -> list[str]:
         """The notes as a file or a report may hold them: they quote names, and no cell."""
@@ -189,6 +191,10 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
         self.record_.estimate, self.named_positive_ = cv_results(estimate, positive), positive
+
+    def _answer(self, table: Table) -> Floats:
+        """As `_proba`, but a category that training never saw is not taken for a blank."""
+        return with_stand_ins(self._proba, self.schema_, table)
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table, n_jobs = self.encode(X), getattr(self, "n_jobs", None)

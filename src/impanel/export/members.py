@@ -18,7 +18,7 @@ from ..members.linear import Linear
 from ..members.neighbors import Neighbors
 from ..members.network import Network
 from ..members.trees import Trees
-from .columns import GraphTable, as_numbers, as_rows
+from .columns import GraphTable, answer, as_numbers, as_rows
 from .graph import NotExportableError, Value
 from .parts import margins, predict_proba, scores, transform
 from .trees import sums
@@ -89,7 +89,7 @@ def _chain(chain: Chain, X: Value | GraphTable) -> Value:
 def _estimator(member: EstimatorMember, X: Value | GraphTable) -> Value:
     if not isinstance(member.estimator, TableClassifier):
         raise NotExportableError(type(member.estimator).__name__)
-    return predict_proba(member.estimator, as_rows(X, member.estimator.schema_))
+    return answer(member.estimator, as_rows(X, member.estimator.schema_))
 
 
 @predict_proba.of(Trees)

@@ -1,6 +1,5 @@
 """Explains a model's rows one at a time, so that no row's answer depends on another's."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -11,6 +10,7 @@ from .._parallel import map_blocks, row_blocks, track
 from .._typing import Bools, Floats, Ints
 from ..limits import MAX_TEXT_CHARACTERS
 from ..tables.schema import Table
+from ..tables.texts import gaps_and_words
 from .mixing import Mixer, reworded, string_at
 from .shapley import Game, shapley_values
 
@@ -18,8 +18,6 @@ T = TypeVar("T")
 
 _MOST_WALKS_OF_WORDS, _MOST_WORDS_WALKED = 8, 60  # few, as each step is a new text to cut up
 _ROWS_IN_A_TASK, _ROWS_IN_A_STEP = 2, 16
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +58,7 @@ class Explainer:
 
     def words(self, row: Table, column: int) -> dict[str, Floats]:
         """What each word of a text adds to each class, against the same row without any."""
-        pieces = _WORD.split(string_at(row, 0, column)[:MAX_TEXT_CHARACTERS])
+        pieces = gaps_and_words(string_at(row, 0, column)[:MAX_TEXT_CHARACTERS])
         words: dict[str, int] = {}
         owners = np.full(len(pieces), -1)  # the last player is the gaps, which always stay
         owners[1::2] = [words.setdefault(word.lower(), len(words)) for word in pieces[1::2]]

@@ -34,7 +34,7 @@ class InspectionMixin:
     record_: FitRecord
     _rows_per_block: int
     encode: Callable[..., Table]
-    _proba: Callable[..., Floats]
+    _answer: Callable[..., Floats]
     decide: Callable[..., Ints]
 
     def explain(
@@ -109,7 +109,7 @@ class InspectionMixin:
         else:
             raise InputError(f"The model's file holds no rows to explain against. {_GIVE_ROWS}")
         n_jobs, seed = getattr(self, "n_jobs", None), seed_from(random_state)
-        return Explainer(self._proba, len(self.classes_), reference, seed, n_jobs)
+        return Explainer(self._answer, len(self.classes_), reference, seed, n_jobs)
 
     def _drift_check(self, background: TableLike = None) -> DriftCheck:
         if background is not None:
@@ -134,7 +134,7 @@ class InspectionMixin:
 
     def _count_predicted(self, table: Table) -> Ints:
         def count(rows: slice) -> Ints:
-            decided = self.decide(self._proba(table.take(rows)))
+            decided = self.decide(self._answer(table.take(rows)))
             return np.bincount(decided, minlength=len(self.classes_))
 
         n_jobs = getattr(self, "n_jobs", None)

@@ -1,11 +1,12 @@
 """Cells and contributions in a reader's words."""
 
 import numpy as np
-import pandas as pd
 
 from .._typing import Floats
-from ..tables.cells import spelling
+from ..tables.categories import is_hidden
+from ..tables.cells import are_unseen, spelling
 from ..tables.notation.record import DURATION, TRUTH
+from ..tables.notation.values import tidy
 from ..tables.schema import Schema, Table
 from .mixing import string_at
 from .profile import source_column
@@ -34,10 +35,11 @@ def describe_cell(table: Table, row: int, column: int) -> str:
     schema, value = table.schema, float(table.matrix[row, column])
     if column in table.texts and (string := " ".join(string_at(table, row, column).split())):
         return string if len(string) <= _LONGEST_TEXT else f"{string[: _LONGEST_TEXT - 1]}…"
-    if schema.categorical[column] and np.isnan(value):
-        cell = source_column(table, column).iloc[row]
-        return "missing" if pd.isna(cell) is True else f"{spelling(cell)}, unseen in training"
-    return value_text(schema, column, value)
+    text = value_text(schema, column, value)
+    is_unseen = schema.categorical[column] and are_unseen(table.matrix[row, column])
+    if is_unseen or is_hidden(text):  # the model has no name for it, but the row has
+        text = tidy(spelling(source_column(table, column).iloc[row]))
+    return f"{text}, unseen in training" if is_unseen else text
 
 
 def signed(contribution: float) -> str:

@@ -205,7 +205,9 @@ def read_categories(
         rows = rows_by_spelling(values.texts, values.counts)
         merged = usual_spellings(rows, LOOSE if similar else "")[0]
         if similar:
-            dotted = without_final_points(text for text, _ in rows.most_common() if text not in merged)
+            dotted = without_final_points(
+                text for text, _ in rows.most_common() if text not in merged
+            )
             merged = {text: dotted.get(to, to) for text, to in merged.items()} | dotted
     for text, usual in list(merged.items())[: similar is None]:
         note(

@@ -4,22 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from .._parallel import row_blocks
 from .._typing import Floats, Ints
-from ..limits import FEWEST_PEOPLE
+from ..privacy import enough_people, is_shared
 from .cells import are_unseen
 from .dataset import Dataset
 from .schema import N_STAND_INS, Schema, Table
 
 _LONG_TAIL = 32  # categories of one row each
 _ROWS_AT_ONCE = 512  # each of which may become `N_STAND_INS` rows
-
-
-def people_by_code(codes: Ints, n_codes: int, people: Ints) -> Ints:
-    """How many different people have each code."""
-    pairs = np.unique(people.astype(np.int64) * n_codes + codes)
-    return np.bincount(pairs % n_codes, minlength=n_codes)
 
 
 def model_schema(data: Dataset, hide: bool = True) -> Schema:
@@ -29,20 +24,20 @@ def model_schema(data: Dataset, hide: bool = True) -> Schema:
     that few people have. No code changes, so hiding costs no accuracy.
     """
     schema, people = data.table.schema, data.dependence.people(len(data))
-    categories, stand_ins = list(schema.categories), {}
+    categories, stand_ins, enough = list(schema.categories), {}, enough_people(people)
     for j, lookup in schema.lookups.items():
         present = ~np.isnan(data.table.matrix[:, j])
-        codes, n_codes = data.table.matrix[present, j].astype(np.intp), len(lookup.known)
-        if not len(codes):
-            continue
-        shared = people_by_code(codes, n_codes, people[present]) >= FEWEST_PEOPLE
-        categories[schema.used[j]] = [
-            lookup.hidden_name(code) if hide and not shared[code] else name
-            for code, name in enumerate(lookup.known)
-        ]
+        codes = data.table.matrix[present, j].astype(np.intp)
+        if hide:
+            shared = set(pd.unique(codes[is_shared(codes, people[present], enough)]).tolist())
+            categories[schema.used[j]] = [
+                name if code in shared else lookup.hidden_name(code)
+                for code, name in enumerate(lookup.known)
+            ]
         # From many categories of one row, cross-fitting has taught the members what to make of
         # a code that has no rows. Where training had no blank, a missing cell is such a code.
-        if not present.all() or np.count_nonzero(np.bincount(codes) == 1) < _LONG_TAIL:
+        is_taught = present.all() and np.count_nonzero(np.bincount(codes) == 1) >= _LONG_TAIL
+        if len(codes) and not is_taught:
             stand_ins[schema.used_names[j]] = _stand_ins(codes, data.y[present], seed=j)
     return replace(schema, categories=categories, stand_ins=stand_ins)
 

@@ -78,8 +78,5 @@ def digest(key: Key, salt: int) -> int:
 
     It keeps a value from being read. It does not keep a guess at the value from being tested.
     """
-    if isinstance(key, str):
-        data = key.encode(errors="surrogatepass")
-    else:
-        data = struct.pack("<d", key)
+    data = key.encode(errors="surrogatepass") if isinstance(key, str) else struct.pack("<d", key)
     return murmurhash3_32(data, salt, True) * HIGH_HALF + murmurhash3_32(data, salt + 1, True)

@@ -1,5 +1,6 @@
 """A column's cells as strings, and the n-grams in them."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
@@ -24,6 +25,23 @@ LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that ha
 def is_in_a_word(character: str) -> bool:
     """Letters and digits are, and so are marks: Hindi writes most of its vowels as marks."""
     return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+
+
+def _role(character: str) -> str:
+    is_ideograph = "\u3040" <= character <= "\u30ff" or "\u3400" <= character <= "\u9fff"
+    return " " if not is_in_a_word(character) else "i" if is_ideograph else "w"
+
+
+_ROLES = CharacterMap(_role)
+
+
+def gaps_and_words(text: str) -> list[str]:
+    """The text in pieces, of which every second one is a word, starting with the second.
+
+    Chinese and Japanese have no spaces, so each of their characters counts as a word.
+    """
+    edges = [edge for word in re.finditer("w+|i", text.translate(_ROLES)) for edge in word.span()]
+    return [text[start:stop] for start, stop in pairwise([0, *edges, len(text)])]
 
 
 @dataclass(frozen=True, eq=False)

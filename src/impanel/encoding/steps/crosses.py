@@ -11,9 +11,8 @@ from sklearn.utils import murmurhash3_32
 from ..._storable import require, storable
 from ..._typing import Floats, Ints
 from ...folds import Split
-from ...limits import FEWEST_PEOPLE
+from ...privacy import enough_people, is_shared
 from ...tables.dataset import Dataset
-from ...tables.rare_categories import people_by_code
 from ...tables.schema import Schema, Table
 from .base import Fitted, Output
 from .categories import MOST_INDICATORS, class_shares, cross_fitted_means, slots_of
@@ -92,9 +91,10 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
         # A new row is not among those counted, so a training row does not count itself.
         own = np.column_stack([cross_fitted, _log_count(counts[slots] - 1)])
         if max(sizes) <= MOST_INDICATORS:  # a hash would hide nothing among so few combinations
-            people = people_by_code(slots, len(keys), data.dependence.people(len(data)))
-            shared = people >= FEWEST_PEOPLE
-            keys, values, own = keys[shared], values[shared], own * shared[slots, None]
+            people = data.dependence.people(len(data))
+            shared = is_shared(slots, people, enough_people(people))
+            kept = np.unique(slots[shared])
+            keys, values, own = keys[kept], values[kept], own * shared[:, None]
         hashes, firsts = np.unique(_hashes(keys, data.table.schema.salt), return_index=True)
         if len(hashes):
             yield Cross(list(columns), sizes, hashes, values[firsts]), own
