@@ -31,10 +31,10 @@ def test_every_kind_of_column_becomes_numbers():
 
 
 def test_categories_survive_the_types_that_a_batch_happens_to_have():
-    schema = Schema.infer(pd.DataFrame({"c": ["0", "007", "3+", "a", "A", "Yes"]}))
-    for cells, codes in [([0.0, 7.0], [0, 1]), ([" yes", "a", "A", "a "], [4, 5, 3, NAN])]:
+    schema = Schema.infer(pd.DataFrame({"c": ["0", "007", "3+", "a", "A", "a", "Yes"]}))
+    for cells, codes in [([0.0, 7.0], [0, 1]), ([" yes", "a", "A", "NA"], [3, 4, 4, NAN])]:
         np.testing.assert_array_equal(schema.encode(pd.DataFrame({"c": cells})).matrix[:, 0], codes)
-    assert schema.unseen(pd.DataFrame({"c": ["b", "YES"]})) == {"c": ["b"]}
+    assert schema.unseen(pd.DataFrame({"c": ["b", "YES"]})) == {"c": {"b": 1}}
 
 
 def test_text_and_dates_that_a_fold_never_saw_count_as_missing():

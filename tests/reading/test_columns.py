@@ -226,7 +226,7 @@ def test_long_columns_read_as_short_ones(read, last):
 
 
 @pytest.mark.parametrize(
-    "labels", [["None", "NA", "007", "7", "+", "-"], ["007", "1.50"], ["TRUE", "FALSE"]], ids=str
+    "labels", [["None", "N/A", "007", "7", "+", "-"], ["007", "1.50"], ["TRUE", "FALSE"]], ids=str
 )
 def test_labels_stay_as_typed(column, labels):
     assert column(labels * 10, target="x").tolist() == labels * 10
@@ -237,20 +237,44 @@ def test_rows_without_a_label_are_counted_and_the_rest_keep_their_numbers(column
         assert column(["a", "", " ", " b"], target="x").to_dict() == {0: "a", 3: "b"}
 
 
-@pytest.mark.parametrize(("usual", "odd"), [("yes", "Yes"), ("no go", "no  go")])
-def test_similar_labels(column, usual, odd):
-    labels = [odd, usual, usual]
-    with pytest.raises(InputError, match=f"'{usual}' and '{odd}' .data row 1.*--similar-labels"):
+@pytest.mark.parametrize("target", ["x", None], ids=["labels", "categories"])
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("yes", "Yes"),
+        ("no go", "no  go"),
+        ("red", "ｒｅｄ"),
+        ("Straße", "STRASSE"),
+        ("Iğdır", "IĞDIR"),
+        ("İzmir", "izmir"),
+        ("iPhone", "Iphone"),
+    ],
+)
+def test_spellings_of_one_value_are_merged_unless_kept(column, usual, odd, target):
+    cells = [odd, usual, usual]
+    with pytest.warns(ImpanelWarning, match="Merged the labels|--similar-labels keep"):
+        assert column(cells, target=target).tolist() == [usual] * 3
+    assert column(cells, target=target, similar_labels="keep").tolist() == cells
+
+
+@pytest.mark.parametrize("target", ["x", None], ids=["labels", "categories"])
+@pytest.mark.parametrize(
+    "cells", [["aB", "Ab", "ab"], ["kır", "kir"], ["v1 12", "v11 2"], ["żal", "zal"]], ids=str
+)
+def test_values_that_only_look_alike_stay_apart(column, cells, target):
+    assert column(cells * 3, target=target).tolist() == cells * 3
+
+
+def test_a_number_is_one_label_however_it_is_written(column):
+    assert column(["+1", "1", "1.0", "1", "-1"], target="x").tolist() == [*"1111", "-1"]
+
+
+def test_labels_that_differ_in_a_final_point_need_a_flag(column):
+    labels = ["yes.", "yes", "yes"]
+    with pytest.raises(InputError, match="'yes' and 'yes.' .data row 1.*--similar-labels"):
         column(labels, target="x")
-    assert column(labels, target="x", similar_labels="merge").tolist() == [usual] * 3
+    assert column(labels, target="x", similar_labels="merge").tolist() == ["yes"] * 3
     assert column(labels, target="x", similar_labels="keep").tolist() == labels
-
-
-def test_similar_categories_are_pointed_out_and_merged_on_request(column):
-    cells = ["Red", "red", "ｒｅｄ", "red", "blue"]
-    with pytest.warns(ImpanelWarning, match="'red' and 'Red'.*--similar-labels merge"):
-        assert column(cells).tolist() == cells
-    assert column(cells, similar_labels="merge").tolist() == ["red"] * 4 + ["blue"]
 
 
 @pytest.mark.parametrize("name", ["date", "StartDate", "Bestelldatum", "created_at"])
@@ -268,8 +292,26 @@ def test_numbers_under_other_headings_are_not(column, name):
 
 
 def test_a_label_that_may_mean_missing_is_pointed_out(column):
-    with pytest.warns(ImpanelWarning, match="'NA' counts as a class"):
-        assert column(["0", "1", "NA"], target="x").tolist() == ["0", "1", "NA"]
+    with pytest.warns(ImpanelWarning, match="'N/A' counts as a class"):
+        assert column(["0", "1", "N/A"], target="x").tolist() == ["0", "1", "N/A"]
+
+
+@pytest.mark.parametrize("target", ["x", None], ids=["labels", "categories"])
+@pytest.mark.parametrize(
+    ("others", "is_a_code"),
+    [
+        ("EU APAC", True),
+        ("EMEA LATAM", True),
+        ("DE FR ZA", True),
+        ("a b", False),
+        ("YES NO", False),
+        ("OK NG", False),
+        ("LOW HIGH", False),
+    ],
+)
+def test_na_is_a_code_only_among_codes_like_it(column, others, is_a_code, target):
+    read = column([*others.split(), "NA"], target=target)
+    assert read.dropna().tolist() == others.split() + ["NA"] * is_a_code
 
 
 @pytest.mark.parametrize(

@@ -57,15 +57,21 @@ def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
     return places, [spelling(value) for value in values]
 
 
+def rows_of(cells: pd.Series) -> dict[str, int]:
+    """How many rows have each tidy spelling, in the order in which those first occur."""
+    places, spellings = distinct(cells)
+    rows = rows_by_spelling(map(tidy, spellings), np.bincount(places + 1)[1:].tolist())
+    del rows[""]
+    return rows
+
+
 def categories_of(cells: pd.Series, noted: Notation | None) -> tuple[list[str], str]:
     """The categories that occur, each in its commonest spelling, and the rule that matches them.
 
     They are in their own order if they have one, and else sorted.
     """
     is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-    places, spellings = distinct(cells.sort_values() if is_ordered else cells)
-    rows = rows_by_spelling(map(tidy, spellings), np.bincount(places + 1)[1:].tolist())
-    del rows[""]
+    rows = rows_of(cells.sort_values() if is_ordered else cells)
     matching = EXACT if noted and noted.style == EXACT else ""
     rarer, matching = usual_spellings(rows if len(rows) <= _MOST_MERGED else {}, matching)
     kept = [text for text in rows if text not in rarer]

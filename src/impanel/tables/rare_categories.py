@@ -1,19 +1,22 @@
 """What a model does about the categories that few people have, and those that it never saw."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from .._parallel import row_blocks
-from .._typing import Floats, Ints
+from .._typing import Floats, Ints, TableLike
+from ..errors import listed, note
 from ..privacy import enough_people, is_shared
 from .cells import are_unseen
 from .dataset import Dataset
 from .schema import N_STAND_INS, Schema, Table
 
 _LONG_TAIL = 32  # categories of one row each
+_MOST_COLUMNS_NAMED = 6
 _ROWS_AT_ONCE = 512  # each of which may become `N_STAND_INS` rows
 
 
@@ -79,3 +82,30 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
         return totals / np.bincount(origins)[:, None]
 
     return np.concatenate([of_block(rows) for rows in row_blocks(len(table), _ROWS_AT_ONCE)])
+
+
+@dataclass
+class UnseenCategories:
+    """Counts a table's unseen categories, perhaps chunk by chunk, to make one note of them all."""
+
+    schema: Schema
+    _rows: Counter[str] = field(default_factory=Counter)
+    _examples: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, X: TableLike) -> None:
+        for name, rows in self.schema.unseen(X).items():
+            self._rows[name] += sum(rows.values())
+            self._examples[name] = [*dict.fromkeys([*self._examples.get(name, ()), *rows])][:3]
+
+    def report(self) -> None:
+        columns = [
+            f"{name!r} in {rows:,} row{'s' * (rows > 1)}, such as {listed(self._examples[name])}"
+            for name, rows in self._rows.most_common(_MOST_COLUMNS_NAMED)
+        ]
+        if more := len(self._rows) - len(columns):
+            columns.append(f"and {more} more")
+        if columns:
+            note(
+                "Some categories were unseen in training, so the model has little to go by in those "
+                f"cells: {'; '.join(columns)}."
+            )

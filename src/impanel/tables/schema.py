@@ -197,13 +197,13 @@ class Schema:
         }
         return Table(self, source, self._matrix(source, texts), texts=texts)
 
-    def unseen(self, X: TableLike) -> dict[str, list[str]]:
-        """By column, the categories that training never saw."""
+    def unseen(self, X: TableLike) -> dict[str, dict[str, int]]:
+        """By column, the categories that training never saw, each with its number of rows."""
         frame = _as_frame(self._align(X, "the model")) if self.lookups else None
         found = {}
         for j, lookup in self.lookups.items():
-            _, spellings = cells.distinct(frame.iloc[:, j])  # type: ignore[union-attr]
-            if new := [text for text in spellings if lookup.find(text) == UNSEEN]:
+            rows = cells.rows_of(frame.iloc[:, j])  # type: ignore[union-attr]
+            if new := {text: n for text, n in rows.items() if lookup.find(text) == UNSEEN}:
                 found[self.used_names[j]] = new
         return found
 

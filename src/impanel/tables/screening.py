@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, did_you_mean, listed, note
-from .cells import Lookup
+from .categories import Lookup
 from .checks.identifiers import (
     DIRTY,
     FEWEST_ROWS_TO_TELL,

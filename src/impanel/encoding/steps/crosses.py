@@ -26,7 +26,7 @@ _CLEAR_GAIN = 2.0  # in standard errors
 Columns = tuple[int, ...]
 
 
-@storable("cross", defaults={"hashed": False})
+@storable("cross", upgrades=[lambda old: old | {"hashed": False}])
 @dataclass(frozen=True, eq=False)
 class Cross:
     """The combination `keys[i]` is written as `values[i]`, and any other as zeros.

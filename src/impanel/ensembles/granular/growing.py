@@ -14,8 +14,10 @@ from ..._storable import require, within
 from ..._typing import Estimator, TableLike
 from ...errors import InputError, keeping_notes, note
 from ...members.fitting import encoding_for
+from ...tables.categories import usual_spellings
 from ...tables.dataset import Dataset, _checked_weights, encode_labels
 from ...tables.schema import Schema, Table, as_table, take_columns
+from ...tables.spellings import ANY_CASE
 from ..base import TableClassifier
 from .patterns import columns_with_values
 
@@ -190,9 +192,11 @@ def _extended(seen: Table, X: TableLike) -> Schema:
         for i, kind, known in zip(schema.used[empty], found.kinds, found.categories, strict=True):
             kinds[i], categories[i] = kind, known
         schema = replace(schema, kinds=kinds, categories=categories)
-    unseen = schema.unseen(X)
-    named = zip(schema.names, categories, strict=True)
-    return replace(schema, categories=[known + unseen.get(name, []) for name, known in named])
+    for name, rows in schema.unseen(X).items():
+        rarer = usual_spellings(rows, schema.matching.get(name, ANY_CASE))[0]
+        column = schema.names.index(name)
+        categories[column] = [*categories[column], *(text for text in rows if text not in rarer)]
+    return replace(schema, categories=categories)
 
 
 def _stacked(top: TableLike, bottom: TableLike) -> TableLike:

@@ -11,15 +11,14 @@ from ...tables.notation.inference import Inference, read_each
 from ...tables.notation.reader import NotationReader
 from ...tables.notation.record import NUMBER, TEXT
 from ...tables.notation.values import as_text, factorized, spelling
+from ...tables.rare_categories import UnseenCategories
 from ...tables.schema import Schema
 from .labels import labelled_rows
 from .options import ReadOptions
 from .parts import open_table
 from .raw import FILE_WEIGHT, RawTable, Request
-from .rows import counted, joined
+from .rows import joined
 from .source import Location
-
-_EXAMPLES = 4
 
 
 def read_chunks(
@@ -123,7 +122,7 @@ class _Features:
         self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
         self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
         self._columns = {schema.names[i]: i for i in schema.used if schema.names[i] in self.sources}
-        self._unseen: dict[str, tuple[int, list[str]]] = {}
+        self._unseen = UnseenCategories(schema)
         self._first_empty = 0
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
@@ -154,10 +153,7 @@ class _Features:
             return table
         if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
             self._first_empty = self._first_empty or empty.idxmax() + 1
-        for name, new in schema.unseen(table).items():
-            rows, examples = self._unseen.get(name, (0, []))
-            examples = list(dict.fromkeys(examples + new))[: _EXAMPLES + 1]
-            self._unseen[name] = rows + table[name].isin(new).sum(), examples
+        self._unseen.add(table)
         return table
 
     def report(self) -> None:
@@ -167,12 +163,7 @@ class _Features:
                 f"Data row {self._first_empty} has nothing in the model's columns, and is "
                 "predicted all the same. If it is a footnote, delete it."
             )
-        for name, (rows, examples) in self._unseen.items():
-            more = " and others" if len(examples) > _EXAMPLES else ""
-            note(
-                f"Column {name!r} has categories unseen in training, which count as missing: "
-                f"{listed(examples[:_EXAMPLES])}{more}, in {counted(rows, 'row')}."
-            )
+        self._unseen.report()
 
 
 def _find_sources(

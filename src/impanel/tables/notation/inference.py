@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listed, note
+from ..categories import read_categories
 from . import times
 from .locales import LANGUAGES, is_currency, standardized
 from .numbers import Percentage, number_readings, parse_number, without_marked, written_currency
 from .record import DATE, DURATION, NUMBER, TEXT, TRUTH, Notation
-from .values import MISSING, NO_QUANTITY, TRUTHS, Values, as_text, code_value
+from .values import NO_QUANTITY, TRUTHS, Values, as_text
 
 NAME_THE_MARK = "Name the decimal mark: --decimal '.' or --decimal ','."
 NAME_THE_ORDER = "Pass --date-order dmy or --date-order mdy."
 GLANCE = 200  # distinct values that show whether a column is worth parsing
-_MOST_SPELLINGS_COMPARED = 2_000
 _FEW_NUMBERS, _FEW_LEVELS = 8, 30  # up to these, numbers beside words are levels: 0, 1, many
 _MANY_DOUBTS = 10  # cells like 3.782, which beside whole numbers then show thousands
 _TICKS = re.compile(r"[12]?\d(, ?[12]?\d)*")
@@ -204,7 +204,7 @@ class Inference:
             parsed, notation = parse[form](filled, seen)
             if (markers := self._markers(filled, pd.isna(parsed), form, bool(wanted))) is not None:
                 return self._finished(filled.spread(parsed), notation, markers)
-        return self._categories(values), Notation(TEXT, na=self.na)
+        return read_categories(values, self.na, self.similar_labels)
 
     def _note(self, message: str) -> None:
         if not self.quiet:
@@ -317,20 +317,6 @@ class Inference:
                     "that is wrong, write them with four digits, or pass --date-order."
                 )
         return moments, replace(seen, style=order)
-
-    def _categories(self, values: Values) -> pd.Series:
-        """Merge categories such as `Red` and `red` if asked to, or else point them out."""
-        values = values.without((MISSING if self.na is None else frozenset(self.na)) | {""})
-        compare = len(values.cells) <= _MOST_SPELLINGS_COMPARED and self.similar_labels != "keep"
-        strays = values.strays() if compare else {}
-        merge = self.similar_labels == "merge"
-        merged = {text: to for text, to in strays.items() if merge or code_value(text) is not None}
-        for stray in [text for text in strays if text not in merged][:1]:
-            self._note(
-                f"Column {values.name!r} has {strays[stray]!r} and {stray!r}, which count as two "
-                "categories. If they are one, pass --similar-labels merge."
-            )
-        return values.as_categories(merged)
 
     def _markers(self, values: Values, failed: Any, form: str, required: bool) -> list[str] | None:
         """Judge the cells that `failed` to parse: None if they make the column text.

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, note
+from ..categories import markers_of
 from . import times
 from .inference import (
     NAME_THE_MARK,
@@ -24,7 +25,7 @@ from .inference import (
 from .locales import LANGUAGES
 from .numbers import Percentage, number_readings, without_marked
 from .record import DATE, DURATION, NUMBER, TEXT, TRUTH, Notation
-from .values import MISSING, NO_QUANTITY, TRUTHS, Values
+from .values import NO_QUANTITY, TRUTHS, Values
 
 _ANSWERS = TRUTHS | {"t": 1, "f": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
 _EXAMPLES = {NUMBER: "1234.5", TRUTH: "true", DATE: "2024-01-31", DURATION: "14:30:00"}
@@ -52,8 +53,8 @@ class NotationReader:
         """`column` in the form of `notation`. Categories that are `known` are never missing."""
         form, stored, na = notation.form, stored_form(column), [*(notation.na or ()), *self.na]
         if form == TEXT:
-            markers = {"", *na, *(MISSING if notation.na is None else ())}
-            return Values.of(column).without(frozenset(markers).difference(known)).as_categories()
+            markers = markers_of(notation.na).union(self.na).difference(known)
+            return Values.of(column).without(markers).as_categories()
         if stored == form and form != NUMBER:
             return times.as_stored_times(column)
         if self.of_frame and stored in (NUMBER, TRUTH) and form != DATE:

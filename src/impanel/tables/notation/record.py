@@ -19,7 +19,7 @@ ATTRIBUTE = "impanel_notations"
 @dataclass(frozen=True)
 class Notation:
     form: str = TEXT
-    style: str = ""  # the decimal mark, the order of a date's fields, or "ms" for 59:30 in minutes
+    style: str = ""  # a decimal mark, a date's order, "ms" for 59:30, or "exact" for Red ≠ red
     unit: str = ""
     fraction: bool = False  # 85% is held as 0.85, as a workbook does
     low: float = 0  # the numbers' rough sizes or the years' century, up to `high`; 0 if unknown
@@ -29,7 +29,7 @@ class Notation:
 
     def __post_init__(self) -> None:
         require(self.form in (NUMBER, TRUTH, DATE, DURATION, TEXT), "unknown form of column")
-        require(self.style in ("", ".", ",", "dmy", "mdy", "ymd", "ms"), "unknown style of column")
+        require(self.style in ("", ".", ",", "dmy", "mdy", "ymd", "ms", "exact"), "unknown style")
         require(self.language in LANGUAGES, "unknown language of dates")
 
     @property

@@ -1,11 +1,8 @@
 """A column's distinct values. Work on those is done once for all their rows."""
 
-import re
 import unicodedata
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Number
 from typing import Any
@@ -22,7 +19,6 @@ MISSING = frozenset(
 NO_QUANTITY = MISSING | {"", "None", "NaT"}  # in a text column, `None` is often a real answer
 TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero"], 1)  # as spreadsheets write them
 TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], 0)
-_BARE_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
 
 
 def spelling(value: Any) -> str:
@@ -45,12 +41,6 @@ def tidy(text: str) -> str:
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\ufeff\u200b")
-
-
-def code_value(text: str) -> Decimal | int | None:
-    """The number that a label or a code stands for, however a program wrote it."""
-    text = text.strip().lower()
-    return Decimal(text.replace(",", ".")) if _BARE_NUMBER.fullmatch(text) else TRUTHS.get(text)
 
 
 def factorized(column: pd.Series) -> tuple[Ints, list[Any]]:
@@ -125,21 +115,6 @@ class Values:
         label = self.column.index[position]
         return f"{text!r} in data row {(label if isinstance(label, Integral) else position) + 1}"
 
-    def strays(self, known: Collection[str] = ()) -> dict[str, str]:
-        """For each text that only respells a `known` or a commoner one, that other spelling."""
-        commonest_first = [self.texts[i] for i in np.argsort(-self.counts, kind="stable")]
-        usual: dict[str, str] = {}
-        for text in [*known, *commonest_first]:
-            usual.setdefault(_gist(text), text)
-        spellings = {text: usual[_gist(text)] for text in self.texts if text not in known}
-        return {text: other for text, other in spellings.items() if text != other}
-
 
 def _stored(cell: Any) -> Any:
     return cell if isinstance(cell, str | Number) and not isinstance(cell, bool) else as_text(cell)
-
-
-def _gist(label: str) -> str:
-    """What `Yes`, `yes.` and `y es` share, or `1` and `1.0`."""
-    squeezed = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return re.sub(r"(?<=[^.])\.0*$", "", squeezed)
