@@ -80,7 +80,7 @@ def test_chunks_keep_order_and_report_unseen_categories_once(run, model, small_c
     assert set(table["prediction"][codes == "007"]) == {"+"}
     assert set(table["prediction"][codes == "7"]) == {"-"}
     assert result.err.count("unseen in training") == 1
-    assert f"'new', in {np.sum(codes == 'new')} rows" in result.err
+    assert f"'code' in {np.sum(codes == 'new')} rows, such as 'new'" in result.err
 
 
 @pytest.mark.parametrize(

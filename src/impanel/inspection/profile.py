@@ -12,6 +12,7 @@ from .._parallel import row_blocks
 from .._storable import require, storable
 from .._typing import Floats, Ints, Matrix
 from ..privacy import coarse_quantiles, enough_people, is_shared
+from ..tables.cells import are_unseen
 from ..tables.schema import Table
 from ..tables.texts import WORD_PATTERN, Texts
 
@@ -101,9 +102,8 @@ class Profile:
             for block in blocks
         )
         counts, unseen = sum(rest, first), np.zeros(len(self.columns), dtype=int)
-        # The matrix has NaN for an unseen category too.
         for j in np.flatnonzero(table.schema.categorical[self.columns] & (counts.missing > 0)):
-            unseen[j] = counts.missing[j] - source_column(table, j).isna().sum()
+            unseen[j] = are_unseen(table.matrix[:, j]).sum()
         return replace(counts, missing=counts.missing - unseen, unseen=unseen)
 
 

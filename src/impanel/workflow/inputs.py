@@ -20,7 +20,6 @@ from ..io.reading.source import url_scheme
 from ..io.reading.sparse import sparse_columns
 from ..storage import load
 from ..tables.names import find_column, find_columns, is_position
-from ..tables.rare_categories import UnseenCategories
 from ..tables.schema import as_table
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
@@ -124,10 +123,7 @@ class NewTable:
         frame = self.frame.reset_index(drop=True)
         names = [str(column) for column in frame.columns]
         kept = frame.iloc[:, [names.index(name) for name in find_columns(names, keep)]]
-        features, unseen = self._without(frame, list(kept)), UnseenCategories(self.model.schema_)
-        unseen.add(features)
-        unseen.report()
-        yield features, kept
+        yield self._without(frame, list(kept)), kept
 
     def features(self) -> Iterator[pd.DataFrame]:
         return (features for features, _ in self.chunks())

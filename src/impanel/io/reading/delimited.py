@@ -17,6 +17,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ...errors import InputError, note
+from ...tables.categories import na_is_a_code
 from ...tables.notation.inference import Marks
 from ...tables.notation.values import MISSING, NO_QUANTITY
 from .header import HEAD_ROWS, find_layout
@@ -147,6 +148,7 @@ class _Delimited:
         if self._file and pd.StringDtype().storage == "python":  # it saves hashing every string
             dtypes |= {i: "category" for i, cells in enumerate(head) if _are_levels(cells)}
         markers = ["", *(MISSING if self._request.options.na is None else ())]
+        as_typed = typed | {i for i, cells in enumerate(head) if na_is_a_code({"NA", *cells})}
 
         def read() -> pd.DataFrame:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -159,7 +161,7 @@ class _Delimited:
                     skiprows=self._skipped_lines * from_path,
                     skip_blank_lines=self._length > 1,
                     dtype=dtypes,
-                    na_values={i: markers for i in range(self._length) if i not in typed},
+                    na_values={i: markers for i in range(self._length) if i not in as_typed},
                     keep_default_na=False,
                     decimal=decimal,
                     **vars(self.dialect),
