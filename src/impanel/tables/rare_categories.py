@@ -106,6 +106,6 @@ class UnseenCategories:
             columns.append(f"and {more} more")
         if columns:
             note(
-                "Some categories were unseen in training, so the model has little to go by in those "
-                f"cells: {'; '.join(columns)}."
+                "Some categories were unseen in training, so the model has little to go by in "
+                f"those cells: {'; '.join(columns)}."
             )
