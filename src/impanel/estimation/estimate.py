@@ -20,6 +20,7 @@ from ..tables.findings import NO_FINDINGS, Findings
 PANEL, MAJORITY = "panel", "majority class"
 BEST_MEMBER, WHOLE_POOL = "best single member", "whole pool"
 _JACKKNIFE_BLOCKS = 20
+_HARDER = 1.1  # times the ranking errors on known things, for new ones to need their own figure
 
 
 class Gap(NamedTuple):
@@ -60,7 +61,7 @@ class Estimate:
         if (things := self.dependence.new_things) is None or len(np.unique(things >= 0)) < 2:
             return None
         new, known = self.take(np.flatnonzero(things >= 0)), self.take(np.flatnonzero(things < 0))
-        if AUC.score(new.panel) >= AUC.score(known.panel):
+        if AUC.as_loss(AUC.score(new.panel)) <= _HARDER * AUC.as_loss(AUC.score(known.panel)):
             return None
         return replace(new, dependence=Dependence(things[things >= 0])), known
 

@@ -19,7 +19,6 @@ _QUICK_METHODS = {
     "shuffled": "a quick model in shuffled folds, which ignore how the rows depend on each other",
     "without": "a quick model without the columns that give the label away",
 }
-_SCOPES = {"shuffled": "", "groups": " for new groups", "time": " on later rows"}
 
 
 def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
@@ -38,7 +37,7 @@ def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any
     if both:
         sentences = [_on_new_and_known(found, findings.things, known.panel)]
     else:
-        sentences = [verdict(found, scope=_SCOPES[estimate.dependence.kind])]
+        sentences = [verdict(found, scope=_scope(estimate))]
     if findings.giveaways:
         sentences.append(f"But {on_giveaways(findings)}")
     return {
@@ -52,6 +51,14 @@ def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any
         "verdict": " ".join(sentences),
         "comparison": comparison(estimate),
     }
+
+
+def _scope(estimate: Estimate) -> str:
+    """For which rows the estimate holds, where that is not for all."""
+    people, dependence = estimate.findings.people, estimate.dependence
+    groups = " for new groups" if people is None else f" for a new {people!r}"
+    when = "" if dependence.times is None else " on later rows"
+    return when if dependence.groups is None else groups + when
 
 
 def _plain(scores: dict[str, float]) -> dict[str, float | None]:

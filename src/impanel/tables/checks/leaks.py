@@ -69,7 +69,8 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
     suspects = columns[strength >= (0.99 if is_partial else 0.95) * strength.max()].tolist()
     if len(suspects) > _MOST_LEAKS or len(suspects) == data.table.matrix.shape[1]:
         return None
-    splits = data.dependence.folds(data.y, N_FOLDS, 0)
+    if not (splits := data.dependence.inner_splits(N_FOLDS, data.y, 0)):
+        return None
     with_them, without = (quick_predictions(data, splits, left) for left in ([], suspects))
     loss, loss_without = squared_errors(with_them), squared_errors(without)
     if loss.mean() > (0.87 if is_partial else 0.4) * loss_without.mean():

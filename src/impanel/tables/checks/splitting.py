@@ -71,6 +71,7 @@ def _with_people(data: Dataset, people: Key | None) -> Dataset:
         f"{people.name!r}. Rows that share one are held out together, so the scores are for "
         f"new ones. If the rows have nothing to do with each other, {_OVERRULE}."
     )
+    data = replace(data, findings=replace(data.findings, people=people.name))
     sample = affordable(replace(data, dependence=INDEPENDENT))
     return _with_shuffled(data, quick_predictions(sample, sample.splits(N_FOLDS, 0)))
 
@@ -113,7 +114,7 @@ def _with_things(data: Dataset, things: Key) -> Dataset:
             "Python, give fit groups=)."
         )
         return data
-    held = Dependence(groups).holdout(data.y, np.clip(2_000 / len(data), 0.25, 0.5), 0)[1]
+    held = Dependence(groups).holdout(data.y, np.clip(1_000 / len(data), 0.15, 0.5), 0)[1]
     new_things = np.full(len(data), -1)
     new_things[held] = groups[held]
     dependence = replace(data.dependence, new_things=new_things)
