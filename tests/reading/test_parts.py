@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -218,3 +219,19 @@ def test_too_many_rows_for_a_workbook_are_refused_before_any_is_predicted(
     monkeypatch.setattr(type(model), "predict_proba", None)
     with pytest.raises(InputError, match="at most 23 rows"):
         predict(model, folder, output=folder / "_all.xlsx")
+
+
+def test_no_password_reaches_a_note_a_model_or_a_report(postgresql, run, tmp_path):
+    query = "--query", "SELECT n AS x, n > 20 AS y FROM generate_series(1, 40) AS n"
+    model, flags = tmp_path / "model", ("--target", "y", "--method", "adacost", "--jobs", 1)
+    results = [
+        run("fit", postgresql, *query, *flags, "-o", model, "--report", tmp_path / "fit.html"),
+        run("evaluate", model, postgresql, *query, "--json", "--report", tmp_path / "test.html"),
+        run("drift", model, postgresql, *query),
+        run("predict", model, postgresql, *query),
+    ]
+    assert [result.status for result in results] == [0] * 4
+    assert results[-1].out.split() == ["prediction", *["False"] * 20, *["True"] * 20]
+    with zipfile.ZipFile(model) as archive:
+        stored = [*map(archive.read, archive.namelist())]
+    assert PASSWORD not in str([results, stored, *map(Path.read_bytes, tmp_path.glob("*.html"))])
