@@ -89,7 +89,7 @@ def test_a_mistyped_cell_is_missing_and_named():
 
 @pytest.mark.parametrize("name", ["product-names.csv", "risk-index.csv", "money.csv", "dates.csv"])
 def test_the_deciding_column_is_used(name):
-    assert fit(name).estimate_["scores"]["accuracy"] > 0.8
+    assert fit(name).estimate_["scores"]["panel"]["accuracy"] > 0.8
 
 
 @pytest.mark.parametrize(("name", "right"), [("ages", ["young", "old"]), ("colours", [*"aabb"])])
