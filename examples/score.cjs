@@ -6,22 +6,43 @@
 const ort = require("onnxruntime-node");
 
 const MILLISECONDS_IN_A_DAY = 86_400_000;
+const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[-+]\d\d:\d\d)?)?$/;
 
-function tensorOf(cell, type) {
-  if (type === "string") return new ort.Tensor(type, [String(cell ?? "")], [1, 1]);
-  // Where the graph wants a number, text is an ISO date, which goes in as days since 1970.
-  const number = typeof cell === "string" ? Date.parse(cell) / MILLISECONDS_IN_A_DAY : cell;
-  return new ort.Tensor(type, [Number(number ?? NaN)], [1, 1]);
+function asString(name, cell) {
+  if (Number.isInteger(cell) && !Number.isSafeInteger(cell)) {
+    throw new Error(`${name} is too long for a JavaScript number. Write it in quotes.`);
+  }
+  return String(cell ?? "");
+}
+
+// A number as it is, and a date as days since 1970. A time without a zone is UTC, as in impanel.
+function asNumber(name, cell) {
+  if (typeof cell === "number" || typeof cell === "boolean") return Number(cell);
+  const text = String(cell ?? "").trim();
+  if (text === "") return NaN;
+  if (NUMBER.test(text)) return Number(text);
+  const [, day, time = "00:00", zone = "Z"] = ISO_DATE.exec(text) ?? [];
+  const moment = Date.parse(`${day}T${time}${zone}`);
+  // JavaScript would take 30 February for a day in March.
+  if (Number.isNaN(moment) || !new Date(day).toISOString().startsWith(day)) {
+    throw new Error(`${name} must be like 1234.5 or 2024-01-31, not ${JSON.stringify(cell)}.`);
+  }
+  return moment / MILLISECONDS_IN_A_DAY;
 }
 
 async function main(path, record) {
   const session = await ort.InferenceSession.create(path);
   const inputs = session.inputMetadata.map(({ name, type }) => {
     if (!(name in record)) throw new Error(`The record lacks ${name}. Give null if it is missing.`);
-    return [name, tensorOf(record[name], type)];
+    const read = type === "string" ? asString : asNumber;
+    return [name, new ort.Tensor(type, [read(name, record[name])], [1, 1])];
   });
   const { label, probabilities } = await session.run(Object.fromEntries(inputs));
   console.log(JSON.stringify({ label: String(label.data[0]), probabilities: [...probabilities.data] }));
 }
 
-main(process.argv[2], JSON.parse(process.argv[3]));
+main(process.argv[2], JSON.parse(process.argv[3])).catch((error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});

@@ -15,8 +15,9 @@ model = impanel.load(os.environ["IMPANEL_MODEL"])
 app = FastAPI()
 
 
+# Without `int` here, a code of 17 digits would be rounded to a float and become another code.
 @app.post("/predict")
-def predict(record: dict[str, float | bool | str | None]):
+def predict(record: dict[str, int | float | bool | str | None]):
     try:
         label, proba = model.predict([record]), model.predict_proba([record])
     except InputError as error:

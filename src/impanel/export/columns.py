@@ -16,6 +16,8 @@ from .graph import Graph, NotExportableError, Value
 from .parts import predict_proba, transform
 
 OUTPUTS = ("label", "probabilities")
+_NOT_A_TIME = -(2.0**63)  # what NumPy makes of a missing date when it casts one to a number
+_MOST_DAYS = 3e6  # since 1970, which is past the year 9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,13 @@ def takes_strings(schema: Schema) -> list[bool]:
 
 def declare_inputs(graph: Graph, schema: Schema) -> list[Value]:
     pairs = zip(input_names(schema), takes_strings(schema), strict=True)
-    return [graph.input(name, str if is_string else float) for name, is_string in pairs]
+    inputs = [graph.input(name, str if is_string else float) for name, is_string in pairs]
+    for j in np.flatnonzero(schema.dates).tolist():
+        days = inputs[j].op("Equal", _NOT_A_TIME).where(np.nan, inputs[j])
+        size = days.op("Abs")
+        fault = f"Pass {input_names(schema)[j]} as days since 1970, not in seconds or smaller units"
+        inputs[j] = days.checked((size > _MOST_DAYS).op("And", size < np.inf), fault)
+    return inputs
 
 
 def read_columns(schema: Schema, cells: list[Value]) -> GraphTable:

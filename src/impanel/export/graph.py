@@ -110,6 +110,10 @@ class Value:
             default_tensor=np.array([default]),
         )
 
+    def checked(self, is_wrong: "Value", fault: str) -> "Value":
+        """The same doubles. If any `is_wrong`, the run ends with an error that names `fault`."""
+        return self - self.graph.op("Gather", [0.0], is_wrong.cast(int), name=fault)
+
     def per_row(self, row: Any) -> "Value":
         """The same `row` for each of this matrix's rows."""
         n_rows = self.op("Shape", end=1)
@@ -170,7 +174,7 @@ class Graph:
         self._domains.add(domain)
         self._nodes.append(
             helper.make_node(
-                operator, names, [v.name for v in outputs], None, None, domain, **attributes
+                operator, names, [v.name for v in outputs], domain=domain, **attributes
             )
         )
         return outputs

@@ -94,7 +94,7 @@ def _joined(own: pd.Series, others: pd.Series) -> Any:
 
 
 def reworded(row: Table, column: int, strings: list[str]) -> Table:
-    """The one row, once with each of these texts. Its code or its length stays as it was."""
+    """The one row, once with each of these parts of its text. Its code or length stays."""
     copies = row.take(np.zeros(len(strings), dtype=np.intp))
 
     def source() -> TableLike:
@@ -102,5 +102,6 @@ def reworded(row: Table, column: int, strings: list[str]) -> Table:
         frame.isetitem(column, strings)
         return frame if isinstance(copies.source, pd.DataFrame) else frame.to_numpy(dtype=object)
 
-    texts = copies.texts | {column: Texts.of(pd.Series(strings))}
+    parts = Texts.of(pd.Series([string_at(row, 0, column), *strings]))
+    texts = copies.texts | {column: Texts(parts.strings, parts.places[1:], are_parts=True)}
     return Table(row.schema, source, copies.matrix, texts=texts)

@@ -1,6 +1,5 @@
 """A training table in a few numbers for each column, and the same numbers of any other rows."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +13,7 @@ from .._typing import Floats, Ints, Matrix
 from ..privacy import coarse_quantiles, enough_people, is_shared
 from ..tables.cells import are_unseen
 from ..tables.schema import Table
-from ..tables.texts import WORD_PATTERN, Texts
+from ..tables.texts import ANALYZERS, WORDS
 
 # Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
 _TAIL = np.array([0, 0.005, 0.01, 0.025, 0.05])
@@ -25,7 +24,6 @@ _MOST_SPARSE_COLUMNS = 1_000
 _FEWEST_TO_BE_COMMON = 10  # rows with a category or a word
 _CHARACTERS_READ = 200
 _SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
-_WORD = re.compile(WORD_PATTERN)
 
 
 @storable("column_counts")
@@ -82,7 +80,7 @@ class Profile:
             unique = np.count_nonzero(_rows_by_code(table.matrix[shuffled, j]) == 1)
             unseen[j] = unique * len(sample) / len(shuffled)
         texts = [j for j in sample.texts if schema.free_text[j]]
-        words = {j: _common_words(sample.texts[j], people) for j in texts}
+        words = {j: _common_words(sample, j, people) for j in texts}
         counts = _counts(sample, _sorted_columns(sample, columns), marks, words)
         return cls(columns, marks, words, replace(counts, unseen=unseen))
 
@@ -135,7 +133,7 @@ def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[
     below, at_most = np.hsplit(np.array(places), 2)
     with_word = np.zeros((len(words), len(LEVELS)), dtype=int)
     for counts, (j, common) in zip(with_word, words.items(), strict=True):
-        rows = _rows_by_word(words_in(table.texts[j]))
+        rows = _rows_by_word(words_in(table, j))
         counts[: len(common)] = [rows[word] for word in common]
     missing = np.count_nonzero(np.isnan(ordered), axis=1)
     return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
@@ -152,9 +150,11 @@ def _common_codes(codes: Floats) -> Floats:
     return np.append(common, np.full(len(LEVELS) - len(common), np.nan))
 
 
-def words_in(texts: Texts, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
+def words_in(table: Table, column: int, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
     """For each row, the words at the start of its text, in lower case."""
-    return [_WORD.findall(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
+    texts, is_before_format_3 = table.texts[column], column not in table.schema.text_blanks
+    words = ANALYZERS["word" if is_before_format_3 else WORDS].words
+    return [words(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
 
 
 def shared_words(words_by_row: list[list[str]], people: Ints) -> list[list[str]]:
@@ -169,6 +169,8 @@ def _rows_by_word(words_by_row: list[list[str]]) -> Counter[str]:
     return Counter(word for row in words_by_row for word in dict.fromkeys(row))
 
 
-def _common_words(texts: Texts, people: Ints) -> list[str]:
-    commonest = _rows_by_word(shared_words(words_in(texts), people)).most_common(len(LEVELS))
+def _common_words(table: Table, column: int, people: Ints) -> list[str]:
+    commonest = _rows_by_word(shared_words(words_in(table, column), people)).most_common(
+        len(LEVELS)
+    )
     return [word for word, rows in commonest if rows >= _FEWEST_TO_BE_COMMON]

@@ -53,7 +53,7 @@ def synthetic_rows(data: Dataset, shuffled: Ints) -> tuple[Table, Ints]:
     for j, of_column in table.texts.items():
         drawn = donors[:, j]
         is_common = is_shared(of_column.places, people, enough)[drawn]
-        mixed = _mixed_words(of_column.take(drawn), people[drawn], strata, random)
+        mixed = _mixed_words(table.take(drawn), j, people[drawn], strata, random)
         places = zip(of_column.places[drawn], is_common, mixed, strict=True)
         strings = [of_column.strings[place] if kept else words for place, kept, words in places]
         texts[j] = Texts.of(pd.Series(strings))
@@ -90,10 +90,11 @@ def _numbers(cells: Floats, people: Ints, order: Ints) -> Floats:
 
 
 def _mixed_words(
-    texts: Texts, people: Ints, strata: Ints, random: np.random.Generator
+    table: Table, column: int, people: Ints, strata: Ints, random: np.random.Generator
 ) -> list[str]:
     """For each row as many common words as it has, drawn from all those of its stratum."""
-    words, mixed = shared_words(words_in(texts, _CHARACTERS_READ), people), [""] * len(strata)
+    words = shared_words(words_in(table, column, _CHARACTERS_READ), people)
+    mixed = [""] * len(strata)
     for stratum in np.unique(strata):
         own = np.flatnonzero(strata == stratum).tolist()
         pool = iter(random.permutation([word for row in own for word in words[row]]).tolist())

@@ -52,6 +52,6 @@ def signed(contribution: float) -> str:
 def strongest_words(words: dict[str, Floats], label: int, towards: float, most: int = 3) -> str:
     """The words that push a class most in the direction of `towards`, quoted."""
     pushes = {word: np.sign(towards) * values[label] for word, values in words.items()}
-    least = max([0.1 * push for push in pushes.values()] + [0.0])
+    least = max([0.3 * push for push in pushes.values()] + [0.0])
     strongest = sorted(pushes, key=lambda word: -pushes[word])[:most]
     return ", ".join(f'"{word}"' for word in strongest if pushes[word] > least)

@@ -21,7 +21,7 @@ from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT
 from .names import match_names, missing_columns
 from .notation.reader import NotationReader
 from .notation.record import Notation, attached_notations
-from .spellings import ANY_CASE, MATCHING, digest, plain
+from .spellings import ANY_CASE, LOOSE, MATCHING, digest, plain
 from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
@@ -131,7 +131,9 @@ class Schema:
         categories = [
             [] if n in free else c for n, c in zip(self.names, self.categories, strict=True)
         ]
-        return replace(self, kinds=kinds, categories=categories, texts=[*free, *also])
+        matching = dict.fromkeys(free, LOOSE) | self.matching
+        texts = [*free, *also]
+        return replace(self, kinds=kinds, categories=categories, texts=texts, matching=matching)
 
     @cached_property
     def lookups(self) -> dict[int, Lookup]:
@@ -340,7 +342,7 @@ def as_table(X: TableLike) -> TableLike:
     if isinstance(X, Mapping) and not sparse.issparse(X):  # one record, or whole columns
         X = pd.DataFrame(X if X and all(map(pd.api.types.is_list_like, X.values())) else [X])
     elif _are_records(X):
-        X = pd.DataFrame(list(X))
+        X = pd.DataFrame(list(X), dtype=object).apply(_in_its_own_type)
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise InputError(f"The table has no {'feature columns' if len(X) else 'rows'}.")
@@ -348,6 +350,13 @@ def as_table(X: TableLike) -> TableLike:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # or NumPy turns the numbers into text too
     return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _in_its_own_type(cells: pd.Series) -> pd.Series:
+    """The column as pandas would type it, unless a blank would make it round long codes."""
+    typed = pd.Series(cells.tolist(), cells.index)
+    is_rounded = typed.dtype.kind == "f" and any(type(c) is int and abs(c) > 2**53 for c in cells)
+    return cells if is_rounded else typed
 
 
 def _are_records(X: TableLike) -> bool:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from threading import Lock
 
@@ -18,7 +19,6 @@ from .cells import distinct
 from .notation.values import tidy
 from .spellings import CharacterMap, caseless, digest, plain
 
-WORD_PATTERN = r"\w+"
 LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that have no spaces
 
 
@@ -61,12 +61,18 @@ class Analyzer:
             for string in strings
         )
         if self.of_words:
-            only_words = CharacterMap(lambda one: one if self.is_in_a_word(one) else " ")
-            return _counted(_with_pairs(text.translate(only_words).split()) for text in texts)
+            return _counted(_with_pairs(self.words(text)) for text in texts)
         # These n-grams end at spaces, so a word that recurs needs cutting up only once.
         words, word_counts = _counted(map(str.split, texts))
         ngrams, ngram_counts = _counted(_runs(f" {word} ") for word in words)
         return ngrams, word_counts @ ngram_counts
+
+    def words(self, text: str) -> list[str]:
+        return text.translate(self._only_words).split()
+
+    @cached_property
+    def _only_words(self) -> CharacterMap:
+        return CharacterMap(lambda character: character if self.is_in_a_word(character) else " ")
 
 
 def _lower(text: str) -> str:
@@ -91,6 +97,7 @@ class Texts:
     places: Ints
     # Rows taken from these share the counts, so that all folds cut each string up only once.
     _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
+    are_parts: bool = False  # of the first string, which has lost some of its words in each
 
     @classmethod
     def of(cls, cells: pd.Series, blanks: Collection[str] | None = None) -> "Texts":
@@ -119,8 +126,8 @@ class Texts:
 
     def take(self, rows: Ints | slice) -> "Texts":
         """A slice is a block to predict. It keeps only its own strings, which bounds memory."""
-        if not isinstance(rows, slice):
-            return Texts(self.strings, self.places[rows], self._counts)
+        if not isinstance(rows, slice) or self.are_parts:
+            return replace(self, places=self.places[rows])
         kept, places = np.unique(self.places[rows], return_inverse=True)
         return Texts([*(self.strings[i] for i in kept), ""], places)
 

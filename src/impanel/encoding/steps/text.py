@@ -74,16 +74,18 @@ class NGrams:
         """A row for each distinct string, and the place of each of the table's rows in those."""
         texts, (rising, column_at) = table.texts[self.column], self._sorted
         terms, counts = texts.counts(self.analyzer, table.schema.salt)
-        strings, places = np.unique(texts.places, return_inverse=True)
+        strings, places = np.unique(np.append(texts.places, 0), return_inverse=True)
         counts, at = counts[strings], np.searchsorted(rising, terms)
         columns = np.where(rising[at] == terms, column_at[at], -1)[counts.indices]
         known = columns >= 0
         rows = np.arange(len(strings)).repeat(np.diff(counts.indptr))[known]
         values = (1 + np.log(counts.data[known], dtype=float)) * self.idf[columns[known]]
-        values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        lengths = np.sqrt(np.bincount(rows, values**2, len(strings)))
+        # A part is scaled as its whole text is, or a filler word on its own would seem decisive.
+        values /= np.maximum(lengths, lengths[0] * texts.are_parts)[rows]
         starts = np.searchsorted(rows, np.arange(len(strings) + 1)).astype(np.int32)
         cells = values, columns[known].astype(np.int32), starts
-        return sparse.csr_array(cells, shape=(len(strings), len(self.idf))), places
+        return sparse.csr_array(cells, shape=(len(strings), len(self.idf))), places[:-1]
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = schema.used_names[self.column]
