@@ -107,7 +107,7 @@ def test_node_runs_the_graph(model, node, cells):
 )
 def test_node_names_a_cell_that_it_cannot_read(node, cells):
     refusal = node(RECORD | cells)
-    assert (refusal.returncode, [*cells][0] in refusal.stderr) == (1, True)
+    assert (refusal.returncode, next(iter(cells)) in refusal.stderr) == (1, True)
 
 
 @pytest.mark.filterwarnings("ignore")

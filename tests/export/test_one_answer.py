@@ -1,4 +1,4 @@
-"""A row gets one answer from the command, a frame, a record and the graph, however it is spelled."""
+"""A row in any spelling gets one answer from the command, a frame, a record and the graph."""
 
 import csv
 import os
