@@ -1,7 +1,7 @@
 """What impanel raises and warns. The command line prints both as plain messages."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -71,6 +71,17 @@ def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
             f"{setting} must be one of {listed(choices, most=len(choices))}, not {value!r}."
             + did_you_mean(value, choices)
         )
+
+
+def choice_meant(setting: str, typed: object, choices: Collection[str]) -> str:
+    """Return the choice that was meant, whatever its letter case, hyphens and underscores."""
+
+    def letters(name: object) -> str:
+        return "".join(filter(str.isalnum, str(name).lower()))
+
+    by_letters = {letters(choice): choice for choice in choices}
+    check_choice(setting, by_letters.get(letters(typed), typed), choices)
+    return by_letters[letters(typed)]
 
 
 def check_count(setting: str, value: object, least: int = 1) -> None:

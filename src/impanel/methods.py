@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from .errors import check_choice
+from .errors import choice_meant
 
 
 def _built(path: str, **settings: Any) -> Any:
@@ -78,29 +78,9 @@ METHODS: dict[str, Callable[[], Any]] = {
     **{name: partial(_named_selector, "WithOptions", **own) for name, own in _OPTIONS.items()},
 }
 
-AUTO_METRICS = (
-    "log_loss",
-    "accuracy",
-    "balanced_accuracy",
-    "f1",
-    "auc",
-    "average_precision",
-    "g_mean",
-    "mcc",
-    "kappa",
-    "cen",
-)
 
-
-def method_name(typed: str, known: Any = METHODS, what: str = "The method") -> str:
-    """The known name that was meant, whatever its letter case, hyphens and underscores."""
-
-    def letters(name: str) -> str:
-        return "".join(filter(str.isalnum, name.lower()))
-
-    name = {letters(option): option for option in known}.get(letters(typed), typed)
-    check_choice(what, name, known)
-    return name
+def method_name(typed: str, known: Any = METHODS) -> str:
+    return choice_meant("The method", typed, known)
 
 
 def make_method(name: str, **settings: Any) -> Any:

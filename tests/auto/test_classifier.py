@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_info
 from impanel import AutoClassifier, load, save
 from impanel._deadline import Deadline, stoppable
 from impanel.auto import portfolio
+from impanel.auto.goal import GOALS
 from impanel.auto.learners.forest import Forest
 from impanel.auto.sizing import ProblemSize
 from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import Dependence, stratified_sample
-from impanel.methods import AUTO_METRICS
 from impanel.pool import pool
 from impanel.tables.dataset import Dataset
 
@@ -115,7 +115,7 @@ def test_a_splitter_that_tests_only_some_rows():
     assert model.estimate_["rows"] == 100
 
 
-@pytest.mark.parametrize("metric", AUTO_METRICS)
+@pytest.mark.parametrize("metric", GOALS)
 def test_each_metric_is_reported_and_predict_stays_the_argmax(metric):
     random = np.random.default_rng(0)
     y = (random.random(1500) < 0.08).astype(int)

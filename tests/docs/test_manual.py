@@ -34,7 +34,9 @@ def modules_with_examples():
 
 @pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name
+    "page",  # tests/workflow runs the tutorial
+    [page for page in PAGES if EXAMPLE.search(text_of(page)) and page.stem != "tutorial"],
+    ids=lambda page: page.name,
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -67,16 +69,3 @@ def test_the_references_name_everything_public():
     every_flag = {flag for own in flags().values() for flag in own}
     assert [flag for flag in every_flag if flag not in text_of("commands.md")] == []
     assert [name for name in METHODS if f"`{name}`" not in text_of("methods.md")] == []
-
-
-def test_the_tutorials_commands_run(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    tutorial = text_of("tutorial.md")
-    exec(EXAMPLE.search(tutorial)[1], {})
-    commands = re.findall(r"^impanel (\w+ \w+\.\w+ .*)", tutorial, re.MULTILINE)
-    assert len(commands) == 5
-    for command in commands:
-        jobs = ["--jobs", "1"] if "--target" in command else []
-        result = run(*command.replace("--time 20", "--time 0.5").split(), *jobs)
-        assert result.status == 0, result.err
-    assert Path("calls.csv").read_text().startswith("row,loan_id,p_late,reason_1,")

@@ -48,8 +48,8 @@ def compare(
         _text_flag(
             "--metric",
             "NAME",
-            "What the verdict is about: accuracy, balanced-accuracy, precision, recall, f1, auc, "
-            "log-loss, g-mean, mcc, kappa, cen, fit-seconds or predict-seconds.",
+            "What the verdict is about: accuracy, auc, f1, log-loss, fit-seconds and more, which a "
+            "wrong name lists.",
         ),
     ] = "accuracy",
     positive: Positive = None,

@@ -8,14 +8,12 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 
 from .._files import CONTROL_CHARACTER, naming_failures, printable
 from ..errors import ImpanelWarning
@@ -101,26 +99,6 @@ def show_json(result: Any) -> None:
     text = json.dumps(result, indent=2, ensure_ascii=not is_utf8, allow_nan=False)
     with naming_failures("standard output"):
         print(CONTROL_CHARACTER.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
-
-
-def show_table(rows: Sequence[Mapping[str, Any]], most: int | None = None) -> None:
-    """A table with the rows' keys as headings, and numbers on the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading, cell in rows[0].items():
-        justify: Any = "left" if isinstance(cell, str) else "right"
-        table.add_column(printable(heading.replace("_", " ")), justify=justify, overflow="fold")
-    for row in rows[:most]:
-        table.add_row(*map(_cell_text, row.values()))
-    with naming_failures("standard output"):
-        out.print(table)
-    if most is not None and len(rows) > most:
-        say(f"and {len(rows) - most:,} more")
-
-
-def _cell_text(cell: Any) -> str:
-    if cell is None or cell != cell:
-        return "-"
-    return f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from .console import say, show_table
+from .console import say
 from .options import Jobs, Seed, Time
 
 _PAST, _OPEN, _CALLS = 4_000, 2_000, 100
@@ -14,6 +14,9 @@ _PAST, _OPEN, _CALLS = 4_000, 2_000, 100
 def demo(context: typer.Context, time: Time = 15, seed: Seed = 0, jobs: Jobs = -1) -> None:
     """Answer one question on simulated loans: which borrowers should get a call?"""
     import pandas as pd
+
+    from ..reports.formats import as_text
+    from ..reports.sections import sheet_of
 
     def run(command: str, *unshown: Any) -> None:
         say(f"\n$ impanel {command}\n", style="bold cyan")
@@ -32,7 +35,7 @@ def demo(context: typer.Context, time: Time = 15, seed: Seed = 0, jobs: Jobs = -
         run(fit, "--time", time, "--seed", seed, "--jobs", jobs)
         run(f"predict loans.impanel open.csv --top {_CALLS} --keep loan_id -o calls.csv")
         calls = pd.read_csv("calls.csv")
-    show_table([dict(row) for _, row in calls.iterrows()], most=5)
+    say(as_text(sheet_of(calls.astype({"loan_id": str}).to_dict("records"), most=5)))
     late = loans["loan_id"][_PAST:][loans["status"] == "late"]
     say(
         f"\nOf those {_CALLS} borrowers, {calls['loan_id'].isin(late).sum()} did fall behind. "

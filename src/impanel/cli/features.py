@@ -6,7 +6,7 @@ import typer
 from .._files import check_outputs
 from ..errors import InputError, check_choice, note
 from ..workflow.cluster import on_cluster
-from .console import progress_bars, say, show_json, show_table
+from .console import progress_bars, say, show_json
 from .options import File, Jobs, Json, Scheduler, Seed, Target
 from .reading import ReadingFlags, with_reading_flags
 
@@ -62,6 +62,8 @@ def features(
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
     check_outputs([file], picture=plot)
     from ..features.ranking import rank_columns
+    from ..reports.formats import as_text
+    from ..reports.sections import sheet_of
     from ..workflow.training_table import read_labelled
 
     modules: dict[str, Any] | None = None
@@ -88,5 +90,5 @@ def features(
     if as_json:
         show_json({"score": score, "target": y.name, "rows": len(y), "features": rows})
     else:
-        say(f"{title}, for {y.name!r} on {len(y):,} rows", style="bold")
-        show_table(rows, top or _MOST_SHOWN)
+        say(f"{title}, for {y.name!r} on {len(y):,} rows\n", style="bold")
+        say(as_text(sheet_of(rows, top or _MOST_SHOWN)))

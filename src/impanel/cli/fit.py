@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..methods import AUTO_METRICS, DEFAULT_METHOD
+from ..methods import DEFAULT_METHOD
 from .console import progress_bars, show_note
 from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
 from .options import File, Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
@@ -21,7 +21,9 @@ MethodName = Annotated[
 Metric = Annotated[
     str | None,
     typer.Option(
-        "--metric", metavar="NAME", help=f"What auto aims for: {', '.join(AUTO_METRICS)}."
+        "--metric",
+        metavar="NAME",
+        help="What auto aims for: log-loss, auc, f1 and more, which a wrong name lists.",
     ),
 ]
 Groups = Annotated[

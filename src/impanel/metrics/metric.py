@@ -1,6 +1,6 @@
 """Every metric, as one object that knows its name, its direction and the class that it is of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._typing import Floats, Ints
-from ..errors import check_choice
+from ..errors import check_choice, choice_meant
 from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
 from .predictions import Predictions, Ranking
 
@@ -141,11 +141,8 @@ METRICS = {
 _LOSS_NAMES = {"error": "accuracy", "balanced_error": "balanced_accuracy"}
 
 
-def metric_named(typed: str, known: Iterable[str] = METRICS) -> str:
-    """The known name that was meant, whatever its letter case, hyphens and spaces."""
-    name = str(typed).strip().lower().replace("-", "_").replace(" ", "_")
-    check_choice("The metric", name, known)
-    return name
+def metric_named(typed: str, known: Collection[str] = METRICS) -> str:
+    return choice_meant("The metric", typed, known)
 
 
 def selection_metric(metric: Any) -> Metric:

@@ -41,9 +41,9 @@ def drift(
         It prints, and has `drifted`, `verdict`, `columns`, `to_dict()` and `to_html(path)`.
     """
     check_outputs([model, table, background], report=report)
-    new = NewTable(model, table, reading)
+    new = NewTable(model, table, reading, background)
     ignored = find_columns(new.model.schema_.names, several(ignore))
-    findings, columns = new.model.find_drift(new.features(), new.background(background))
+    findings, columns = new.model.find_drift(new.features(), new.background())
     columns = columns[~columns["column"].isin(ignored)].reset_index(drop=True)
     against = "the training table" if background is None else name_of(background, "the background")
     result = Drift(columns, findings, new.model.class_names_, against, new.title)

@@ -60,7 +60,8 @@ def evaluate(
         )
     with keeping_notes() as notes:
         decided = request.applied(new.model)
-        result = Evaluation.of(decided, *new.labelled(target, weight), new.title, notes)
+        X, y, weights = new.labelled(target, weight)
+        result = Evaluation.of(decided, X, y, weights, f"Scores of {new.title}", notes)
     if report is not None:
         result.to_html(report)
     return result

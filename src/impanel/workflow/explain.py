@@ -61,9 +61,9 @@ def explain(
     for name, count in {"row": row, "sample": sample}.items():
         if count is not None:
             check_count(name, count)
-    new = NewTable(model, table, reading)
+    new = NewTable(model, table, reading, background)
     model, label = new.model, find_class(new.model.class_names_, positive)
-    explainer = replace(model.explainer(new.background(background), seed), n_jobs=jobs)
+    explainer = replace(model.explainer(new.background(), seed), n_jobs=jobs)
     result: ColumnEffects | RowReasons
     if row is None:
         drawn, n_rows = new.sample(sample or rows_to_explain(model, _ROWS), seed)

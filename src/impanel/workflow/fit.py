@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from .._files import check_outputs
+from ..auto.goal import GOALS
 from ..ensembles.base import TableClassifier
-from ..errors import InputError, keeping_notes, note
+from ..errors import InputError, choice_meant, keeping_notes, note
 from ..estimation.estimate import Estimate
 from ..io.writing import check_table_name
-from ..methods import AUTO_METRICS, DEFAULT_METHOD, make_method, method_name
+from ..methods import DEFAULT_METHOD, make_method, method_name
 from ..storage import save
 from ..tables.cells import spelling
 from ..tables.roles import columns_by_role
@@ -159,8 +160,8 @@ def fit(
 def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
     """Return the settings that were given, if the method is the one that takes them."""
     given = {name: one for name, one in settings.items() if one is not None and one is not False}
-    if "metric" in given:
-        given["metric"] = method_name(given["metric"], AUTO_METRICS, what="--metric")
+    if isinstance(given.get("metric"), str):  # or else it is a scorer
+        given["metric"] = choice_meant("--metric", given["metric"], GOALS)
     if given and method != "auto":
         note(
             "--time, --metric, --text, --exportable and --keep-rows are for auto. They have no "

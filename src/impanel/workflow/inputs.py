@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._typing import Floats, TableLike
+from .._typing import TableLike
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_choice, listed
-from ..io.reading.for_model import read_chunks, read_test_table
+from ..io.reading.for_model import read_chunks, read_like
 from ..io.reading.labels import labelled_rows
 from ..io.reading.options import ReadOptions
 from ..io.reading.raw import FILE_WEIGHT
@@ -25,6 +25,7 @@ from ..tables.schema import as_table
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 
 _MOST_BACKGROUND_ROWS = 50_000
+_FOR_FRAMES = ("drop", "categorical", "similar_labels")
 
 
 def is_path(given: Any) -> bool:
@@ -58,9 +59,15 @@ def open_model(model: Any) -> TableClassifier:
     return model
 
 
-def read_options(reading: dict[str, Any]) -> ReadOptions:
+def read_options(reading: dict[str, Any], *tables: Any) -> ReadOptions:
+    """Check the keywords that say how to read these tables. Most are only for files."""
     for keyword in reading:
         check_choice("An option for reading", keyword, ReadOptions.__dataclass_fields__)
+    of_files = [name for name in reading if reading[name] is not None and name not in _FOR_FRAMES]
+    if of_files and not any(map(is_path, tables)):
+        raise InputError(
+            f"{listed(of_files)} can only say how to read a file, and this is a frame."
+        )
     return ReadOptions(**reading)
 
 
@@ -75,23 +82,33 @@ def as_frame(table: TableLike, names: Sequence[str] = ()) -> pd.DataFrame:
     return frame.set_axis(names, axis=1) if len(names) == frame.shape[1] else frame
 
 
-def column_or_values(frame: pd.DataFrame, given: Any, name: str) -> pd.Series:
-    """Return the column that `given` names, or else `given` itself as a column called `name`."""
-    if isinstance(given, str | int):
-        names = [str(column) for column in frame.columns]
-        return frame.iloc[:, names.index(find_column(names, given))]
-    if np.ndim(given) != 1 or len(given) != len(frame):
-        raise InputError(
-            f"{name}= takes the name of a column, or one value for each of the {len(frame):,} rows."
-        )
-    return pd.Series(given).set_axis(frame.index).rename(getattr(given, "name", None) or name)
+def columns_named(frame: pd.DataFrame, named: Sequence[str | int]) -> list[Any]:
+    """Return the frame's own names for these columns, which need not be strings."""
+    by_text = {str(column): column for column in frame.columns}
+    return [by_text[name] for name in find_columns(list(by_text), named)]
 
 
-def as_weights(column: pd.Series) -> Floats:
-    """Check that a column holds row weights. Its index is each row's position in the table."""
-    weights = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-    if column.dtype.kind in "mM":
-        weights = np.full(len(column), np.nan)
+def labels_in(
+    frame: pd.DataFrame, target: Any, options: ReadOptions, classes: Sequence[str] = ()
+) -> pd.Series:
+    """Return the labels of the rows that have one. Texts are tidied as those of a file are."""
+    labels = _column_or_values(frame, target, "target")
+    name = str(labels.name)
+    texts = labelled_rows(labels.to_frame(name), name, options.similar_labels, classes)[name]
+    is_text = pd.api.types.infer_dtype(labels) == "string"
+    return texts.rename(labels.name) if is_text else labels.loc[texts.index]
+
+
+def weights_in(frame: pd.DataFrame, weight: Any, rows: pd.Index) -> pd.Series | None:
+    """Return the checked weights of these `rows`: those given, or else the file's own, if any."""
+    if weight is None and FILE_WEIGHT not in frame:
+        return None
+    column = frame[FILE_WEIGHT] if weight is None else _column_or_values(frame, weight, "weight")
+    column = column.loc[rows]
+    is_time = column.dtype.kind in "mM"
+    weights = pd.to_numeric(column.astype(str) if is_time else column, errors="coerce").astype(
+        float
+    )
     if (is_bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         row, cell = next(column[is_bad].items())
         raise InputError(
@@ -103,27 +120,41 @@ def as_weights(column: pd.Series) -> Floats:
     return weights
 
 
+def _column_or_values(frame: pd.DataFrame, given: Any, name: str) -> pd.Series:
+    """Return the column that `given` names, or else `given` itself as a column called `name`."""
+    if isinstance(given, str | int):
+        names = [str(column) for column in frame.columns]
+        return frame.iloc[:, names.index(find_column(names, given))]
+    if np.ndim(given) != 1 or len(given) != len(frame):
+        raise InputError(
+            f"{name}= takes the name of a column, or one value for each of the {len(frame):,} rows."
+        )
+    return pd.Series(given).set_axis(frame.index).rename(getattr(given, "name", None) or name)
+
+
 class NewTable:
     """The rows that a fitted model is asked about, in a file or in memory.
 
     Every frame that it gives is indexed by position among the table's data rows.
     """
 
-    def __init__(self, model: Any, source: Any, reading: dict[str, Any]) -> None:
-        self.model, self.source, self.options = open_model(model), source, read_options(reading)
-        self.name = name_of(source, "the table")
-        self.title = f"{name_of(model, 'the model')} on {self.name}"
+    def __init__(
+        self, model: Any, source: Any, reading: dict[str, Any], background: Any = None
+    ) -> None:
+        self.model, self.source, self._background = open_model(model), source, background
+        self.options = read_options(reading, source, background)
+        self.name, target = name_of(source, "the table"), self.model.target_name_
+        self.title = f"the model{'' if target is None else f' of {target}'} on {self.name}"
         self.frame = None if is_path(source) else as_frame(source, self.model.schema_.names)
 
     def chunks(self, keep: Sequence[str | int] = ()) -> Iterator[Chunk]:
         """Yield the features, and the columns `keep`. A file streams, and is kept as typed."""
         if self.frame is None:
             yield from read_chunks(self.source, self.model.schema_, self.options, keep)
-            return
-        frame = self.frame.reset_index(drop=True)
-        names = [str(column) for column in frame.columns]
-        kept = frame.iloc[:, [names.index(name) for name in find_columns(names, keep)]]
-        yield self._without(frame, list(kept)), kept
+        else:
+            frame = self.frame.reset_index(drop=True)
+            kept = columns_named(frame, keep)
+            yield self._features_of(frame, kept), frame[kept]
 
     def features(self) -> Iterator[pd.DataFrame]:
         return (features for features, _ in self.chunks())
@@ -139,42 +170,45 @@ class NewTable:
                 kept, lots = kept.iloc[drawn], lots[drawn]
         return kept, n_rows
 
-    def labelled(self, target: Any, weight: Any) -> tuple[pd.DataFrame, pd.Series, Floats | None]:
+    def labelled(
+        self, target: Any, weight: Any
+    ) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
         """Return the features, labels and weights of the rows that have a label."""
-        model, options = self.model, self.options
+        schema, classes = self.model.schema_, self.model.class_names_
         if self.frame is None:
             others = [] if weight is None else [weight]
-            X, y = read_test_table(
-                self.source, model.schema_, options, target, model.classes_, others
-            )
-            if weight is not None and is_position(weight):  # in the file, and not among these
-                weight = next(iter(X.columns.difference(model.schema_.used_names)), str(weight))
-            weights = (
-                X.get(FILE_WEIGHT) if weight is None else column_or_values(X, weight, "weight")
-            )
-            X = self._without(X, [FILE_WEIGHT, getattr(weights, "name", None)])
-            return X, y, None if weights is None else as_weights(weights)
-        frame = self.frame.reset_index(drop=True)
-        labels = column_or_values(frame, target, "target")
-        weights = None if weight is None else column_or_values(frame, weight, "weight")
-        X = self._without(frame, [labels.name, getattr(weights, "name", None)])
-        y = labelled_rows(
-            labels.to_frame(), labels.name, options.similar_labels, model.class_names_
-        )
-        y = y.squeeze(axis=1)
-        return X.loc[y.index], y, None if weights is None else as_weights(weights.loc[y.index])
+            frame = read_like(self.source, schema, self.options, target, classes, others)
+            y = frame.pop(frame.columns[-1])
+            if others and is_position(weight):  # which counts the file's columns, and not these
+                weight = self._only_other_column(frame)
+        else:
+            frame = self.frame.reset_index(drop=True)
+            y = labels_in(frame, target, self.options, classes)
+        weights = weights_in(frame, weight, y.index)
+        others = [y.name, FILE_WEIGHT, getattr(weights, "name", None)]
+        return self._features_of(frame, others).loc[y.index], y, weights
 
-    def background(self, source: Any) -> pd.DataFrame | None:
-        """Read rows to compare with, if any are given, in the same way as this table."""
-        if source is None:
+    def background(self) -> pd.DataFrame | None:
+        """Read the rows to compare with, if any were given, in the same way as this table."""
+        if (source := self._background) is None:
             return None
-        is_database = isinstance(source, str) and url_scheme(source)
-        reading = vars(self.options) | ({} if is_database else {"query": None})
+        reading = dict(vars(self.options)) if is_path(source) else {}
+        if not (isinstance(source, str) and url_scheme(source)):
+            reading["query"] = None
         return NewTable(self.model, source, reading).sample(_MOST_BACKGROUND_ROWS)[0]
 
-    def _without(self, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
+    def _only_other_column(self, frame: pd.DataFrame) -> str:
+        if (
+            len(others := frame.columns.difference([*self.model.schema_.used_names, FILE_WEIGHT]))
+            != 1
+        ):
+            raise InputError("Give --weight the name of its column, and not its position.")
+        return others[0]
+
+    def _features_of(self, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
         """Drop columns with another role, which a model without names would take for its own."""
         schema = self.model.schema_
         if schema.named or frame.shape[1] == len(schema.names):
             return frame
-        return frame.drop(columns=others, errors="ignore")
+        dropped = [] if self.frame is None else columns_named(frame, self.options.drop)
+        return frame.drop(columns=[*others, *dropped], errors="ignore")

@@ -104,17 +104,16 @@ def predict(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
     model = request.applied(open_model(model))
-    new, columns = NewTable(model, table, reading), _Columns(model, proba, explain)
+    new, columns = NewTable(model, table, reading, background), _Columns(model, proba, explain)
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
     if reasons is not None:
-        columns.n_reasons, columns.explainer = reasons, model.explainer(new.background(background))
+        columns.n_reasons, columns.explainer = reasons, model.explainer(new.background())
     if model.decision_ is not None:
         note(model.decision_.text)
     if coverage is not None:
-        rows = need_held_out(model.record_.held_out, "A prediction set").predictions(
-            model.class_names_
-        )
+        held_out = need_held_out(model.record_.held_out, "A prediction set")
+        rows = held_out.predictions(model.class_names_)
         columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
