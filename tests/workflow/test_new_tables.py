@@ -104,6 +104,11 @@ def test_rows_without_a_label_are_skipped_with_their_weights(model):
     assert result.scores == impanel.evaluate(model, NEW[5:], weight="w").scores
 
 
+def test_a_frames_unseen_categories_are_noted(model):
+    with pytest.warns(ImpanelWarning, match="'colour'.*'mauve'"):
+        impanel.predict(model, NEW[:3].assign(colour="mauve"))
+
+
 @pytest.mark.parametrize(
     ("function", "keywords", "message"),
     [

@@ -20,6 +20,7 @@ from ..io.reading.source import url_scheme
 from ..io.reading.sparse import sparse_columns
 from ..storage import load
 from ..tables.names import find_column, find_columns, is_position
+from ..tables.rare_categories import UnseenCategories
 from ..tables.schema import as_table
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
@@ -100,7 +101,7 @@ def labels_in(
 
 
 def weights_in(frame: pd.DataFrame, weight: Any, rows: pd.Index) -> pd.Series | None:
-    """Return the checked weights of these `rows`: those given, or else the file's own, if any."""
+    """Return the checked weights of these `rows`: those given, times any that the file has."""
     if weight is None and FILE_WEIGHT not in frame:
         return None
     column = frame[FILE_WEIGHT] if weight is None else _column_or_values(frame, weight, "weight")
@@ -117,6 +118,8 @@ def weights_in(frame: pd.DataFrame, weight: Any, rows: pd.Index) -> pd.Series | 
         )
     if not weights.any():
         raise InputError(f"Every weight in {column.name!r} is zero, so no row would count.")
+    if weight is not None and FILE_WEIGHT in frame:
+        return weights * frame[FILE_WEIGHT].loc[rows].to_numpy()
     return weights
 
 
@@ -206,9 +209,12 @@ class NewTable:
         return others[0]
 
     def _features_of(self, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
-        """Drop columns with another role, which a model without names would take for its own."""
-        schema = self.model.schema_
-        if schema.named or frame.shape[1] == len(schema.names):
-            return frame
-        dropped = [] if self.frame is None else columns_named(frame, self.options.drop)
-        return frame.drop(columns=[*others, *dropped], errors="ignore")
+        """Drop the `others`, if the model has no names and would take them for its own columns."""
+        schema, in_memory = self.model.schema_, self.frame is not None
+        if not schema.named and frame.shape[1] != len(schema.names):
+            dropped = columns_named(frame, self.options.drop) if in_memory else []
+            frame = frame.drop(columns=[*others, *dropped], errors="ignore")
+        if in_memory:  # a file's are noted as it is read
+            (unseen := UnseenCategories(schema)).add(frame)
+            unseen.report()
+        return frame
