@@ -256,6 +256,7 @@ def test_what_looks_like_an_identifier_is_kept_if_it_predicts():
     }
     X = X.assign(**telling)
     assert left_out(X, y) == []
+    assert "add --drop sku_id" in screen(X, y)[1]
     assert left_out(X, random.permutation(y)) == list(telling)
 
 

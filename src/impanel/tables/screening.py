@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import InputError, did_you_mean, listed, note
 from .categories import Lookup
+from .checks.headings import is_headed_as_key
 from .checks.identifiers import (
     DIRTY,
     FEWEST_ROWS_TO_TELL,
@@ -119,6 +120,11 @@ def _as_read(
     also = [name for name, kind in kinds.items() if kind == DIRTY]
     if roles.reads_text:
         free = free + [name for name, kind in kinds.items() if kind == FREE_TEXT]
+        for name in (name for name in kinds if name in free and is_headed_as_key(name)):
+            note(
+                f"{name!r} is headed like an identifier, but is read as text since it tells of the "
+                f"label. If it is given out only later, add --drop {shlex.quote(name)}."
+            )
         if free or also:
             table = table.schema.with_texts(free, also).encode(table.source)
     kept = {*use, *also, *(free if roles.reads_text else ())}

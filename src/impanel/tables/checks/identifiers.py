@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._typing import Floats
 from ..dataset import Dataset
-from ..texts import CHARACTERS, Texts
+from ..texts import ANALYZERS, CHARACTERS
 from .headings import is_headed_as_key, words_of
 from .quick_model import CLEAR, centred_labels, one_row_each
 
@@ -109,7 +109,7 @@ def strings_predict(data: Dataset, column: int) -> bool:
     rows = np.random.default_rng(0).permutation(len(data))[:_ROWS_COMPARED]
     categories = schema.categories[schema.used[column]]
     strings = [categories[int(code)][:200] for code in data.table.matrix[rows, column]]
-    ngrams = Texts(strings, np.arange(len(rows))).counts(CHARACTERS)[1].sign()
+    ngrams = ANALYZERS[CHARACTERS].count(strings)[1].sign()
     likeness = (ngrams @ ngrams.T).toarray().astype(float)
     np.fill_diagonal(likeness, 0)
     # What all strings share, and a string's mere length, are no likeness.

@@ -71,7 +71,7 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
         return None
     if not (splits := data.dependence.inner_splits(N_FOLDS, data.y, 0)):
         return None
-    with_them, without = (quick_predictions(data, splits, left) for left in ([], suspects))
+    with_them, without = quick_predictions(data, splits), quick_predictions(data, splits, suspects)
     loss, loss_without = squared_errors(with_them), squared_errors(without)
     if loss.mean() > (0.87 if is_partial else 0.4) * loss_without.mean():
         return None

@@ -21,7 +21,8 @@ _SUBJECTS = _set(
 )
 _OTHER_PEOPLE = _set(
     """full first last middle given family maiden nick sur contact owner holder manager doctor
-    physician nurse teacher author driver buyer sender recipient parent mother father spouse"""
+    physician nurse teacher author driver buyer sender recipient parent mother father spouse
+    agent rep staff guardian display legal"""
 )
 _NAMES = _set("surname forename vorname nachname apellido apellidos prenom cognome 姓名 氏名 фио")
 _BARE_NAMES = _set("name names nom nombre nome naam 名前 名字 имя")
