@@ -18,7 +18,7 @@ from pandas.api.types import infer_dtype
 
 from ...errors import InputError, note
 from ...tables.categories import na_is_a_code
-from ...tables.notation.inference import Marks
+from ...tables.notation.marks import Marks
 from ...tables.notation.values import MISSING, NO_QUANTITY
 from .header import HEAD_ROWS, find_layout
 from .raw import RawTable, Request

@@ -11,7 +11,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ...errors import InputError, did_you_mean, listed, note, without_notes
 from ...tables.names import is_position, match_names, name_key
-from ...tables.notation.inference import Marks
+from ...tables.notation.marks import Marks
 from ...tables.notation.numbers import Percentage
 from ...tables.notation.values import as_text
 from .header import HEAD_ROWS, find_layout

@@ -1,6 +1,7 @@
 """Reading a file for a fitted model, whose schema and not the file decides each column's type."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -84,19 +85,19 @@ def read_test_table(
 def _read_other(
     column: pd.Series, raw: RawTable, schema: Schema, options: ReadOptions
 ) -> pd.Series:
-    """A column that the model does not use. It never stops the reading: at worst it stays text."""
+    """Read a column that the model does not use. Where its type is in doubt, it stays text."""
     known = schema.notations.get(str(column.name))
-    try:
-        with without_notes():
-            if known:  # an identifier then has training's type, and can be merged on
-                return NotationReader(options.decimal, options.date_order).read(column, known)
-            if isinstance(column.dtype, pd.SparseDtype):
-                return column
-            inference = Inference(raw.marks, options.decimal, options.date_order, options.na)
-            as_codes = column.name in find_columns(raw.names, options.categorical)
-            return inference.read(column, TEXT if as_codes else "")[0]
-    except InputError:
-        return _as_typed(column)
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column
+    # An identifier that was text in training stays text, so that it can be merged on.
+    is_text = column.name in find_columns(raw.names, options.categorical)
+    is_text = is_text or (known is not None and known.form == TEXT)
+    inference = Inference(raw.marks, options.decimal, options.date_order, options.na, "keep")
+    with suppress(InputError), without_notes():
+        read = inference.read(column, TEXT if is_text else "")[0]
+        if not inference.mistyped:
+            return read
+    return _as_typed(column)
 
 
 def _as_typed(column: pd.Series) -> pd.Series:

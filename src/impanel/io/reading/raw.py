@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ...errors import InputError
-from ...tables.notation.inference import Marks
+from ...tables.notation.marks import Marks
 from .options import ReadOptions
 
 FILE_WEIGHT = "impanel_row_weight"  # a column that has no place in `names`: the file's own weights

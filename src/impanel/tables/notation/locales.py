@@ -15,8 +15,7 @@ LANGUAGES = (  # noqa: SIM905
     "sr_Latn sl lt lv et ca fa ur bn ms sw af"
 ).split()
 CURRENCY_SIGNS = "".join(c for c in map(chr, range(0x2100)) if unicodedata.category(c) == "Sc")
-FILLER, BEFORE_NOON, AFTER_NOON = 0, -1, -2  # what a date's word means, if it is no month
-_HALVES = {"am": BEFORE_NOON, "pm": AFTER_NOON}
+FILLER, AM, PM = 0, -1, -2  # what a date's word means, if it is no month
 _LOOKALIKES = str.maketrans("−–△▲’٬٫٪،", "----''.%,")
 _GUARDED = re.compile(r"""^'(.*?)'?$|^="(.*)"$""")
 
@@ -68,8 +67,8 @@ def date_words(language: str) -> dict[str, int]:
     words = dict.fromkeys(
         words_of(f"st nd rd th er o r d de of at a um {literals} {weekdays}"), FILLER
     )
-    halves = locale.day_periods["format"]["abbreviated"]  # one of several words matches no cell
-    words |= {" ".join(words_of(halves[half])): meaning for half, meaning in _HALVES.items()}
+    halves = locale.day_periods["format"]["abbreviated"]
+    words |= {" ".join(words_of(halves["am"])): AM, " ".join(words_of(halves["pm"])): PM}
     for names in (context[width] for width in widths for context in locale.months.values()):
         for month, name in names.items():
             word = max(words_of(name), key=len)

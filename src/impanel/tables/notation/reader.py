@@ -1,6 +1,7 @@
 """Reading new cells as their column was written in training.
 
-A cell's value rests on that cell and on the model alone. Other cells can only get it refused.
+A cell's value rests on that cell and on the model alone. Other cells only decide whether a
+doubtful or mistyped one stops the reading.
 """
 
 from collections import Counter
@@ -14,18 +15,12 @@ import pandas as pd
 from ...errors import InputError, note
 from ..categories import markers_of
 from . import times
-from .inference import (
-    NAME_THE_MARK,
-    NAME_THE_ORDER,
-    describe_failures,
-    note_mistyped,
-    split_readings,
-    stored_form,
-)
+from .inference import NAME_THE_ORDER, note_mistyped, stored_form
 from .locales import LANGUAGES
+from .marks import NAME_THE_MARK
 from .numbers import Percentage, number_readings, without_marked
 from .record import DATE, DURATION, NUMBER, TEXT, TRUTH, Notation
-from .values import NO_QUANTITY, TRUTHS, Values
+from .values import NO_QUANTITY, TRUTHS, Values, split_readings
 
 _ANSWERS = TRUTHS | {"t": 1, "f": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
 _EXAMPLES = {NUMBER: "1234.5", TRUTH: "true", DATE: "2024-01-31", DURATION: "14:30:00"}
@@ -47,7 +42,7 @@ class NotationReader:
     _mistyped: dict[str, str] = field(default_factory=dict)
     _filled: Counter[str] = field(default_factory=Counter)  # by column, rows in all chunks so far
     _failed: Counter[str] = field(default_factory=Counter)
-    _noted: set[tuple[str, str]] = field(default_factory=set)
+    _notes: dict[tuple[str, str], str] = field(default_factory=dict)  # the first on each subject
 
     def read(self, column: pd.Series, notation: Notation, known: Collection[str] = ()) -> pd.Series:
         """`column` in the form of `notation`. Categories that are `known` are never missing."""
@@ -78,7 +73,9 @@ class NotationReader:
         return without_marked(column, na, notation.style) if numeric else column
 
     def report(self) -> None:
-        """Say which cells could not be read, once all the chunks are."""
+        """Say what was odd, once all the chunks are read."""
+        for message in self._notes.values():
+            note(message)
         note_mistyped(self._mistyped)
 
     def _tolerate(self, values: Values, failed: Any, form: str) -> None:
@@ -86,19 +83,14 @@ class NotationReader:
         name = values.name
         self._filled[name] += values.counts.sum()
         self._failed[name] += values.counts[failed].sum()
-        if not failed.any():
-            return
-        found, rows = describe_failures(values, failed), self._filled[name]
-        self._mistyped.setdefault(name, found)
-        if (
-            self._failed[name] > max(0 if self.of_frame else 3, 0.1 * rows)
-            or self._failed[name] >= rows / 2
-        ):
-            remedy = (
-                f"Write such cells like {_EXAMPLES[form]}, or pass --na to treat one as missing."
-            )
-            needs = f"The model needs {form}s in column {name!r}"
-            self._refuse(values, failed, form, f"{needs}, but it has {found}. {remedy}")
+        if failed.any():
+            found, rows = values.first(failed, more=4), self._filled[name]
+            self._mistyped.setdefault(name, found)
+            allowed = max(0.1 * rows, 0 if self.of_frame else min(3, (rows - 1) // 2))
+            if self._failed[name] > allowed:
+                needs = f"The model needs {form}s in column {name!r}, but it has {found}."
+                remedy = f"Write such cells like {_EXAMPLES[form]}, or name them in --na."
+                self._refuse(values, failed, form, f"{needs} {remedy}")
 
     def _numbers(self, values: Values, notation: Notation) -> np.ndarray:
         words = _ANSWERS if notation.form == TRUTH else TRUTHS
@@ -135,10 +127,8 @@ class NotationReader:
                 raise InputError(
                     f"Column {name!r} is in {expected!r}, but it has {found}. Convert that."
                 )
-            had = repr(trained) if trained else "no unit"
-            self._note_once(
-                name, "unit", f"Column {name!r} had {had} in training, but has {found}."
-            )
+            had = f"Column {name!r} had {repr(trained) if trained else 'no unit'} in training"
+            self._notes.setdefault((name, "unit"), f"{had}, but has {found}.")
         size, low, high = abs(numbers), notation.low, notation.high
         fraction: Any = notation.holds_fractions
         if trained == "%":  # a bare 0.85 may be 85%; and among fractions, so may a bare 85
@@ -149,10 +139,8 @@ class NotationReader:
             fraction = fraction or (high < 10) & (size > 2 * high)
         if doubts.any():
             remedy = "with a % sign" if trained else "as in training, without the % sign"
-            found = (
-                f"In column {name!r}, {values.first(doubts)} could be a percentage or a fraction"
-            )
-            raise InputError(f"{found}. Write it {remedy}.")
+            found = f"In column {name!r}, {values.first(doubts)}"
+            raise InputError(f"{found} could be a percentage or a fraction. Write it {remedy}.")
         if not (trained or high):  # nothing is known, so each is as its file holds it
             fraction = np.array([isinstance(cell, Percentage) for cell in values.cells], dtype=bool)
         return np.where((units == "%") & fraction, 100, 1)
@@ -182,13 +170,12 @@ class NotationReader:
         if contrary.any():
             found = f"{values.first(contrary)} {place} has the {_STYLES[rival]}, unlike training"
             self._contrary.setdefault(form, found)
+            self._notes.setdefault(("", form), f"{found}. Such cells are read as they stand.")
         if doubts.any():
             self._doubtful.setdefault(form, f"{values.first(doubts)} {place}")
-        if form in self._contrary and form in self._doubtful:
+        if (contrary | doubts).any() and form in self._contrary and form in self._doubtful:
             found = f"{self._contrary[form]}, so {self._doubtful[form]} can be read in two ways"
             self._refuse(values, contrary | doubts, form, f"{found}. {_REMEDIES[form]}")
-        if contrary.any():
-            self._note_once("", form, f"{self._contrary[form]}. Such cells are read as they stand.")
 
     def _refuse(self, values: Values, cells: Any, form: str, message: str) -> None:
         if self.of_frame:
@@ -198,11 +185,6 @@ class NotationReader:
                 f"{text!r}. Write it like {_EXAMPLES[form]}, or leave it empty."
             )
         raise InputError(message)
-
-    def _note_once(self, name: str, subject: str, message: str) -> None:
-        if (name, subject) not in self._noted:
-            self._noted.add((name, subject))
-            note(message)
 
 
 def _note_other_scale(column: pd.Series, notation: Notation) -> None:

@@ -1,14 +1,17 @@
 """Dates, periods, times of day and durations as people and programs write them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
-from .locales import AFTER_NOON, LANGUAGES, date_words, language_of, standardized, words_of
+from .locales import AM, LANGUAGES, PM, date_words, language_of, standardized, words_of
+from .values import split_readings
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _RECENT_YEAR = r"(?P<y>(?:1[89]|2[01])\d\d)"
@@ -54,11 +57,8 @@ _IN_UNITS = re.compile(
     "P?" + "".join(rf"(?:T?(\d{{1,9}}(?:\.\d+)?) ?(?:{unit}),? ?)?" for unit in _UNITS), _FLAGS
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
-_HOURS_EAST = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1}
-_HOURS_EAST |= {"CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8}
-_HOURS_EAST |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HST": -10}
-_HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8}
-_HOURS_EAST |= {"PDT": -7, "AKST": -9, "AKDT": -8, "BRT": -3, "SAST": 2, "AWST": 8}
+# Abbreviations that the time zone database lacks, or has for several zones.
+_HOURS_EAST = {"Z": 0, "UT": 0, "UTC": 0, "MEZ": 1, "MESZ": 2, "SGT": 8, "BRT": -3, "IST": 5.5}
 _DAY_AND_MONTH = re.compile(r"\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
 POSIX_YEARS = (1969, 2068)
 
@@ -102,23 +102,23 @@ def date_readings(
     second, earliest = first.copy(), int(sum(years) + 1) // 2 - 50
     forms = [*_IN_DIGITS, NUMBERED] if DATE_HEADING.search(heading) else _IN_DIGITS
     for i in np.flatnonzero(np.isnat(first)).tolist():
-        if fields := _date_fields(texts[i], languages, forms):
-            a, b, y = fields.get("a"), fields.get("b"), fields["y"]
-            if a and not year_first:
-                first[i] = _moment(fields | {"m": b, "d": a}, earliest)
-                second[i] = _moment(fields | {"m": a, "d": b}, earliest)
-            else:
-                first[i] = second[i] = _moment(
-                    fields | ({"y": a, "m": b, "d": y} if a else {}), earliest
-                )
+        if not (fields := _date_fields(texts[i], languages, forms)):
+            continue
+        a, b, y = fields.get("a"), fields.get("b"), fields["y"]
+        if not a:
+            first[i] = second[i] = _moment(fields, earliest)
+        elif year_first:
+            first[i] = second[i] = _moment(fields | {"y": a, "m": b, "d": y}, earliest)
+        else:
+            first[i] = _moment(fields | {"m": b, "d": a}, earliest)
+            second[i] = _moment(fields | {"m": a, "d": b}, earliest)
     return first, second
 
 
 def shown_order(texts: Sequence[str]) -> str:
     """The order of day and month, if only one of them makes dates of `texts`."""
-    no_dmy, no_mdy = map(np.isnat, date_readings([t for t in texts if _DAY_AND_MONTH.match(t)]))
-    dmy, mdy = (no_mdy & ~no_dmy).any(), (no_dmy & ~no_mdy).any()
-    return "" if dmy == mdy else "dmy" if dmy else "mdy"
+    dmy, mdy, _ = split_readings(*date_readings([t for t in texts if _DAY_AND_MONTH.match(t)]))
+    return "" if dmy.any() == mdy.any() else "dmy" if dmy.any() else "mdy"
 
 
 def likeliest_years(years: np.ndarray) -> tuple[int, int]:
@@ -161,33 +161,34 @@ def _date_fields(text: str, languages: Sequence[str], forms: Sequence = _IN_DIGI
         text = text.replace(time[0], time["word"] or "")
     if match := next(filter(None, (form.fullmatch(text) for form in forms)), None):
         return match.groupdict() | {"time": time}
-    if not (_IN_WORDS.match(text) and (words := words_of(text))):
-        return None
+    fields = _fields_among_words(text, languages) if _IN_WORDS.match(text) else None
+    return fields and fields | {"time": time}
+
+
+def _fields_among_words(text: str, languages: Sequence[str]) -> dict | None:
+    """The fields of a date such as `5 de marzo de 2023` or `2023年3月5日`."""
+    words, numbers = words_of(text), re.findall(r"\d+", text)
     known = date_words(language_of(words, languages))
-    if not all(word in known for word in words):
+    if not words or not all(word in known for word in words):
         return None
-    numbers, meanings = re.findall(r"\d+", text), [known[word] for word in words]
-    half = "" if min(meanings) >= 0 else "p" if AFTER_NOON in meanings else "a"
-    months = [meaning for meaning in meanings if meaning > 0][
-        -1:
-    ]  # mar. may be a weekday before it
-    year_first = len(numbers[0]) == 4
-    if months:
-        names = {1: "y", 2: "yd" if year_first else "dy"}.get(len(numbers))
-    else:  # 2024年1月31日, 2024年1月, or 31.01.2024 r.
-        names = {
-            2: "ym" * (year_first and not text.isascii()),
-            3: "ymd" if year_first else "aby",
-        }.get(len(numbers))
-    found = {"m": max(months, default=0), "time": time, "half": half}
-    return found | dict(zip(names, numbers, strict=True)) if names else None
+    meanings, year_first = [known[word] for word in words], len(numbers[0]) == 4
+    # The last one counts, as the Spanish `mar.` is also a weekday.
+    if month := next((meaning for meaning in reversed(meanings) if meaning > 0), 0):
+        order = "yd" if year_first else "dy"
+    elif len(numbers) == 2 and year_first and not text.isascii():
+        order = "ym"
+    else:
+        order = "ymd" if year_first else "aby"
+    if len(numbers) != len(order) and not (month and year_first and len(numbers) == 1):
+        return None
+    half = "p" if PM in meanings else "a" if AM in meanings else ""
+    return {"m": month, "half": half} | dict(zip(order, numbers, strict=False))
 
 
 def _moment(fields: dict, earliest: int) -> datetime | None:
     if serial := fields.get("serial"):
-        return datetime(1899, 12, 30) + timedelta(
-            seconds=round(float(serial.replace(",", ".")) * 86_400)
-        )
+        seconds = round(float(serial.replace(",", ".")) * 86_400)
+        return datetime(1899, 12, 30) + timedelta(seconds=seconds)
     year, time = int(fields["y"]), fields["time"]
     if len(fields["y"]) <= 2:
         year = earliest + (year - earliest) % 100
@@ -206,12 +207,21 @@ def _moment(fields: dict, earliest: int) -> datetime | None:
 
 def _offset(time: re.Match[str], moment: datetime) -> timedelta:
     if time["sign"]:  # GMT+2 is east of Greenwich, though dateutil and POSIX read it as west
-        return int(time["sign"] + "1") * timedelta(
-            hours=int(time["oh"]), minutes=int(time["om"] or 0)
-        )
+        east = timedelta(hours=int(time["oh"]), minutes=int(time["om"] or 0))
+        return -east if time["sign"] == "-" else east
     if "/" in (zone := time["zone"] or "Z"):
         return ZoneInfo(zone).utcoffset(moment) or timedelta()
-    return timedelta(hours=5.5 if zone == "IST" else _HOURS_EAST[zone.upper()])
+    zone = zone.upper()
+    return timedelta(hours=_HOURS_EAST[zone]) if zone in _HOURS_EAST else _abbreviations()[zone]
+
+
+@cache
+def _abbreviations() -> dict:
+    """The offset of each abbreviation such as CET, in most of the time zones that use it."""
+    zones = map(ZoneInfo, sorted(available_timezones()))
+    moments = (datetime(2020, month, 1, tzinfo=zone) for zone in zones for month in (1, 7))
+    uses = Counter((moment.tzname(), moment.utcoffset()) for moment in moments)
+    return dict(sorted(uses, key=uses.__getitem__))
 
 
 def as_stored_times(column: pd.Series) -> pd.Series:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..._typing import Bools, Ints
+from ...errors import listed
 
 MISSING = frozenset(
     {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
@@ -109,11 +110,20 @@ class Values:
         position = int(np.append(among, False)[self.places].argmax())
         return self.texts[self.places[position]], position
 
-    def first(self, among: Bools) -> str:
-        """For a message: the first of these cells, and its row in the file."""
+    def first(self, among: Bools, more: int = 0) -> str:
+        """For a message: the first of these cells with its row in the file, and `more` others."""
         text, position = self.locate(among)
         label = self.column.index[position]
-        return f"{text!r} in data row {(label if isinstance(label, Integral) else position) + 1}"
+        row = (label if isinstance(label, Integral) else position) + 1
+        others = [self.texts[i] for i in np.flatnonzero(among)[1:]] if more else []
+        return f"{text!r} in data row {row}" + (f" (also {listed(others, more)})" if others else "")
+
+
+def split_readings(first: np.ndarray, second: np.ndarray) -> tuple[Any, Any, Any]:
+    """The cells that have only the first reading, only the second, and two that differ."""
+    has_first, has_second = pd.notna(first), pd.notna(second)
+    both = has_first & has_second
+    return has_first & ~both, has_second & ~both, both & (first != second)
 
 
 def _stored(cell: Any) -> Any:
