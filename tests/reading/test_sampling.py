@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -24,17 +25,42 @@ def path(tmp_path, monkeypatch):
 def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
-        (X, y), (again, _), (other, _) = (
-            read_labelled(path, "y", {}, seed=seed)[:2] for seed in (0, 0, 1)
+        (X, y, weight), (again, *_), (other, *_) = (
+            read_labelled(path, "y", {}, seed=seed) for seed in (0, 0, 1)
         )
     assert X.index.is_monotonic_increasing
     assert X["row"].tolist() == X.index.tolist() == y.index.tolist()
     assert y.index[y == "odd"].tolist() == [17_000, 29_999]
-    thirds = np.bincount(X.index[X.index > 1_000] // 10_000) / [9, 10, 10]
+    assert weight[y == "odd"].sum() / weight.sum() == pytest.approx(2 / ROWS, rel=0.01)
+    assert set(weight[y != "odd"]) == {1}
+    thirds = np.bincount(X.index // 10_000)
     assert thirds.max() < 1.15 * thirds.min()
     assert_frame_equal(X, again)
     assert not X.index.equals(other.index)
     assert len(read_table(path, target="y")) == ROWS
+
+
+def test_a_file_in_order_keeps_its_newest_rows(path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    with pytest.warns(ImpanelWarning, match="the newest [34],... of its 30,000 rows"):
+        X, _, _ = read_labelled(path, "y", {}, in_order=True)
+    assert X.index.tolist() == [17_000, *range(ROWS - len(X) + 1, ROWS)]
+
+
+def test_a_weight_column_is_lowered_for_a_rare_class_too(path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    path.write_text(pd.read_csv(path).assign(w=5).to_csv(index=False))
+    with pytest.warns(ImpanelWarning, match="The file is large"):
+        _, y, weight = read_labelled(path, "y", {}, "w")
+    assert weight.max() == 5
+    assert weight[y == "odd"].sum() / weight.sum() == pytest.approx(2 / ROWS, rel=0.01)
+
+
+def test_without_a_rare_class_a_sample_has_no_weights(path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    path.write_text(path.read_text().replace("odd", "no"))
+    with pytest.warns(ImpanelWarning, match="The file is large"):
+        assert read_labelled(path, "y", {})[2] is None
 
 
 @pytest.mark.filterwarnings("error")

@@ -38,6 +38,7 @@ CODES = Encoding(scale="none", impute=False, coarse=True, categories="codes")
 CROSSED = replace(CODES, crosses=True)
 RANKED_CROSSED = replace(RANKED, crosses=True)
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
+_SECONDS_TO_CROSS = 6e-6  # for a row and each of the members that share it; no clock can stop that
 
 
 # Round 0 is tried on every table. Later rounds are tried while their family earns it.
@@ -100,6 +101,8 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
             return _scheduled(wave, name, screened, UNSCALED, n)
         return _scheduled(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
 
+    most = 0.2 if size.wide else 0.8  # of the columns, for each tree
+    yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
     if size.crossable:
         crossed = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
         random = {"extra_trees": True, "num_leaves": 2 * leaves, "learning_rate": min(fast, 0.1)}
@@ -110,9 +113,7 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
             member = BoostedTrees(usual | crossed | changes, n_categorical)
             # Trees find the crosses of small categories themselves, so those can wait.
             wave = 0 if size.n_large_categories else 1
-            yield _scheduled(wave, name, member, CROSSED, size.most_encoded_rows)
-    most = 0.2 if size.wide else 0.8  # of the columns, for each tree
-    yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
+            yield _scheduled(wave, name, member, CROSSED, size.rows_within(_SECONDS_TO_CROSS))
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
     yield booster(
         1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
@@ -153,7 +154,8 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
     ):
         networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
         member = Screened(networks, size.screened_width) if size.wide else networks
-        yield _scheduled(wave, name, member, encoding, size.most_encoded_rows)
+        rows = size.rows_within(_SECONDS_TO_CROSS) if encoding.crosses else size.most_encoded_rows
+        yield _scheduled(wave, name, member, encoding, rows)
 
 
 def _kernel(size: ProblemSize) -> Iterator[Scheduled]:

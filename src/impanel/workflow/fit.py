@@ -128,7 +128,7 @@ def fit(
     )
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y, weights = read_labelled(table, target, reading, weight, seed)
+            X, y, weights = read_labelled(table, target, reading, weight, seed, in_order)
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)

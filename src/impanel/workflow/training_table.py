@@ -13,16 +13,21 @@ from .inputs import as_frame, columns_named, is_path, labels_in, read_options, w
 
 
 def read_labelled(
-    table: Any, target: Any, reading: dict[str, Any], weight: Any = None, seed: int = 0
+    table: Any,
+    target: Any,
+    reading: dict[str, Any],
+    weight: Any = None,
+    seed: int = 0,
+    in_order: bool = False,
 ) -> tuple[pd.DataFrame, pd.Series, Floats | None]:
     """Return the features, the labels and any weights, of the rows that have a label.
 
     The features and labels are indexed by position among the table's rows. `seed` draws the
-    sample, if a file is too large to train on.
+    sample, if a file is too large to train on. If its rows are `in_order`, the newest are kept.
     """
     options = read_options(reading, table)
     if is_path(table):
-        whole = read_training_table(table, target, options, seed)
+        whole = read_training_table(table, target, options, seed, in_order)
         X = whole.drop(columns=FILE_WEIGHT, errors="ignore")
         weight = target_column(X, weight) if isinstance(weight, str | int) else weight
         y = X.pop(target_column(X, target))

@@ -106,6 +106,7 @@ def read_training_table(
     target: str | int | None,
     options: ReadOptions,
     seed: int | None = None,
+    in_order: bool = False,
 ) -> pd.DataFrame:
     """As `read_table`. Given a `seed`, a file that is too large to train on is sampled.
 
@@ -123,7 +124,9 @@ def read_training_table(
         as_typed = {label or "", *forms, *(raw.declared_text if raw.marks.separator else ())}
         chunks = raw.chunks(as_typed, options.decimal or raw.marks.decimal or ".")
         chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
-        frame = joined(chunks if seed is None or label is None else sampled(chunks, label, seed))
+        if seed is not None and label is not None:
+            chunks = iter(sampled(chunks, label, seed, in_order))
+        frame = joined(chunks)
         if label is not None:
             frame = labelled_rows(frame, label, options.similar_labels)
         inference = Inference(
