@@ -9,7 +9,12 @@ from sklearn.datasets import make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier, StratifiedKFold, cross_validate
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    StratifiedKFold,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -201,10 +206,48 @@ def test_many_tables_are_ranked_and_one_is_tested_by_folds():
     methods = ["majority", "naive-bayes"]
     many = compare(methods, tables, cv=2, control="naive_bayes")
     assert many.test.p_value == friedman_holm(many.means()).p_value
-    assert many.verdict.endswith("naive-bayes is significantly better than majority.")
+    assert many.verdict.endswith("naive-bayes is significantly better than majority (p = 0.0078).")
     one = compare(methods, *mixed_table())
-    assert one.verdict.endswith("majority (the control) is significantly worse than naive-bayes.")
+    assert "majority (the control) is significantly worse than naive-bayes (p " in one.verdict
     assert "too few to test" in compare(methods, *numbers(), cv=0.3).verdict
+
+
+def test_weights_count_in_training_and_in_every_score():
+    (X, y), weight = numbers(), np.random.default_rng(0).integers(4, size=120)
+    train, test = np.arange(80), np.arange(80, 120)
+    table = pd.DataFrame(X).add_prefix("x").assign(w=weight)
+    methods = [GaussianNB(), SelectiveClassifier([GaussianNB()], All()), Spy()]
+    with pytest.warns(ImpanelWarning, match="Spy: It takes no weights"):
+        result = compare(methods, table, y, cv=[(train, test)], sample_weight="w")
+    peer = GaussianNB().fit(X[train], y[train], weight[train])
+    expected = metrics.log_loss(y[test], peer.predict_proba(X[test]), sample_weight=weight[test])
+    assert result.scores["log_loss"][:2].tolist() == pytest.approx([expected] * 2, rel=1e-4)
+    assert FITS[0].shape == (np.count_nonzero(weight[train]), 6)
+    assert "counted by its weight" in result.to_text()
+
+
+def test_the_cache_tells_weights_apart(tmp_path):
+    (X, y), weight = numbers(), np.linspace(1, 9, 120)
+    first, second = (
+        compare(["naive-bayes"], {"t": (X, y, one)}, cv=2, cache=tmp_path).means().iloc[0, 0]
+        for one in (weight, weight[::-1])
+    )
+    assert first != second
+
+
+@pytest.mark.parametrize("kind", ["groups", "order"])
+def test_another_librarys_inner_folds_respect_groups_and_time(kind):
+    values, y = np.arange(120) // 4, np.arange(120) % 2
+    search = GridSearchCV(Spy(), {"most_rows": [None]}, cv=2)
+    compare([make_pipeline(search)], values[:, None], y, cv=2, **{kind: values})
+    assert len(FITS) == len(TESTS) == 2 * (2 + 1)  # in each fold, two inner folds and a refit
+    for trained, tested in zip(FITS, TESTS, strict=True):
+        assert not np.isin(tested, trained).any()
+        assert kind == "groups" or tested.min() > trained.max()
+
+
+def test_stacking_runs_in_time_order():
+    assert compare(["stacking"], *numbers(), cv=2, order="rows").means().iloc[0, 0] > 0.6
 
 
 def test_a_frozen_part_is_pointed_out():

@@ -36,20 +36,20 @@ def test_two_methods():
     assert result.ranks.tolist() == pytest.approx([1.1, 1.9])
     assert result.statistic == pytest.approx((9 - 1) ** 2 / 10)
     assert result.comparisons.loc["b", "p_holm"] == pytest.approx(result.p_value)
-    assert result.verdict.endswith("a is significantly better than b.")
+    assert result.verdict.endswith("a is significantly better than b (p = 0.0114).")
 
 
 def test_lower_can_be_better():
     result = friedman_holm(pd.DataFrame({"a": [2] * 10, "b": [1] * 10}), "a", False)
     assert result.verdict.startswith("b has the best mean rank")
-    assert result.verdict.endswith("a (the control) is significantly worse than b.")
+    assert result.verdict.endswith("a (the control) is significantly worse than b (p = 0.0016).")
 
 
 def test_scores_that_all_tie_differ_nowhere():
     result = friedman_holm(pd.DataFrame(np.ones((4, 3)), columns=list("abc")), control="b")
     assert (result.statistic, result.p_value) == (0, 1)
     assert "a, b and c share" in result.verdict
-    assert "no significant difference between b and any other method" in result.verdict
+    assert "no significant difference between b and a (p = 1.0000) or c" in result.verdict
 
 
 @pytest.mark.parametrize(
@@ -69,19 +69,19 @@ def test_bad_scores_are_refused(scores, control, message):
 def test_the_corrected_t_test_by_hand():
     # Leads of 1, 2, 3, 2 and 2 points have mean 2 and variance 1/2; the factor is 1/5 + 1/4.
     scores = pd.DataFrame({"a": [0.81, 0.82, 0.83, 0.82, 0.82], "b": [0.8] * 5})
-    row = corrected_t_test(scores, "a", 1 / 4, "accuracy", True).comparisons.loc["b"]
+    row = corrected_t_test(scores, "a", 1 / 4, True).comparisons.loc["b"]
     t = 2 / np.sqrt(0.5 * 0.45)
     assert (row["statistic"], row["p_value"]) == pytest.approx((t, 2 * stats.t.sf(t, 4)))
 
 
 def test_without_overlap_it_is_the_paired_t_test():
     scores = pd.DataFrame(np.random.default_rng(0).random((10, 2)), columns=["a", "b"])
-    row = corrected_t_test(scores, "a", 0, "accuracy", True).comparisons.loc["b"]
+    row = corrected_t_test(scores, "a", 0, True).comparisons.loc["b"]
     assert row["p_value"] == pytest.approx(stats.ttest_rel(scores["a"], scores["b"]).pvalue)
 
 
 def test_equal_folds_are_no_significant_difference():
     scores = pd.DataFrame({"a": [0.7, 0.8, 0.9], "b": [0.7, 0.8, 0.9]})
-    result = corrected_t_test(scores, "a", 0.5, "accuracy", True)
+    result = corrected_t_test(scores, "a", 0.5, True)
     assert result.comparisons.loc["b", "p_holm"] == 1
     assert "no significant difference between a and b" in result.verdict

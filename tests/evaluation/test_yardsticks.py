@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from samples import mixed_table
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import cohen_kappa_score
 from sklearn.naive_bayes import GaussianNB
@@ -96,7 +97,7 @@ def test_wilcoxons_raw_p_is_scipys_whatever_else_is_compared():
     test = wilcoxon_holm(scores)
     expected = [stats.wilcoxon(scores[:, 0], other).pvalue for other in scores.T[1:]]
     np.testing.assert_allclose(test.comparisons["p_value"], expected)
-    assert "0 is significantly better than 1; there is no" in test.verdict
+    assert f"better than 1 (p = {2 * expected[0]:.4f}); there is no" in test.verdict
 
 
 def test_a_table_of_many_has_deviations_counts_and_both_tests():
@@ -109,9 +110,42 @@ def test_a_table_of_many_has_deviations_counts_and_both_tests():
         "naive-bayes wins/ties/loses - 3/0/0",
         "Wilcoxon-Holm p - 0.2500",
     ]
+    assert result.verdict.endswith(
+        "no significant difference between naive-bayes and majority (p = 0.2500). It takes at "
+        "least 6 tables for any difference to be significant."
+    )
     assert result.test.p_value == friedman_holm(result.means()).p_value
     assert json.loads(result.to_json())["wilcoxon"][0]["wins"] == 3
     assert compare("naive-bayes,majority", X, Y, cv=2).wilcoxon is None
+
+
+def test_the_yardsticks_take_the_pool_of_the_selector_beside_them():
+    def over_stumps(selector):
+        stumps = BaggingClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=5)
+        return SelectiveClassifier(stumps, selector, cv=0.4)
+
+    result = compare([over_stumps(KnoraU()), "single-best", over_stumps(SingleBest())], X, Y, cv=2)
+    means = result.means("log_loss").iloc[0]
+    assert means["single-best"] == means["SingleBest"]
+    assert [row[-1].text for row in result._sheet().rows] == ["5 bagged trees"] * 3
+    assert "pools differ" not in result.verdict
+
+
+def test_different_pools_are_named_in_the_verdict_even_if_they_look_alike():
+    methods = {
+        name: SelectiveClassifier(always(*codes), All(), cv=2)
+        for name, codes in {"a": (0, 1), "b": (0, 1), "c": (1, 0)}.items()
+    }
+    result = compare(methods | {"majority": "majority"}, TABLES, cv=2)
+    first, second = "2 DummyClassifier, no. 1", "2 DummyClassifier, no. 2"
+    assert result.to_dict()["pools"] == {"a": first, "b": first, "c": second}
+    assert f"one between their pools: {first} for a and b; {second} for c." in result.verdict
+
+
+def test_the_fastest_in_the_verdict_is_the_fastest_in_the_table():
+    result = compare("naive-bayes,majority", X, Y, cv=3, metric="fit_seconds")
+    result.scores["fit_seconds"] = [9, 2, 1, 2, 1, 2]  # the first fit also loads a library
+    assert result.verdict.startswith("naive-bayes has the best fit seconds (1.000).")
 
 
 def test_kappa_is_cohens():

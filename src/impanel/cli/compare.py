@@ -9,7 +9,7 @@ from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
 from ..workflow.cluster import on_cluster
 from .console import progress_bars
-from .options import Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time
+from .options import Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
 from .reading import ReadingFlags, with_reading_flags
 from .results import show_result
 
@@ -66,6 +66,7 @@ def compare(
         str | None,
         _text_flag("--order", "COL", "Test on later rows, by this column or by 'rows'."),
     ] = None,
+    weight: Weight = None,
     independent: Independent = False,
     time: Time = None,
     cache: Annotated[
@@ -99,7 +100,7 @@ def compare(
         result = compare_files(
             methods,
             files,
-            lambda file: read_labelled(file, target, vars(reading), seed=seed)[:2],
+            lambda file: read_labelled(file, target, vars(reading), weight, seed, order == "rows"),
             cv=folds,
             repeats=repeats,
             groups=groups,

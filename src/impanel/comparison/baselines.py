@@ -10,6 +10,7 @@ from ..errors import InputError, did_you_mean
 from ..methods import METHODS, _built, make_method, method_name, over_trees
 
 ORACLE = "oracle"
+OF_A_POOL = ("single-best", "all")  # the yardsticks of selectors, which share their pool
 
 
 def _of_seven(selector: str) -> Any:

@@ -23,7 +23,7 @@ from ..reports.formats import MEASURES
 from ..tables.dataset import Dataset
 from ..tables.schema import as_table
 from .comparison import Comparison
-from .methods import methods_of
+from .methods import methods_of, pool_names
 from .protocol import Protocol, prepare
 from .running import Place, run_all
 from .scoring import Result
@@ -38,6 +38,7 @@ def compare(
     repeats: int = 1,
     groups: Any = None,
     order: Any = None,
+    sample_weight: Any = None,
     independent: bool = False,
     screen: bool = False,
     metric: str = "accuracy",
@@ -58,7 +59,7 @@ def compare(
         the table as given, and other libraries' bare classifiers get encoded numbers.
         "module:name" imports a method of your own, and "oracle" adds each pool's ceiling.
     X, y : a table and its labels
-        For many tables, `X` is a dict of `(X, y)` pairs by name.
+        For many tables, `X` is a dict of `(X, y)` or `(X, y, sample_weight)` by name.
     cv : int, float or splitter, default=5
         A number of stratified folds, a share of the rows to hold out, or any splitter.
     repeats : int, default=1
@@ -69,6 +70,9 @@ def compare(
     order : str or array, default=None
         A column of dates or numbers, a value per row, or "rows" for the rows' own order. Each
         fold is then tested on later rows than it trains on.
+    sample_weight : str or array, default=None
+        A column, which is then no feature, or a value per row: how much each row counts, in every
+        score and in the training of every method that takes weights.
     independent : bool, default=False
         Whether to take the rows as independent. Otherwise groups and an order in time are looked
         for, as `AutoClassifier` does, unless `cv` is a splitter or `order` is given.
@@ -109,12 +113,12 @@ def compare(
     if control not in rivals:
         control = rivals[0] if control is None else method_name(control, rivals)
 
-    tables = _named_tables(X, y)
+    tables = _named_tables(X, y, sample_weight)
     datasets, positives = {}, {}
     splits: dict[Place, Split] = {}
-    for table, (features, labels) in tables.items():
+    for table, (features, labels, weight) in tables.items():
         with _naming(table if len(tables) > 1 else None):
-            datasets[table], folds = prepare(features, labels, protocol)
+            datasets[table], folds = prepare(features, labels, weight, protocol)
             positives[table] = find_class(datasets[table].class_names, positive)
         splits |= {(table, *place): split for place, split in folds.items()}
 
@@ -136,17 +140,19 @@ def compare(
         _positive=None if positive is None else str(positive),
         _tables={table: _about(data, tables[table][0]) for table, data in datasets.items()},
         _answers=_first_repeat(results, rivals) if len(tables) == 1 else {},
+        _pools=pool_names(methods),
         _oracles=tuple(method.name for method in methods if method.is_oracle),
     )
 
 
-def _named_tables(X: Any, y: Any) -> dict[str, Any]:
+def _named_tables(X: Any, y: Any, weight: Any) -> dict[str, Any]:
+    """Each table's features, labels and weights."""
     if not isinstance(X, Mapping):
-        return {"table": (X, y)}
-    is_pair = [isinstance(pair, tuple | list) and len(pair) == 2 for pair in X.values()]
+        return {"table": (X, y, weight)}
+    is_pair = [isinstance(pair, tuple | list) and len(pair) in (2, 3) for pair in X.values()]
     if y is not None or not X or not all(is_pair):
         raise InputError("Give many tables as a dict of (X, y) pairs by name, and no separate y.")
-    return {str(name): pair for name, pair in X.items()}
+    return {str(name): (*pair, weight)[:3] for name, pair in X.items()}
 
 
 @contextmanager
@@ -204,6 +210,7 @@ def _about(data: Dataset, X: TableLike) -> dict[str, Any]:
     return {
         "rows": len(data),
         "classes": data.class_names,
+        "is_weighted": data.weight is not None,
         "missing_cells": data.table.n_missing + int(ignored.isna().to_numpy().sum()),
         "columns": dict(zip(schema.names, schema.kinds, strict=True)),
     }

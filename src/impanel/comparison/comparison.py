@@ -43,6 +43,7 @@ class Comparison(Results, Result):
             "folds": self._protocol,
             "test": test,
             "wilcoxon": wilcoxon,
+            "pools": self._pools,
             "oracles": list(self._oracles),
             "summary": formats.records(self.summary()),
             "scores": formats.records(self.scores),

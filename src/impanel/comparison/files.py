@@ -19,12 +19,16 @@ def compare_files(
     order: str | None,
     **settings: Any,
 ) -> Comparison:
-    """`read` gives a file's features and labels."""
+    """`read` gives a file's features, its labels and any weights."""
     tables = {}
     for name, file in _named(files).items():
-        X, y = read(file)
+        X, y, weight = read(file)
         splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
-        tables[name] = X.rename(columns={found: typed for typed, found in splitting.items()}), y
+        tables[name] = (
+            X.rename(columns={found: typed for typed, found in splitting.items()}),
+            y,
+            weight,
+        )
     result = compare(methods, tables, groups=groups, order=order, screen=True, **settings)
     if result.scores["error"].notna().all():
         raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
@@ -13,9 +13,9 @@ from ..ensembles.base import TableClassifier
 from ..ensembles.selective import SelectiveClassifier
 from ..errors import InputError, listed, note
 from ..members.fitting import fresh_copy
-from ..pool.candidates import distinct_names, kind_name
+from ..pool.candidates import candidates_of, distinct_names, kind_name, numbered
 from ..selection import All
-from .baselines import ORACLE, make_named
+from .baselines import OF_A_POOL, ORACLE, make_named
 from .cache import fingerprint
 
 
@@ -24,6 +24,7 @@ class Method:
     name: str
     estimator: Estimator
     is_oracle: bool = False  # answers with a member that is right, wherever one is
+    is_yardstick: bool = False  # takes the pool of the selectors that it is compared with
 
     @property
     def selects_from_pool(self) -> bool:
@@ -38,7 +39,8 @@ def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Metho
     rivals = [(name, method) for name, method in pairs if not _is_oracle(method)]
     if not rivals:
         raise InputError("The oracle is a ceiling for other methods. Name one, such as greedy.")
-    seeded = [Method(e.name, _seeded(e.estimator, seed)) for e in named(rivals, **settings)]
+    seeded = [replace(e, estimator=_seeded(e.estimator, seed)) for e in named(rivals, **settings)]
+    _give_yardsticks_a_pool(seeded)
     if frozen := [method.name for method in seeded if _holds_frozen(method.estimator)]:
         note(
             f"Frozen parts of {listed(frozen)} are not trained again in each fold. Their scores "
@@ -46,6 +48,41 @@ def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Metho
         )
     wanted = [name or ORACLE for name, method in pairs if _is_oracle(method)]
     return seeded + (_oracles(str(wanted[0]), seeded) if wanted else [])
+
+
+def _give_yardsticks_a_pool(methods: list[Method]) -> None:
+    """That of the first selector, unless one selects from the pool that they have already."""
+    selectors = [m.estimator for m in methods if m.selects_from_pool and not m.is_yardstick]
+    for yardstick in (method.estimator for method in methods if method.is_yardstick):
+        if selectors and _pool_key(yardstick) not in map(_pool_key, selectors):
+            first = selectors[0]
+            yardstick.set_params(pool=first.pool, cv=first.cv, random_state=first.random_state)
+
+
+def _pool_key(model: Estimator) -> Any:
+    """Equal for equal members that are judged alike."""
+    return fingerprint((model.pool, model.cv)) or (id(model.pool), id(model.cv))
+
+
+def pool_names(methods: list[Method]) -> dict[str, str]:
+    """For each method that selects from a pool, a few words that tell it from the other pools."""
+    models = {m.name: m.estimator for m in methods if isinstance(m.estimator, SelectiveClassifier)}
+    keys = {name: _pool_key(model) for name, model in models.items()}
+    texts = {keys[name]: _pool_text(model.pool) for name, model in models.items()}
+    distinct = dict(zip(texts, numbered(list(texts.values()), "{}, no. {}"), strict=True))
+    return {name: distinct[key] for name, key in keys.items()}
+
+
+def _pool_text(pool: Any) -> str:
+    if pool is None:
+        return "7 usual classifiers"
+    try:
+        kinds = [kind_name(candidate.estimator) for candidate in candidates_of(pool, 0)]
+    except InputError:  # a frozen ensemble, or no pool at all, which its fit will report
+        return kind_name(pool)
+    kind = kinds[0] if len(set(kinds)) == 1 else "classifiers"
+    kind = "trees" if kind == "DecisionTreeClassifier" else kind
+    return f"{len(kinds)} {'' if isinstance(pool, list | tuple) else 'bagged '}{kind}"
 
 
 def _is_oracle(method: Any) -> bool:
@@ -70,8 +107,9 @@ def _oracles(name: str, methods: list[Method]) -> list[Method]:
 
 def named(methods: Any, **settings: Any) -> list[Method]:
     """Each method with its name. Those given by name get whichever of `settings` they have."""
-    names, estimators = [], []
+    names, estimators, are_yardsticks = [], [], []
     for name, method in _pairs(methods):
+        own_name = None
         if isinstance(method, str):
             own_name, method = make_named(method, **settings)
             name = own_name if name is None else name
@@ -82,10 +120,12 @@ def named(methods: Any, **settings: Any) -> list[Method]:
             )
         names.append(name)
         estimators.append(method)
-    kinds = map(_name_for, estimators)
-    return list(
-        map(Method, distinct_names(list(zip(names, kinds, strict=True)), "method"), estimators)
-    )
+        are_yardsticks.append(own_name in OF_A_POOL)
+    names = distinct_names(list(zip(names, map(_name_for, estimators), strict=True)), "method")
+    return [
+        Method(name, estimator, is_yardstick=is_yardstick)
+        for name, estimator, is_yardstick in zip(names, estimators, are_yardsticks, strict=True)
+    ]
 
 
 def _is_classifier(method: Any) -> bool:

@@ -12,7 +12,7 @@ from ..estimation.verdict import on_giveaways
 from ..folds import Dependence, Split, forward_splits
 from ..tables.checks.keys import groups_of
 from ..tables.dataset import Dataset
-from ..tables.dependence import dependence_in, with_copies_together
+from ..tables.dependence import dependence_in, per_row, with_copies_together
 from ..tables.schema import as_table
 from ..tables.screening import Roles, screened
 
@@ -57,11 +57,13 @@ class Protocol:
 
 
 def prepare(
-    X: TableLike, y: Any, protocol: Protocol
+    X: TableLike, y: Any, weight: Any, protocol: Protocol
 ) -> tuple[Dataset, dict[tuple[int, int], Split]]:
     """The checked table, and its training and test rows by repeat and fold."""
     X, dependence = dependence_in(as_table(X), protocol.groups, protocol.order)
-    data = _screened(Dataset.of(X, y, None, dependence), protocol)
+    if isinstance(weight, str):
+        weight, X = per_row(X, weight, "sample_weight"), X.drop(columns=weight)
+    data = _screened(Dataset.of(X, y, weight, dependence), protocol)
     if (times := data.dependence.times) is None:
         seeds = np.random.default_rng(protocol.seed).integers(2**31, size=protocol.repeats)
         repeats = [data.splits(protocol.cv, seed) for seed in seeds.tolist()]
@@ -74,6 +76,9 @@ def prepare(
         for repeat, folds in enumerate(repeats, 1)
         for fold, split in enumerate(folds, 1)
     }
+    if (weight := data.weight) is not None:  # a row of no weight is in no fold
+        counted = {at: [rows[weight[rows] > 0] for rows in split] for at, split in splits.items()}
+        splits = {at: (train, test) for at, (train, test) in counted.items() if len(test)}
     if not splits or any(np.isin(test, train).any() for train, test in splits.values()):
         raise InputError("cv must give test rows, and none that is also a training row.")
     return data, splits

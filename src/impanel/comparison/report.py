@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ..estimation.verdict import p_text
-from ..reports.formats import Cell, Sheet, tables_by_method
+from ..reports.formats import Cell, Sheet, cell_text, tables_by_method
 from ..reports.plots.curves import MOST_CURVES, curve_pictures
 from ..reports.sections import (
     Page,
@@ -71,7 +70,7 @@ def _over_tables(result: Results) -> list[Section]:
     if result.test is not None:
         caption = (
             "Rank 1 is the best. A bar joins methods that Nemenyi's test of all pairs cannot tell "
-            "apart; that test is stricter than the verdict's."
+            "apart. The verdict rests on Wilcoxon's test, which also counts the size of each gap."
         )
         height = 1.2 + 0.3 * result._paired.shape[1]
         ranks = Picture("Critical difference", caption, result.plot, height)
@@ -89,18 +88,15 @@ def _over_tables(result: Results) -> list[Section]:
 
 
 def _test(result: Results) -> list[Section]:
-    if (test := result.test) is None:
+    """The test that the verdict rests on."""
+    if (test := result.wilcoxon or result.test) is None:
         return []
-    if test.p_value is None:
-        symbol, text = "t", "The corrected resampled t-test, which allows for folds that overlap"
-    else:
-        symbol = "z"
-        text = (
-            f"Friedman's χ² is {test.statistic:.2f} ({p_text(test.p_value)}). Then a test of ranks"
-        )
+    symbol, text = "t", "The corrected resampled t-test, which allows for folds that overlap"
+    if result._many_tables:
+        symbol, text = "sum of signed ranks", "Wilcoxon's signed-rank test over the tables"
     rows = [
-        [name, f"{statistic:.2f}", f"{p:.4f}", f"{p_holm:.4f}", "yes" if significant else "no"]
-        for name, statistic, p, p_holm, significant in test.comparisons.itertuples()
+        [name, f"{statistic:.2f}", cell_text(p), cell_text(p_holm), "yes" if significant else "no"]
+        for name, statistic, p, p_holm, significant, *_ in test.comparisons.itertuples()
     ]
     sheet = Sheet(
         ["method", symbol, "p", "Holm's p", "significant"], [[*map(Cell, r)] for r in rows]

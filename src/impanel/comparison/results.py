@@ -14,10 +14,10 @@ from ..reports import formats
 from ..reports.formats import MEASURES, TIMES, Cell, cell_text
 from .significance import (
     Significance,
-    best_mean,
     corrected_t_test,
     friedman_holm,
     in_words,
+    leaders,
     wilcoxon_holm,
 )
 
@@ -33,6 +33,7 @@ class Results:
     _positive: str | None = None
     _tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     _answers: dict[str, Predictions] = field(default_factory=dict)  # on one table, its first repeat
+    _pools: dict[str, str] = field(default_factory=dict)  # by method, if it selects from one
     _oracles: tuple[str, ...] = ()  # which see the labels, and so are in no test
 
     def summary(self) -> pd.DataFrame:
@@ -66,13 +67,14 @@ class Results:
         if self._many_tables:  # equal means of different folds differ by rounding
             return friedman_holm(paired.round(12), control, self._higher_is_better)
         ratio = self.scores["test_rows"].sum() / self.scores["train_rows"].sum()
-        return corrected_t_test(paired, control, ratio, self._title, self._higher_is_better)
+        return corrected_t_test(paired, control, ratio, self._higher_is_better)
 
     @cached_property
     def wilcoxon(self) -> Significance | None:
         """Over many tables, Wilcoxon's test against the control, with wins, ties and losses.
 
-        None on one table, whose folds overlap and so are no independent evidence.
+        The verdict rests on it, since a pair's p does not depend on the other methods, and is
+        exact for few tables. None on one table, whose folds are no independent evidence.
         """
         if self.test is None or not self._many_tables:
             return None
@@ -84,16 +86,13 @@ class Results:
         paired = self._paired
         if paired.empty:
             return f"No method has {self._title} scores to compare."
-        if self.test is not None:
-            verdict = (f"By {self._title}, " if self._many_tables else "") + self.test.verdict
-        elif paired.shape[1] == 1:
-            verdict = (
-                f"The mean {self._title} of {paired.columns[0]} is {paired.mean().iloc[0]:.4f}."
-            )
-        else:
-            best = best_mean(paired, self._title, self._higher_is_better)
+        verdict = self._lead
+        if (test := self.wilcoxon or self.test) is not None:
+            verdict += f" {test.verdict}"
+        elif paired.shape[1] > 1:
             one = "table" if self._many_tables else "split"
-            verdict = f"{best} One {one} is too few to test the differences."
+            verdict += f" One {one} is too few to test the differences."
+        verdict += self._on_pools
         ceilings = self.means()[list(self._oracles)].mean(skipna=False).dropna()
         if self.metric not in TIMES:
             for name, score in ceilings.items():
@@ -129,6 +128,35 @@ class Results:
         return f"{formats.as_text(self._sheet(metrics))}\n\n{self.verdict}"
 
     @property
+    def _lead(self) -> str:
+        """Who is best, by the same numbers that the table shows."""
+        if self.test is not None and (ranks := self.test.ranks) is not None:
+            return (
+                f"By {self._title}, {leaders(-ranks)} the best mean rank over "
+                f"{len(self._paired)} tables ({ranks.min():.2f})."
+            )
+        digits = formats.digits_of(self.metric)
+        scores = self.means()[self._paired.columns].mean().round(digits)
+        merits = scores if self._higher_is_better else -scores
+        best = cell_text(scores[merits.idxmax()], digits)
+        if len(scores) == 1:
+            return f"The {self._title} of {scores.index[0]} is {best}."
+        return f"{leaders(merits)} the best {self._title} ({best})."
+
+    @property
+    def _on_pools(self) -> str:
+        pools = pd.Series(self._pools, dtype=object).filter(self._paired.columns)
+        if pools.nunique() < 2:
+            return ""
+        uses = (
+            f"{pool} for {in_words(own.index)}" for pool, own in pools.groupby(pools, sort=False)
+        )
+        return (
+            " The pools differ, so a gap between selectors may be one between their pools: "
+            f"{'; '.join(uses)}."
+        )
+
+    @property
     def _many_tables(self) -> bool:
         return self.scores["table"].nunique() > 1
 
@@ -155,12 +183,14 @@ class Results:
     def _caption(self) -> str:
         of = "means over the classes" if self._positive is None else f"of {self._positive!r}"
         classes = f" Precision, recall, F1 and AUC are {of}."
+        is_weighted = any(table["is_weighted"] for table in self._tables.values())
+        protocol = self._protocol + ", with each row counted by its weight" * is_weighted
         if not self._many_tables:
-            return f"Mean scores under {self._protocol}.{classes}"
+            return f"Mean scores under {protocol}.{classes}"
         per_class = MEASURES[self.metric].per_class
         has_spread = self.summary()["std"].notna().any()
         spread = " ± is the standard deviation over the folds." if has_spread else ""
-        return f"Mean {self._title} under {self._protocol}.{spread}{classes if per_class else ''}"
+        return f"Mean {self._title} under {protocol}.{spread}{classes if per_class else ''}"
 
     @cached_property
     def _paired(self) -> pd.DataFrame:
@@ -175,10 +205,13 @@ class Results:
 
     def _sheet(self, metrics: Any = MEASURES) -> formats.Sheet:
         """Methods by `metrics` for one table; for many, tables by methods."""
-        summary = self.summary()
+        summary, oracles = self.summary(), self._oracles
+        pools = {method: Cell(pool) for method, pool in self._pools.items()}
         if not self._many_tables:
-            return formats.methods_by_metric(summary, self.metric, metrics, self._oracles)
-        footer, oracles = self._footer(), self._oracles
+            sheet = formats.methods_by_metric(summary, self.metric, metrics, oracles)
+            rows = [[*row, pools.get(row[0].text, Cell("-"))] for row in sheet.rows]
+            return formats.Sheet([*sheet.headings, "pool"], rows) if pools else sheet
+        footer = ({"pool": pools} if pools else {}) | self._footer()
         return formats.tables_by_method(summary, self.metric, footer, oracles, with_spread=True)
 
     def _footer(self) -> dict[str, dict[str, Cell]]:

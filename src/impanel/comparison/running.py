@@ -68,4 +68,4 @@ def _table_key(data: Dataset) -> str:
     table = data.table
     schema, types = table.schema, list(map(str, getattr(table.source, "dtypes", [])))
     columns = repr((schema.names, schema.kinds, schema.categories, types, data.classes.tolist()))
-    return joblib.hash((columns, table.matrix, data.y, data.dependence.groups))
+    return joblib.hash((columns, table.matrix, data.y, data.weight, vars(data.dependence)))

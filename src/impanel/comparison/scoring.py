@@ -2,21 +2,24 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from numbers import Integral
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from .._typing import Estimator, Floats, Ints, TableLike
 from ..encoding.encoder import Encoder
 from ..ensembles.base import TableClassifier
-from ..errors import ImpanelWarning
+from ..errors import ImpanelWarning, note
 from ..folds import Split
 from ..members.base import per_class
-from ..members.fitting import encoding_for
+from ..members.fitting import encoding_for, weight_keyword
 from ..metrics.predictions import Predictions
 from ..pool.pool import Pool
 from ..pool.training import describe_error
@@ -24,6 +27,8 @@ from ..tables.dataset import Dataset
 from ..tables.dependence import with_copies_together
 from ..votes import Votes
 from .methods import Method
+
+_USUAL_FOLDS = 5  # what scikit-learn takes `cv=None` for
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,8 @@ class _FoldScorer:
             labels = self._labels
             if type(model).__module__.startswith("xgboost."):  # takes only the labels 0, 1, 2...
                 known, labels = np.unique(self._training.y, return_inverse=True)
-            model.fit(X, labels, **self._groups_for(model))
+            self._set_inner_splits(model)
+            model.fit(X, labels, **self._groups_for(model), **self._weights_for(model))
             fit_seconds = perf_counter() - start
         start = perf_counter()
         X_test = X_test if encoder is None else encoder.transform(X_test)
@@ -105,6 +111,30 @@ class _FoldScorer:
             return {}
         return {"groups": groups} if groups.min() < groups.max() else {}
 
+    def _weights_for(self, model: Estimator) -> dict[str, Any]:
+        if (weight := self._training.weight) is None:
+            return {}
+        if (keyword := weight_keyword(model)) is None:
+            note("It takes no weights, so it trains on unweighted rows. Its scores are weighted.")
+            return {}
+        # Other libraries' penalties and smallest leaves suit weights of about 1.
+        return {keyword: weight if isinstance(model, TableClassifier) else weight / weight.mean()}
+
+    def _set_inner_splits(self, model: Estimator) -> None:
+        """Where another library's `cv` is a number of folds, make them respect groups and time."""
+        dependence, y = self._training.dependence, self._training.y
+        if dependence.is_independent or isinstance(model, TableClassifier):
+            return
+        if type(model) is Pipeline:  # a subclass may resample the rows
+            for _, step in model.steps:
+                self._set_inner_splits(step)
+        elif hasattr(model, "cv") and isinstance(n_folds := model.cv or _USUAL_FOLDS, Integral):
+            # These need an answer for every row, so in time they get whole stretches.
+            is_whole = isinstance(model, StackingClassifier) or vars(model).get("ensemble") is False
+            splits = (dependence.blocks if is_whole else dependence.folds)(y, n_folds, self._seed)
+            if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
+                model.set_params(cv=splits)
+
     def _select(self, model: Estimator) -> float:
         """Fit on the batch's pool, and return the seconds that the model would take alone."""
         model._check_settings()
@@ -139,7 +169,12 @@ class _FoldScorer:
             support = self._widened(support, columns, 0.0 if is_proba else support.min() - 1)
         predicted = support.argmax(axis=1) if labels is None else codes(labels)
         return Predictions(
-            self._testing.y, support, None, self._data.class_names, predicted, is_proba
+            self._testing.y,
+            support,
+            self._testing.weight,
+            self._data.class_names,
+            predicted,
+            is_proba,
         )
 
     def _widened(self, support: Floats, columns: Ints, least: float) -> Floats:

@@ -11,6 +11,7 @@ from .._typing import Floats
 from ..errors import InputError, did_you_mean, listed
 from ..estimation.verdict import LEVEL, p_text
 
+_P_DIGITS = 4  # as in the tables of scores
 _FEW_TABLES = 8  # below this, the normal and chi-squared approximations are poor
 
 
@@ -73,10 +74,11 @@ def friedman_holm(scores: Any, control: Any = None, higher_is_better: bool = Tru
     z = (mean_ranks.drop(control) - mean_ranks[control]) / rank_error(n, k)
     comparisons = _comparisons(z, 2 * stats.norm.sf(z.abs()))
     comparisons["significant"] &= p_value < LEVEL
+    both_tests = comparisons.assign(p_holm=np.maximum(comparisons["p_holm"], p_value))
     verdict = (
-        f"{_leaders(-mean_ranks)} the best mean rank over {n} tables "
-        f"({mean_ranks.min():.2f}; Friedman's {p_text(p_value)}). "
-        + _findings(control, comparisons, -mean_ranks)
+        f"{leaders(-mean_ranks)} the best mean rank over {n} tables "
+        f"({mean_ranks.min():.2f}; Friedman's {p_text(p_value, _P_DIGITS)}). "
+        + _findings(control, both_tests, -mean_ranks)
     )
     if n < _FEW_TABLES:
         verdict += " With so few tables, p is only approximate."
@@ -108,14 +110,17 @@ def wilcoxon_holm(scores: Any, control: Any = None, higher_is_better: bool = Tru
     comparisons = _comparisons(signed, np.array(p_values)).assign(
         wins=(leads > 0).sum(), ties=(leads == 0).sum(), losses=(leads < 0).sum()
     )
-    findings = _findings(control, comparisons, pd.Series({control: 0.0}))
-    return Significance(
-        control, comparisons, f"Wilcoxon's test over {len(table)} tables: {findings}"
-    )
+    merits = -table.rank(axis=1, ascending=not higher_is_better).mean()
+    findings = _findings(control, comparisons, merits)
+    verdict = f"Wilcoxon's test over {len(table)} tables: {findings}"
+    # Winning on each of n tables has a p of 2 / 2**n, which Holm's correction then multiplies.
+    if len(table) < (fewest := int(np.log2(2 * len(comparisons) / LEVEL)) + 1):
+        verdict += f" It takes at least {fewest} tables for any difference to be significant."
+    return Significance(control, comparisons, verdict)
 
 
 def corrected_t_test(
-    scores: pd.DataFrame, control: Any, test_to_train: float, title: str, higher_is_better: bool
+    scores: pd.DataFrame, control: Any, test_to_train: float, higher_is_better: bool
 ) -> Significance:
     """Nadeau and Bengio's paired test over folds, whose training rows overlap, then Holm's."""
     sign = 1 if higher_is_better else -1
@@ -123,14 +128,7 @@ def corrected_t_test(
     error = np.sqrt((1 / len(scores) + test_to_train) * leads.var())
     t = (leads.mean() / error).where(leads.mean().abs() > 1e-12, 0.0)
     comparisons = _comparisons(t, 2 * stats.t.sf(t.abs(), len(scores) - 1))
-    findings = _findings(control, comparisons, sign * scores.mean())
-    verdict = f"{best_mean(scores, title, higher_is_better)} {findings}"
-    return Significance(control, comparisons, verdict)
-
-
-def best_mean(scores: pd.DataFrame, title: str, higher_is_better: bool) -> str:
-    merits = scores.mean() if higher_is_better else -scores.mean()
-    return f"{_leaders(merits)} the best {title} ({scores.mean()[merits.idxmax()]:.4f})."
+    return Significance(control, comparisons, _findings(control, comparisons, sign * scores.mean()))
 
 
 def holm(p_values: Floats) -> Floats:
@@ -181,7 +179,8 @@ def _comparisons(statistic: pd.Series, p_values: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns | {"significant": adjusted < LEVEL}).rename_axis("method")
 
 
-def _leaders(merits: pd.Series) -> str:
+def leaders(merits: pd.Series) -> str:
+    """Such as "a has", or "a and b share"."""
     best = merits.index[merits >= merits.max() - 1e-12]
     return f"{in_words(best)} {'has' if len(best) == 1 else 'share'}"
 
@@ -190,19 +189,22 @@ def _findings(control: Any, comparisons: pd.DataFrame, merits: pd.Series) -> str
     if merits[control] < merits.max() - 1e-12:  # or the change of subject would puzzle
         control = f"{control} (the control)"
     significant, ahead = comparisons["significant"], comparisons["statistic"] > 0
+
+    def with_p(chosen: pd.Series, last: str = "and") -> str:
+        p_values = comparisons["p_holm"][chosen]
+        return in_words((f"{name} ({p_text(p, _P_DIGITS)})" for name, p in p_values.items()), last)
+
     found = [
-        f"significantly {word} than {in_words(comparisons.index[chosen])}"
+        f"significantly {word} than {with_p(chosen)}"
         for word, chosen in (("better", significant & ahead), ("worse", significant & ~ahead))
         if chosen.any()
     ]
-    alike = comparisons.index[~significant]
+    if significant.all():
+        return f"{control} is {', and '.join(found)}."
+    alike = with_p(~significant, "or")
     if not found:
-        others = alike[0] if len(alike) == 1 else "any other method"
-        return f"There is no significant difference between {control} and {others}."
-    rest = (
-        f"; there is no significant difference from {in_words(alike, 'or')}" if len(alike) else ""
-    )
-    return f"{control} is {', and '.join(found)}{rest}."
+        return f"There is no significant difference between {control} and {alike}."
+    return f"{control} is {', and '.join(found)}; there is no significant difference from {alike}."
 
 
 def in_words(names: Any, last: str = "and") -> str:

@@ -62,20 +62,20 @@ def encoding_for(estimator: Estimator) -> Encoding | None:
 
 
 def takes_weights(estimator: Estimator) -> bool:
-    return _weight_keyword(estimator) is not None
+    return weight_keyword(estimator) is not None
 
 
-def _weight_keyword(estimator: Estimator) -> str | None:
+def weight_keyword(estimator: Estimator) -> str | None:
     """What `fit` calls the weights. The signatures of estimators that pass them on don't tell."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        keyword = _weight_keyword(last)
+        keyword = weight_keyword(last)
         return keyword and f"{name}__{keyword}"
     if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
-        return _weight_keyword(estimator.estimator)
+        return weight_keyword(estimator.estimator)
     if isinstance(estimator, VotingClassifier | StackingClassifier):
         parts = [*dict(estimator.estimators).values(), getattr(estimator, "final_estimator", None)]
-        keywords = {_weight_keyword(part) for part in parts if part not in (None, "drop")}
+        keywords = {weight_keyword(part) for part in parts if part not in (None, "drop")}
         return "sample_weight" if keywords == {"sample_weight"} else None
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
@@ -157,7 +157,7 @@ def _fit(estimator: Estimator, rows: Rows, seed: int, calibrate: bool) -> Member
         estimator.set_params(gamma=resolved_gamma(estimator.gamma, X))
     if library_of(estimator) == "xgboost":  # takes no other labels than 0, 1, 2 and so on
         y = np.unique(y, return_inverse=True)[1]
-    keyword = None if weight is None else _weight_keyword(estimator)
+    keyword = None if weight is None else weight_keyword(estimator)
     estimator.fit(X, y, **({keyword: weight} if keyword else {}))
     member = to_member(estimator, X, y)
     if calibrate and isinstance(member, Softmax) and not hasattr(estimator, "predict_proba"):

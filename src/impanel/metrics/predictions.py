@@ -65,7 +65,9 @@ class Predictions:
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("y", "support", "predicted")
         )
-        return replace(parts[0], y=y, support=support, decided=decided)
+        is_weighted = parts[0].weight is not None
+        weight = np.concatenate([part.row_weights for part in parts]) if is_weighted else None
+        return replace(parts[0], y=y, support=support, weight=weight, decided=decided)
 
     def take(self, rows: Any) -> Self:
         weight, decided = (None if a is None else a[rows] for a in (self.weight, self.decided))

@@ -66,6 +66,10 @@ def cell_text(cell: Any, digits: int = 4) -> str:
     return f"{cell:,}" if type(cell) is int else str(cell)
 
 
+def digits_of(metric: str) -> int:
+    return 3 if metric in TIMES else 4
+
+
 def methods_by_metric(
     summary: pd.DataFrame, metric: str, metrics: Iterable[str], ceilings: Collection[str] = ()
 ) -> Sheet:
@@ -98,7 +102,7 @@ def tables_by_method(
 def _score_cells(
     part: pd.DataFrame, metric: str, with_spread: bool, ceilings: Collection[str]
 ) -> list[Cell]:
-    digits = 3 if metric in TIMES else 4
+    digits = digits_of(metric)
     scores, competes = part[metric].round(digits), ~part["method"].isin(ceilings)
     best = scores[competes].max() if MEASURES[metric].higher_is_better else scores[competes].min()
     marks = competes & (scores == best) & (competes.sum() > 1)

@@ -29,7 +29,8 @@ def dependence_in(X: TableLike, groups: Any, order: Any) -> tuple[TableLike, Dep
     return X.drop(columns=groups) if isinstance(groups, str) else X, Dependence(codes, times)
 
 
-def _per_row(X: TableLike, given: Any, role: str) -> pd.Series:
+def per_row(X: TableLike, given: Any, role: str) -> pd.Series:
+    """The column that `given` names, or else `given` itself. `role` is what errors call it."""
     if isinstance(given, str):
         names = list(getattr(X, "columns", []))
         if given not in names:
@@ -50,7 +51,7 @@ def _per_row(X: TableLike, given: Any, role: str) -> pd.Series:
 
 
 def _group_codes(X: TableLike, groups: Any) -> Ints:
-    codes, names = pd.factorize(_per_row(X, groups, "groups"))
+    codes, names = pd.factorize(per_row(X, groups, "groups"))
     if len(names) < 2:
         raise InputError("Every row is in the same group, so none can be held out.")
     return codes
@@ -59,7 +60,7 @@ def _group_codes(X: TableLike, groups: Any) -> Ints:
 def _times(X: TableLike, order: Any) -> Floats:
     if isinstance(order, str) and order == ROW_ORDER and order not in getattr(X, "columns", []):
         return np.arange(X.shape[0], dtype=float)
-    column = _per_row(X, order, "order").to_frame()
+    column = per_row(X, order, "order").to_frame()
     table = Schema.infer(column).encode(column)
     if table.schema.categorical[0] or table.n_missing:
         raise InputError(
