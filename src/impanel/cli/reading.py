@@ -36,7 +36,7 @@ class ReadingFlags:
         str | None, _flag("--date-order", "ORDER", "How to read 01/02/03: dmy, mdy or ymd.")
     ] = None
     similar_labels: Annotated[
-        str | None, _flag("--similar-labels", "RULE", "For labels like Yes and yes: merge or keep.")
+        str | None, _flag("--similar-labels", "RULE", "For values like Yes and yes: merge or keep.")
     ] = None
     drop: Annotated[list[str] | None, _flag("--drop", "COLS", "Columns to leave out.")] = None
     categorical: Annotated[
