@@ -5,6 +5,7 @@ import os
 import re
 from datetime import time
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 import openpyxl
@@ -241,7 +242,8 @@ def drawn_table(random, rows):
             "day": pd.Timestamp("1960-01-01") + pd.to_timedelta(random.choice(20_000, rows), "D"),
             "clock": [time(*random.integers(24, size=3)) for _ in range(rows)],
             "member": random.random(rows) < 0.5,
-            "city": random.choice(["Köln", "Rome, Italy", "北京"], rows),
+            "city": random.choice(["Köln", "Rome, Italy", "北京", "Iğdır", "Straße"], rows),
+            "region": random.choice(["NA", "EU", "APAC"], rows),
         }
     )
     table.loc[1, "ratio"] = np.nan
@@ -257,7 +259,7 @@ def written(table, seed):
     if kind == "parquet":
         return table.to_parquet()
     if kind == "arff":
-        types = ["real"] * 3 + ["date yyyy-MM-dd", "date HH:mm:ss", "{True,False}"] + ["string"] * 2
+        types = ["real"] * 3 + ["date yyyy-MM-dd", "date HH:mm:ss", "{True,False}"] + ["string"] * 3
         head = "".join(f"@attribute {n} {t}\n" for n, t in zip(table, types, strict=True))
         return f"@relation r\n{head}@data\n" + table.to_csv(header=False, index=False, na_rep="?")
     marks, missing = str.maketrans(".,", pick([".,", ",.", ", "])), pick(["", "NA", "#N/A"])
@@ -289,6 +291,9 @@ def written(table, seed):
         partial(format_date, format="long", locale=pick(["de", "pl", "ja", "es"]))
     )
     text["day"] = [text["day"], text["day"], serials, worded][pick(4)]
+    ways = [str, str.upper, str.lower, partial(normalize, "NFD"), " {}\xa0".format]
+    text["city"] = [pick(ways)(city) for city in table["city"]]
+    text["y"] = [pick(["{}"] * 8 + ["+{}", "{}.0"]).format(label) for label in table["y"]]
     return text.to_csv(index=False, sep=pick([*",;\t"])).encode(pick(["utf-8", "utf-16"]))
 
 
