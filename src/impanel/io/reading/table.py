@@ -70,8 +70,8 @@ def read_table(
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read 01/02/03, where the file does not show it.
     similar_labels : {"merge", "keep"}, optional
-        What to do with labels and categories such as `Yes` and `yes`. Unless given, such labels
-        are an error, and such categories are kept apart with a warning.
+        What to do with labels and categories such as `Yes` and `yes`. Unless given, they are one
+        value, except in a column that shows that letter case matters, with `aB` beside `Ab`.
     drop, categorical, numeric : str or list, optional
         Columns to leave out, to keep as text though they look like numbers, and to read as
         numbers though they look like codes.
