@@ -68,7 +68,8 @@ def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:
     shared = np.logical_or.reduce([np.equal(*window(at - back, 0)) for back in range(enough)])
     margin = np.clip((n_distinct - enough) // 2, 0, enough - 1)
     rounded = _roundest(*window(at - enough // 2, margin))
-    return np.where(shared, np.take_along_axis(distinct, at, axis=0), rounded)
+    quantiles = np.where(shared, np.take_along_axis(distinct, at, axis=0), rounded)
+    return np.where(n_distinct >= enough, quantiles, np.nan)
 
 
 def _each_persons_values(matrix: Floats, people: Ints) -> tuple[Floats, Ints | None]:

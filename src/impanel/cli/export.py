@@ -16,10 +16,12 @@ def export(
 ) -> None:
     """Write a saved model as one ONNX graph, which runs without impanel."""
     from ..export import to_onnx
+    from ..storage.contents import rows_held, rows_held_text
     from ..workflow.inputs import open_model
 
     check_outputs([model_file], graph=output)
-    graph = to_onnx(open_model(model_file), output)
+    model = open_model(model_file)
+    graph = to_onnx(model, output)
     say(
         f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
         "does. Pass each column under its name; the outputs are label and probabilities."
@@ -27,3 +29,4 @@ def export(
     for entry in graph.metadata_props:
         if entry.key not in ("classes", "columns"):
             say(f"  {entry.key}: {entry.value}")
+    say(rows_held_text(rows_held(model, in_graph=True), "graph"))

@@ -10,6 +10,7 @@ import pandas as pd
 from .._typing import Bools, Floats, Ints
 from ..errors import listed
 from ..estimation.verdict import percent
+from ..limits import FEWEST_PEOPLE
 from ..tables.cells import distinct
 from ..tables.schema import Schema, Table
 from .profile import LEVELS, Counts, Profile, source_column
@@ -37,7 +38,7 @@ class DriftCheck:
         self.held_out = held_out
         self.counts: Counts | None = None
         self.predicted: Any = 0
-        self.examples: dict[int, list[str]] = {}  # of unseen categories, by column
+        self.examples: dict[int, list[str]] = {}  # of common unseen categories, by column
 
     def add(self, table: Table, predicted: Any = 0) -> None:
         """`predicted` counts the table's rows by predicted class."""
@@ -46,8 +47,9 @@ class DriftCheck:
         self.predicted = self.predicted + predicted
         for j in set(np.flatnonzero(counts.unseen).tolist()).difference(self.examples):
             places, names = distinct(source_column(table, j)[np.isnan(table.matrix[:, j])])
-            commonest = np.argsort(-np.bincount(places[places >= 0]), kind="stable")
-            self.examples[j] = [names[i] for i in commonest[:_EXAMPLES]]
+            rows = np.bincount(places[places >= 0])
+            commonest = np.argsort(-rows, kind="stable")[:_EXAMPLES]
+            self.examples[j] = [names[i] for i in commonest if rows[i] >= FEWEST_PEOPLE]
 
 
 class Findings:
@@ -190,7 +192,8 @@ class Findings:
                 yield f"missing in {_of_rows(now, before, 'rows')}"
             elif kind == "unseen":
                 examples = listed(self.check.examples[j])
-                yield f"unseen categories, such as {examples}, in {percent(now)} of {noun}"
+                such_as = f", such as {examples}," if examples else ""
+                yield f"unseen categories{such_as} in {percent(now)} of {noun}"
             elif kind == "word":
                 word = listed([self.check.profile.words[j][i]])
                 yield f"the word {word} in {_of_rows(now, before, noun)}"

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats
+from ..privacy import coarse_quantiles, enough_people, is_shared
 from ..tables.cells import spelling
 from .explanation import Explanation
+from .profile import shared_words
 from .wording import signed, value_text
 
 _STEADY = 0.6  # the rank correlation of values and contributions from which a direction is named
@@ -18,12 +20,16 @@ _FEWEST_IN_A_GROUP, _RANGES, _WORDS = 3, 5, 3
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """One column's contributions to one class."""
+    """One column's contributions to one class.
+
+    Unless the rows are synthetic, it names no category, word or number that only a few have.
+    """
 
     explanation: Explanation
     column: int  # of the matrix
     label: int
     importance: float
+    is_synthetic: bool = False
 
     @property
     def name(self) -> str:
@@ -44,6 +50,19 @@ class Effect:
         cells = table.matrix[:, [self.column]]
         return (cells.toarray() if table.schema.sparse else cells).ravel()
 
+    @cached_property
+    def shown_cells(self) -> Floats:
+        """The cells as a reader may see them: numbers rounded, and rare categories as NaN."""
+        cells, rows = self.cells, np.arange(len(self.cells))
+        if self.is_synthetic:
+            return cells
+        if self.kind == "category":
+            return np.where(is_shared(cells, rows, enough_people(rows)), cells, np.nan)
+        ranks = pd.Series(cells).rank(method="min").fillna(1).to_numpy() - 1
+        levels = ranks / max(np.count_nonzero(~np.isnan(cells)) - 1, 1)
+        coarse = coarse_quantiles(cells[:, None], rows, levels[:, None]).ravel()
+        return np.where(np.isnan(cells), np.nan, coarse)
+
     @property
     def contributions(self) -> Floats:
         position = self.explanation._table.schema.used[self.column]
@@ -51,7 +70,7 @@ class Effect:
 
     def by_group(self) -> pd.DataFrame:
         """The `mean` contribution and `size` of each category, or of each range of numbers."""
-        cells = pd.Series(self.cells)
+        cells = pd.Series(self.shown_cells)
         keys = cells if self.kind == "category" else np.ceil(_RANGES * cells.rank(pct=True))
         groups = pd.Series(self.contributions).groupby(keys, dropna=False).agg(["mean", "size"])
         ends = cells.groupby(keys, dropna=False).agg(["min", "max"]).to_numpy()
@@ -60,16 +79,19 @@ class Effect:
     def _range_text(self, low: float, high: float) -> str:
         schema = self.explanation._table.schema
         if np.isnan(low):
-            return "missing or unseen" if self.kind == "category" else "missing"
+            return "missing or rare" if self.kind == "category" else "missing"
         ends = dict.fromkeys(value_text(schema, self.column, end) for end in (low, high))
         return " to ".join(ends)
 
     def by_word(self) -> pd.Series:
         """What each word adds in the mean row, whether that has it or not."""
+        by_row = [row[self.name] for row in self.explanation.words]
+        shown = [list(row) for row in by_row]
+        shown = shown if self.is_synthetic else shared_words(shown, np.arange(len(shown)))
         totals: Counter[str] = Counter()
-        for row in self.explanation.words:
-            totals.update({word: values[self.label] for word, values in row[self.name].items()})
-        return pd.Series(totals, dtype=float) / len(self.explanation.words)
+        for row, words in zip(by_row, shown, strict=True):
+            totals.update({word: row[word][self.label] for word in words})
+        return pd.Series(totals, dtype=float) / len(by_row)
 
     def direction(self) -> str:
         """Which values raise the class's probability and which lower it."""

@@ -87,6 +87,7 @@ class Evaluation(Result):
         scores = {self._titles[name]: cell_text(score) for name, score in self.scores.items()}
         positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
         notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
+        notes = model._without_cells(notes, self._X.columns)
         sections = [
             of_model.notes_section(notes).only_on_the_page(),
             of_model.decision_section(model, text, self._skill, rows),

@@ -11,11 +11,14 @@ import pandas as pd
 from ..ensembles.base import TableClassifier
 from ..errors import listed
 from ..estimation.verdict import percent
+from ..inspection.background import Background
 from ..inspection.effects import Effect, effects_of
 from ..inspection.explainer import Explainer
 from ..inspection.explanation import Explanation
 from ..inspection.wording import NOT_CAUSES, describe_cell, signed
+from ..limits import FEWEST_PEOPLE
 from ..tables.cells import CATEGORY, TEXT
+from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Result, Section, height_for, sheet_of
 
@@ -40,12 +43,13 @@ class RowReasons(Result):
         cls,
         model: TableClassifier,
         explainer: Explainer,
-        row: pd.DataFrame,
+        table: Table,
+        number: int,
         label: int | None,
         title: str,
     ) -> "RowReasons":
-        """`row` is indexed by its position. With no `label`, its predicted class is explained."""
-        table, schema = model.encode(row), model.schema_
+        """Explain a table's only row, which has this `number`: its class, or the class `label`."""
+        schema = model.schema_
         predicted = int(model.decide(model.predict_proba(table))[0])
         label = predicted if label is None else label
         explanation = Explanation.of(explainer, table, model.classes_)
@@ -59,7 +63,7 @@ class RowReasons(Result):
                 pushes.sort(key=lambda pair: -abs(pair[1]))
                 columns[-1]["words"] = dict(pushes[:_MOST_WORDS])
         record = {
-            "row": int(row.index[0]) + 1,
+            "row": number,
             "prediction": model.class_names_[predicted],
             "class": model.class_names_[label],
             "probability": float(base + values.sum()),
@@ -71,9 +75,12 @@ class RowReasons(Result):
     @property
     def verdict(self) -> str:
         """The row's class and probability, in plain words."""
+        return self._headline("Row")
+
+    def _headline(self, noun: str) -> str:
         record = self._record
         return (
-            f"Row {record['row']:,} is predicted {record['prediction']!r}. Its probability of "
+            f"{noun} {record['row']:,} is predicted {record['prediction']!r}. Its probability of "
             f"{record['class']!r} is {percent(record['probability'])}, against "
             f"{percent(record['base_value'])} for the reference rows."
         )
@@ -97,12 +104,12 @@ class RowReasons(Result):
         ]
         return Page(f"Reasons of {self._title}", self.verdict, sections)
 
-    def _pictures(self) -> Iterator[Picture]:
+    def _pictures(self, noun: str = "Row") -> Iterator[Picture]:
         from .plots.explanation import draw_waterfall, draw_words
 
         record = self._record
-        title, height = f"Row {record['row']:,}", 1.4 + 0.36 * min(len(record["columns"]), 10)
-        yield Picture(title, self.verdict, partial(draw_waterfall, record), height)
+        title, height = f"{noun} {record['row']:,}", 1.4 + 0.36 * min(len(record["columns"]), 10)
+        yield Picture(title, self._headline(noun), partial(draw_waterfall, record), height)
         for column in (column for column in record["columns"][:1] if column.get("words")):
             caption = f"{column['value']} Bars are against the same row without any words there."
             draw = partial(draw_words, column["words"], record["class"])
@@ -172,26 +179,37 @@ class ColumnEffects(Result):
 
     def _single_rows(self) -> Iterator[Block]:
         """Four rows, from the likeliest to the least likely; with no class, from the surest."""
+        if len(self._sample) < FEWEST_PEOPLE:
+            return
         yield (
-            "Each starts from the mean probability of the reference rows, which stand for the "
-            "training table unless you gave your own."
+            "These rows are made up to resemble the table's, so that this page shows nobody. For a "
+            "row of the table, add --row and its number. Each starts from the mean probability of "
+            "the reference rows, which stand for the training table unless you gave your own."
         )
-        proba = self._model.predict_proba(self._sample)
+        model, table = self._model, self._model.encode(self._sample)
+        predicted, rows = model.predict_proba(table).argmax(axis=1), np.arange(len(table))
+        data = Dataset(table, predicted, model.classes_, None, rows)
+        examples = Background.of(data, rows).table(model.schema_)
+        proba = model.predict_proba(examples)
         chance = proba.max(axis=1) if self._label is None else proba[:, self._label]
         levels = np.linspace(chance.max(), chance.min(), 4)[:, None]
-        for i in dict.fromkeys(np.abs(chance - levels).argmin(axis=1)):
-            row = self._sample.iloc[[i]]
-            yield from RowReasons.of(self._model, self._explainer, row, self._label, "")._pictures()
+        for number, i in enumerate(dict.fromkeys(np.abs(chance - levels).argmin(axis=1)), start=1):
+            row = examples.take(slice(i, i + 1))
+            reasons = RowReasons.of(model, self._explainer, row, number, self._label, "")
+            yield from reasons._pictures("Example")
 
 
 def reliance_details(model: TableClassifier, shares: pd.Series) -> Iterator[Block]:
     """Draw the columns' `shares`, and what the largest do among the model's reference rows."""
     effects = []
-    if model.record_.background is not None:
+    if (background := model.record_.background) is not None:
         explainer = model.explainer()
         rows = explainer.reference.take(slice(rows_to_explain(model, len(explainer.reference))))
         by_name = {e.name: e for e in _effects(model, explainer, rows, _class_to_show(model), None)}
-        effects = [by_name[name] for name in shares.index[:_EFFECTS_DRAWN_OF_A_MODEL]]
+        effects = [
+            replace(by_name[name], is_synthetic=background.is_synthetic)
+            for name in shares.index[:_EFFECTS_DRAWN_OF_A_MODEL]
+        ]
     yield f"These are Shapley values of the model's reference rows. {NOT_CAUSES}"
     caption = "Each column's share of all that moves the model's answers."
     yield from _pictures(100 * shares, "Reliance in percent", caption, effects)

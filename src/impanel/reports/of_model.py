@@ -12,6 +12,7 @@ from ..ensembles.base import TableClassifier
 from ..estimation.skill import ranks_better_than_chance
 from ..estimation.verdict import percent, titled_scores
 from ..metrics.predictions import Predictions
+from ..storage.contents import rows_held, rows_held_text
 from .formats import records
 from .of_explanation import reliance_details
 from .predictions import scores_by_class
@@ -57,6 +58,7 @@ class ModelReport(Result):
             "method": method_of(model),
             "target": model.target_name_,
             "rows": record.rows,
+            "rows_held": rows_held(model),
             "features": len(columns),
             "columns": columns,
             "missing_cells": record.missing_cells,
@@ -85,6 +87,7 @@ class ModelReport(Result):
             panel_section(model),
             *([] if estimate is None else [_estimate_section(estimate)]),
             method_section(model),
+            Section("Privacy", [rows_held_text(rows_held(model))]),
             columns_section(columns_of(model)),
         ]
         title = f"Predicting {model.target_name_ or 'the class'} with {method_of(model)}"

@@ -79,7 +79,9 @@ def _draw_signed_bars(ax: Axes, values: pd.Series, title: str) -> None:
 
 def _draw_rows(ax: Axes, effect: Effect, title: str) -> None:
     missing = np.isnan(effect.cells)
-    cells, values = effect.cells[~missing], effect.contributions[~missing]
+    # Sorted, or the order of the dots in each picture would join a row's cells together again.
+    order = np.argsort(effect.shown_cells)[: np.count_nonzero(~np.isnan(effect.shown_cells))]
+    cells, values = effect.shown_cells[order], effect.contributions[order]
     ax.axhline(0, color="#8a929c", lw=0.8)
     if effect.kind == DATE:
         ax.xaxis_date()  # Matplotlib counts days from 1970 too
