@@ -58,7 +58,8 @@ def planted_table(kind, rows_each, seed):
     table = table.assign(y=y, rare=rare).loc[random.permutation(table.index.repeat(rows_each))]
     if kind == "text":
         common = random.choice(["calls", "often", "late", "never", "pays", "asks"], (len(table), 4))
-        table["remark"] = list(map(" ".join, np.column_stack([common, table["rare"]])))
+        hint = np.where(random.random(len(table)) < 0.6, table["y"] + "ish", "unsure")
+        table["remark"] = list(map(" ".join, np.column_stack([common, hint, table["rare"]])))
     if rows_each > 1:
         table["visit"] = random.normal(size=len(table)).round(1)
     return table.drop(columns="rare").reset_index(drop=True), secrets

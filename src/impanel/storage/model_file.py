@@ -42,7 +42,7 @@ def save(model: Model, path: PathLike, *, background: bool = True) -> None:
 
     An existing file is replaced only once the new one is whole. Settings that only training
     needs, such as the pool, splitters and callables, are not stored. Without `background`, neither
-    are the few training rows that `explain` compares with.
+    are the few made-up rows that `explain` compares with.
     """
     if not isinstance(model, Model):
         raise InputError(
