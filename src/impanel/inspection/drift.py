@@ -1,5 +1,6 @@
 """Compares new rows with a profile, a chunk at a time, and says what has changed."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -21,7 +22,7 @@ PREDICTIONS = "(predicted class)"
 _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns
 _SMALLEST_SIZE_OF_RANKS = 0.1  # the largest gap between the two cumulative shares
 _FEWEST_TO_POOL = 30  # rarer categories may be among the commonest by luck
-_EXAMPLES = 3
+_EXAMPLES, _MOST_UNSEEN_COUNTED = 3, 1_000
 
 
 class DriftCheck:
@@ -38,18 +39,17 @@ class DriftCheck:
         self.held_out = held_out
         self.counts: Counts | None = None
         self.predicted: Any = 0
-        self.examples: dict[int, list[str]] = {}  # of common unseen categories, by column
+        self.unseen: dict[int, Counter[str]] = {}  # by column, the rows of the commonest
 
     def add(self, table: Table, predicted: Any = 0) -> None:
         """`predicted` counts the table's rows by predicted class."""
         counts = self.profile.count(table)
         self.counts = counts if self.counts is None else self.counts + counts
         self.predicted = self.predicted + predicted
-        for j in set(np.flatnonzero(counts.unseen).tolist()).difference(self.examples):
+        for j in np.flatnonzero(counts.unseen).tolist():
             places, names = distinct(source_column(table, j)[np.isnan(table.matrix[:, j])])
-            rows = np.bincount(places[places >= 0])
-            commonest = np.argsort(-rows, kind="stable")[:_EXAMPLES]
-            self.examples[j] = [names[i] for i in commonest if rows[i] >= FEWEST_PEOPLE]
+            rows = self.unseen.get(j, Counter()) + Counter(names[i] for i in places if i >= 0)
+            self.unseen[j] = Counter(dict(rows.most_common(_MOST_UNSEEN_COUNTED)))
 
 
 class Findings:
@@ -191,7 +191,8 @@ class Findings:
             if kind == "missing":
                 yield f"missing in {_of_rows(now, before, 'rows')}"
             elif kind == "unseen":
-                examples = listed(self.check.examples[j])
+                commonest = self.check.unseen[j].most_common(_EXAMPLES)
+                examples = listed(name for name, rows in commonest if rows >= FEWEST_PEOPLE)
                 such_as = f", such as {examples}," if examples else ""
                 yield f"unseen categories{such_as} in {percent(now)} of {noun}"
             elif kind == "word":

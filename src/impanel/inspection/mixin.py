@@ -43,7 +43,7 @@ class InspectionMixin:
         """Each column's Shapley contribution to each class's probability, for each row.
 
         They add up to the row's probabilities less the mean ones of the reference rows: up to 32
-        training rows that the model keeps, or the rows `background`. They describe the model,
+        made-up rows that the model keeps, or the rows `background`. They describe the model,
         not causes. A row takes some thousands of predictions, and depends on no other row.
         """
         table = self.encode(X)

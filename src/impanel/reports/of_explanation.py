@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._typing import TableLike
 from ..ensembles.base import TableClassifier
 from ..errors import listed
 from ..estimation.verdict import percent
@@ -43,13 +44,13 @@ class RowReasons(Result):
         cls,
         model: TableClassifier,
         explainer: Explainer,
-        table: Table,
-        number: int,
+        row: TableLike,
         label: int | None,
         title: str,
+        number: int | None = None,
     ) -> "RowReasons":
-        """Explain a table's only row, which has this `number`: its class, or the class `label`."""
-        schema = model.schema_
+        """Explain the class `label`, or the predicted one. `row`'s index numbers it by default."""
+        table, schema = model.encode(row), model.schema_
         predicted = int(model.decide(model.predict_proba(table))[0])
         label = predicted if label is None else label
         explanation = Explanation.of(explainer, table, model.classes_)
@@ -63,7 +64,7 @@ class RowReasons(Result):
                 pushes.sort(key=lambda pair: -abs(pair[1]))
                 columns[-1]["words"] = dict(pushes[:_MOST_WORDS])
         record = {
-            "row": number,
+            "row": number or int(row.index[0]) + 1,
             "prediction": model.class_names_[predicted],
             "class": model.class_names_[label],
             "probability": float(base + values.sum()),
@@ -195,7 +196,7 @@ class ColumnEffects(Result):
         levels = np.linspace(chance.max(), chance.min(), 4)[:, None]
         for number, i in enumerate(dict.fromkeys(np.abs(chance - levels).argmin(axis=1)), start=1):
             row = examples.take(slice(i, i + 1))
-            reasons = RowReasons.of(model, self._explainer, row, number, self._label, "")
+            reasons = RowReasons.of(model, self._explainer, row, self._label, "", number)
             yield from reasons._pictures("Example")
 
 
