@@ -170,10 +170,10 @@ def test_each_static_selector(selector):
 
 
 def test_a_category_in_any_mix_of_cases_is_the_one_that_the_model_takes_it_for():
-    known = ["iDuo", "Éclair Bar", "us", "US", "plain"]
+    known = ["iDuo", "Éclair Bar", "us", "UK", "plain"]
     X, y = pd.DataFrame({"name": known * 8}), list(range(5)) * 8
     model = panel_of(DecisionTreeClassifier()).fit(X, y)
-    names = ["IDuO", "éCLAIR bar", "us", "US", "Us", "PLaiN", "日本 🙂", None]
+    names = ["IDuO", "éCLAIR bar", "US", "uk", "Us", "PLaiN", "日本 🙂", None]
     new = pd.DataFrame({"name": names})
     assert model.predict(new)[[0, 1, 2, 3, 5]].tolist() == [0, 1, 2, 3, 4]
     assert_agree(model, new)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._typing import Bools, Floats, Ints, Matrix, TableLike
+from ..tables.cells import are_unseen
 from ..tables.schema import Table
 from ..tables.texts import Texts
 
@@ -45,6 +46,7 @@ class Mixer:
         cells = self._cells.copy()
         if not self._row.schema.sparse:  # a pipeline may tell an unseen category from a missing one
             cells[0, self._row.schema.categorical & np.isnan(cells[0])] = -1
+            cells[self._row.schema.categorical & are_unseen(cells)] = -2
         for j, texts in self._texts.items():
             cells[:, j] = texts.places
         return cells[0], cells[1:]

@@ -14,6 +14,7 @@ from scipy import sparse
 from .._typing import Floats, Ints
 from ..limits import FEWEST_PEOPLE
 from ..privacy import coarse_quantiles, enough_people, is_shared
+from ..tables.cells import UNSEEN_CELL
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from ..tables.texts import Texts
@@ -47,7 +48,7 @@ def synthetic_rows(data: Dataset, shuffled: Ints) -> tuple[Table, Ints]:
         common, rare = donors[~is_rare[donors[:, j]], j], is_rare[donors[:, j]]
         if rare.mean() < _LONG_TAIL:
             donors[rare, j] = random.choice(common, rare.sum())
-        made[:, j] = np.where(is_rare[donors[:, j]], np.nan, codes[donors[:, j]])
+        made[:, j] = np.where(is_rare[donors[:, j]], UNSEEN_CELL, codes[donors[:, j]])
 
     texts = {}
     for j, of_column in table.texts.items():
