@@ -13,6 +13,7 @@ class Deadline:
     def __init__(self, seconds: float | None = None, within: "Deadline | None" = None) -> None:
         self._at = math.inf if seconds is None else time.time() + seconds
         self._within = within
+        self.budget: Deadline = self if within is None else within.budget  # that this is a part of
 
     @property
     def left(self) -> float:
@@ -37,6 +38,7 @@ class Deadline:
         return Deadline(self.left * part, within=self)
 
     def expire(self) -> None:
+        """Make this deadline pass now, and with it all that lie within it."""
         self._at = -math.inf
 
 
@@ -46,7 +48,10 @@ _enclosing: ContextVar[Deadline] = ContextVar("enclosing_deadline", default=NEVE
 
 
 def deadline_in(seconds: float | None) -> Deadline:
-    return Deadline(seconds, within=_enclosing.get())
+    """Start a time budget, which `stoppable` can end early. With None it has no end of its own."""
+    deadline = Deadline(seconds, within=_enclosing.get())
+    deadline.budget = deadline
+    return deadline
 
 
 @contextmanager

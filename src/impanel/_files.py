@@ -106,7 +106,7 @@ def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | N
         raise TypeError(f"These are no kinds of file: {list(outputs)}")
 
 
-def check_writable(path: PathLike, kind: FileKind | None = None) -> None:
+def check_writable(path: PathLike, kind: FileKind) -> None:
     """Raise an `InputError` unless a file of this kind can be written at `path`."""
     path = Path(path)
     with naming_failures(path):
@@ -122,8 +122,7 @@ def check_writable(path: PathLike, kind: FileKind | None = None) -> None:
         # Only trying shows a refusal: `os.access` sees neither Windows' ACLs nor Excel's locks.
         if path.exists():
             with path.open("rb+") as existing:
-                if kind is not None:
-                    _check_kind(path, existing.read(_BYTES_TO_TELL_KIND), kind)
+                _check_kind(path, existing.read(_BYTES_TO_TELL_KIND), kind)
         with _draft(folder, path.suffix):
             pass
 

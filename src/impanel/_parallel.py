@@ -4,7 +4,8 @@ Every task runs on one core, so `n_jobs` is the number of cores in use and resul
 depend on it.
 """
 
-import pickle
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -12,9 +13,12 @@ from functools import cached_property
 from threading import RLock
 from typing import Any, Generic, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
+
+from ._cluster import Cluster
+from ._deadline import NEVER, Deadline
 
 T = TypeVar("T")
 
@@ -36,6 +40,7 @@ def tracking(tracker: Tracker) -> Iterator[None]:
 
 
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Pass `steps` on, and report each to the tracker of the enclosing `tracking` block."""
     tracker = _tracker.get()
     if tracker is None or not label or _inside_task.get():
         return steps
@@ -84,6 +89,36 @@ class _ThreadLimits:
 one_core = _ThreadLimits().one_core
 
 
+class _WarningFilters:
+    """Puts the warning filters back once the last of several threads has finished its work.
+
+    All threads share the filters, and `catch_warnings` restores those that it found on entry. When
+    two threads overlap, in impanel or in scikit-learn, one restores what the other had set.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_users, self._saved = RLock(), 0, ExitStack()
+
+    @contextmanager
+    def restoring(self) -> Iterator[None]:
+        """A context after which no thread's temporary warning filters remain."""
+        with self._lock:
+            # With this flag, from Python 3.14, each thread has filters of its own.
+            if not self._n_users and not getattr(sys.flags, "context_aware_warnings", False):
+                self._saved.enter_context(warnings.catch_warnings())
+            self._n_users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._n_users -= 1
+                if not self._n_users:
+                    self._saved.close()
+
+
+restoring_warning_filters = _WarningFilters().restoring
+
+
 def _run_task(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
     token = _inside_task.set(True)
     try:
@@ -102,7 +137,7 @@ def run_tasks(
     total: int | None = None,
     prefer: str | None = None,
 ) -> list[T]:
-    """Call `function(*task)` for each task on joblib's backend, which may be a Dask cluster.
+    """Call `function(*task)` for each task on joblib's backend, or on the Dask cluster in use.
 
     Tasks within a task are a plain loop: on Dask they would go back to the cluster.
     """
@@ -114,31 +149,37 @@ def stream_tasks(
     tasks: Iterable[tuple[Any, ...]],
     n_jobs: int | None,
     prefer: str | None = None,
+    budget: Deadline = NEVER,
 ) -> Iterator[T]:
-    """The results of `run_tasks`, each as soon as it and those before it are ready."""
+    """Yield the results of `run_tasks`, each as soon as it and those before it are ready.
+
+    A cluster that fails, or that is still at work well after `budget`, raises a `ClusterError`.
+    """
     if _inside_task.get():
         yield from (function(*task) for task in tasks)
         return
-    backend = get_active_backend()[0]
-    return_as = "generator" if backend.supports_return_generator else "list"
     with one_core():
-        parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
-        if type(backend).__name__ != "DaskDistributedBackend":
-            yield from parallel(delayed(_run_task)(function, task) for task in tasks)
+        if (cluster := Cluster.current()) is not None:
+            yield from cluster.stream(_run_task, ((function, task) for task in tasks), budget)
             return
-        sealed = (_sealed((function, task)) for task in tasks)
-        yield from map(pickle.loads, parallel(map(delayed(_run_sealed), sealed)))
+        return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+        parallel = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)
+        with restoring_warning_filters():
+            yield from parallel(delayed(_run_task)(function, task) for task in tasks)
 
 
-def _sealed(value: Any) -> bytes:
-    """Dask would deliver bare arrays unaligned, and NumPy sums those in another order."""
-    import cloudpickle  # comes with Dask
+def n_workers(n_jobs: int | None) -> int:
+    """How many tasks `run_tasks` runs at once."""
+    cluster = Cluster.current()
+    return effective_n_jobs(n_jobs) if cluster is None else max(cluster.n_threads(), 1)
 
-    return cloudpickle.dumps(value)
 
-
-def _run_sealed(call: bytes) -> bytes:
-    return _sealed(_run_task(*pickle.loads(call)))
+def n_threads(n_jobs: int | None) -> int:
+    """How many of this machine's cores `map_blocks` uses. A cluster has no say in that."""
+    if Cluster.current() is None:
+        return effective_n_jobs(n_jobs)
+    with parallel_config(backend="threading"):
+        return effective_n_jobs(n_jobs)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:
@@ -153,10 +194,10 @@ def map_blocks(
     blocks = row_blocks(n_rows, size)
     if _inside_task.get():
         return [function(block) for block in blocks]
-    if len(blocks) == 1 or effective_n_jobs(n_jobs) == 1:
+    if len(blocks) == 1 or n_threads(n_jobs) == 1:
         return [_run_task(function, (block,)) for block in blocks]
-    with one_core():
-        threads = Parallel(n_jobs=effective_n_jobs(n_jobs), backend="threading")
+    with one_core(), restoring_warning_filters():
+        threads = Parallel(n_jobs=n_threads(n_jobs), backend="threading")
         return threads(delayed(_run_task)(function, (block,)) for block in blocks)
 
 

@@ -1,5 +1,6 @@
 """Thread limits end when the work does, and any of joblib's backends serves."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -81,3 +82,32 @@ def test_the_multiprocessing_backend_gives_the_same_model(model):
     with parallel_config(backend="multiprocessing"):
         found = model.set_params(n_jobs=2).fit(X, Y).predict_proba(X)
     np.testing.assert_array_equal(found, expected)
+
+
+class Overlapping(GaussianNB):
+    """Sets a warning filter, tells of that, and keeps it until it has leave to go on."""
+
+    events = None
+
+    def fit(self, X, y):
+        if self.events:
+            arrived, may_leave = self.events.pop()
+            with warnings.catch_warnings(action="ignore", category=BytesWarning):
+                arrived.set()
+                assert may_leave.wait(30)
+        return super().fit(X, y)
+
+
+def test_fits_in_two_threads_leave_no_warning_filter_behind(monkeypatch):
+    first, second = (Event(), Event()), (Event(), Event())
+    monkeypatch.setattr(Overlapping, "events", [second, first])
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(2) as threads:
+        fits = []
+        for arrived, _ in (first, second):
+            fits.append(threads.submit(SelectiveClassifier([Overlapping()], cv=2).fit, X, Y))
+            assert arrived.wait(30)
+        for fit, (_, may_leave) in zip(fits, (first, second), strict=True):
+            may_leave.set()
+            fit.result()
+    assert warnings.filters == before

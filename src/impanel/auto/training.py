@@ -6,9 +6,9 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from .._deadline import deadline_in
+from .._parallel import n_workers
 from .._typing import Floats, Ints
 from ..ensembles.selective import estimate_selection
 from ..errors import listed, note
@@ -44,7 +44,7 @@ class AutoFit:
         in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.
-        workers = max(effective_n_jobs(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
+        workers = max(n_workers(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
         self._size = size = ProblemSize.of(data, self._seconds * workers)
         if in_folds and dependence.times is not None:
             cv = IN_TIME
@@ -88,8 +88,11 @@ class AutoFit:
         pool, ensemble = self.pool, self._refitted_panel()
         names = [pool.names[i] for i in ensemble.kept]
         if self._deadline.is_interrupted:
+            cause = "The fit was interrupted."
+            if pool.cluster_error is not None:
+                cause = f"{pool.cluster_error.cause} This is the best model so far."
             note(
-                "The fit was interrupted, so its members were not trained again on all rows. They "
+                f"{cause} Its members were not trained again on all rows. They "
                 f"hold at most {max(pool.training_rows.values()):,} of the {len(pool.data):,}."
             )
         self._say(f"Selected {listed(names, most=len(names))}")

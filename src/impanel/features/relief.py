@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy import sparse
 
 from .._kernels import relief
 from .._kernels.relief import COLUMNS, TILE
-from .._parallel import map_blocks, row_blocks
+from .._parallel import map_blocks, n_threads, row_blocks
 from .._typing import Floats, Ints, Matrix, TableLike
 from ..errors import check_count
 from .blocks import column_bounds
@@ -70,7 +69,7 @@ def relieff_of(sample: Sample, n_neighbors: int = 10, n_jobs: int | None = None)
     shape = len(sizes), len(y), min(n_neighbors, sizes.max())
     distances, indices = np.full(shape, np.inf), np.full(shape, -1, np.int32)
     search = partial(search, y=y, distances=distances, indices=indices)
-    for ranges in _rounds(len(y), 1 if n_jobs is None else effective_n_jobs(n_jobs)):
+    for ranges in _rounds(len(y), 1 if n_jobs is None else n_threads(n_jobs)):
         map_blocks(partial(_search_one, search, ranges), len(ranges), 1, n_jobs)
 
     indices.sort()  # so that the order of the sums is not that of the search

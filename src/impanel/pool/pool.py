@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._cluster import ClusterError
 from .._deadline import NEVER, Deadline
-from .._parallel import run_tasks
+from .._parallel import stream_tasks, track
 from .._typing import Floats
 from ..errors import InputError, note
 from ..folds import Split, fold_numbers
@@ -46,6 +47,7 @@ class Pool:
         self.training_rows: dict[str, int] = {}
         self.refit_seconds: dict[str, float] = {}
         self.late: list[str] = []  # judged, but there was no time to refit them
+        self.cluster_error: ClusterError | None = None
         self._sums: dict[str, Floats] = {}
         self._passes: dict[str, int] = defaultdict(int)
         # A fold's member, which serves after an interruption, with its rows and seconds.
@@ -125,12 +127,15 @@ class Pool:
                 yield candidate, lazy, seed, self.deadline, seconds, keep, is_required
 
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
-        for (candidate, _), of_task in zip(plan, self._run(tasks(), len(plan), label), strict=True):
+        results = self._run(train, tasks(), [[Outcome()]] * len(plan), label)
+        for (candidate, _), of_task in zip(plan, results, strict=True):
             outcomes[candidate.name] += of_task
         for one in candidates:
             self._record(one, outcomes[one.name], splits, first_folds.get(one.name))
         if again or not self._racing:
             self._folds = None
+        if not self._sums and self.cluster_error is not None:
+            raise self.cluster_error
         if not self._sums and (rest := [c for c in candidates if c.name not in self.failures]):
             self.judge(rest, label, patience)
 
@@ -168,7 +173,7 @@ class Pool:
             _, rows, seconds = self._stand_ins.get(one.name, (None, 1, 0.0))
             expected, is_required = seconds * len(fold.train) / rows, not (tasks or self.fitted)
             tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
-        outcomes = self._run(tasks, len(tasks), "Fitting the panel", _refit)
+        outcomes = self._run(_refit, tasks, [Outcome()] * len(tasks), "Fitting the panel")
         for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
             name = candidate.name
             self.refit_seconds[name] = outcome.seconds or 0.0
@@ -182,14 +187,28 @@ class Pool:
             else:
                 self.late.append(name)
 
-    def _run(self, tasks: Iterable[Any], total: int, label: str, task: Any = train) -> list[Any]:
+    def _run(self, task: Any, tasks: Iterable[Any], unfinished: list[Any], label: str) -> list[Any]:
+        """Return each task's result. `unfinished` holds what stands for each if a cluster fails.
+
+        A failed cluster ends the budget as Ctrl-C does, so that the members so far can serve.
+        """
+        results, total, budget = list(unfinished), len(unfinished), self.deadline.budget
+        if self.cluster_error is not None:
+            return results
         # Threads start at once and share the table and the clock, where processes would not.
         prefer = "threads" if self._racing else None
-        # Tasks change the warning filters, which all threads share. This restores them.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            warnings.simplefilter("ignore", RuntimeWarning)
-            n_jobs = self.n_jobs if total > 1 else 1
-            return run_tasks(task, tasks, n_jobs, label=label, total=total, prefer=prefer)
+        finished = stream_tasks(task, tasks, self.n_jobs if total > 1 else 1, prefer, budget)
+        try:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                warnings.simplefilter("ignore", RuntimeWarning)
+                for number, result in enumerate(track(finished, label, total)):
+                    results[number] = result
+        except ClusterError as error:
+            if not self._racing:
+                raise
+            self.cluster_error = error
+            budget.expire()
+        return results
 
 
 def _parts(candidate: Candidate, n_splits: int) -> list[list[int]]:

@@ -1,15 +1,18 @@
-"""`--scheduler`: training tasks go to a Dask cluster, through joblib."""
+"""`--scheduler`: training tasks go to a Dask cluster."""
 
 import logging
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from .. import __version__
-from ..errors import InputError, note
+from .._deadline import Deadline
+from ..errors import InputError
 
 SECONDS_TO_CONNECT = 4.0
 SECONDS_FOR_A_WORKER = 20.0
+_SECONDS_TO_CLOSE = 1.0
 
 
 @contextmanager
@@ -18,12 +21,17 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    from joblib import parallel_config
+    from .._cluster import Cluster
 
-    with _quiet_dask(), _connect(address) as client:
-        _check_workers(client, address)
-        with parallel_config(backend="dask", client=client):
-            yield
+    with _quiet_dask():
+        client = _connect(address)
+        try:
+            _check_workers(client, address)
+            with Cluster(client).in_use():
+                yield
+        finally:
+            with suppress(Exception):  # a scheduler that is lost takes no farewell
+                client.close(timeout=_SECONDS_TO_CLOSE)
 
 
 def _connect(address: str) -> Any:
@@ -45,12 +53,16 @@ def _connect(address: str) -> Any:
 
 
 def _check_workers(client: Any, address: str) -> None:
-    try:
-        client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
-    except TimeoutError:
-        raise InputError(
-            f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
-        ) from None
+    """Wait for a first worker, and refuse a cluster on which any has another version of impanel."""
+    from .._cluster import SECONDS_OF_SILENCE, Cluster, ClusterError
+
+    cluster, deadline = Cluster(client), Deadline(SECONDS_FOR_A_WORKER)
+    while not cluster.n_threads():
+        if deadline.passed:
+            raise InputError(
+                f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
+            )
+        time.sleep(0.1)
 
     def installed_version() -> str:  # nested, so that it travels to a worker without impanel
         try:
@@ -58,14 +70,16 @@ def _check_workers(client: Any, address: str) -> None:
         except ImportError:
             return "no impanel"
 
-    for worker, version in client.run(installed_version).items():
+    try:
+        versions = client.run(installed_version, callback_timeout=SECONDS_OF_SILENCE)
+    except OSError:
+        raise ClusterError(f"A worker of the scheduler at {address} does not answer.") from None
+    for worker, version in versions.items():
         if version != __version__:
             raise InputError(
                 f"The worker at {worker} has {version}, and this machine has impanel "
                 f"{__version__}. Install the same version on every worker."
             )
-    if sum(client.nthreads().values()) == 1:  # joblib does not send work to a single thread
-        note("The cluster has one thread in all, so training stays on this machine. Add a worker.")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Trains the granules' members, from nothing or on from where they were."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -68,15 +67,8 @@ class GranuleTrainer:
         )
         # The networks train without the GIL, and sooner than worker processes would start.
         prefer = "threads" if isinstance(self._estimator, BaggedNetworks) else None
-        with warnings.catch_warnings():  # threads can leave each other's filters behind
-            return run_tasks(
-                train_granule,
-                tasks,
-                n_jobs,
-                label="Training granules",
-                total=len(jobs),
-                prefer=prefer,
-            )
+        label = "Training granules"
+        return run_tasks(train_granule, tasks, n_jobs, label=label, total=len(jobs), prefer=prefer)
 
     def _fold(self, job: Job) -> EncodedFold:
         rows = self._rows.take(job.covered)
