@@ -12,9 +12,10 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import impanel
-from impanel import AutoClassifier, ImpanelWarning, InputError, _cluster
+from impanel import AutoClassifier, _cluster
 from impanel._deadline import stoppable
 from impanel._parallel import run_tasks, tracking
+from impanel.errors import ImpanelWarning, InputError
 from impanel.workflow.cluster import on_cluster
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
@@ -25,6 +26,7 @@ LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127
 def little_patience(monkeypatch):
     monkeypatch.setattr(_cluster, "SECONDS_WITHOUT_WORKERS", 0.3)
     monkeypatch.setattr(_cluster, "SECONDS_PAST_BUDGET", 0.3)
+    monkeypatch.setattr("impanel.workflow.cluster.SECONDS_TO_CONNECT", 2)
 
 
 @contextmanager
@@ -45,6 +47,11 @@ def after_tasks(count, happen):
                 happen()
 
     return tracking(tracker)
+
+
+def wait_for(path):
+    while not path.exists():
+        time.sleep(0.01)
 
 
 def lose_workers(cluster):
@@ -91,10 +98,12 @@ def test_with_no_model_yet_the_command_gives_one_message(fail, cause, run, tmp_p
     assert cause in result.err.splitlines()[-1]
 
 
-def test_a_task_that_dask_gives_up_on_ends_the_fit():
+def test_a_task_that_dask_gives_up_on_ends_the_fit(tmp_path):
     class Deadly(GaussianNB):
         def fit(self, X, y):
             get_worker()  # raises anywhere else, so that only the worker dies
+            while not (tmp_path / "fetched").exists():  # or earlier results die with the worker
+                time.sleep(0.01)
             os._exit(1)
 
     with (
@@ -102,6 +111,7 @@ def test_a_task_that_dask_gives_up_on_ends_the_fit():
         local_cluster(processes=True) as cluster,
         Client(cluster),
         parallel_config(backend="dask"),
+        after_tasks(3, (tmp_path / "fetched").touch),
         pytest.warns(ImpanelWarning, match="gave up on a task.*lack of memory"),
     ):
         assert auto(Deadly()).fit(X, Y).tried_ == ["first"]
@@ -111,12 +121,10 @@ def test_ctrl_c_ends_the_wait_for_a_task_that_never_ends(tmp_path):
     class Stuck(GaussianNB):
         def fit(self, X, y):
             (tmp_path / "started").touch()
-            while not (tmp_path / "released").exists():
-                time.sleep(0.01)
+            wait_for(tmp_path / "released")
 
     def interrupt():
-        while not (tmp_path / "started").exists():
-            time.sleep(0.01)
+        wait_for(tmp_path / "started")
         deadline.expire()
 
     with local_cluster() as cluster, on_cluster(cluster.scheduler_address), stoppable() as deadline:

@@ -53,7 +53,8 @@ class Search:
                 for _, family, c in planned
                 if family.startswith("own ") and c.name not in judged and not wave
             ]:
-                note(f"There was no time to judge {listed(late)}. Raise the time budget.")
+                remedy = "" if self._pool.deadline.is_interrupted else " Raise the time budget."
+                note(f"There was no time to judge {listed(late)}.{remedy}")
             if self._pool.names and (self._pool.deadline.passed or not self._improved()):
                 return
 

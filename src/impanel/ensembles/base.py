@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._parallel import map_blocks
+from .._parallel import map_blocks, restoring_warning_filters
 from .._storable import storable
 from .._typing import Floats, TableLike
 from ..decisions.held_out import HeldOut
@@ -112,6 +112,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         check_is_fitted(self)
         return pd.DataFrame({"member": self.members_, **self._member_columns()})
 
+    @restoring_warning_filters()
     def _run_fit(
         self,
         fit: Callable[[Dataset], Outcome],

@@ -1,6 +1,5 @@
 """Runs a graph on probe rows, and compares it with the model."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from .._typing import Floats, TableLike
 from ..ensembles.base import TableClassifier
-from ..errors import ImpanelWarning, InputError
+from ..errors import InputError, without_notes
 from ..tables.cells import spelling
 from ..tables.schema import Schema
 from .columns import OUTPUTS, input_names, takes_strings
@@ -53,7 +52,7 @@ def check(model: TableClassifier, graph: onnx.ModelProto) -> None:
     for name, known in zip(schema.names, schema.categories, strict=True):
         if "" in known:  # the graph has no other way to say that the cell is missing
             rows[name] = rows[name].fillna("")
-    with warnings.catch_warnings(action="ignore", category=ImpanelWarning):
+    with without_notes():
         try:
             expected = model.predict_proba(rows)
         except ValueError:  # a pipeline without an imputer

@@ -1,13 +1,11 @@
 """AdaBoost that stops chasing rows which it keeps getting wrong."""
 
-import warnings
-
 import numpy as np
 from sklearn.base import clone
 
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed
-from ...errors import ImpanelWarning, check_choice, check_share, listed
+from ...errors import check_choice, check_share, listed, without_notes
 from ...folds import seed_from
 from ...tables.dataset import Dataset
 from ..settings import check_number
@@ -155,7 +153,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
 
     def _trial(self, train: Dataset, columns: Ints, test: Dataset) -> Ints:
         model = clone(self)
-        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):
+        with without_notes():
             model._damped(train, train.take(np.arange(0)), columns)
         return model._votes(test.table).argmax(axis=1)
 
