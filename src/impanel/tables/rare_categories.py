@@ -17,7 +17,7 @@ from .schema import N_STAND_INS, Schema, Table
 
 _LONG_TAIL = 32  # categories of one row each
 _MOST_COLUMNS_NAMED = 6
-_ROWS_AT_ONCE = 512  # each of which may become `N_STAND_INS` rows
+_ROWS_AT_ONCE = 8192
 
 
 def model_schema(data: Dataset, hide: bool = True) -> Schema:
@@ -72,16 +72,16 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
     unseen = are_unseen(table.matrix[:, columns])
     if not unseen.any():
         return proba(table)
+    origins, copies = np.nonzero(unseen.any(axis=1)[:, None] | (np.arange(N_STAND_INS) == 0))
 
-    def of_block(rows: slice) -> Floats:
-        block, own = table.take(rows), unseen[rows]
-        origins, copies = np.nonzero(own.any(axis=1)[:, None] | (np.arange(N_STAND_INS) == 0))
-        copied = block.take(origins)
-        copied.matrix[:, columns] = np.where(own[origins], codes[copies], copied.matrix[:, columns])
-        totals = np.add.reduceat(proba(copied), np.flatnonzero(copies == 0))
-        return totals / np.bincount(origins)[:, None]
+    def of_block(block: slice) -> Floats:
+        copied, replaced = table.take(origins[block]), unseen[origins[block]]
+        own = copied.matrix[:, columns]
+        copied.matrix[:, columns] = np.where(replaced, codes[copies[block]], own)
+        return proba(copied)
 
-    return np.concatenate([of_block(rows) for rows in row_blocks(len(table), _ROWS_AT_ONCE)])
+    answers = np.concatenate([*map(of_block, row_blocks(len(origins), _ROWS_AT_ONCE))])
+    return np.add.reduceat(answers, np.flatnonzero(copies == 0)) / np.bincount(origins)[:, None]
 
 
 @dataclass
