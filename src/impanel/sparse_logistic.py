@@ -11,7 +11,7 @@ from ._kernels.adagrad import adagrad_epoch
 from ._typing import Floats, Ints, Matrix
 
 _FIRST_RATE, _FIRST_SQUARE = 1.5, 0.1
-_FEWEST_STEPS = 5_000
+_FEWEST_STEPS, _MOST_CELLS_IN_THOSE = 5_000, 5_000_000  # a small table gets further epochs
 
 
 def fit_sparse_logistic(
@@ -38,7 +38,8 @@ def fit_sparse_logistic(
 
     rows = X.data, X.indices.astype(np.int32), X.indptr.astype(np.int64), y.astype(np.int64)
     state = penalties.astype(np.float32), np.full(X.shape[1], _FIRST_SQUARE, np.float32), weights
-    n_epochs, random = max(n_epochs, _FEWEST_STEPS // n_rows), np.random.default_rng(seed)
+    n_epochs = max(n_epochs, min(_FEWEST_STEPS // n_rows, _MOST_CELLS_IN_THOSE // X.nnz))
+    random = np.random.default_rng(seed)
     for epoch in range(n_epochs):
         is_last = epoch == n_epochs - 1 or deadline.passed
         left = (n_epochs - epoch) / n_epochs, 0 if is_last else (n_epochs - epoch - 1) / n_epochs

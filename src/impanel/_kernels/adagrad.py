@@ -32,7 +32,9 @@ def _adagrad_epoch(
             cell, column = cells[at], columns[at]
             for k in range(width):
                 errors[k] += cell * weights[column, k]
-        highest = max(errors.max(), np.float32(0)) if width == 1 else errors.max()
+        highest = np.float32(0) if width == 1 else errors[0]
+        for k in range(width):
+            highest = errors[k] if errors[k] > highest else highest
         total = np.exp(-highest) if width == 1 else np.float32(0)
         for k in range(width):
             errors[k] = np.exp(max(errors[k] - highest, np.float32(-30)))

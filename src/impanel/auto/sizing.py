@@ -6,23 +6,43 @@ The rates are those of one ordinary core. They only size the work: the clock is 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .._typing import TableLike
 from ..encoding.steps.categories import MOST_INDICATORS
+from ..limits import MAX_TEXT_CHARACTERS
 from ..tables.dataset import Dataset
+from ..tables.schema import take
 
 USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000
 _CELLS_CROSS_VALIDATED_PER_SECOND = 25_000
 _CELLS_ENCODED_PER_SECOND, _MOST_ENCODED_CELLS = 2_000_000, 40_000_000
 _COLUMNS_BINNED_PER_SECOND = 12_000
+_CHARACTERS_READ_PER_SECOND, _CHARACTERS_CROSS_VALIDATED_PER_SECOND = 500_000, 80_000
+_FEWEST_ROWS, _FEWEST_TEXTS = 2_000, 40
+_ROWS_MEASURED, _SHORTEST_TEXT = 200, 40  # characters; shorter cells are mostly categories or codes
 
 
 def affordable_rows(X: TableLike, seconds: float) -> int:
-    """How many of the table's rows are worth reading at all."""
+    """How many of the table's rows are worth reading at all, by their cells and by their text."""
     cells_per_row = max(X.nnz / X.shape[0], 1) if sparse.issparse(X) else X.shape[1]
-    return max(int(_CELLS_READ_PER_SECOND * seconds / cells_per_row), 2_000)
+    by_cells = max(int(_CELLS_READ_PER_SECOND * seconds / cells_per_row), _FEWEST_ROWS)
+    if not (characters := _characters_per_row(X)):
+        return by_cells
+    by_text = max(int(_CHARACTERS_READ_PER_SECOND * seconds / characters), _FEWEST_TEXTS)
+    return min(by_cells, by_text)
+
+
+def _characters_per_row(X: TableLike) -> float:
+    """The mean length of a row's texts, in some evenly spaced rows. A repeated text counts once."""
+    dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {X.dtype}
+    if all(dtype.kind in "biufM" for dtype in dtypes):
+        return 0
+    rows = np.asarray(take(X, slice(None, None, 1 + X.shape[0] // _ROWS_MEASURED)), dtype=object)
+    texts = {cell for cell in rows.ravel() if isinstance(cell, str) and len(cell) >= _SHORTEST_TEXT}
+    return sum(min(len(text), MAX_TEXT_CHARACTERS) for text in texts) / len(rows)
 
 
 @dataclass(frozen=True)
@@ -33,6 +53,7 @@ class ProblemSize:
     n_categorical: int
     n_large_categories: int  # columns with too many for indicators
     n_texts: int
+    n_characters: int  # of all the texts
     only_text: bool
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
@@ -57,6 +78,7 @@ class ProblemSize:
             n_categorical=int(schema.categorical.sum()),
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
             n_texts=len(schema.texts),
+            n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
             only_text=bool(schema.free_text.all()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,
@@ -73,7 +95,11 @@ class ProblemSize:
     @property
     def use_holdout(self) -> bool:
         """Whether folds would cost more than they tell, so that one held-out part has to do."""
-        return self.n_rows > 2_000 and self.work > _CELLS_CROSS_VALIDATED_PER_SECOND * self.seconds
+        seconds_for_folds = max(
+            self.work / _CELLS_CROSS_VALIDATED_PER_SECOND,
+            self.n_characters / _CHARACTERS_CROSS_VALIDATED_PER_SECOND,
+        )
+        return self.n_rows > _FEWEST_ROWS and seconds_for_folds > self.seconds
 
     @property
     def wide(self) -> bool:

@@ -16,8 +16,9 @@ from ..inspection.background import Background
 from ..inspection.effects import Effect, effects_of
 from ..inspection.explainer import Explainer
 from ..inspection.explanation import Explanation
+from ..inspection.shapley import MOST_STEPS
 from ..inspection.wording import NOT_CAUSES, describe_cell, signed
-from ..limits import FEWEST_PEOPLE
+from ..limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
 from ..tables.cells import CATEGORY, TEXT
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
@@ -25,6 +26,7 @@ from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Result, Section, h
 
 _MOST_SHOWN, _MOST_WORDS = 15, 8
 _EFFECTS_DRAWN, _EFFECTS_DRAWN_OF_A_MODEL = 8, 5
+_MOST_CHARACTERS_READ, _CHARACTERS_IN_A_WORD = 20_000_000, 6
 _MOST_VALUES = 20_000_000
 _MARKS = {
     CATEGORY: "Bars are means over the rows counted in brackets.",
@@ -221,6 +223,17 @@ def rows_to_explain(model: TableClassifier, most: int) -> int:
     width = len(model.schema_.used)
     by_time = most if width <= 100 else max(most * 100 // width, most // 10)
     return max(min(by_time, _MOST_VALUES // (model.n_features_in_ * len(model.classes_))), 1)
+
+
+def fewer_if_wordy(model: TableClassifier, rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Draw fewer rows if their texts are long, since each word costs a reading of its text."""
+    texts = model.encode(rows).texts.values() if model.schema_.texts else ()
+    lengths = np.nan_to_num([one.lengths for one in texts]).clip(max=MAX_TEXT_CHARACTERS)
+    to_read = (lengths * np.minimum(lengths / _CHARACTERS_IN_A_WORD, MOST_STEPS)).sum()
+    if to_read <= _MOST_CHARACTERS_READ:
+        return rows
+    n_rows = max(int(len(rows) * _MOST_CHARACTERS_READ / to_read), 1)
+    return rows.iloc[np.sort(np.random.default_rng(seed).permutation(len(rows))[:n_rows])]
 
 
 def _class_to_show(model: TableClassifier, asked: int | None = None) -> int | None:

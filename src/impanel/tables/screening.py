@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, did_you_mean, listed, note
+from ..limits import MAX_EMPTY_COLUMNS
 from .categories import Lookup
 from .checks.headings import is_headed_as_key
 from .checks.identifiers import (
@@ -63,7 +64,7 @@ def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
     use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
     _note_tiny_classes(data)
     if schema.sparse:
-        return with_copies_together(data)
+        return with_copies_together(_without_many_empty_columns(data))
     kinds = _kinds_of_columns(data, free)
 
     def columns(*wanted: str) -> list[int]:
@@ -81,6 +82,16 @@ def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
     if is_searched:
         data = with_found_dependence(data, people if given.groups is None else None)
     return _with_giveaways(data)
+
+
+def _without_many_empty_columns(data: Dataset) -> Dataset:
+    """Narrow a sparse table of mostly empty columns, on each of which members would spend time."""
+    filled = np.unique(data.table.matrix.indices)
+    n_empty = data.table.matrix.shape[1] - len(filled)
+    if not len(filled) or n_empty <= MAX_EMPTY_COLUMNS:
+        return data
+    note(f"Left out {n_empty:,} columns that are zero in every row.")
+    return replace(data, table=data.table.of_columns(filled))
 
 
 def _note_tiny_classes(data: Dataset) -> None:
@@ -166,8 +177,9 @@ def _without(table: Table, left_out: dict[str, str]) -> Table:
 
 def _named(schema: Schema, wanted: Any, setting: str) -> list[str]:
     """The columns that were meant, by name or by position."""
-    names, known = [], Lookup(schema.names)
-    for one in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
+    wanted = [wanted] if isinstance(wanted, str) else [] if wanted is None else list(wanted)
+    names, known = [], Lookup(schema.names if wanted else [])  # a sparse table may have millions
+    for one in wanted:
         position = known.find(str(one))
         if position < 0 and isinstance(one, int) and 0 <= one < len(schema.names):
             position = one

@@ -8,7 +8,7 @@ import pandas as pd
 from .._files import check_outputs
 from ..decisions.classes import find_class
 from ..errors import InputError, check_count
-from ..reports.of_explanation import ColumnEffects, RowReasons, rows_to_explain
+from ..reports.of_explanation import ColumnEffects, RowReasons, fewer_if_wordy, rows_to_explain
 from .inputs import NewTable
 
 _ROWS = 300
@@ -67,6 +67,7 @@ def explain(
     result: ColumnEffects | RowReasons
     if row is None:
         drawn, n_rows = new.sample(sample or rows_to_explain(model, _ROWS), seed)
+        drawn = drawn if sample else fewer_if_wordy(model, drawn, seed)
         result = ColumnEffects.of(model, explainer, drawn, n_rows, label, new.title)
     else:
         result = RowReasons.of(model, explainer, _one_row(new, row), label, new.title)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from ...errors import InputError, note
-from ...limits import MAX_SPARSE_COLUMNS
+from ...limits import MAX_EMPTY_COLUMNS, MAX_SPARSE_COLUMNS
 from .raw import RawTable, check_width
 from .sparse import sparse_columns
 
@@ -32,7 +32,12 @@ def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None)
     if known is None:
         labels, matrix = _parse(list(rows))
         start = 0 if (matrix.indices == 0).any() else 1
-        frame = _frame(labels, matrix, {str(i): i for i in range(start, matrix.shape[1])})
+        features: Iterable[int] = range(start, matrix.shape[1])
+        # Each column costs time and memory, and hashed features leave millions of them empty.
+        if matrix.shape[1] - start - len(used := np.unique(matrix.indices)) > MAX_EMPTY_COLUMNS:
+            features = used.tolist()
+            note(f"Read only the {len(used):,} features that occur, of {used[-1]:,}.")
+        frame = _frame(labels, matrix, {str(i): i for i in features})
         return RawTable(list(frame.columns), lambda *_: iter([frame]))
     named = [match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name))]
     bare = any(match[1] for match in named)  # a model of a matrix calls its first feature x0
