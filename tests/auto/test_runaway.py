@@ -46,7 +46,7 @@ def test_a_budget_pays_for_fewer_rows_of_long_texts(layout):
 def test_a_summary_explains_fewer_rows_of_long_texts(monkeypatch):
     X = pd.DataFrame({"note": [f"{'good' if i % 2 else 'poor'} item {i:050}" for i in range(20)]})
     model = impanel.AutoClassifier(text=["note"], **QUICK).fit(X, np.arange(20) % 2)
-    assert len(impanel.explain(model, X).sample) == 20
+    assert len(impanel.explain(model, X)._sample) == 20
     monkeypatch.setattr(of_explanation, "_MOST_CHARACTERS_READ", 3 * 60 * 10)  # 60 in 10 words
-    assert len(impanel.explain(model, X).sample) == 3
-    assert len(impanel.explain(model, X, sample=5).sample) == 5
+    assert len(impanel.explain(model, X)._sample) == 3
+    assert len(impanel.explain(model, X, sample=5)._sample) == 5

@@ -2,11 +2,11 @@
 
 import json
 import os
-import signal
 import socket
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from joblib import parallel_config
@@ -109,7 +109,7 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client):
     def kill_after_a_few(steps, label, total):
         for done, step in enumerate(steps, 1):
             if done == 3 and not killed:
-                os.kill(victim, signal.SIGKILL)
+                psutil.Process(victim).kill()
                 killed.append(total - done)
             yield step
 

@@ -16,9 +16,9 @@ from ..decisions.classes import need_positive
 from ..decisions.sets import cutoffs, set_outcome, set_text, sets_of
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_count, listed, note
+from ..inspection.drift_note import noting_drift
 from ..inspection.explainer import Explainer
 from ..inspection.reasons import reason_columns
-from ..inspection.watch import watched
 from ..io.reading.options import several
 from ..io.writing import check_table_name, within_row_limit, write_table
 from .decision_request import DecisionRequest
@@ -118,7 +118,9 @@ def predict(
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
     chunks: Iterable[Chunk] = new.chunks(several(keep))
-    chunks = watched(model, chunks if top else within_row_limit(chunks, path, lambda c: len(c[1])))
+    chunks = noting_drift(
+        model, chunks if top else within_row_limit(chunks, path, lambda c: len(c[1]))
+    )
     if top is not None and columns.ranked is not None:
         chunks = [_likeliest_rows(model, chunks, columns.ranked, top)]
     elif reasons is not None:

@@ -14,7 +14,9 @@ _ROWS_OF_A_CHUNK, _FEWEST_ROWS = 2_000, 30
 _CLEAR_SIZE, _RELIANCE_THAT_MATTERS = 1.5 * SMALLEST_SIZE, 0.02
 
 
-def watched(model: InspectionMixin, chunks: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+def noting_drift(
+    model: InspectionMixin, chunks: Iterable[tuple[Any, Any]]
+) -> Iterator[tuple[Any, Any]]:
     """Pass on chunks that start with their features, and check a sample of their rows."""
     if (profile := model.record_.profile) is None:
         yield from chunks
