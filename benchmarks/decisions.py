@@ -3,7 +3,8 @@
     python benchmarks/decisions.py --data DIR [FIGURE ...]
 
 Every fit is on one core, with a short fixed portfolio and no clock, so that it can be repeated.
-`default_decisions`, `newest` and `many_suspects` have the default portfolio and a time budget.
+`default_decisions`, `coverage`, `newest` and `many_suspects` have the default portfolio and
+a time budget.
 """
 
 import subprocess
@@ -178,7 +179,8 @@ def coverage(data):
     """How often the sets hold the rare class, for the new rows that are of it."""
     found = []
     for name, seed, (train, test, y_train, y_test) in rare_splits(data):
-        model, row = auto(seed).fit(train, y_train), {"table": name}
+        model = AutoClassifier(time_budget=2, random_state=seed).fit(train, y_train)
+        row = {"table": name}
         for wanted in (0.8, 0.9, 0.95):
             sets = model.predict_set(test, wanted)
             row[f"rare at {wanted}"] = sets[y_test == 1, 1].mean()

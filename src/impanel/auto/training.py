@@ -29,7 +29,6 @@ from .validation import is_in_folds
 
 _MOST_ROWS_HELD_OUT = 30_000
 _SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
-_SHARE_SELECTED = 0.7  # of the time that members are judged in, what those of the panel take
 _SELECTIONS_PER_ESTIMATE = 7
 
 
@@ -51,11 +50,8 @@ class AutoFit:
         if in_folds and size.use_holdout and is_timed:
             cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
         self._repeatable_folds = cv if isinstance(cv, Integral) and dependence.times is None else 0
-        splits = data.splits(cv, seed)
-        # The refit's time is set aside first. With one held-out part, that is about half.
-        refit = _SHARE_SELECTED * len(data) / max(sum(len(train) for train, _ in splits), 1)
-        judging = self._deadline.share(_SHARE_FOR_MEMBERS / (1 + refit))
-        self.pool = Pool(data, splits, model.n_jobs, seed, judging)
+        for_members = self._deadline.share(_SHARE_FOR_MEMBERS)
+        self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, for_members)
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
         self._try_dynamic &= model.keep_rows  # which such a rule stores

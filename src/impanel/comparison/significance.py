@@ -112,7 +112,7 @@ def wilcoxon_holm(scores: Any, control: Any = None, higher_is_better: bool = Tru
     )
     merits = -table.rank(axis=1, ascending=not higher_is_better).mean()
     findings = _findings(control, comparisons, merits)
-    verdict = f"Wilcoxon's test over {len(table)} tables: {findings}"
+    verdict = f"By Wilcoxon's test, {findings.replace('There is no', 'there is no', 1)}"
     # Winning on each of n tables has a p of 2 / 2**n, which Holm's correction then multiplies.
     if len(table) < (fewest := int(np.log2(2 * len(comparisons) / LEVEL)) + 1):
         verdict += f" It takes at least {fewest} tables for any difference to be significant."

@@ -159,6 +159,11 @@ class Pool:
         elif (error := max(outcome.error for outcome in outcomes)) and name not in self._sums:
             self.fail(name, error)
 
+    def seconds_to_refit(self, name: str) -> float:
+        """What to expect on one core, from the member's time in a fold. Without a deadline, 0."""
+        _, rows, seconds = self._stand_ins.get(name, (None, 1, 0.0))
+        return seconds * min(self.candidates[name].max_rows or np.inf, len(self.data)) / rows
+
     def refit(self, names: Iterable[str], deadline: Deadline = NEVER) -> None:
         """Put each of these members in `fitted`, or else in `failures` or among the `late`.
 
@@ -170,8 +175,7 @@ class Pool:
         folds = [whole(min(one.max_rows or n_rows, n_rows)) for one in waiting]
         tasks = []
         for one, fold in zip(waiting, folds, strict=True):
-            _, rows, seconds = self._stand_ins.get(one.name, (None, 1, 0.0))
-            expected, is_required = seconds * len(fold.train) / rows, not (tasks or self.fitted)
+            expected, is_required = self.seconds_to_refit(one.name), not (tasks or self.fitted)
             tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
         outcomes = self._run(_refit, tasks, [Outcome()] * len(tasks), "Fitting the panel")
         for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
