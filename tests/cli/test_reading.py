@@ -5,14 +5,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, read_table, save
-from impanel.cli.reading import ReadingFlags
+from impanel.cli.flags import READING
 from impanel.selection import All
 from impanel.workflow.training_table import read_labelled
 
 
 def test_every_argument_of_read_table_is_a_flag():
     arguments = set(inspect.signature(read_table).parameters) - {"path", "target", "like"}
-    assert set(vars(ReadingFlags())) == arguments
+    assert {flag.name for flag in READING} == arguments
 
 
 def test_the_label_is_split_off_after_drop(tmp_path):

@@ -9,8 +9,12 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import compare, demo, drift, evaluate, explain, export, features, fit, predict, show
+from .compare import compare
 from .console import prepare_streams, reporting, show_error
+from .demo import demo
+from .features import features
+from .fit import fit
+from .with_model import drift, evaluate, explain, export, predict, show
 
 app = typer.Typer(
     add_completion=False,
@@ -19,16 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(fit.fit)
-app.command()(predict.predict)
-app.command()(evaluate.evaluate)
-app.command()(explain.explain)
-app.command()(drift.drift)
-app.command()(compare.compare)
-app.command()(features.features)
-app.command()(show.show)
-app.command()(export.export)
-app.command()(demo.demo)
+for command in (fit, predict, evaluate, explain, drift, compare, features, show, export, demo):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,121 +1,76 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from .._files import check_outputs
 from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
 from ..workflow.cluster import on_cluster
-from .console import progress_bars
-from .options import Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
-from .reading import ReadingFlags, with_reading_flags
-from .results import show_result
+from . import flags
+from .console import progress_bars, show_result
+from .flags import argument, flag, takes
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
+_METHODS = (
+    f"Any method of fit; {', '.join(BASELINES)}; module:name for your own; and oracle for the "
+    "ceiling of each pool."
+)
+_METRIC = "What the verdict is about: auc, f1, fit-seconds and more, which a wrong name lists."
+_KEYWORDS = {"folds": "cv", "time": "time_budget", "jobs": "n_jobs", "seed": "random_state"}
 
 
-def _text_flag(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help)
-
-
-Positive = Annotated[
-    str | None,
-    _text_flag("--positive", "LABEL", "The class that precision, recall, F1 and AUC are of."),
-]
-
-
-@with_reading_flags
+@takes(
+    argument("files", "FILE...", list[Path], "One table, or many."),
+    flags.TARGET,
+    flag("--methods A,B", str, _METHODS, ",".join(DEFAULT_METHODS)),
+    flag("--control NAME", str, "Test against this method, not the first."),
+    flag("--metric NAME", str, _METRIC, "accuracy"),
+    flag("--positive LABEL", str, "The class that precision, recall, F1 and AUC are of."),
+    flag("--folds N", int, "Folds per repeat.", 5, min=2),
+    flag("--repeats N", int, "Shuffle and split this often.", 1, min=1),
+    flags.GROUPS,
+    flag("--order COL", str, "Test on later rows, by this column or by 'rows'."),
+    flags.WEIGHT,
+    flags.INDEPENDENT,
+    flags.TIME,
+    flag("--cache DIR", Path, "Keep finished folds here, and resume from them."),
+    flag("--output -o OUT", list[Path], "Write .csv, .json, .md or .tex; may be repeated."),
+    flags.REPORT,
+    *flags.TRAINING,
+    flags.JSON,
+    *flags.READING,
+)
 def compare(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One table, or many.")],
-    target: Target,
-    reading: ReadingFlags,
-    methods: Annotated[
-        str,
-        _text_flag(
-            "--methods",
-            "A,B",
-            f"Any method of fit; {', '.join(BASELINES)}; module:name for your own; and oracle "
-            "for the ceiling of each pool.",
-        ),
-    ] = ",".join(DEFAULT_METHODS),
-    control: Annotated[
-        str | None, _text_flag("--control", "NAME", "Test against this method, not the first.")
-    ] = None,
-    metric: Annotated[
-        str,
-        _text_flag(
-            "--metric",
-            "NAME",
-            "What the verdict is about: accuracy, auc, f1, log-loss, fit-seconds and more, which a "
-            "wrong name lists.",
-        ),
-    ] = "accuracy",
-    positive: Positive = None,
-    folds: Annotated[
-        int, typer.Option("--folds", min=2, metavar="N", help="Folds per repeat.")
-    ] = 5,
-    repeats: Annotated[
-        int, typer.Option("--repeats", min=1, metavar="N", help="Shuffle and split this often.")
-    ] = 1,
-    groups: Annotated[
-        str | None, _text_flag("--groups", "COL", "Keep rows that share this value in one fold.")
-    ] = None,
-    order: Annotated[
-        str | None,
-        _text_flag("--order", "COL", "Test on later rows, by this column or by 'rows'."),
-    ] = None,
-    weight: Weight = None,
-    independent: Independent = False,
-    time: Time = None,
-    cache: Annotated[
-        Path | None, _text_flag("--cache", "DIR", "Keep finished folds here, and resume from them.")
-    ] = None,
-    outputs: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--output", "-o", metavar="OUT", help="Write .csv, .json, .md or .tex; may be repeated."
-        ),
-    ] = None,
-    report: Report = None,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    files: list[Path],
+    target: str,
+    weight: str | None,
+    output: list[Path] | None,
+    report: Path | None,
+    scheduler: str | None,
+    json: bool,
+    **given: Any,
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
     from ..comparison.files import compare_files
     from ..workflow.training_table import read_labelled
 
-    outputs = outputs or []
+    outputs, reading = output or [], {one.name: given.pop(one.name) for one in flags.READING}
     check_outputs(files, table=outputs, report=report)
     if unknown := [path for path in outputs if path.suffix.lower() not in _WRITERS]:
         raise InputError(
             f"Cannot tell the format of {unknown[0]}. End its name in one of {listed(_WRITERS)}."
         )
-    if ":" in methods:  # as `python -m` would, but behind the installed packages
+    if ":" in given["methods"]:  # as `python -m` would, but behind the installed packages
         sys.path.append(str(Path.cwd()))
+
+    def read(file: Path) -> Any:
+        return read_labelled(file, target, reading, weight, given["seed"], given["order"] == "rows")
+
+    settings = {_KEYWORDS.get(name, name): value for name, value in given.items()}
     with on_cluster(scheduler), progress_bars():
-        result = compare_files(
-            methods,
-            files,
-            lambda file: read_labelled(file, target, vars(reading), weight, seed, order == "rows"),
-            cv=folds,
-            repeats=repeats,
-            groups=groups,
-            order=order,
-            independent=independent,
-            metric=metric,
-            positive=positive,
-            control=control,
-            time_budget=time,
-            cache=cache,
-            n_jobs=jobs,
-            random_state=seed,
-        )
+        result = compare_files(files=files, read=read, **settings)
     for path in outputs:
         getattr(result, _WRITERS[path.suffix.lower()])(path)
     if report is not None:
         result.to_html(report)
-    show_result(result, as_json)
+    show_result(result, json)

@@ -10,13 +10,16 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .._files import CONTROL_CHARACTER, naming_failures, printable
 from ..errors import ImpanelWarning
+
+if TYPE_CHECKING:
+    from ..reports.sections import Result
 
 # Users' text is printed as it is, never read as markup.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -99,6 +102,17 @@ def show_json(result: Any) -> None:
     text = json.dumps(result, indent=2, ensure_ascii=not is_utf8, allow_nan=False)
     with naming_failures("standard output"):
         print(CONTROL_CHARACTER.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+
+
+def show_result(result: "Result", as_json: bool, *, notes: bool = True) -> None:
+    """Print the result's JSON, or else its text with the first paragraph in bold."""
+    if as_json:
+        show_json(result.to_dict())
+        return
+    first, _, rest = result.to_text(notes=notes).partition("\n\n")
+    say(first, style="bold")
+    if rest:
+        say(f"\n{rest}")
 
 
 @contextmanager

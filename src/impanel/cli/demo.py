@@ -3,25 +3,24 @@ from contextlib import chdir
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import typer
-
 from .console import say
-from .options import Jobs, Seed, Time
+from .flags import JOBS, SEED, TIME, takes
 
 _PAST, _OPEN, _CALLS = 4_000, 2_000, 100
 
 
-def demo(context: typer.Context, time: Time = 15, seed: Seed = 0, jobs: Jobs = -1) -> None:
+@takes(TIME.replace(default=15), SEED, JOBS)
+def demo(time: float, seed: int, jobs: int) -> None:
     """Answer one question on simulated loans: which borrowers should get a call?"""
     import pandas as pd
 
     from ..reports.formats import as_text
     from ..reports.sections import sheet_of
+    from . import app
 
     def run(command: str, *unshown: Any) -> None:
         say(f"\n$ impanel {command}\n", style="bold cyan")
-        name, *arguments = [*shlex.split(command), *map(str, unshown)]
-        context.find_root().command.commands[name].main(arguments, standalone_mode=False)  # type: ignore[attr-defined]
+        app([*shlex.split(command), *map(str, unshown)], standalone_mode=False)
 
     say(
         f"A lender can call {_CALLS} of {_OPEN:,} borrowers before they fall behind. Which ones?\n"

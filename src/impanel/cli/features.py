@@ -1,66 +1,55 @@
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from .._files import check_outputs
 from ..errors import InputError, check_choice, note
 from ..workflow.cluster import on_cluster
+from . import flags
 from .console import progress_bars, say, show_json
-from .options import File, Jobs, Json, Scheduler, Seed, Target
-from .reading import ReadingFlags, with_reading_flags
+from .flags import flag, takes
 
 _TITLES = {"fisher": "Fisher score", "relieff": "ReliefF", "gain": "Gain beyond chance in bits"}
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_SHOWN = 30
 
-Score = Annotated[
-    str,
-    typer.Option(
-        "--score",
-        metavar="NAME",
-        help="fisher, gain, or relieff, which also finds columns that matter only together.",
-    ),
-]
-Top = Annotated[
-    int | None, typer.Option("--top", min=1, metavar="N", help="List only the best N columns.")
-]
-Plot = Annotated[
-    Path | None, typer.Option("--plot", metavar="IMAGE", help="Draw a .png, .svg or .pdf file.")
-]
-BlockSize = Annotated[
-    int | None,
-    typer.Option("--block-size", min=1, metavar="N", help="Score in modules of two such blocks."),
-]
-Combine = Annotated[
-    str | None,
-    typer.Option(
-        "--combine", metavar="RULE", help="Score in modules: minmax, mean, vote or medoid."
-    ),
-]
 
-
-@with_reading_flags
+@takes(
+    flags.TABLE,
+    flags.TARGET,
+    flag(
+        "--score NAME",
+        str,
+        "fisher, gain, or relieff, which also finds columns that matter only together.",
+        "fisher",
+    ),
+    flag("--top N", int, "List only the best N columns.", min=1),
+    flag("--plot IMAGE", Path, "Draw a .png, .svg or .pdf file."),
+    flag("--block-size N", int, "Score in modules of two such blocks.", min=1),
+    flag("--combine RULE", str, "Score in modules: minmax, mean, vote or medoid."),
+    *flags.TRAINING,
+    flags.JSON,
+    *flags.READING,
+)
 def features(
-    file: File,
-    target: Target,
-    reading: ReadingFlags,
-    score: Score = "fisher",
-    top: Top = None,
-    plot: Plot = None,
-    block_size: BlockSize = None,
-    combine: Combine = None,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    table: str,
+    target: str,
+    score: str,
+    top: int | None,
+    plot: Path | None,
+    block_size: int | None,
+    combine: str | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    json: bool,
+    **reading: Any,
 ) -> None:
     """Rank a table's columns by what they tell of the class."""
     score = score.lower()
     check_choice("--score", score, _TITLES)
     if plot is not None and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
-    check_outputs([file], picture=plot)
+    check_outputs([table], picture=plot)
     from ..features.ranking import rank_columns
     from ..reports.formats import as_text
     from ..reports.sections import sheet_of
@@ -72,7 +61,7 @@ def features(
         modules = {name: value for name, value in given.items() if value is not None}
         modules["random_state"] = seed
     with on_cluster(scheduler):
-        X, y, weights = read_labelled(file, target, vars(reading), seed=seed)
+        X, y, weights = read_labelled(table, target, reading, seed=seed)
         if weights is not None:
             note("The scores count every row alike, though the file gives the rows weights.")
         with progress_bars():
@@ -87,7 +76,7 @@ def features(
         {"rank": rank, "column": name, "score": value}
         for rank, (name, value) in enumerate(ranking[:top].items(), 1)
     ]
-    if as_json:
+    if json:
         show_json({"score": score, "target": y.name, "rows": len(y), "features": rows})
     else:
         say(f"{title}, for {y.name!r} on {len(y):,} rows\n", style="bold")

@@ -1,119 +1,48 @@
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from ..methods import DEFAULT_METHOD
-from .console import progress_bars, show_note
-from .deciding import Costs, Positive, Precision, Recall, Share, Threshold
-from .options import File, Independent, Jobs, Json, Report, Scheduler, Seed, Target, Time, Weight
-from .reading import ReadingFlags, keywords, with_reading_flags
-from .results import show_result
+from . import flags
+from .console import progress_bars, show_note, show_result
+from .flags import flag, switch, takes
 
-MethodName = Annotated[
-    str,
-    typer.Option(
-        "--method",
-        metavar="NAME",
-        help="auto, greedy, eabc, adacost and many more, which a wrong name lists.",
-    ),
-]
-Metric = Annotated[
-    str | None,
-    typer.Option(
-        "--metric",
-        metavar="NAME",
-        help="What auto aims for: log-loss, auc, f1 and more, which a wrong name lists.",
-    ),
-]
-Groups = Annotated[
-    str | None,
-    typer.Option(
-        "--groups",
-        metavar="COL",
-        help="Rows that share this value, such as a person's, stay together.",
-    ),
-]
-Order = Annotated[
-    str | None,
-    typer.Option("--order", metavar="COL", help="Test on rows that are later by this column."),
-]
-InOrder = Annotated[
-    bool, typer.Option("--in-order", help="The file is oldest first: test on later rows.")
-]
-Text = Annotated[
-    list[str] | None,
-    typer.Option("--text", metavar="COLS", help="Read these columns as free text."),
-]
-Use = Annotated[
-    list[str] | None,
-    typer.Option("--use", metavar="COLS", help="Keep these columns, which would be left out."),
-]
-Exportable = Annotated[
-    bool, typer.Option("--exportable", help="Keep auto to what `impanel export` can write.")
-]
-KeepRows = Annotated[
-    bool, typer.Option("--keep-rows", help="Let auto choose members that store training rows.")
-]
-NoBackground = Annotated[
-    bool,
-    typer.Option("--no-background", help="Save no reference rows for reasons to compare with."),
-]
-Output = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
-]
-Suspects = Annotated[
-    Path | None,
-    typer.Option(
-        "--suspects",
-        metavar="FILE",
-        help="List the rows that may be mislabelled, in a .csv, .xlsx or .parquet.",
-    ),
-]
+_AND_MORE = "and more, which a wrong name lists."
 
 
-@with_reading_flags
-def fit(
-    file: File,
-    target: Target,
-    reading: ReadingFlags,
-    weight: Weight = None,
-    method: MethodName = DEFAULT_METHOD,
-    time: Time = None,
-    metric: Metric = None,
-    groups: Groups = None,
-    order: Order = None,
-    in_order: InOrder = False,
-    independent: Independent = False,
-    text: Text = None,
-    use: Use = None,
-    exportable: Exportable = False,
-    keep_rows: KeepRows = False,
-    positive: Positive = None,
-    recall: Recall = None,
-    precision: Precision = None,
-    share: Share = None,
-    threshold: Threshold = None,
-    costs: Costs = None,
-    output: Output = None,
-    no_background: NoBackground = False,
-    report: Report = None,
-    suspects: Suspects = None,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-) -> None:
+@takes(
+    flags.TABLE,
+    flags.TARGET,
+    flags.WEIGHT,
+    flag("--method NAME", str, f"auto, greedy, eabc, adacost {_AND_MORE}", DEFAULT_METHOD),
+    flags.TIME,
+    flag("--metric NAME", str, f"What auto aims for: log-loss, accuracy, auc, f1 {_AND_MORE}"),
+    flags.GROUPS,
+    flag("--order COL", str, "Test on rows that are later by this column."),
+    switch("--in-order", "The file is oldest first: test on later rows."),
+    flags.INDEPENDENT,
+    flag("--text COLS", list[str], "Read these columns as free text."),
+    flag("--use COLS", list[str], "Keep these columns, which would be left out."),
+    switch("--exportable", "Keep auto to what `impanel export` can write."),
+    switch("--keep-rows", "Let auto choose members that store training rows."),
+    *flags.DECISION,
+    flag("--output -o MODEL", Path, "Save the model here."),
+    switch("--no-background", "Save no reference rows for reasons to compare with."),
+    flags.REPORT,
+    flag("--suspects FILE", Path, "List rows that may be mislabelled: a .csv, .xlsx or .parquet."),
+    *flags.TRAINING,
+    flags.JSON,
+    *flags.READING,
+)
+def fit(json: bool, **given: Any) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
-    flags = keywords(locals())
     from ..workflow.fit import UnmetGoalError, fit
 
     try:
         with progress_bars():
-            model = fit(file, **flags)
+            model = fit(**given)
     except UnmetGoalError as unmet:
-        show_result(unmet.model.report(), as_json, notes=False)
+        show_result(unmet.model.report(), json, notes=False)
         raise
-    if output is None:
+    if given["output"] is None:
         show_note("The model is not saved. Add -o MODEL to keep it.")
-    show_result(model.report(), as_json, notes=False)  # they were printed as they arose
+    show_result(model.report(), json, notes=False)  # they were printed as they arose

@@ -101,7 +101,10 @@ class Predictions:
         """Rank the rows by their support for one class. Every curve and area comes from this."""
         negated, level = np.unique(-self.support[:, label], return_inverse=True)
         weight, is_own = self.row_weights, self.y == label
-        own, others = (np.bincount(level, weight * side) for side in (is_own, ~is_own))
+        own, others = (
+            np.bincount(level, weight * side).astype(float, copy=False)
+            for side in (is_own, ~is_own)
+        )
         return Ranking(-negated, level, own, others)
 
     def always(self, label: int) -> Self:

@@ -16,9 +16,17 @@ from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
 from ..metrics.metric import METRICS, all_scores, cost_metric
 from . import of_model
-from .formats import cell_text
 from .predictions import predictions_of, scores_by_class
-from .sections import Page, Picture, Result, Section, classes_text, columns_section, height_for
+from .sections import (
+    Page,
+    Picture,
+    Result,
+    Section,
+    classes_text,
+    columns_section,
+    height_for,
+    sheet_of,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +92,8 @@ class Evaluation(Result):
     def _page(self) -> Page:
         model, rows, decision = self._model, self._estimate.panel, self._decision
         text = None if decision is None else f"{decision['text']} {decision['tested_text']}".strip()
-        scores = {self._titles[name]: cell_text(score) for name, score in self.scores.items()}
+        titles = self._titles
+        scores = sheet_of([{"metric": titles[name], "score": x} for name, x in self.scores.items()])
         positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
         notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
         notes = model._without_cells(notes, self._X.columns)

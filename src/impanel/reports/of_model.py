@@ -138,9 +138,9 @@ def _advice(skill: dict[str, Any] | None) -> str | None:
     if not rare or 2 * rare["caught"] >= rare["rows"]:
         return None
     return (
-        f"Predicting the likeliest class catches only {rare['caught']:,} of {rare['rows']:,} "
-        f"{rare['class']!r} rows. To catch more without fitting again, give `impanel predict` "
-        "--recall 0.8, --share 0.1, --costs FILE or --top 100."
+        f"None is set. Predicting the likeliest class catches only {rare['caught']:,} of "
+        f"{rare['rows']:,} {rare['class']!r} rows. To catch more without fitting again, give "
+        "`impanel predict` --recall 0.8, --share 0.1, --costs FILE or --top 100."
     )
 
 

@@ -150,7 +150,7 @@ class NewTable:
         self.title = f"the model{'' if target is None else f' of {target}'} on {self.name}"
         self.frame = None if is_path(source) else as_frame(source, self.model.schema_.names)
 
-    def chunks(self, keep: Sequence[str | int] = ()) -> Iterator[Chunk]:
+    def chunks(self, keep: Sequence[Any] = ()) -> Iterator[Chunk]:
         """Yield the features, and the columns `keep`. A file streams, and is kept as typed."""
         if self.frame is None:
             yield from read_chunks(self.source, self.model.schema_, self.options, keep)

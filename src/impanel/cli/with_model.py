@@ -1,0 +1,113 @@
+"""The commands that take a saved model."""
+
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import impanel
+
+from .._files import check_outputs
+from . import flags
+from .console import progress_bars, say, show_result
+from .flags import flag, switch, takes
+
+
+@takes(
+    flags.MODEL,
+    flags.TABLE,
+    flag("--output -o OUT", Path, "Write a .csv, .xlsx or .parquet."),
+    switch("--proba", "Add each class's probability."),
+    switch("--explain", "Add who voted on each row."),
+    flag("--keep COLS", list[str], "Copy these columns to the output, as typed."),
+    flag("--top N", int, "List the N likeliest of the positive class.", min=1),
+    flag("--coverage C", float, "Add sets that hold the true class this often."),
+    flag("--per-class/--overall", bool, "Cover every class (the default), or all rows."),
+    flag("--reasons N", int, "Add each row's N strongest columns.", min=1),
+    flags.BACKGROUND,
+    *flags.DECISION,
+    switch("--raw", "Do not escape text that a spreadsheet would run."),
+    *flags.READING,
+)
+def predict(output: Path | None, **given: Any) -> None:
+    """Predict the class of each row, or list the likeliest rows of one class."""
+    from .._kernels.jit import one_off
+
+    with one_off():
+        impanel.predict(output=output or "-", **given)
+
+
+@takes(
+    flags.MODEL,
+    flags.TABLE,
+    flag("--target COL", str, "The label column, if not as in training."),
+    flags.WEIGHT,
+    *flags.DECISION,
+    flags.REPORT,
+    flags.JSON,
+    *flags.READING,
+)
+def evaluate(json: bool, **given: Any) -> None:
+    """Score a saved model on a labelled table, which should hold rows that it never saw."""
+    show_result(impanel.evaluate(**given), json)
+
+
+@takes(
+    flags.MODEL,
+    flags.TABLE,
+    flag("--row N", int, "Explain this data row; the first is 1.", min=1),
+    flag("--positive LABEL", str, "The class to explain."),
+    flag("--sample N", int, "Rows to draw; 300 unless told.", min=1),
+    flags.BACKGROUND,
+    flags.REPORT,
+    flags.SEED,
+    flags.JOBS,
+    flags.JSON,
+    *flags.READING,
+)
+def explain(json: bool, **given: Any) -> None:
+    """Rank the columns by their effect on a model's answers, or say why one row gets its own."""
+    with progress_bars():
+        result = impanel.explain(**given)
+    show_result(result, json)
+
+
+@takes(
+    flags.MODEL,
+    flags.TABLE,
+    flag("--ignore COLS", list[str], "Columns that are meant to change."),
+    flags.BACKGROUND,
+    flags.REPORT,
+    flags.JSON,
+    *flags.READING,
+)
+def drift(json: bool, **given: Any) -> None:
+    """Say how a table differs from a model's training table. Exits with 1 if it has drifted."""
+    show_result(result := impanel.drift(**given), json)
+    raise typer.Exit(int(result.drifted))
+
+
+@takes(flags.MODEL, flags.JSON)
+def show(model: Path, json: bool) -> None:
+    """Describe a saved model: its columns, its panel and its estimated score."""
+    from ..workflow.inputs import open_model
+
+    show_result(open_model(model).report(), json)
+
+
+@takes(flags.MODEL, flag("--output -o ONNX", Path, "The file to write.", flags.REQUIRED))
+def export(model: Path, output: Path) -> None:
+    """Write a saved model as one ONNX graph, which runs without impanel."""
+    from ..storage.contents import rows_held, rows_held_text
+    from ..workflow.inputs import open_model
+
+    check_outputs([model], graph=output)
+    graph = impanel.to_onnx(classifier := open_model(model), output)
+    say(
+        f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
+        "does. Pass each column under its name; the outputs are label and probabilities."
+    )
+    for entry in graph.metadata_props:
+        if entry.key not in ("classes", "columns"):
+            say(f"  {entry.key}: {entry.value}")
+    say(rows_held_text(rows_held(classifier, in_graph=True), "graph"))
