@@ -137,7 +137,8 @@ def test_a_tiny_budget_still_gives_a_model():
 def test_without_time_to_refit_all_the_panel_has_fewer_members_and_every_row(monkeypatch):
     settings = {"portfolio": ["linear", "bayes", "lightgbm"], "cv": "time"}
     whole = auto(**settings).fit(*mixed_table()).describe().set_index("member")["weight"]
-    monkeypatch.setattr(Deadline, "before", lambda *_: Deadline(0))
+    refit = pool.Pool.refit
+    monkeypatch.setattr(pool.Pool, "refit", lambda self, names, _: refit(self, names, Deadline(0)))
     model = auto(**settings).fit(*mixed_table())
     assert len(whole) > 1
     assert model.members_ == [whole.idxmax()]
@@ -149,14 +150,14 @@ def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
     train = pool.Pool._run
     with stoppable() as deadline:
 
-        def interrupted(self, tasks, *arguments):
+        def interrupted(self, function, tasks, *arguments):
             def until_svm():
                 for task in tasks:
                     if task[0].name == "svm":
                         deadline.expire()
                     yield task
 
-            return train(self, until_svm(), *arguments)
+            return train(self, function, until_svm(), *arguments)
 
         monkeypatch.setattr(pool.Pool, "_run", interrupted)
         with pytest.warns(ImpanelWarning, match="hold at most 100 of the 150"):
