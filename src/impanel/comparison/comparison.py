@@ -1,15 +1,32 @@
-"""The result of `compare`, with the ways to write it out."""
+"""The result of `compare`: its scores, their verdict, and the ways to write them out."""
 
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
+from ..decisions.classes import find_class
+from ..errors import InputError
+from ..metrics.metric import METRICS, metric_named
+from ..metrics.predictions import Predictions
 from ..reports import formats
+from ..reports.formats import MEASURES, TIMES, Cell, cell_text
 from ..reports.sections import Destination, Page, Result, written
-from .results import Results
+from .significance import (
+    Significance,
+    corrected_t_test,
+    friedman_holm,
+    in_words,
+    leaders,
+    wilcoxon_holm,
+)
 
 _ON_SCREEN = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")
 
 
-class Comparison(Results, Result):
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
     """Scores of methods on shared folds. Each `to_*` returns text, and writes it if given a path.
 
     Attributes
@@ -20,6 +37,101 @@ class Comparison(Results, Result):
         The score that `test` and `verdict` are about.
     control : str
     """
+
+    scores: pd.DataFrame
+    metric: str
+    control: str
+    _protocol: str = ""
+    _positive: str | None = None
+    _tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _answers: dict[str, Predictions] = field(default_factory=dict)  # on one table, its first repeat
+    _pools: dict[str, str] = field(default_factory=dict)  # by method, if it selects from one
+    _oracles: tuple[str, ...] = ()  # which see the labels, and so are in no test
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each table and method: mean scores, the `std` of `metric`, and median times.
+
+        A method that failed on a fold has no scores there, since its other folds may be the
+        easy ones. Times are medians because a first fit also loads libraries.
+        """
+        folds = self.scores.groupby(["table", "method"], sort=False)
+        summary = folds[list(METRICS)].mean().join(folds[list(TIMES)].median())
+        summary["std"] = folds[self.metric].std()
+        failed = folds["error"].count()
+        return summary.mask(failed > 0, axis=0).assign(failed_folds=failed).reset_index()
+
+    def means(self, metric: str | None = None) -> pd.DataFrame:
+        """One metric with tables as rows and methods as columns, as `friedman_holm` takes it."""
+        column = self.metric if metric is None else metric_named(metric, MEASURES)
+        wide = self.summary().pivot(index="table", columns="method", values=column)
+        return wide.loc[self.scores["table"].unique(), self.scores["method"].unique()]
+
+    @cached_property
+    def test(self) -> Significance | None:
+        """Friedman's and Holm's tests over many tables, or the corrected t-test on one.
+
+        None where there are not two methods, each with two scores, to test.
+        """
+        paired = self._paired
+        if min(paired.shape) < 2:
+            return None
+        control = self.control if self.control in paired else paired.columns[0]
+        if self._many_tables:  # equal means of different folds differ by rounding
+            return friedman_holm(paired.round(12), control, self._higher_is_better)
+        ratio = self.scores["test_rows"].sum() / self.scores["train_rows"].sum()
+        return corrected_t_test(paired, control, ratio, self._higher_is_better)
+
+    @cached_property
+    def wilcoxon(self) -> Significance | None:
+        """Over many tables, Wilcoxon's test against the control, with wins, ties and losses.
+
+        The verdict rests on it, since a pair's p does not depend on the other methods, and is
+        exact for few tables. None on one table, whose folds are no independent evidence.
+        """
+        if self.test is None or not self._many_tables:
+            return None
+        return wilcoxon_holm(self._paired, self.test.control, self._higher_is_better)
+
+    @property
+    def verdict(self) -> str:
+        """What the comparison shows, in plain words."""
+        paired = self._paired
+        if paired.empty:
+            return f"No method has {self._title} scores to compare."
+        verdict = self._lead
+        if (test := self.wilcoxon or self.test) is not None:
+            verdict += f" {test.verdict}"
+        elif paired.shape[1] > 1:
+            one = "table" if self._many_tables else "split"
+            verdict += f" One {one} is too few to test the differences."
+        verdict += self._on_pools
+        ceilings = self.means()[list(self._oracles)].mean(skipna=False).dropna()
+        if self.metric not in TIMES:
+            for name, score in ceilings.items():
+                verdict += (
+                    f" By looking at the labels, {name} reaches {score:.4f}; it is not tested."
+                )
+        if absent := [name for name in self.means() if name not in (*paired, *ceilings.index)]:
+            verdict += f" Left out for failing or giving no {self._title}: {in_words(absent)}."
+        if self._many_tables and len(unscored := self.means().index.difference(paired.index)):
+            verdict += f" No method has a score on {in_words(unscored)}."
+        return verdict
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw `metric` in each fold of one table, or the critical-difference diagram of many."""
+        from .critical_difference import draw_fold_scores, plot_critical_difference
+
+        if self._paired.empty:
+            raise InputError(f"No method has {self._title} scores to draw.")
+        if self._many_tables:
+            return plot_critical_difference(self._paired.round(12), self._higher_is_better, ax=ax)
+        return draw_fold_scores(self._paired, self._title, self._higher_is_better, ax)
+
+    def plot_roc(self, ax: Any = None) -> Any:
+        """Draw each method's ROC curve over the held-out rows of one table's first repeat."""
+        from ..reports.plots.curves import draw_roc
+
+        return draw_roc(self._answers, self._positive_class, ax)
 
     def to_csv(self, path: Destination = None) -> str:
         """`scores`, with a row for each table, fold and method."""
@@ -65,3 +177,107 @@ class Comparison(Results, Result):
         from .report import comparison_page
 
         return comparison_page(self)
+
+    def __repr__(self) -> str:
+        return self._as_text(MEASURES)
+
+    def _as_text(self, metrics: Any) -> str:
+        return f"{formats.as_text(self._sheet(metrics))}\n\n{self.verdict}"
+
+    @property
+    def _lead(self) -> str:
+        """Who is best, by the same numbers that the table shows."""
+        if self.test is not None and (ranks := self.test.ranks) is not None:
+            return (
+                f"By {self._title}, {leaders(-ranks)} the best mean rank over "
+                f"{len(self._paired)} tables ({ranks.min():.2f})."
+            )
+        digits = formats.digits_of(self.metric)
+        scores = self.means()[self._paired.columns].mean().round(digits)
+        merits = scores if self._higher_is_better else -scores
+        best = cell_text(scores[merits.idxmax()], digits)
+        if len(scores) == 1:
+            return f"The {self._title} of {scores.index[0]} is {best}."
+        return f"{leaders(merits)} the best {self._title} ({best})."
+
+    @property
+    def _on_pools(self) -> str:
+        pools = pd.Series(self._pools, dtype=object).filter(self._paired.columns)
+        if pools.nunique() < 2:
+            return ""
+        uses = (
+            f"{pool} for {in_words(own.index)}" for pool, own in pools.groupby(pools, sort=False)
+        )
+        return (
+            " The pools differ, so a gap between selectors may be one between their pools: "
+            f"{'; '.join(uses)}."
+        )
+
+    @property
+    def _many_tables(self) -> bool:
+        return self.scores["table"].nunique() > 1
+
+    @property
+    def _higher_is_better(self) -> bool:
+        return MEASURES[self.metric].higher_is_better
+
+    @property
+    def _title(self) -> str:
+        metric = MEASURES[self.metric]
+        if not metric.per_class or not metric.judges_labels:
+            return metric.title
+        return (
+            f"macro {metric.title}"
+            if self._positive is None
+            else f"{metric.title} of {self._positive!r}"
+        )
+
+    @property
+    def _positive_class(self) -> int | None:
+        return find_class(next(iter(self._tables.values()))["classes"], self._positive)
+
+    @property
+    def _caption(self) -> str:
+        of = "means over the classes" if self._positive is None else f"of {self._positive!r}"
+        classes = f" Precision, recall, F1 and AUC are {of}."
+        is_weighted = any(table["is_weighted"] for table in self._tables.values())
+        protocol = self._protocol + ", with each row counted by its weight" * is_weighted
+        if not self._many_tables:
+            return f"Mean scores under {protocol}.{classes}"
+        per_class = MEASURES[self.metric].per_class
+        has_spread = self.summary()["std"].notna().any()
+        spread = " ± is the standard deviation over the folds." if has_spread else ""
+        return f"Mean {self._title} under {protocol}.{spread}{classes if per_class else ''}"
+
+    @cached_property
+    def _paired(self) -> pd.DataFrame:
+        """`metric` by table, or by fold of the one table, for the methods that always have it."""
+        wide = self.means().drop(columns=list(self._oracles))
+        if not self._many_tables:
+            folds = self.scores.pivot(
+                index=["repeat", "fold"], columns="method", values=self.metric
+            )
+            wide = folds[wide.dropna(axis=1).columns]
+        return wide.dropna(how="all").dropna(axis=1)
+
+    def _sheet(self, metrics: Any = MEASURES) -> formats.Sheet:
+        """Methods by `metrics` for one table; for many, tables by methods."""
+        summary, oracles = self.summary(), self._oracles
+        pools = {method: Cell(pool) for method, pool in self._pools.items()}
+        if not self._many_tables:
+            sheet = formats.methods_by_metric(summary, self.metric, metrics, oracles)
+            rows = [[*row, pools.get(row[0].text, Cell("-"))] for row in sheet.rows]
+            return formats.Sheet([*sheet.headings, "pool"], rows) if pools else sheet
+        footer = ({"pool": pools} if pools else {}) | self._footer()
+        return formats.tables_by_method(summary, self.metric, footer, oracles, with_spread=True)
+
+    def _footer(self) -> dict[str, dict[str, Cell]]:
+        if self.test is None or self.test.ranks is None or self.wilcoxon is None:
+            return {}
+        ranks, pairs = self.test.ranks, self.wilcoxon.comparisons
+        counts = pairs[["wins", "ties", "losses"]].astype(str).agg("/".join, axis=1)
+        return {
+            "mean rank": {m: Cell(cell_text(r, 2), r == ranks.min()) for m, r in ranks.items()},
+            f"{self.test.control} wins/ties/loses": {m: Cell(text) for m, text in counts.items()},
+            "Wilcoxon-Holm p": {m: Cell(cell_text(p)) for m, p in pairs["p_holm"].items()},
+        }

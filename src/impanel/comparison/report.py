@@ -13,10 +13,10 @@ from ..reports.sections import (
     height_for,
     sheet_of,
 )
-from .results import Results
+from .comparison import Comparison
 
 
-def comparison_page(result: Results) -> Page:
+def comparison_page(result: Comparison) -> Page:
     tables, n_methods = result._tables, result.scores["method"].nunique()
     facts: dict[str, Any] = {"Folds": result._protocol}
     sections = [
@@ -44,7 +44,7 @@ def _table_facts(table: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _over_folds(result: Results) -> list[Section]:
+def _over_folds(result: Comparison) -> list[Section]:
     if result._paired.empty:
         return []
     best_first = result._paired.mean().sort_values(ascending=not result._higher_is_better).index
@@ -65,7 +65,7 @@ def _over_folds(result: Results) -> list[Section]:
     ]
 
 
-def _over_tables(result: Results) -> list[Section]:
+def _over_tables(result: Comparison) -> list[Section]:
     sections = []
     if result.test is not None:
         caption = (
@@ -87,7 +87,7 @@ def _over_tables(result: Results) -> list[Section]:
     ]
 
 
-def _test(result: Results) -> list[Section]:
+def _test(result: Comparison) -> list[Section]:
     """The test that the verdict rests on."""
     if (test := result.wilcoxon or result.test) is None:
         return []
@@ -105,7 +105,7 @@ def _test(result: Results) -> list[Section]:
     return [Section(f"Against {test.control}", details=[text, sheet])]
 
 
-def _failures(result: Results) -> list[Section]:
+def _failures(result: Comparison) -> list[Section]:
     failed = result.scores.dropna(subset="error").groupby(["method", "table"], sort=False)["error"]
     rows = [
         {"method": method, "table": table, "folds": len(errors), "first error": errors.iloc[0]}

@@ -1,7 +1,7 @@
 """What `evaluate` returns: a model's scores on labelled rows, and what they mean."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from math import isnan
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._typing import Floats
 from ..ensembles.base import TableClassifier
-from ..estimation.estimate import Estimate, against_class_shares
+from ..estimation.estimate import against_class_shares
 from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
 from ..metrics.metric import METRICS, all_scores, cost_metric
@@ -29,7 +29,6 @@ from .sections import (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Result):
     """A model's scores on labelled rows.
 
@@ -43,35 +42,26 @@ class Evaluation(Result):
         Every warning from reading and predicting the rows.
     """
 
-    verdict: str
-    scores: dict[str, float | None]
-    notes: list[str]
-    _model: TableClassifier
-    _X: pd.DataFrame
-    _y: pd.Series
-    _estimate: Estimate
-    _skill: dict[str, Any]
-    _title: str
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         model: TableClassifier,
         X: pd.DataFrame,
         y: pd.Series,
         weight: Floats | None,
         title: str,
         notes: list[str],
-    ) -> "Evaluation":
+    ) -> None:
+        self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
         rows, positive = predictions_of(model, X, y, weight), model.named_positive_
         estimate = against_class_shares(rows)
         # A model that was fitted to lower a cost is judged on that cost.
         costs = (model.estimate_ or {}).get("skill", {}).get("costs")
         if costs is not None and len(costs) == len(rows.classes):
             estimate = replace(estimate, metric=cost_metric(np.array(costs)))
-        found = skill(estimate, positive)
-        scores = {name: None if isnan(x) else x for name, x in all_scores(rows, positive).items()}
-        return cls(verdict(found), scores, notes, model, X, y, estimate, found, title)
+        self._estimate, self._skill = estimate, skill(estimate, positive)
+        self.verdict = verdict(self._skill)
+        scores = all_scores(rows, positive)
+        self.scores = {name: None if isnan(score) else score for name, score in scores.items()}
 
     def to_dict(self) -> dict[str, Any]:
         rows, positive = self._estimate.panel, self._model.named_positive_

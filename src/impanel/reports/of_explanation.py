@@ -1,7 +1,7 @@
 """What `explain` returns: why one row gets its answer, or what each column does to many rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,23 +34,18 @@ _MARKS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RowReasons(Result):
     """How one row comes to its probability of one class."""
 
-    _record: dict[str, Any]
-    _title: str
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         model: TableClassifier,
         explainer: Explainer,
         row: TableLike,
         label: int | None,
         title: str,
         number: int | None = None,
-    ) -> "RowReasons":
+    ) -> None:
         """Explain the class `label`, or the predicted one. `row`'s index numbers it by default."""
         table, schema = model.encode(row), model.schema_
         predicted = int(model.decide(model.predict_proba(table))[0])
@@ -65,7 +60,8 @@ class RowReasons(Result):
                 pushes = [(word, float(of[label])) for word, of in words.items() if of[label]]
                 pushes.sort(key=lambda pair: -abs(pair[1]))
                 columns[-1]["words"] = dict(pushes[:_MOST_WORDS])
-        record = {
+        self._title = title
+        self._record: dict[str, Any] = {
             "row": number or int(row.index[0]) + 1,
             "prediction": model.class_names_[predicted],
             "class": model.class_names_[label],
@@ -73,7 +69,6 @@ class RowReasons(Result):
             "base_value": float(base),
             "columns": columns,
         }
-        return cls(record, title)
 
     @property
     def verdict(self) -> str:
@@ -119,31 +114,22 @@ class RowReasons(Result):
             yield Picture(f"{title}: words of {column['column']}", caption, draw, 2.6)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ColumnEffects(Result):
     """How far each column moves a model's answers on a table, and which way."""
 
-    _model: TableClassifier
-    _explainer: Explainer
-    _sample: pd.DataFrame  # the rows that were explained
-    _n_rows: int  # of the whole table
-    _label: int | None
-    _effects: list[Effect]
-    _title: str
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         model: TableClassifier,
         explainer: Explainer,
         sample: pd.DataFrame,
         n_rows: int,
         label: int | None,
         title: str,
-    ) -> "ColumnEffects":
-        label = _class_to_show(model, label)
-        effects = _effects(model, explainer, model.encode(sample), label, MOST_ROWS_LISTED)
-        return cls(model, explainer, sample, n_rows, label, effects, title)
+    ) -> None:
+        """Explain the rows `sample`, which were drawn from a table of `n_rows`."""
+        self._model, self._explainer, self._sample, self._n_rows = model, explainer, sample, n_rows
+        self._label, self._title, table = _class_to_show(model, label), title, model.encode(sample)
+        self._effects = _effects(model, explainer, table, self._label, MOST_ROWS_LISTED)
 
     @property
     def verdict(self) -> str:
@@ -198,7 +184,7 @@ class ColumnEffects(Result):
         levels = np.linspace(chance.max(), chance.min(), 4)[:, None]
         for number, i in enumerate(dict.fromkeys(np.abs(chance - levels).argmin(axis=1)), start=1):
             row = examples.take(slice(i, i + 1))
-            reasons = RowReasons.of(model, self._explainer, row, self._label, "", number)
+            reasons = RowReasons(model, self._explainer, row, self._label, "", number)
             yield from reasons._pictures("Example")
 
 

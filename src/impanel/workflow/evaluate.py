@@ -61,7 +61,7 @@ def evaluate(
     with keeping_notes() as notes:
         decided = request.applied(new.model)
         X, y, weights = new.labelled(target, weight)
-        result = Evaluation.of(decided, X, y, weights, f"Scores of {new.title}", notes)
+        result = Evaluation(decided, X, y, weights, f"Scores of {new.title}", notes)
     if report is not None:
         result.to_html(report)
     return result

@@ -68,9 +68,9 @@ def explain(
     if row is None:
         drawn, n_rows = new.sample(sample or rows_to_explain(model, _ROWS), seed)
         drawn = drawn if sample else fewer_if_wordy(model, drawn, seed)
-        result = ColumnEffects.of(model, explainer, drawn, n_rows, label, new.title)
+        result = ColumnEffects(model, explainer, drawn, n_rows, label, new.title)
     else:
-        result = RowReasons.of(model, explainer, _one_row(new, row), label, new.title)
+        result = RowReasons(model, explainer, _one_row(new, row), label, new.title)
     if report is not None:
         result.to_html(report)
     return result

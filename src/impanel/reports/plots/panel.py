@@ -15,15 +15,12 @@ from .canvas import draw_bars, drawing, plain
 
 _MOST_NAMED = 10
 _LOSS_TITLES = {
-    "log_loss": "log loss",
-    "accuracy": "error",
-    "balanced_accuracy": "balanced error",
-    "cen": "CEN",
+    name: "1 − " * one.higher_is_better + one.title for name, one in METRICS.items()
+} | {
+    "f1": "1 − F1 (of the rarer of two classes, else the mean)",
     "mcen": "MCEN",
     "coverage_cen": "CEN of coverage",
     "coverage_mcen": "MCEN of coverage",
-    **{name: f"1 − {METRICS[name].title}" for name in ("auc", "g_mean", "mcc")},
-    "f1": "1 − F1 (of the rarer of two classes, else the mean)",
 }
 
 
