@@ -9,7 +9,7 @@ import io
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -19,7 +19,7 @@ from pandas.api.types import infer_dtype
 from ...errors import InputError, note
 from ...tables.categories import na_is_a_code
 from ...tables.notation.marks import Marks
-from ...tables.notation.values import MISSING, NO_QUANTITY
+from ...tables.notation.values import MISSING
 from .header import HEAD_ROWS, find_layout
 from .raw import RawTable, Request
 from .records import Records, detect_dialect
@@ -62,8 +62,7 @@ class _Delimited:
         self._from_path &= self._skipped_lines == first <= 1 and "\0" not in sample
 
     def chunks(self, as_typed: Collection[str], decimal: str) -> Iterator[pd.DataFrame]:
-        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * self._length)
-        blocks = map(self._checked, iter(lambda: self._text.read(size) + self._text.readline(), ""))
+        blocks = map(self._checked, iter(self._next_block, ""))
         (head, head_rows), (top, top_rows) = self._rewritten(self._head), next(blocks, (b"", 0))
         typed = {i for i, name in enumerate(self.layout.names) if name in as_typed}
         padded = self._zero_padded((head + top).decode())
@@ -79,22 +78,37 @@ class _Delimited:
                 f"at line {lines[0]}. As a quotation mark it would have swallowed the next rows."
             )
 
+    def _next_block(self) -> str:
+        """Whole lines. If they end within a quoted cell, the lines that close it come along."""
+        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * self._length)
+        block, quote = self._text.read(size) + self._text.readline(), self.dialect.quotechar
+        for line in islice(self._text, 100 * (quote in block and block.count(quote) % 2)):
+            block += line
+            if line.count(quote) % 2:
+                break
+        return block
+
     def _checked(self, block: str) -> tuple[bytes, int]:
         """The block as pandas may safely read it, and the number of its rows."""
         sep, quote, escape, _ = (str(mark).encode() for mark in vars(self.dialect).values())
         data, spare = block.encode(), self._length - len(self.layout.names)
         marks = data.translate(None, bytes(set(range(256)) - {*sep, *quote, *b"\n\0"}))
-        row, rows = sep * (self._length - 1) + b"\n", marks.count(b"\n")
+        pieces = marks.replace(quote * 2, b"").split(quote)  # every second is within quotes
+        bare, row = b"".join(pieces[::2]), sep * (self._length - 1) + b"\n"
+        rows = len(bare) // len(row)
         oddities = [b"\n" + row, *[escape] * (escape == b"\\")]
         oddities += [b"  ", b" \n", b"\n "] * (sep == b" ")
         if (
-            b"".join(marks.split(quote)[::2]) == row * rows
+            bare == row * rows
+            and len(pieces) % 2
+            and not any(b"\n" in p and p.count(sep) + 1 >= len(row) for p in {*pieces[1::2]})
             and data.endswith(b"\n")
+            and b"\0" not in marks
             and not data.startswith((row, b" "))
             and not any(oddity in data for oddity in oddities)
             and (not spare or data.count(sep * spare + b"\n") == rows)
         ):
-            self._records.line += rows
+            self._records.line += marks.count(b"\n")
             return data, rows
         self._from_path &= b"\0" not in marks
         return self._rewritten(self._records.of(block))
@@ -132,8 +146,10 @@ class _Delimited:
         """The columns that have a cell like 007, which pandas would read as 7."""
         if not re.search(r"0(?<![\w.:/+-]0)\d+(?![\w.:/-])", text):
             return set()
-        rows = csv.reader(io.StringIO(text), **vars(self.dialect))
-        return {i for row in rows for i, c in enumerate(row) if c[:1] == "0" and c[1:2].isdigit()}
+        columns = zip(*csv.reader(io.StringIO(text), **vars(self.dialect)), strict=False)
+        return {
+            i for i, cells in enumerate(columns) if re.search(r"\n *0\d", "\n".join(("", *cells)))
+        }
 
     def _parse(
         self, blocks: Iterable[tuple[bytes, int]], typed: set[int], padded: set[int], decimal: str
@@ -174,21 +190,28 @@ class _Delimited:
             raise unclear from None
         if len(frame) != sum(counts):
             raise unclear
-        unsure = [i for i in range(len(names)) if dtypes.get(i) != "str"]
-        if spoiled := [i for i in unsure if _is_spoiled(frame[i], head[i], i in typed)]:
+        wordy = {
+            i for i, dtype in enumerate(frame.dtypes[: len(names)]) if dtype.kind == "O"
+        } | typed
+        spoiled = [i for i in wordy if dtypes.get(i) != "str" and not _is_text(frame[i])]
+        # Among postcodes of five digits, a smaller number may have lost a zero.
+        digits = {i: _code_length(cells) for i, cells in enumerate(head) if i not in wordy}
+        if spoiled := spoiled + [
+            i for i, n in digits.items() if n and frame[i].min() < 10 ** (n - 1)
+        ]:
             dtypes |= dict.fromkeys(spoiled, "str")  # which is slow, so not asked for at first
             frame = read()
         return frame.iloc[:, : len(names)].set_axis(names, axis=1)
 
 
-def _is_spoiled(column: pd.Series, head: Sequence[str], as_typed: bool) -> bool:
-    """Whether pandas made numbers of cells that may be text."""
-    if as_typed or column.dtype.kind == "O":
-        cells = column.cat.categories if column.dtype == "category" else column
-        return infer_dtype(cells) != "string"
-    # Among postcodes of five digits, a smaller number may have lost a zero.
-    digits = {len(cell) if cell.isdigit() else 0 for cell in head if cell not in NO_QUANTITY}
-    return len(digits) == 1 and 2 < min(digits) < 19 and column.min() < 10 ** (min(digits) - 1)
+def _is_text(column: pd.Series) -> bool:
+    return infer_dtype(column.cat.categories if column.dtype == "category" else column) == "string"
+
+
+def _code_length(cells: Sequence[str]) -> int:
+    """How many digits the cells have, if all have as many, and three or more."""
+    lengths = {len(cell) for cell in cells if cell.isdigit()}
+    return min(lengths) if len(lengths) == 1 and 2 < min(lengths) < 19 else 0
 
 
 def _are_levels(cells: Sequence[str]) -> bool:

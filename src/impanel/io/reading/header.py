@@ -114,12 +114,13 @@ def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]
     def found(*names: Row) -> int:
         return len(keys.intersection(name_key(n) for row in names for n in row)) if keys else 0
 
-    hits = [found(row) for row in top]
+    at_top = 0 in broad and found(top[0]) == len(keys)
+    hits = [found(row) for row in top[: 1 if at_top else None]]
     if max(hits) < len(keys):  # the names may be spread over two rows
         near = zip([[], *rows], top, [*rows[1:], []], strict=False)
         hits = [found(b, _completed(a, b, b), _completed(b, c, b)) for a, b, c in near]
     # A title may hold a wanted name too, but it does not span the table.
-    first = last = max(range(len(top)), key=lambda i: (hits[i], i in broad, -i))
+    first = last = max(range(len(hits)), key=lambda i: (hits[i], i in broad, -i))
     header, body = [cell.strip() for cell in rows[first]], rows[first + 1 :]
     named = hits[first] > len(keys) / 2 and (first == 0 or len(keys) > 1)
     numbered = not hits[first] and header == [*map(str, range(len(header)))]  # as pandas names them

@@ -31,13 +31,15 @@ def detect_dialect(sample: str, request: Request) -> Dialect:
     """How the cells are written. A first line with the wanted names shows its own separator."""
     top, quote, escape = sample.replace("\0", "").split("\n")[:_GLANCED_LINES], '"', None
     keys, header = {*map(name_key, request.wanted)}, top[0].replace('"', "")
-    used = [s for s in "\t,;|" if request.for_model or all(s in line for line in top[:2])]
-    fitting = (s for s in used if keys and keys <= {*map(name_key, header.split(s))})
+    used = "".join(s for s in "\t,;|" if all(s in line for line in top[:2]))
+    tried = used + "\t,;|" * request.for_model  # a model's one column has no separator
+    fitting = (s for s in tried if keys and keys <= {*map(name_key, header.split(s))})
     sep = request.options.sep or next(fitting, None)
     if sep is None or any(mark in sample for mark in ("\\", f"{sep}'", "\n'")):
         import clevercsv
 
-        found = clevercsv.Detector().detect("\n".join(top)[:20_000], list(sep or ",;\t| "))
+        candidates = list(sep or ",;\t|" + " " * (not used))  # or sentences pass for rows
+        found = clevercsv.Detector().detect("\n".join(top)[:20_000], candidates)
         if found is None and sep is None:
             raise InputError(
                 "Cannot tell what separates the cells. Name it with --sep, as in --sep ';'."
@@ -57,6 +59,7 @@ class Records:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         self.line, self.stray_lines = line, list[int]()
         self._text, self._dialect = text, dialect
+        self._padding = re.compile(f"{dialect.quotechar} +(?=[{re.escape(dialect.delimiter)}\n])")
         rows = [row for row in csv.reader(io.StringIO(sample), **vars(dialect)) if row][:200]
         self._width = usual_length([*map(len, rows)] or [0])
         self._likeness = Likeness(rows[len(rows) // 4 + 1 :], self._width)
@@ -96,13 +99,16 @@ class Records:
 
     def _opens_with_stray_quote(self, lines: list[str]) -> bool:
         """Whether these lines are no valid record, or each looks like a whole row of the table."""
-        sep, quote = self._dialect.delimiter, self._dialect.quotechar
-        unpadded = (re.sub(f"{quote} +(?=[{sep}\n])", quote, line) for line in lines)
+        quote = self._dialect.quotechar
+        unpadded = (self._padding.sub(quote, line) for line in lines)
         try:
             next(csv.reader(unpadded, strict=True, **vars(self._dialect)))
         except csv.Error:
             return True
-        rows, like = [self._alone(line) for line in lines[:20] if line.strip()], 0
+        lines, sep = [line for line in lines[:20] if line.strip()], self._dialect.delimiter
+        if sum(line.count(sep) >= self._width - 1 for line in lines) <= 0.75 * len(lines):
+            return False
+        rows, like = [*map(self._alone, lines)], 0
         for row in (row for row in rows if len(row) == self._width):
             alike, unlike, _ = self._likeness.votes([c * (quote not in c) for c in row])
             # Free text cannot vote, but chance does not give many lines the right length.
