@@ -83,7 +83,7 @@ def written(rows, sep):
 @seeded
 @given(rows=ROWS, sep=st.sampled_from(",;\t"))
 def test_what_the_csv_module_writes_is_read_back(read, rows, sep):
-    assert list(read(written(rows, sep)).itertuples(index=False)) == rows
+    assert list(read(written(rows, sep), similar_labels="keep").itertuples(index=False)) == rows
 
 
 @seeded

@@ -123,6 +123,10 @@ def test_columns_aligned_with_spaces(read):
     assert table.to_numpy().tolist() == [[1.5, 20, "a"], [12.0, 3, "b"], [7.5, 100, "a"]]
 
 
+def test_sentences_of_one_length_are_not_taken_for_rows(read):
+    assert list(read("n,text\n" + "1,so very good\n2,not too bad\n" * 20)) == ["n", "text"]
+
+
 def test_one_column_of_words_is_not_split_in_silence(read):
     text = "city\nNew York\nSan Jose\nLos Angeles\n"
     with pytest.raises(InputError, match="Line 2 has 2 cells.*--sep"):

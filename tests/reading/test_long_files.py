@@ -27,7 +27,7 @@ def string_storage(request, monkeypatch):
     ("line", "expected"),
     [
         ("X1,Oslo,3,007", ["X1", "Oslo", 3, "007"]),
-        ("X1,Oslo,3,NA", ["X1", "Oslo", 3, "NA"]),
+        ("X1,Oslo,3,None", ["X1", "Oslo", 3, "None"]),
         ("X1 ,Oslo ,3,1 ", ["X1", "Oslo", 3, "1"]),
         ("\tX1,1.50,3,1", ["X1", "1.50", 3, "1"]),
         ("X1\xa0,Oslo,3,1", ["X1", "Oslo", 3, "1"]),
@@ -74,3 +74,12 @@ def test_a_late_decimal_comma_does_not_leave_earlier_thousands_as_decimals(read)
     with suppress(InputError):  # which block by block is all that can be done
         assert read(text)["sum"][0] == 1250
     assert read(text, decimal=",")["sum"].unique().tolist() == [1250, 7, 2.5]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("last", ["", "\n", "\n\n\n", "\n,,,\n"])
+def test_any_line_ends_and_a_cell_of_two_lines(read, end, last):
+    text = HEADER + BODY + 'X1,"Rome,\nItaly",3,1\n' + BODY.strip() + last
+    table = read(text.replace("\n", end), target="label")
+    assert (len(table), table["size"].dtype) == (2 * ROWS + 1, "int64")
+    assert table["city"][ROWS] == "Rome,\nItaly"

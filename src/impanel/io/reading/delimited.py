@@ -9,9 +9,10 @@ import io
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import IO, AnyStr, TextIO
 
 import pandas as pd
 from pandas.api.types import infer_dtype
@@ -40,7 +41,8 @@ def open_delimited(sample: str, text: TextIO, file: Path | None, request: Reques
 
 class _Delimited:
     def __init__(self, sample: str, text: TextIO, file: Path | None, request: Request) -> None:
-        options, self._text, self._file, self._request = request.options, text, file, request
+        options, self._text, self._request = request.options, text, request
+        self._whole = file is not None
         self.dialect = detect_dialect(sample, request)
         self._records = Records(sample, text, self.dialect, 1 + (options.skip_rows or 0))
         self._head: list[tuple[int, list[str]]] = []
@@ -56,20 +58,23 @@ class _Delimited:
         first = self.layout.first_data_row
         del self._head[: filled[first - 1] + 1 if first else 0]
         self._length, self._empty_rows = self.layout.row_length, 0
-        self._skipped_lines = self._head[0][0] - 1 if self._head else 0
-        # From a path, pandas parses on several threads. That needs the file to be right as it is.
-        self._from_path = file is not None and text.encoding.lower().startswith("utf-8")
-        self._from_path &= self._skipped_lines == first <= 1 and "\0" not in sample
+        # From a path, pandas parses on several threads, and can pass over a header of one line.
+        self._header_lines, starts_there = first, self._head and self._head[0][0] == first + 1 <= 2
+        self._path = file if starts_there and text.encoding.lower().startswith("utf-8") else None
 
     def chunks(self, as_typed: Collection[str], decimal: str) -> Iterator[pd.DataFrame]:
-        blocks = map(self._checked, iter(self._next_block, ""))
+        blocks = map(self._checked, self._blocks(self._text, self.dialect.quotechar))
         (head, head_rows), (top, top_rows) = self._rewritten(self._head), next(blocks, (b"", 0))
         typed = {i for i, name in enumerate(self.layout.names) if name in as_typed}
-        padded = self._zero_padded((head + top).decode())
+        parse = partial(self._parse, typed, self._zero_padded((head + top).decode()), decimal)
         every = chain([(head + top, head_rows + top_rows)], blocks)
-        for chunk in [every] if self._file else ([block] for block in every):
-            if (frame := self._parse(chunk, typed, padded, decimal)) is not None:
-                yield frame
+        if self._path and len(top) >= _BLOCK_CHARACTERS and (rows := self._plain_file(self._path)):
+            yield parse(None, rows)
+        else:
+            for chunk in [every] if self._whole else ([block] for block in every):
+                pieces, counts = zip(*chunk, strict=True)
+                if sum(counts):
+                    yield parse(b"".join(pieces), sum(counts))
         if self._empty_rows:
             note(f"Skipped {counted(self._empty_rows, 'row')} with no cell filled.")
         if lines := self._records.stray_lines:
@@ -78,39 +83,52 @@ class _Delimited:
                 f"at line {lines[0]}. As a quotation mark it would have swallowed the next rows."
             )
 
-    def _next_block(self) -> str:
+    def _blocks(self, stream: IO[AnyStr], quote: AnyStr) -> Iterator[AnyStr]:
         """Whole lines. If they end within a quoted cell, the lines that close it come along."""
         size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * self._length)
-        block, quote = self._text.read(size) + self._text.readline(), self.dialect.quotechar
-        for line in islice(self._text, 100 * (quote in block and block.count(quote) % 2)):
-            block += line
-            if line.count(quote) % 2:
-                break
-        return block
+        while block := stream.read(size) + stream.readline():
+            for line in islice(stream, 100 * (quote in block and block.count(quote) % 2)):
+                block += line
+                if line.count(quote) % 2:
+                    break
+            yield block
 
-    def _checked(self, block: str) -> tuple[bytes, int]:
-        """The block as pandas may safely read it, and the number of its rows."""
+    def _plain_file(self, path: Path) -> int:
+        """The number of rows, if pandas can safely read the file as it is, and otherwise 0."""
+        with path.open("rb") as stream:
+            if self._header_lines:
+                stream.readline()
+            counts = [*map(self._plain_rows, self._blocks(stream, self.dialect.quotechar.encode()))]
+        return sum(counts) * all(counts)
+
+    def _plain_rows(self, block: bytes) -> int:
+        """The number of rows, if the block's separators, quotes and line ends are all in place."""
         sep, quote, escape, _ = (str(mark).encode() for mark in vars(self.dialect).values())
-        data, spare = block.encode(), self._length - len(self.layout.names)
-        marks = data.translate(None, bytes(set(range(256)) - {*sep, *quote, *b"\n\0"}))
-        pieces = marks.replace(quote * 2, b"").split(quote)  # every second is within quotes
-        bare, row = b"".join(pieces[::2]), sep * (self._length - 1) + b"\n"
-        rows = len(bare) // len(row)
-        oddities = [b"\n" + row, *[escape] * (escape == b"\\")]
-        oddities += [b"  ", b" \n", b"\n "] * (sep == b" ")
-        if (
+        end = b"\r\n" if b"\r" in block else b"\n"
+        if self._length > 1 and (block.endswith(end * 2) or not block.endswith(end)):
+            block = block.rstrip(end) + end
+        marks = block.translate(None, bytes(set(range(256)) - {*sep, *quote, *b"\r\n\0"}))
+        pieces = marks.replace(quote * 2, b"").split(quote)  # every second one is within quotes
+        bare, row = b"".join(pieces[::2]), sep * (self._length - 1) + end
+        rows, spare = len(bare) // len(row), self._length - len(self.layout.names)
+        oddities = [b"\0", b"\n" + row, *[escape] * (escape == b"\\")]
+        oddities += [b"  ", b" " + end, b"\n "] * (sep == b" ")
+        is_plain = (
             bare == row * rows
             and len(pieces) % 2
-            and not any(b"\n" in p and p.count(sep) + 1 >= len(row) for p in {*pieces[1::2]})
-            and data.endswith(b"\n")
-            and b"\0" not in marks
-            and not data.startswith((row, b" "))
-            and not any(oddity in data for oddity in oddities)
-            and (not spare or data.count(sep * spare + b"\n") == rows)
-        ):
-            self._records.line += marks.count(b"\n")
+            and not any(b"\n" in p and p.count(sep) >= row.count(sep) for p in {*pieces[1::2]})
+            and block.endswith(end)
+            and not block.startswith((row, b" "))
+            and not any(oddity in block for oddity in oddities)
+            and (not spare or block.count(sep * spare + end) == rows)
+        )
+        return rows if is_plain else 0
+
+    def _checked(self, block: str) -> tuple[bytes, int]:
+        """The block as pandas can safely read it, and the number of its rows."""
+        if rows := self._plain_rows(data := block.encode()):
+            self._records.line += data.count(b"\n")
             return data, rows
-        self._from_path &= b"\0" not in marks
         return self._rewritten(self._records.of(block))
 
     def _rewritten(self, records: Iterable[tuple[int, list[str]]]) -> tuple[bytes, int]:
@@ -119,7 +137,6 @@ class _Delimited:
         rows = []
         for line, cells in records:
             if not "".join(cells).strip():
-                self._from_path &= not cells and width > 1
                 is_row = width == 1 or len(cells) in (width, length)
                 if is_row and self._request.every_row:
                     rows.append([""] * length)
@@ -136,7 +153,6 @@ class _Delimited:
                     f"If the separator is not {sep!r}, pass --sep; to pass over lines at the top, "
                     "--skip-rows."
                 )
-            self._from_path &= len(cells) == length
             rows.append(cells[:width] + [""] * (length - width))
         text, form = io.StringIO(), vars(self.dialect)
         csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n", **form).writerows(rows)
@@ -144,7 +160,8 @@ class _Delimited:
 
     def _zero_padded(self, text: str) -> set[int]:
         """The columns that have a cell like 007, which pandas would read as 7."""
-        if not re.search(r"0(?<![\w.:/+-]0)\d+(?![\w.:/-])", text):
+        border = f"[{re.escape(self.dialect.delimiter)}\\n\"' ]"
+        if not re.search(rf"0(?<={border}0)\d+{border}", text):
             return set()
         columns = zip(*csv.reader(io.StringIO(text), **vars(self.dialect)), strict=False)
         return {
@@ -152,16 +169,13 @@ class _Delimited:
         }
 
     def _parse(
-        self, blocks: Iterable[tuple[bytes, int]], typed: set[int], padded: set[int], decimal: str
-    ) -> pd.DataFrame | None:
-        pieces, counts = zip(*blocks, strict=True)
-        if not sum(counts):
-            return None
-        from_path = self._from_path and not self._records.stray_lines
-        data, names, pieces = b"" if from_path else b"".join(pieces), self.layout.names, ()
+        self, typed: set[int], padded: set[int], decimal: str, data: bytes | None, rows: int
+    ) -> pd.DataFrame:
+        """The `rows` rows of `data`, or else of the whole file."""
+        names = self.layout.names
         head = [self.layout.head.get(name, ()) for name in names]
         dtypes = {i: "str" for i in typed | padded if not any(map(_is_word, head[i]))}
-        if self._file and pd.StringDtype().storage == "python":  # it saves hashing every string
+        if self._whole and pd.StringDtype().storage == "python":  # it saves hashing every string
             dtypes |= {i: "category" for i, cells in enumerate(head) if _are_levels(cells)}
         markers = ["", *(MISSING if self._request.options.na is None else ())]
         as_typed = typed | {i for i, cells in enumerate(head) if na_is_a_code({"NA", *cells})}
@@ -169,12 +183,12 @@ class _Delimited:
         def read() -> pd.DataFrame:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
-                    self._file if from_path else io.BytesIO(data),
+                    self._path if data is None else io.BytesIO(data),
                     compression=None,
                     header=None,
                     names=list(range(self._length)),
                     index_col=False,
-                    skiprows=self._skipped_lines * from_path,
+                    skiprows=self._header_lines if data is None else 0,
                     skip_blank_lines=self._length > 1,
                     dtype=dtypes,
                     na_values={i: markers for i in range(self._length) if i not in as_typed},
@@ -188,7 +202,7 @@ class _Delimited:
             frame = read()
         except pd.errors.ParserError:
             raise unclear from None
-        if len(frame) != sum(counts):
+        if len(frame) != rows:
             raise unclear
         wordy = {
             i for i, dtype in enumerate(frame.dtypes[: len(names)]) if dtype.kind == "O"

@@ -40,11 +40,11 @@ def detect_dialect(sample: str, request: Request) -> Dialect:
 
         candidates = list(sep or ",;\t|" + " " * (not used))  # or sentences pass for rows
         found = clevercsv.Detector().detect("\n".join(top)[:20_000], candidates)
-        if found is None and sep is None:
+        if found is None and sep is None and len(used) != 1:
             raise InputError(
                 "Cannot tell what separates the cells. Name it with --sep, as in --sep ';'."
             )
-        sep = sep or (found and found.delimiter) or ","  # a single column has none
+        sep = sep or (found.delimiter if found else used) or ","  # a single column has none
         # The sample may end before the first quoted cell.
         quote = "'" if found and found.quotechar == "'" else '"'
         escape = "\\" if found and found.escapechar == "\\" else None
