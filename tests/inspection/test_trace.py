@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import impanel
 from impanel.folds import Dependence
 from impanel.inspection import trace
 from impanel.inspection.trace import Trace
@@ -65,3 +66,28 @@ def test_all_of_one_persons_rows_tell_no_more_than_a_few():
     usual = np.unpackbits(found.bits).mean()
     assert found.traced_share == 0.03
     assert set_bits(found, data.table).mean() == pytest.approx(usual, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
+def test_evaluate_says_when_a_saved_model_trained_on_the_rows(run, tmp_path):
+    random, model = np.random.default_rng(0), tmp_path / "model"
+    words = np.array([f"word{letter}" for letter in "abcdefghijklmnopqrst"])
+    table = pd.DataFrame(numbers(600), columns=["a", "b", "c"]).assign(
+        shop=[f"Shop {i}" for i in random.zipf(1.5, 600)],  # many of them rare
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(900, size=600), "D"),
+        remark=[" ".join(random.choice(words, 8)) for _ in range(600)],
+        y=random.choice(["no", "yes"], 600),
+    )
+    table.loc[::7, "a"] = np.nan
+    for name, part in {"old": table[:300], "new": table[300:], "both": table}.items():
+        part.to_csv(tmp_path / f"{name}.csv", index=False)
+    fitted = impanel.fit(tmp_path / "old.csv", target="y", time=0.2, use=["shop"], output=model)
+
+    shown = " ".join(run("evaluate", model, tmp_path / "old.csv").out.split())
+    assert shown.startswith("The model was trained on all or most of these rows")
+    assert fitted.estimate_["verdict"] in shown
+    assert impanel.evaluate(fitted, table[:300]).trained_share == 1
+    assert impanel.evaluate(model, tmp_path / "both.csv").trained_share == pytest.approx(
+        0.5, abs=0.2
+    )
+    assert "trained on" not in impanel.evaluate(model, tmp_path / "new.csv").verdict

@@ -40,6 +40,8 @@ class Evaluation(Result):
         Every metric by name. One that these rows leave undefined is None.
     notes : list of str
         Every warning from reading and predicting the rows.
+    trained_share : float
+        Roughly what share of the rows the model trained on, or 0 unless some surely were.
     """
 
     def __init__(
@@ -52,14 +54,16 @@ class Evaluation(Result):
         notes: list[str],
     ) -> None:
         self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
-        rows, positive = predictions_of(model, X, y, weight), model.named_positive_
+        table, trace = model.encode(X), model.record_.trace
+        rows, positive = predictions_of(model, table, y, weight), model.named_positive_
         estimate = against_class_shares(rows)
         # A model that was fitted to lower a cost is judged on that cost.
         costs = (model.estimate_ or {}).get("skill", {}).get("costs")
         if costs is not None and len(costs) == len(rows.classes):
             estimate = replace(estimate, metric=cost_metric(np.array(costs)))
         self._estimate, self._skill = estimate, skill(estimate, positive)
-        self.verdict = verdict(self._skill)
+        self.trained_share = trained = 0.0 if trace is None else trace.trained_share(table)
+        self.verdict = _on_trained_rows(trained, model) if trained else verdict(self._skill)
         scores = all_scores(rows, positive)
         self.scores = {name: None if isnan(score) else score for name, score in scores.items()}
 
@@ -75,6 +79,7 @@ class Evaluation(Result):
             "confusion": rows.matrix.astype(int if rows.weight is None else float).tolist(),
             "skill": self._skill,
             "verdict": self.verdict,
+            "trained_share": self.trained_share,
             "decision": self._decision,
             "notes": self.notes,
         }
@@ -103,7 +108,8 @@ class Evaluation(Result):
             "Classes": classes_text(rows.classes),
             "Share of the most common class": percent(self._majority_share, 2),
         }
-        return Page(self._title, self.verdict, sections, facts, not self._skill["significant"])
+        is_warning = self.trained_share > 0 or not self._skill["significant"]
+        return Page(self._title, self.verdict, sections, facts, is_warning)
 
     @property
     def _titles(self) -> dict[str, str]:
@@ -137,3 +143,15 @@ class Evaluation(Result):
             partial(plot_importance, self._model, self._X, self._y, sample_weight=weight),
             height_for(min(len(self._model.schema_.used), MOST_BARS)),
         )
+
+
+def _on_trained_rows(share: float, model: TableClassifier) -> str:
+    """The verdict where the rows can show no skill, because the model has learned them."""
+    some = "all or most" if share == 1 else f"about {percent(share)}"
+    text = (
+        f"The model was trained on {some} of these rows, so the scores here are too good and say "
+        "little about new rows. Evaluate it on rows that it never saw."
+    )
+    if model.estimate_ is None:
+        return text
+    return f"{text} This is what its fit found on held-out rows: {model.estimate_['verdict']}"
