@@ -135,7 +135,8 @@ class NotationReader:
             near = (size % 1 > 0) & (size * 100 <= max(2 * high, 100))
             doubts = (units == "") & (size > max(10 * high, 1) if fraction else near)
         else:  # bare numbers of up to 10 may have been either
-            doubts = (units == "%") & (1 < high < 10) & (50 * low <= size) & (size <= 2 * high)
+            fits_both = (size <= 2 * high) & ((50 * low <= size) | (high <= 2))
+            doubts = (units == "%") & (1 < high < 10) & fits_both
             fraction = fraction or (high < 10) & (size > 2 * high)
         if doubts.any():
             remedy = "with a % sign" if trained else "as in training, without the % sign"
