@@ -50,6 +50,8 @@ def column(read):
         (["5 000 руб.", "12 руб."], [5000, 12]),
         (["٨٥٣٣", "\u200f-١٢٫٥", "۴۲", "१२३", "๙"], [8533, -12.5, 42, 123, 9]),
         (["'-12.5", "'+3", '="12.5"', "7"], [-12.5, 3, 12.5, 7]),
+        (["500 रुपये", "20 रुपये"], [500, 20]),
+        (["%5", "%7,5"], [5, 7.5]),
         (["52 m²", "7.5 m²"], [52, 7.5]),
     ],
     ids=str,
@@ -63,6 +65,8 @@ def test_numbers(column, cells, numbers):
     [
         ["0", "1", "2", "many"],
         ["<=50", ">50"],
+        ["1.2 M", "1.5 M", "900"],
+        ["10²", "10³"],
         ["<18", "18-24", "25-34", "65+"],
         ["Room 12", "Room 7"],
         ["CAD001", "CAD002"],
@@ -99,7 +103,7 @@ def test_one_columns_decimal_mark_settles_another(read):
 
 @pytest.mark.parametrize("mark", ".,")
 def test_many_groups_of_three_beside_whole_numbers_are_thousands(read, mark):
-    amounts = [465, *range(1_001, 40_000, 3_003)]
+    amounts = [465, 87, *range(1_001, 40_000, 3_003)]
     rows = "".join(f"{amount:,}\t1\n" for amount in amounts).replace(",", mark)
     assert read(f"a\tb\n{rows}")["a"].tolist() == amounts
 
@@ -107,9 +111,12 @@ def test_many_groups_of_three_beside_whole_numbers_are_thousands(read, mark):
 def test_thousands_that_the_file_does_not_settle_need_a_flag(read, column):
     with pytest.raises(InputError, match="'3.782' could separate.*--decimal"):
         column(["3.782", "465"])
-    rows = "".join(f"{amount:,};0.5\n" for amount in [465, *range(1_001, 40_000, 3_003)])
+    rows = "".join(f"{amount:,};0.5\n" for amount in [465, 87, *range(1_001, 40_000, 3_003)])
     with pytest.raises(InputError, match="column 'a'.*--decimal"):
         read("a;b\n" + rows.replace(",", "."))
+    with pytest.raises(InputError, match="'1.001' could separate"):  # far below the first rows
+        column([f"{amount:,}".replace(",", ".") for amount in range(500, 1_100)])
+    assert column([*range(500, 900), 2.5, 1.25]).iloc[-1] == 1.25
     assert column(["3.782", "465", "0.5"]).tolist() == [3.782, 465, 0.5]
 
 
@@ -133,6 +140,10 @@ def test_one_note_names_the_mistyped_cells_of_all_columns(read):
     assert [str(note.message).partition("missing: ")[2] for note in notes] == [
         "'1x' in data row 21 of column 'a'; '2024-02-30' in data row 21 of column 'b'."
     ]
+
+
+def test_a_databases_empty_date_is_missing(column):
+    assert column([*pd.date_range("2024-01-01", periods=9), *["0000-00-00"] * 9]).count() == 9
 
 
 def test_a_frequent_word_among_measurements_is_missing_but_another_unit_is_not(column):

@@ -103,6 +103,8 @@ def test_new_cells_are_read_as_in_training(seen, trained, new, expected):
     ("trained", "new", "message"),
     [
         (["0,5", "2.000,5"], ["1.500", "2.5"], "'2.5' in data row 2 .* '1.500' .*--decimal"),
+        (["949,50", "14 226,00"], ["10,158"], "'10,158' .* two ways.*--decimal"),
+        (["0.1", "1.25"], ["1%"], "percentage or a fraction"),
         (["2000", "9000"], ["8.500"], "'8.500' .* two ways.*--decimal"),
         (["31/01/2024"], ["01/02/2024", "01/31/2024"], "month first.*--date-order"),
         (["2024-01-31"], ["01/02/2024", "31/01/2024"], "two ways.*--date-order"),
@@ -316,7 +318,7 @@ def test_any_spelling_predicts_as_any_other(path_of, tmp_path, seed):
             except InputError as error:
                 message = str(error)
                 assert spelling != seed, message  # training's own notation is never in doubt
-                assert re.search("--decimal|--date-order|% sign", message)
+                assert re.search("--decimal|--date-order|% sign|Convert that", message)
                 continue
             agree = np.allclose(model.predict_proba(table), expected[rows], atol=1e-4)
             # Nothing can tell 03/04 from 04/03, if no day in the file is past the twelfth.

@@ -134,9 +134,8 @@ class _Features:
             n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
         }
         mark = max(".,", key=list(styles.values()).count)
-        unproven = (
-            not given and marks.decimal != mark and (marks.points or marks.commas or marks.doubtful)
-        )
+        has_marks = mark == "," or marks.points or marks.commas or marks.doubtful
+        unproven = not given and marks.decimal != mark and has_marks
         text = {n for n, how in notations.items() if how.form == TEXT}
         text |= {n for n, style in styles.items() if style != mark or unproven}
         return self._raw.chunks(text.union(self._copied, as_typed), mark)

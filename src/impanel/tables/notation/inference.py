@@ -163,7 +163,7 @@ class Inference:
         elif notation.form == NUMBER:
             column = without_marked(column, self.na or (), notation.style)
             if not self.decimal:
-                self.marks.check(str(column.name), notation.style)
+                self.marks.check(column, notation.style)
         return column, replace(notation, na=[*(self.na or ()), *markers] if markers else self.na)
 
     def _are_codes(self, values: Values) -> bool:
@@ -196,8 +196,11 @@ class Inference:
         fraction = any(isinstance(cell, Percentage) for cell in values.cells)
         money = len(counts.keys() - {""}) == 1 and is_currency(max(counts))
         unit = "%" if fraction else max(counts) if money else unit
-        # Beside 3 kg, a bare 0 is in kg. Beside 5%, a bare 0.05 may be a fraction.
-        alien = (units != unit) & ((units != "") | (unit == "%" and not fraction))
+        alien = units != unit
+        # Beside 3 kg, a bare 0 or <5 is in kg. Beside 1.2 M or 5%, a bare 900 may be anything.
+        for i in np.flatnonzero(alien & (units == "")):
+            bare = parse_number(values.cells[i])
+            alien[i] = not (money or fraction or point[i] == 0 or (bare and bare.is_bound))
         if alien.any():
             point, comma = np.where(alien, np.nan, point), np.where(alien, np.nan, comma)
         mark = self.decimal or self.marks.of_column(values, point, comma, money)
@@ -251,7 +254,7 @@ class Inference:
                 return []
             has_levels = form == NUMBER and len(failed) <= _FEW_LEVELS
             is_measured = required or (not has_levels and np.sum(~failed) >= _FEW_NUMBERS)
-            are_words = len(odd) <= 3 and not re.search(r"\d", "".join(odd))
+            are_words = len(odd) <= 3 and not (form == NUMBER and re.search(r"\d", "".join(odd)))
             if is_measured and are_words and not failed.all():
                 self.mistyped[name] = found
                 return odd

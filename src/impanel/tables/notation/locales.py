@@ -23,6 +23,7 @@ _GUARDED = re.compile(r"""^'(.*?)'?$|^="(.*)"$""")
 def standardized(text: str) -> str:
     """Text with ASCII digits and signs, and without an export's guard: '-12.5 or ="12.5"."""
     if not text.isascii():
+        text = re.sub(r"(?<=\d)[¹²³⁰-⁹]", "^", text)  # or NFKC would make 10² into 102
         letters = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
         seen = (c for c in letters if unicodedata.category(c) != "Cf")  # such as direction marks
         text = "".join(str(unicodedata.decimal(c, c)) for c in seen).strip()
@@ -65,7 +66,7 @@ def date_words(language: str) -> dict[str, int]:
     literals = re.sub(r"'(.*?)'|[A-Za-z]", r" \1 ", patterns)  # such as 'de' and 年
     weekdays = " ".join(name for width in widths for name in locale.days["format"][width].values())
     words = dict.fromkeys(
-        words_of(f"st nd rd th er o r d de of at a um {literals} {weekdays}"), FILLER
+        words_of(f"st nd rd th er o r d de le den of at a um {literals} {weekdays}"), FILLER
     )
     halves = locale.day_periods["format"]["abbreviated"]
     words |= {" ".join(words_of(halves["am"])): AM, " ".join(words_of(halves["pm"])): PM}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError, note
 from .numbers import parse_number
@@ -25,7 +26,7 @@ class Marks:
         self.commas: list[str] = []
         self.ticks: list[str] = []  # decimals, or lists such as 1,3
         self.doubtful: dict[str, str] = {}  # a cell such as 1.234, where no other settles it
-        self._uneven: set[str] = set()  # those doubtful columns that have whole numbers too
+        self._uneven: set[str] = set()  # columns with whole numbers such as 465, and no proof
         for name, column in head.items():
             self._add(name, {cell.strip() for cell in column if type(cell) is str} - NO_QUANTITY)
         stored = any(type(c) is float and c % 1 > 0 for column in head.values() for c in column)
@@ -45,14 +46,18 @@ class Marks:
             self.points.append(name)
         elif any(ways.point is None for ways in found.values()):
             (self.ticks if are_ticks(texts) else self.commas).append(name)
-        elif doubts := [text for text, ways in found.items() if ways.point != ways.comma]:
-            if "." in doubts[0]:
-                self.doubtful[name] = min(doubts)
+        else:
+            doubts = [text for text, ways in found.items() if ways.point != ways.comma]
+            wholes = [
+                w
+                for w in found.values()
+                if w.point == w.comma and 10 <= abs(float(w.point)) < 1_000
+            ]
+            self._uneven |= {name} if wholes else set()
+            self.doubtful |= {name: min(doubts)} if doubts and "." in doubts[0] else {}
             # A program that writes 3.782 and 465 as decimals would also have written 3.78 or 0.5.
-            if any(w.point == w.comma and abs(float(w.point)) >= 10 for w in found.values()):
-                self._uneven.add(name)
-                if len(doubts) >= _MANY_DOUBTS:
-                    (self.commas if name in self.doubtful else self.points).append(name)
+            if len(doubts) >= _MANY_DOUBTS and len(wholes) > 1:  # a lone 999 may mark a gap
+                (self.commas if name in self.doubtful else self.points).append(name)
 
     def of_column(self, values: Values, point: Any, comma: Any, is_money: bool) -> str:
         """The decimal mark that the column proves; or else that its sums or the file suggest."""
@@ -79,17 +84,28 @@ class Marks:
             )
         return mark or "."
 
-    def check(self, name: str, mark: str) -> None:
-        """Refuse or point out a column's `mark` if it was only assumed."""
-        # A workbook has no separator, and its text cells may come from any country.
-        is_suspect = self.commas or self.separator in (";", "") or name in self._uneven
-        if mark == "." and name in self.doubtful and is_suspect and not self.decimal:
-            raise InputError(_IN_DOUBT.format(name, self.doubtful[name]) + NAME_THE_MARK)
+    def check(self, column: pd.Series, mark: str) -> None:
+        """Refuse or point out the `mark` that `column` was read with, if it was only assumed."""
+        name = str(column.name)
+        if mark == "." and not self.decimal:
+            cell = self.doubtful.get(name) or (name in self._uneven and _late_doubt(column))
+            # A workbook has no separator, and its text cells may come from any country.
+            if cell and (self.commas or self.separator in (";", "") or name in self._uneven):
+                raise InputError(_IN_DOUBT.format(name, cell) + NAME_THE_MARK)
         if self.commas == self.ticks == [name] and self.separator != ";":
             note(
                 f"Read column {name!r} with a decimal comma. If it has lists like 1,3, pass "
                 f"--categorical {name!r}."
             )
+
+
+def _late_doubt(numbers: pd.Series) -> str:
+    """A number like 1.166 below the first rows, as in a sorted file, if none disproves it."""
+    sizes = numbers.abs()
+    parts = sizes[sizes % 1 > 0]
+    could_be = sizes.max() < 1_000 and parts.min() > 1 and parts.eq(parts.round(3)).all()
+    threes = parts[parts != parts.round(2)]
+    return f"{threes.iloc[0]:.3f}" if could_be and len(threes) > len(parts) / 2 else ""
 
 
 def _has_only_threes(numbers: str) -> bool:

@@ -11,14 +11,15 @@ import pandas as pd
 
 from .locales import CURRENCY_SIGNS, is_currency, standardized
 
-_CURRENCY, _LETTER = rf"(?:[A-Z]{{0,3}}[{CURRENCY_SIGNS}])", r"[^\W\d_]"
+_CURRENCY = rf"(?:[A-Z]{{0,3}}[{CURRENCY_SIGNS}])"
+_LETTER = r"(?:[^\W\d_]|[\u0900-\u0e3a\u0e47-\u0e4e])"  # Indian and Thai vowels are marks
 # An ASCII word that touches its number is a unit only if it is a usual one: `4B` has none.
 _UNIT = rf" ?(?:{_CURRENCY}|%|°[CF]?|[km]?g|[kcm]m|ml|ms|lbs?)|(?: |(?![a-zA-Z])){_LETTER}{{1,8}}?"
 _DECORATED = re.compile(
-    r"(?i:(?P<below>< ?|under |below |less than |unter |moins de |menos de )"
-    r"|(?P<above>> ?|over |above |more than |über |plus de |más de |mais de )"
+    r"(?i:(?P<below>< ?|under |below |(?:less|fewer) than |unter |moins de |menos de )"
+    r"|(?P<above>> ?|over |above |(?:more|greater) than |über |plus de |más de |mais de )"
     r"|(?P<limit>(?:[<>]=|[≤≥~≈]) ?|up to |at least |at most |bis |ab ))?"
-    rf"(?P<sign>[-+(]?)(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner_sign>[-(]?)"
+    rf"(?P<sign>[-+(]?)(?:(?P<currency>{_CURRENCY}|%) ?)?(?P<inner_sign>[-(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,40}[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
     rf"(?P<plus>\+?)(?P<unit>(?:{_UNIT})(?:/{_LETTER}{{1,3}}|[23.])?)??(?P<last_sign>[-)]?)"
     rf"(?P<onward>\+|以[上下]|(?i: (?:or|and|&|oder|und|ou|et|o|y|e|of|lub|i|и|или) {_LETTER}+))?"

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..._typing import Bools, Ints
 from ...errors import listed
+from ..spellings import PADDING
 
 MISSING = frozenset(
     {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
@@ -41,7 +42,7 @@ def tidy(text: str) -> str:
     text = text.replace("\r\n", "\n")
     if text.isascii():
         return text.strip()
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\ufeff\u200b")
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(PADDING)
 
 
 def factorized(column: pd.Series) -> tuple[Ints, list[Any]]:
