@@ -104,6 +104,13 @@ def test_rows_without_a_label_are_skipped_with_their_weights(model):
     assert result.scores == impanel.evaluate(model, NEW[5:], weight="w").scores
 
 
+def test_a_label_that_training_never_saw_is_wrong_and_has_a_page(model):
+    result = impanel.evaluate(model, NEW[:8].assign(answer=[*model.predict(X[:6]), "odd", "odd"]))
+    assert result.scores["accuracy"] == 0.75
+    three = linear().fit(*mixed_table(90, 3))
+    assert "set holds the truth" in impanel.evaluate(three, NEW.replace("no", "odd")).to_html()
+
+
 def test_a_frames_unseen_categories_are_noted(model):
     with pytest.warns(ImpanelWarning, match="'colour'.*'mauve'"):
         impanel.predict(model, NEW[:3].assign(colour="mauve"))

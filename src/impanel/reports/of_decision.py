@@ -82,7 +82,9 @@ def _among_many(rows: Predictions, held_out: Predictions | None) -> Iterator[Blo
     lines = []
     for coverage in _COVERAGES:
         with without_notes():
-            outcome = set_outcome(rows, cutoffs(held_out, coverage))
+            least = cutoffs(held_out, coverage)
+        n_unseen = len(totals) - len(least)  # labels that training never saw are in no set
+        outcome = set_outcome(rows, np.append(least, [np.inf] * n_unseen))
         shares = [outcome[name] for name in ("coverage", "unsure", "right_when_sure")]
         texts = ["-" if share is None else percent(share, 1) for share in shares]
         lines.append([*map(Cell, [f"{coverage:g}", *texts])])
