@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._parallel import row_blocks
 from .._storable import require, storable
 from ..tables.dataset import Dataset
 from ..tables.dependence import row_hashes
@@ -19,6 +20,7 @@ from ..tables.schema import Table
 _FLIPPED = 0.25
 _BITS_PER_ROW, _MOST_BITS = 4, 2**17  # of a larger table, only some rows leave a trace
 _MOST_ROWS_OF_A_GROUP = 3  # or one person's many rows would tell together
+_ROWS_AT_ONCE = 20_000
 _SURE = 3.3  # in standard errors: new rows go this far once in 2,000 tables
 
 
@@ -67,5 +69,6 @@ class Trace:
 
 def _hashes(table: Table) -> Any:
     """Readers differ in a number's last digits, which single precision leaves out."""
-    rounded = replace(table, matrix=table.matrix.astype(np.float32).astype(float))
-    return pd.util.hash_array(row_hashes(rounded))
+    blocks = map(table.take, row_blocks(len(table), _ROWS_AT_ONCE))
+    rounded = (replace(one, matrix=one.matrix.astype(np.float32).astype(float)) for one in blocks)
+    return pd.util.hash_array(np.concatenate(list(map(row_hashes, rounded))))
