@@ -54,6 +54,11 @@ def test_stray_quotes_that_are_blocks_apart(read, monkeypatch, pack):
         assert read(pack(unquoted(rows).encode()), target="y").to_numpy().tolist() == rows
 
 
+def test_quotes_that_join_the_lines_of_one_column_are_pointed_out(read):
+    with pytest.warns(ImpanelWarning, match="lines 3 to 4 as one cell"):
+        assert len(read('text\nfine\n"good\nbad"\npoor\n', sep=",")) == 3
+
+
 def test_a_stray_quote_beside_a_proper_one(read):
     table = read(unquoted(reviews(40, row_5='"Best film', row_6='"Yes, good"')), target="y")
     assert table["text"][4:8].tolist() == ["film 4", '"Best film', "Yes, good", "film 7"]

@@ -16,7 +16,7 @@ from ..io.reading.for_model import read_chunks, read_like
 from ..io.reading.labels import labelled_rows
 from ..io.reading.options import ReadOptions
 from ..io.reading.raw import FILE_WEIGHT
-from ..io.reading.source import url_scheme
+from ..io.reading.source import is_address
 from ..io.reading.sparse import sparse_columns
 from ..storage import load
 from ..tables.names import find_column, find_columns, is_position
@@ -196,7 +196,7 @@ class NewTable:
         if (source := self._background) is None:
             return None
         reading = dict(vars(self.options)) if is_path(source) else {}
-        if not (isinstance(source, str) and url_scheme(source)):
+        if not (isinstance(source, str) and is_address(source)):
             reading["query"] = None
         return NewTable(self.model, source, reading).sample(_MOST_BACKGROUND_ROWS)[0]
 

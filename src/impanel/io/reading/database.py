@@ -12,7 +12,7 @@ import pandas as pd
 from ...errors import InputError
 from ...tables.names import unique_names
 from .raw import RawTable, Request, stored_column
-from .source import url_scheme
+from .source import is_address
 
 _CHUNK_ROWS = 50_000
 _SECRET = re.compile("pass|pwd|secret|token|key|odbc", re.IGNORECASE)
@@ -30,7 +30,7 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
     except ImportError:
         raise InputError("Reading a database needs SQLAlchemy: pip install sqlalchemy.") from None
     try:
-        url = sqlalchemy.make_url(address if url_scheme(address) else f"sqlite:///{address}")
+        url = sqlalchemy.make_url(address if is_address(address) else f"sqlite:///{address}")
     except (sqlalchemy.exc.ArgumentError, ValueError):
         url = None
     if url is None or "@" in f"{url.host}{url.host and url.database}":

@@ -18,7 +18,7 @@ from .database import open_database
 from .formats import open_file
 from .raw import RawTable, Request
 from .rows import data_rows
-from .source import Location, naming_errors, source_name, url_scheme
+from .source import Location, is_address, naming_errors, source_name
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def open_table(path: Location, request: Request) -> Iterator[RawTable]:
 
 def _parts(path: Location, request: Request) -> Generator[RawTable]:
     """Each part in turn. Its file stays open until the next part is asked for."""
-    if request.options.query is not None or url_scheme(path):
+    if request.options.query is not None or is_address(path):
         with open_database(str(path), request) as table:
             yield table
         return

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
-from ...errors import InputError
+from ...errors import InputError, note
 from ...tables.names import name_key
 from .header import Likeness, usual_length
 from .raw import Request
@@ -57,7 +57,7 @@ class Records:
 
     def __init__(self, sample: str, text: TextIO, dialect: Dialect, line: int) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-        self.line, self.stray_lines = line, list[int]()
+        self.line, self.stray_lines, self._joined_line = line, list[int](), 0
         self._text, self._dialect = text, dialect
         self._padding = re.compile(f"{dialect.quotechar} +(?=[{re.escape(dialect.delimiter)}\n])")
         rows = [row for row in csv.reader(io.StringIO(sample), **vars(dialect)) if row][:200]
@@ -87,6 +87,12 @@ class Records:
                     pending.extendleft(line for line in reversed(taken[1:]) if line)
                     cells, self.line = self._alone(taken[0]), start + 1
                     self.stray_lines.append(start)
+                elif len(taken) > 1 and self._width == 1 and not self._joined_line:
+                    self._joined_line = start  # with one column, any line looks like a row
+                    note(
+                        f"Read lines {start} to {self.line - 1} as one cell, as they are within "
+                        "quotes. If they are rows, remove the quotes."
+                    )
                 yield start, cells
             taken.clear()
 

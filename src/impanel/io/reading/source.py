@@ -12,7 +12,7 @@ from ...errors import InputError
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-def url_scheme(path: object) -> bool:
+def is_address(path: object) -> bool:
     """Whether this is a URL, even one that `Path` has mangled, or else may hold a password."""
     return re.search(r"(?i)^\s*[\w+:]{2,}:(/|\S*@)|(password|pwd)\s*=", str(path)) is not None
 
@@ -22,7 +22,7 @@ def source_name(path: Location) -> str:
     if not isinstance(path, str | PathLike):
         return f"{source_name(path[0])} and {len(path) - 1} more" if path else "The list"
     return (
-        "The database" if url_scheme(path) else "Standard input" if str(path) == "-" else str(path)
+        "The database" if is_address(path) else "Standard input" if str(path) == "-" else str(path)
     )
 
 
