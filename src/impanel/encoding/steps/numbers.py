@@ -15,7 +15,7 @@ from ...tables.schema import Schema, Table
 from ..scaling import Scaler, ScalingMethod, fit_scaler
 from .base import Fitted, Output
 
-_ROWS_FOR_QUANTILES = 50_000
+_ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
 
 
 @storable("numbers")
@@ -36,15 +36,18 @@ class Numbers:
         coarse: bool,
         fill_sparse: bool = True,
     ) -> tuple[Self, Matrix]:
-        block, rows = cls(columns, None, None)._read(data.table), _sample(len(data))
+        block = cls(columns, None, None)._read(data.table)
+        is_dense = not sparse.issparse(block)
+        most_rows = _ROWS_FOR_COARSE_QUANTILES if coarse else _ROWS_FOR_QUANTILES
+        rows = _sample(len(data), most_rows) if is_dense else slice(None)
         people = data.dependence.people(len(data))[rows] if coarse else None
-        fill = _medians(block[rows], people) if impute and not sparse.issparse(block) else None
+        fill = _medians(block[rows], people) if impute and is_dense else None
         scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
         step = cls(columns, fill, scaler, fill_sparse)
         X = step._finish(block)
-        if people is not None and scale == "none" and not sparse.issparse(X):
-            # Trees cut the training rows, so no threshold of theirs then comes near an extreme.
-            X = np.clip(X, *coarse_quantiles(X[rows], people, np.array([[0], [1]])))
+        if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
+            # Or a tree could cut off one person's extreme. A larger table has larger leaves.
+            X = np.clip(X, *coarse_quantiles(X, people, np.array([[0], [1]])))
         return step, X
 
     def transform(self, table: Table) -> Matrix:
@@ -94,11 +97,11 @@ def _numeric(schema: Schema) -> Bools:
     return ~(schema.categorical | schema.free_text)
 
 
-def _sample(n_rows: int) -> Ints | slice:
+def _sample(n_rows: int, most: int) -> Ints | slice:
     """Enough rows for quantiles, which take long to sort out of millions."""
-    if n_rows <= _ROWS_FOR_QUANTILES:
+    if n_rows <= most:
         return slice(None)
-    return np.random.default_rng(0).choice(n_rows, _ROWS_FOR_QUANTILES, replace=False)
+    return np.random.default_rng(0).choice(n_rows, most, replace=False)
 
 
 def _medians(block: Floats, people: Ints | None) -> Floats:
