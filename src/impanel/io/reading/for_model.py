@@ -69,19 +69,6 @@ def read_like(
     return table.iloc[:, np.argsort(places)] if others is None else table
 
 
-def read_test_table(
-    path: Location,
-    schema: Schema,
-    options: ReadOptions,
-    target: str,
-    classes: np.ndarray,
-    others: Sequence[str] = (),
-) -> tuple[pd.DataFrame, pd.Series]:
-    """The model's features with the columns `others`, and the labels, of the labelled rows."""
-    table = read_like(path, schema, options, target, classes.tolist(), others)
-    return table.iloc[:, :-1], table.iloc[:, -1]
-
-
 def _read_other(
     column: pd.Series, raw: RawTable, schema: Schema, options: ReadOptions
 ) -> pd.Series:

@@ -32,16 +32,16 @@ def standardized(text: str) -> str:
 
 def is_currency(unit: str) -> bool:
     """Whether `unit` is a currency's sign, code or abbreviation, such as €, EUR or kr."""
+    if re.fullmatch("[A-Z]{3}", unit):
+        return unit in _locale("en").currencies
     signed = not set(unit).isdisjoint(CURRENCY_SIGNS + "円원")
     return signed or (0 < len(unit) <= 4 and unit.rstrip(".") in _currency_names())
 
 
 @cache
 def _currency_names() -> set[str]:
-    symbols = (
-        pair for language in LANGUAGES for pair in _locale(language).currency_symbols.items()
-    )
-    return {standardized(name).rstrip(".") for pair in symbols for name in pair} | {"Fr", "TL"}
+    symbols = {s for language in LANGUAGES for s in _locale(language).currency_symbols.values()}
+    return {standardized(symbol).rstrip(".") for symbol in symbols} | {"Fr", "TL"}
 
 
 def language_of(words: Collection[str], languages: Collection[str] = LANGUAGES) -> str:

@@ -37,6 +37,9 @@ class Marks:
 
     def _add(self, name: str, texts: set[str]) -> None:
         joined = " ".join(texts)
+        if re.fullmatch(r"[\d -]*", joined):  # whole numbers, which are quickly told
+            self._uneven |= {name} if re.search(r"\b\d{2,3}\b", joined) else set()
+            return
         if self.points and "," not in joined and not _has_only_threes(joined):
             return  # it could only agree
         found = {text: ways for text in texts if (ways := parse_number(text))}
@@ -101,11 +104,12 @@ class Marks:
 
 def _late_doubt(numbers: pd.Series) -> str:
     """A number like 1.166 below the first rows, as in a sorted file, if none disproves it."""
-    sizes = numbers.abs()
-    parts = sizes[sizes % 1 > 0]
-    could_be = sizes.max() < 1_000 and parts.min() > 1 and parts.eq(parts.round(3)).all()
+    sizes = abs(numbers.to_numpy(dtype=float, na_value=0))
+    if sizes.max() >= 1_000 or not (parts := sizes[sizes != sizes.round()]).size:
+        return ""
     threes = parts[parts != parts.round(2)]
-    return f"{threes.iloc[0]:.3f}" if could_be and len(threes) > len(parts) / 2 else ""
+    could_be = parts.min() > 1 and (parts == parts.round(3)).all() and threes.size > parts.size / 2
+    return f"{threes[0]:.3f}" if could_be else ""
 
 
 def _has_only_threes(numbers: str) -> bool:

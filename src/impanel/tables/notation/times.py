@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -161,10 +161,11 @@ def _date_fields(text: str, languages: Sequence[str], forms: Sequence = _IN_DIGI
         text = text.replace(time[0], time["word"] or "")
     if match := next(filter(None, (form.fullmatch(text) for form in forms)), None):
         return match.groupdict() | {"time": time}
-    fields = _fields_among_words(text, languages) if _IN_WORDS.match(text) else None
+    fields = _fields_among_words(text, tuple(languages)) if _IN_WORDS.match(text) else None
     return fields and fields | {"time": time}
 
 
+@lru_cache(maxsize=10_000)  # many times of day share a date
 def _fields_among_words(text: str, languages: Sequence[str]) -> dict | None:
     """The fields of a date such as `5 de marzo de 2023` or `2023年3月5日`."""
     words, numbers = words_of(text), re.findall(r"\d+", text)
