@@ -220,7 +220,7 @@ def newest(data):
         try:
             for budget in BUDGETS:
                 start = time.perf_counter()
-                model = AutoClassifier(time_budget=budget, cv="time", random_state=0)
+                model = AutoClassifier(time_budget=budget, random_state=0)
                 model.fit(X[:-1_000], y[:-1_000])
                 seconds = time.perf_counter() - start
                 proba = model.predict_proba(X[-1_000:][marked[-1_000:]])[:, 1]
