@@ -39,7 +39,9 @@ class AutoFit:
         self._model, self._started = model, perf_counter() - data.seconds_to_build
         is_timed, seed = model.time_budget is not None, seed_from(model.random_state)
         self._seconds, cv = float(model.time_budget or USUAL_SECONDS), model.cv
-        self._deadline = deadline_in(self._seconds - data.seconds_to_build if is_timed else None)
+        # The record of the fit, which is made last, takes about half as long as the table did.
+        left = self._seconds - 1.5 * data.seconds_to_build
+        self._deadline = deadline_in(left if is_timed else None)
         in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.

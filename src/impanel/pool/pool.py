@@ -23,6 +23,8 @@ from ..votes import Votes
 from .candidates import Candidate
 from .training import Fold, LazyFold, Outcome, out_of_fold, train
 
+_LATEST_START = 0.85  # of the time. After it, a member could only encode its rows, and overrun
+
 
 class Pool:
     """Members with their votes on rows that they did not train on. Selectors can share one.
@@ -115,6 +117,7 @@ class Pool:
         if not self._racing:
             plan.sort(key=lambda task: task[1][0])
         first_folds: dict[str, Fold] = {}
+        start_by = self.deadline.share(_LATEST_START)
 
         def tasks() -> Iterator[tuple[Any, ...]]:
             for candidate, part in plan:
@@ -124,7 +127,7 @@ class Pool:
                 seconds = patience and patience * len(part) / len(splits)
                 is_required = not self._sums and candidate is candidates[0]
                 lazy = [LazyFold(fold, candidate) for fold in folds]
-                yield candidate, lazy, seed, self.deadline, seconds, keep, is_required
+                yield candidate, lazy, seed, self.deadline, seconds, keep, is_required, start_by
 
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
         results = self._run(train, tasks(), [[Outcome()]] * len(plan), label)

@@ -98,12 +98,13 @@ def train(
     seconds: float | None = None,
     keep: bool = True,
     is_required: bool = False,
+    start_by: Deadline = NEVER,
 ) -> list[Outcome]:
     """An outcome for each fold, within `seconds` if the member can be hurried.
 
-    After the deadline only a member that `is_required` starts. Without `keep` none is sent back.
+    After either deadline only a member that `is_required` starts. Without `keep` none is sent back.
     """
-    if deadline.passed and not is_required:
+    if (deadline.passed or start_by.passed) and not is_required:
         return [Outcome()] * len(folds)
     started = time.perf_counter()
     try:
