@@ -127,6 +127,11 @@ def test_sentences_of_one_length_are_not_taken_for_rows(read):
     assert list(read("n,text\n" + "1,so very good\n2,not too bad\n" * 20)) == ["n", "text"]
 
 
+def test_single_quotes_enclose_cells_but_a_guard_does_not(read):
+    assert read("a,y\n'x, z',k\n'v w',m\n", target="y")["a"].tolist() == ["x, z", "v w"]
+    assert read("""n,a,y\n'-1,"x, z",k\n'-2,v,m\n""")["a"].tolist() == ["x, z", "v"]
+
+
 def test_one_column_of_words_is_not_split_in_silence(read):
     text = "city\nNew York\nSan Jose\nLos Angeles\n"
     with pytest.raises(InputError, match="Line 2 has 2 cells.*--sep"):

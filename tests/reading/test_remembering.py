@@ -5,6 +5,8 @@ import os
 import re
 from datetime import time
 from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
 from unicodedata import normalize
 
 import numpy as np
@@ -296,7 +298,22 @@ def written(table, seed):
     ways = [str, str.upper, str.lower, partial(normalize, "NFD"), " {}\xa0".format]
     text["city"] = [pick(ways)(city) for city in table["city"]]
     text["y"] = [pick(["{}"] * 8 + ["+{}", "{}.0"]).format(label) for label in table["y"]]
-    return text.to_csv(index=False, sep=pick([*",;\t"])).encode(pick(["utf-8", "utf-16"]))
+    # A program that does not escape quotes leaves those of a remark as they were typed.
+    text["remark"] = np.where(text.index % pick([2, 7]), "fine", "@")
+    content = text.to_csv(index=False, sep=pick([*",;\t"]))
+    content = content.replace("@", pick(["fine", '"', '"as above', '5" disk']))
+    return content.encode(pick(["utf-8", "utf-16"]))
+
+
+def saved(table, seed, folder):
+    """The path of the written table: one file, or a folder, a pattern or a list of its parts."""
+    pick, folder = np.random.default_rng([seed, 1]).choice, Path(mkdtemp(dir=folder))
+    size = -(-len(table) // pick([1, 2, 3]))
+    files = [folder / f"part{start}" for start in range(0, len(table), size)]
+    for i, file in enumerate(files):
+        content = written(table.iloc[i * size : (i + 1) * size], seed)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return [folder, folder / "part*", files][pick(3)] if files[1:] else files[0]
 
 
 def fitted(X, y):
@@ -304,22 +321,24 @@ def fitted(X, y):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("IMPANEL_EXAMPLES", 6))))
-def test_any_spelling_predicts_as_any_other(path_of, tmp_path, seed):
+def test_any_spelling_predicts_as_any_other(tmp_path, seed):
     random = np.random.default_rng(seed)
     training, new = drawn_table(random, 60), drawn_table(random, 4)
     expected = fitted(training.drop(columns="y"), training["y"]).predict_proba(new)
-    X = read_table(path_of(written(training, seed)), target="y")
+    X = read_table(saved(training, seed, tmp_path), target="y")[list(training)]
+    assert len(X) == len(training)
     save(fitted(X, X.pop("y")), tmp_path / "model")
     model, answered = load(tmp_path / "model"), 0
     for spelling in [seed, *random.integers(1_000, 2_000, 3)]:
         for rows in [[0, 1, 2, 3], [0], [1], [2], [3]]:
             try:
-                table = features(path_of(written(new.iloc[rows], spelling)), model.schema_)
+                table = features(saved(new.iloc[rows], spelling, tmp_path), model.schema_)
             except InputError as error:
                 message = str(error)
                 assert spelling != seed, message  # training's own notation is never in doubt
                 assert re.search("--decimal|--date-order|% sign|Convert that", message)
                 continue
+            assert len(table) == len(rows)
             agree = np.allclose(model.predict_proba(table), expected[rows], atol=1e-4)
             # Nothing can tell 03/04 from 04/03, if no day in the file is past the twelfth.
             swapped = (table["day"] != new["day"].iloc[rows].to_numpy()).any()

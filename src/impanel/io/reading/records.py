@@ -35,7 +35,9 @@ def detect_dialect(sample: str, request: Request) -> Dialect:
     tried = used + "\t,;|" * request.for_model  # a model's one column has no separator
     fitting = (s for s in tried if keys and keys <= {*map(name_key, header.split(s))})
     sep = request.options.sep or next(fitting, None)
-    if sep is None or any(mark in sample for mark in ("\\", f"{sep}'", "\n'")):
+    # An apostrophe that opens a cell and closes none is a spreadsheet's guard, as in '-12.5.
+    encloses = re.search(r"(?m)(?:^|[,;\t| ])'[^'\n]*+(?<![,;\t|])'(?:$|[,;\t| ])", sample)
+    if sep is None or encloses or "\\" in sample:
         import clevercsv
 
         candidates = list(sep or ",;\t|" + " " * (not used))  # or sentences pass for rows
@@ -46,7 +48,7 @@ def detect_dialect(sample: str, request: Request) -> Dialect:
             )
         sep = sep or (found.delimiter if found else used) or ","  # a single column has none
         # The sample may end before the first quoted cell.
-        quote = "'" if found and found.quotechar == "'" else '"'
+        quote = "'" if encloses and found and found.quotechar == "'" else '"'
         escape = "\\" if found and found.escapechar == "\\" else None
     # Skipping spaces slows pandas by a third, so it is left off where no cell has any.
     return Dialect(sep, quote, escape, sep == " " or f"{sep} " in re.sub('"[^"]*"', "", sample))
