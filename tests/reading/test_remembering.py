@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, load, read_table, save
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io.reading.for_model import read_chunks, read_test_table
+from impanel.io.reading.for_model import read_chunks, read_like
 from impanel.io.reading.options import ReadOptions
 from impanel.selection import All
 from impanel.tables.schema import Schema
@@ -170,7 +170,7 @@ def test_a_file_of_one_column_is_not_split(path_of):
 def test_labels_match_however_they_are_written(path_of, typed):
     schema = Schema.infer(pd.DataFrame({"x": [1]}))
     path = path_of("x;y\n1;{}\n2;{}\n".format(*typed.split()))
-    _, y = read_test_table(path, schema, ReadOptions(), "y", np.array(["0", "1"], dtype=object))
+    y = read_like(path, schema, ReadOptions(), "y", ["0", "1"])["y"]
     assert y.tolist() == ["1", "0"]
 
 
