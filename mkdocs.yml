@@ -33,6 +33,7 @@ nav:
   - Tutorial: tutorial.md
   - Tasks:
       - files.md
+      - output.md
       - estimates.md
       - decisions.md
       - explain.md

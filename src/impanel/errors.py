@@ -19,6 +19,7 @@ class ImpanelWarning(UserWarning):
 
 
 _kept_notes: ContextVar[tuple[list[str], ...]] = ContextVar("kept_notes", default=())
+_is_silent: ContextVar[bool] = ContextVar("is_silent", default=False)
 
 
 @contextmanager
@@ -35,19 +36,21 @@ def keeping_notes() -> Iterator[list[str]]:
 @contextmanager
 def without_notes() -> Iterator[None]:
     """For work that would only repeat what was said already."""
-    token = _kept_notes.set(())
+    # A warning filter would silence the other threads too.
+    kept, silent = _kept_notes.set(()), _is_silent.set(True)
     try:
-        with warnings.catch_warnings(action="ignore", category=ImpanelWarning):
-            yield
+        yield
     finally:
-        _kept_notes.reset(token)
+        _is_silent.reset(silent)
+        _kept_notes.reset(kept)
 
 
 def note(message: str) -> None:
     for notes in _kept_notes.get():
         if message not in notes:
             notes.append(message)
-    warnings.warn(message, ImpanelWarning, stacklevel=2)
+    if not _is_silent.get():
+        warnings.warn(message, ImpanelWarning, stacklevel=2)
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:

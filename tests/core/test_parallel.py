@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from impanel import AutoClassifier, GranularClassifier, MinMaxClassifier, SelectiveClassifier
 from impanel._parallel import one_core
+from impanel.errors import ImpanelWarning, note, without_notes
 
 X, Y = load_iris(return_X_y=True)
 
@@ -111,3 +112,10 @@ def test_fits_in_two_threads_leave_no_warning_filter_behind(monkeypatch):
             may_leave.set()
             fit.result()
     assert warnings.filters == before
+
+
+def test_one_threads_silence_hides_no_note_of_another():
+    with ThreadPoolExecutor(1) as other, pytest.warns(ImpanelWarning) as said, without_notes():  # noqa: PT031
+        note("repeated")
+        other.submit(note, "new").result()
+    assert [str(warning.message) for warning in said] == ["new"]

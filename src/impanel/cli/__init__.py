@@ -45,9 +45,12 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # collecting garbage at exit would take a fifth of a short run
     prepare_streams()
+    # On Windows, Typer would expand ? and * in every argument. Only `compare` wants a pattern's
+    # files one by one; the others read them as the parts of one table.
+    expands = sys.argv[1:2] == ["compare"]
     try:
         with reporting():
-            app(arguments, prog_name="impanel")
+            app(arguments, prog_name="impanel", windows_expand_args=expands)
     except (InputError, OSError) as error:
         show_error(str(error))
         sys.exit(2)
