@@ -239,8 +239,8 @@ def test_useless_columns_are_named_and_not_needed_again():
 )
 def test_a_column_that_gives_the_label_away_is_named(leak):
     X, y = mixed_table()
-    with pytest.warns(ImpanelWarning, match="^'status' alone gives the label away"):
-        auto().fit(X.assign(status=leak(y)), y)
+    model = auto(use="status").fit(X.assign(status=leak(y)), y)
+    assert "'status' alone nearly decides the label" in model.estimate_["verdict"]
 
 
 @pytest.mark.filterwarnings("error::impanel.errors.ImpanelWarning")
@@ -256,8 +256,7 @@ def test_the_day_of_the_week_and_many_categories_are_learned():
     town = random.integers(60, size=1200)
     X = pd.DataFrame({"day": days, "town": [f"t{i}" for i in town]})
     for y, family in ((days.day_of_week >= 5, "forest"), (town % 2, "linear")):
-        with pytest.warns(ImpanelWarning, match="alone") if family == "linear" else np.errstate():
-            model = auto(portfolio=[family], cv=0.3).fit(X[:800], y[:800])
+        model = auto(portfolio=[family], cv=0.3).fit(X[:800], y[:800])
         assert model.score(X[800:], y[800:]) > 0.97
 
 

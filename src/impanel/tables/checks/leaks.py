@@ -22,6 +22,7 @@ _STRAY_CELLS = 0.06  # how often the other classes may be filled in, beside the 
 # measurement has few, so a range is held to a stricter standard than being filled in at all.
 _EXCEPTIONS, _EXCEPTIONS_IN_A_RANGE = 0.2, 0.03
 _FEWEST_EXPECTED = 12  # rows that chance would put there, for their absence to tell
+_FEWEST_MISTAKES = 5  # about so many more must be made without a column, for it to matter
 _MOST_LEAKS = 3  # more such columns are the table's nature, as with the attributes of products
 _NEARLY_DECIDES = 0.75  # the share of the loss that the column alone takes away
 
@@ -75,7 +76,9 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
     loss, loss_without = squared_errors(with_them), squared_errors(without)
     if loss.mean() > (0.87 if is_partial else 0.4) * loss_without.mean():
         return None
-    if not is_clearly_positive(loss_without - loss):
+    # A column that decides all rows has proved itself, even where they are too few for a test.
+    is_worth_telling = explained.max() > 0.97 and np.sum(loss_without - loss) > _FEWEST_MISTAKES
+    if not is_worth_telling and not is_clearly_positive(loss_without - loss):
         return None
     # A plain yes or no that rules a class out is common. It matters if the others know little.
     is_flag = all(len(np.unique(data.table.matrix[:, j])) == 2 for j in suspects)
