@@ -298,6 +298,7 @@ def written(table, seed):
     ways = [str, str.upper, str.lower, partial(normalize, "NFD"), " {}\xa0".format]
     text["city"] = [pick(ways)(city) for city in table["city"]]
     text["y"] = [pick(["{}"] * 8 + ["+{}", "{}.0"]).format(label) for label in table["y"]]
+    text["y"] = text["y"].str.translate(marks)
     # A program that does not escape quotes leaves those of a remark as they were typed.
     text["remark"] = np.where(text.index % pick([2, 7]), "fine", "@")
     content = text.to_csv(index=False, sep=pick([*",;\t"]))
