@@ -67,14 +67,14 @@ def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
     run_tasks, path = pool.Pool._run, tmp_path / "model.impanel"
     handler_before = signal.getsignal(signal.SIGINT)
 
-    def interrupted(self, tasks, *arguments):
+    def interrupted(self, function, tasks, *arguments):
         def until_lightgbm():
             for task in tasks:
                 if task[0].name == "lightgbm":
                     signal.raise_signal(signal.SIGINT)
                 yield task
 
-        return run_tasks(self, until_lightgbm(), *arguments)
+        return run_tasks(self, function, until_lightgbm(), *arguments)
 
     monkeypatch.setattr(pool.Pool, "_run", interrupted)
     result = run("fit", table, "--target", "answer", "--jobs", 1, "-o", path)

@@ -176,7 +176,7 @@ class Pool:
         whole = lru_cache(None)(lambda size: Fold(self.data, None, size, self.seed))
         waiting = [self.candidates[name] for name in names if name not in self.fitted]
         folds = [whole(min(one.max_rows or n_rows, n_rows)) for one in waiting]
-        tasks = []
+        tasks: list[tuple[Any, ...]] = []
         for one, fold in zip(waiting, folds, strict=True):
             expected, is_required = self.seconds_to_refit(one.name), not (tasks or self.fitted)
             tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
