@@ -37,11 +37,16 @@ def enough_people(people: Ints) -> int:
 
 
 def is_shared(values: Ints | Floats, people: Ints, enough: int) -> Bools:
-    """For each entry, whether at least `enough` different people have its value."""
+    """For each entry, whether at least `enough` different people have its value.
+
+    Each of a few groups may be many people, so the value must also be in enough rows.
+    """
     codes = pd.factorize(values, use_na_sentinel=False)[0]
     n_people = int(people.max(initial=0)) + 1
     pairs = pd.unique(codes.astype(np.int64) * n_people + people)
-    return np.bincount(pairs // n_people)[codes] >= enough
+    return ((np.bincount(pairs // n_people) >= enough) & (np.bincount(codes) >= FEWEST_PEOPLE))[
+        codes
+    ]
 
 
 def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:
@@ -53,27 +58,40 @@ def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:
 
     `levels` run from 0 to 1, and have one column, or one for each of the matrix's.
     """
-    enough = enough_people(people)
-    distinct, places = _each_persons_values(matrix, people)
-    n_present, n_distinct = (np.count_nonzero(~np.isnan(a), axis=0) for a in (matrix, distinct))
-    at = np.rint(levels * np.maximum(n_present - 1, 0)).astype(np.intp)
-    at = at if places is None else np.take_along_axis(places, at, axis=0)
-
-    def window(start: Ints, margin: Ints | int) -> tuple[Floats, Floats]:
-        """The ends of a run of `enough` cells, moved to stay `margin` cells from the extremes."""
-        start = np.maximum(np.clip(start, margin, n_distinct - enough - margin), 0)
-        stop = np.minimum(start + enough, len(distinct))
-        return np.take_along_axis(distinct, start, 0), np.take_along_axis(distinct, stop - 1, 0)
-
-    shared = np.logical_or.reduce([np.equal(*window(at - back, 0)) for back in range(enough)])
-    margin = np.clip((n_distinct - enough) // 2, 0, enough - 1)
-    rounded = _roundest(*window(at - enough // 2, margin))
-    quantiles = np.where(shared, np.take_along_axis(distinct, at, axis=0), rounded)
-    return np.where(n_distinct >= enough, quantiles, np.nan)
+    enough, (ordered, is_new) = enough_people(people), _sorted_cells(matrix, people)
+    at = np.rint(levels * np.maximum(_n_present(ordered) - 1, 0)).astype(np.intp)
+    exact, shared = (
+        np.take_along_axis(ordered, at, axis=0),
+        _is_in_a_tie(ordered, at, FEWEST_PEOPLE),
+    )
+    if is_new is not None:  # from here on, a person's value counts once
+        ordered = np.sort(np.where(is_new, ordered, np.nan), axis=0)
+        at = np.take_along_axis(is_new.cumsum(axis=0) - 1, at, axis=0)
+        shared &= _is_in_a_tie(ordered, at, enough)
+    n_cells = _n_present(ordered)
+    size = np.clip(n_cells, enough, FEWEST_PEOPLE)
+    margin = np.clip((n_cells - size) // 2, 0, FEWEST_PEOPLE - 1)
+    start = np.clip(at - size // 2, margin, n_cells - size - margin)
+    return np.where(shared, exact, _roundest(*_ends(ordered, start, size)))
 
 
-def _each_persons_values(matrix: Floats, people: Ints) -> tuple[Floats, Ints | None]:
-    """The columns sorted, with a person's value only once; and where each sorted cell went."""
+def _n_present(matrix: Floats) -> Ints:
+    return np.count_nonzero(~np.isnan(matrix), axis=0)
+
+
+def _ends(ordered: Floats, start: Ints, size: Ints | int) -> list[Floats]:
+    """The first and the last of `size` cells from `start` on, or NaN if there are not so many."""
+    fits = (start >= 0) & (start + size <= len(ordered))
+    places = (np.where(fits, end, 0) for end in (start, start + size - 1))
+    return [np.where(fits, np.take_along_axis(ordered, at, axis=0), np.nan) for at in places]
+
+
+def _is_in_a_tie(ordered: Floats, at: Ints, size: int) -> Bools:
+    return np.logical_or.reduce([np.equal(*_ends(ordered, at - i, size)) for i in range(size)])
+
+
+def _sorted_cells(matrix: Floats, people: Ints) -> tuple[Floats, Bools | None]:
+    """The columns sorted; and if people repeat, which cells are not a person's value again."""
     if len(pd.unique(people)) == len(people):
         return np.sort(matrix, axis=0), None
     by_person = np.argsort(people, kind="stable")
@@ -81,7 +99,7 @@ def _each_persons_values(matrix: Floats, people: Ints) -> tuple[Floats, Ints | N
     ordered, owners = np.take_along_axis(matrix, order, axis=0), people[order]
     is_new = np.ones(matrix.shape, dtype=bool)
     is_new[1:] = (ordered[1:] != ordered[:-1]) | (owners[1:] != owners[:-1])
-    return np.sort(np.where(is_new, ordered, np.nan), axis=0), is_new.cumsum(axis=0) - 1
+    return ordered, is_new
 
 
 def _roundest(low: Floats, high: Floats) -> Floats:

@@ -38,10 +38,13 @@ def test_a_value_is_exact_only_if_five_people_share_it_however_many_rows_do():
     cells = [*np.arange(1.0, 16), *[77.77] * 5]
     assert quantiles(cells)[2] == 77.77
     assert quantiles(cells, people=[*range(15), 20, 20, 20, 21, 21])[2] == 10
-    assert is_shared(np.array([7, 7, 7, 8, 8]), np.array([0, 0, 0, 1, 2]), 2).tolist() == [
-        *[False] * 3,
-        *[True] * 2,
-    ]
+
+
+def test_among_a_few_groups_a_value_needs_several_of_them_and_five_rows():
+    values, groups = np.repeat([7, 8, 9], [5, 5, 2]), np.array([0] * 9 + [1, 0, 1])
+    assert set(values[is_shared(values, groups, 2)]) == {8}
+    cells = [*np.arange(1.0, 19), 77.77, 77.77]
+    assert quantiles(cells, people=np.arange(20) % 2)[2] == 14
 
 
 def test_a_column_that_few_people_filled_has_no_quantiles():
