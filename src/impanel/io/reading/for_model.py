@@ -125,6 +125,7 @@ class _Features:
         unproven = not given and marks.decimal != mark and has_marks
         text = {n for n, how in notations.items() if how.form == TEXT}
         text |= {n for n, style in styles.items() if style != mark or unproven}
+        text |= {n for n in styles if n in marks.doubtful and notations[n].high > 1_000}
         return self._raw.chunks(text.union(self._copied, as_typed), mark)
 
     def of(self, frame: pd.DataFrame) -> pd.DataFrame:
