@@ -214,7 +214,8 @@ class Inference:
         return usual, Notation(NUMBER, mark, unit=unit, fraction=fraction)
 
     def _dates(self, values: Values, seen: Notation) -> tuple[np.ndarray, Notation]:
-        how = (self.date_order == "ymd", [seen.language, *LANGUAGES], values.name)
+        numbered = bool(times.DATE_HEADING.search(values.name))
+        how = (self.date_order == "ymd", [seen.language, *LANGUAGES], numbered)
         readings = times.date_readings(values.texts, times.POSIX_YEARS, *how)
         dmy, mdy, doubts = split_readings(*readings)
         own = "" if dmy.any() == mdy.any() else "dmy" if dmy.any() else "mdy"

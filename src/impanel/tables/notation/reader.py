@@ -150,7 +150,9 @@ class NotationReader:
         order = self.date_order or notation.style
         years = (notation.low, notation.high) if notation.high else times.POSIX_YEARS
         languages = [notation.language, *LANGUAGES]
-        readings = times.date_readings(values.texts, years, order == "ymd", languages, values.name)
+        # A spreadsheet saves serial dates, but a program's numbers may count from any day.
+        numbered = not self.of_frame or bool(times.DATE_HEADING.search(values.name))
+        readings = times.date_readings(values.texts, years, order == "ymd", languages, numbered)
         usual, other = readings[::-1] if order == "mdy" else readings
         if self.date_order:
             return usual

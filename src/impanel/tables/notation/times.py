@@ -85,12 +85,12 @@ def date_readings(
     years: tuple[float, float] = POSIX_YEARS,
     year_first: bool = False,
     languages: Sequence[str] = LANGUAGES,
-    heading: str = "",
+    numbered: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each text's moment in UTC (or NaT) with the day first, and with the month first.
 
     A year of two digits falls in the century that is centred on `years`. Words are read in the
-    first of `languages` that has them all. Bare numbers are dates only under a date's `heading`.
+    first of `languages` that has them all. Bare numbers such as 45322 are dates if `numbered`.
     """
     first = np.full(len(texts), "NaT", dtype="datetime64[us]")
     zoned = np.array([bool(m[1]) if (m := _ISO.fullmatch(text)) else -1 for text in texts])
@@ -100,7 +100,7 @@ def date_readings(
             parsed = pd.to_datetime(given, format="ISO8601", errors="coerce", utc=True, cache=False)
             first[iso] = parsed.tz_convert(None).to_numpy()
     second, earliest = first.copy(), int(sum(years) + 1) // 2 - 50
-    forms = [*_IN_DIGITS, NUMBERED] if DATE_HEADING.search(heading) else _IN_DIGITS
+    forms = [*_IN_DIGITS, NUMBERED] if numbered else _IN_DIGITS
     for i in np.flatnonzero(np.isnat(first)).tolist():
         if not (fields := _date_fields(texts[i], languages, forms)):
             continue
