@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -205,7 +206,7 @@ def shares(data):
             print(f"{', '.join(columns):26}", *(f"{100 * gap:+5.1f}" for gap in gaps), flush=True)
 
 
-def newest(data):
+def newest(data, budgets=BUDGETS):
     """A rule that only the newest tenth of hotel-bookings shows, while another process spins.
 
     A new column is "yes" in a fifth of those rows, which are all given the rarer class. The last
@@ -218,7 +219,7 @@ def newest(data):
     AutoClassifier(time_budget=1).fit(X[:300], y[:300])  # which loads the libraries
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinning:
         try:
-            for budget in BUDGETS:
+            for budget in budgets:
                 start = time.perf_counter()
                 model = AutoClassifier(time_budget=budget, random_state=0)
                 model.fit(X[:-1_000], y[:-1_000])
@@ -317,7 +318,9 @@ if __name__ == "__main__":
     figures = {one.__name__: one for one in every}
     parser = parser_for(__doc__)
     parser.add_argument("figures", nargs="*", help=", ".join(figures))
+    parser.add_argument("--budgets", nargs="+", type=int, default=BUDGETS, help="for newest")
     arguments = parser.parse_args()
+    figures["newest"] = partial(newest, budgets=arguments.budgets)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         for name in arguments.figures or figures:

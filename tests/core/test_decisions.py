@@ -97,7 +97,17 @@ def test_on_new_rows_recall_and_coverage_are_as_asked():
 
 def test_worked_cutoffs():
     rows = rows_of([1] * 9 + [0] * 4, np.r_[np.arange(1, 10) / 10, 0.1, 0.2, 0.3, 0.4])
-    assert cutoffs(rows, 0.8) == pytest.approx([0.6, 0.2], abs=1e-5)  # places 4 of 4, and 8 of 9
+    # Places 4 of 4 and 7 of 9: 0.48 + 1.645 * sqrt(0.25 / n) is 0.89 and 0.754.
+    assert cutoffs(rows, 0.5) == pytest.approx([0.6, 0.3], abs=1e-5)
+    many = rows_of([0, 1] * 999, np.repeat(np.arange(1, 1000) / 1000, 2))
+    assert cutoffs(many, 0.9) == pytest.approx([0.1, 0.1], abs=1e-5)  # place 900 of 999
+
+
+def test_with_few_rows_of_a_class_its_coverage_seldom_falls_short():
+    late = (new := calibrated(100_000, seed=999)).support[new.y == 1, 1]
+    found = np.array([(late >= cutoffs(calibrated(1_000, s), 0.9)[1]).mean() for s in range(100)])
+    assert (found < 0.88).mean() < 0.1
+    assert found.mean() < 0.95
 
 
 def test_a_class_of_two_rows_does_not_make_every_row_unsure():

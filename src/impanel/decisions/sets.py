@@ -15,6 +15,7 @@ from ..estimation.verdict import percent
 from ..metrics.predictions import Predictions
 from .choosing import check_rate
 
+_MOST_SHORTFALL, _SURE = 0.02, 1.645  # the latter in standard errors, for 19 tables in 20
 _ROUNDING = 1e-6  # a row's probability moves this little with the rows that are predicted with it
 
 
@@ -41,13 +42,19 @@ def cutoffs(rows: Predictions, coverage: float, per_class: bool = True) -> Float
 
 
 def _cutoff(on_truth: Floats, weight: Floats, coverage: float) -> float:
-    """Of n equal rows, the probability in place ceil((n + 1) * coverage) from the top, or NaN."""
+    """Of n equal rows, the probability in place ceil((n + 1) * coverage) from the top, or NaN.
+
+    That place is right on average over tables. With few rows, one table's coverage could still
+    fall well short, so a lower place is taken.
+    """
     if not weight.any():
         return np.nan
-    order = np.argsort(-on_truth)
-    needed = coverage * (1 + 1 / effective_rows(weight))
-    place = np.searchsorted(np.cumsum(weight[order]) / weight.sum(), needed - 1e-9)
-    return float(on_truth[order[place]]) if place < len(order) else np.nan
+    order, n_rows = np.argsort(-on_truth), effective_rows(weight)
+    if (needed := coverage * (1 + 1 / n_rows)) > 1 + 1e-9:
+        return np.nan
+    cautious = coverage - _MOST_SHORTFALL + _SURE * np.sqrt(coverage * (1 - coverage) / n_rows)
+    covered = np.cumsum(weight[order]) / weight.sum()
+    return float(on_truth[order[np.searchsorted(covered, min(max(needed, cautious), 1) - 1e-9)]])
 
 
 def sets_of(proba: Floats, least: Floats) -> NDArray[np.bool_]:
