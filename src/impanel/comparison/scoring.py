@@ -131,7 +131,8 @@ class _FoldScorer:
         elif hasattr(model, "cv") and isinstance(n_folds := model.cv or _USUAL_FOLDS, Integral):
             # These need an answer for every row, so in time they get whole stretches.
             is_whole = isinstance(model, StackingClassifier) or vars(model).get("ensemble") is False
-            splits = (dependence.blocks if is_whole else dependence.folds)(y, n_folds, self._seed)
+            split = dependence.blocks if is_whole else dependence.folds
+            splits = split(y, int(n_folds), self._seed)
             if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
                 model.set_params(cv=splits)
 

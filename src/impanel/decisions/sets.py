@@ -27,7 +27,7 @@ def cutoffs(rows: Predictions, coverage: float, per_class: bool = True) -> Float
     found = np.array([_cutoff(on_truth[part], rows.row_weights[part], coverage) for part in parts])
     found = np.broadcast_to(found, n_classes).copy()
     if len(too_few := np.flatnonzero(np.isnan(found))):
-        whose = f" of {listed([rows.classes[i] for i in too_few])}" if per_class else ""
+        whose = f" of {listed([rows.classes[i] for i in too_few.tolist()])}" if per_class else ""
         note(
             f"The held-out rows{whose} are too few to vouch for a coverage of {100 * coverage:g}%, "
             "so it holds only as far as the model's probabilities are right. Ask for less, or fit "

@@ -44,7 +44,8 @@ def refitted_proba(
         return {}
     with without_notes():
         fitted = fit(data.take(train).without_absent_classes())
-    answers, rows = {}, data.table.take(test)
+    answers: dict[str, Floats] = {}
+    rows = data.table.take(test)
     for name, one in fitted.items():
         answers[name] = np.zeros((len(test), data.n_classes))
         answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)
