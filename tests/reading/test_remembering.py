@@ -93,6 +93,7 @@ def shown_as(form, *numbers):
             [pd.Timestamp("2024-10-01")],
         ),
         (["5 listopada 2023", "5 marca 2023"], ["1 listopada 2024"], [pd.Timestamp("2024-11-01")]),
+        (["2024-01-31"], ["45322"], [pd.Timestamp("2024-01-31")]),
         (["2024-01-31"], ["1. März 2024"], [pd.Timestamp("2024-03-01")]),
     ],
     ids=lambda cells: str(cells)[:20],
@@ -147,6 +148,12 @@ def test_serial_dates_reach_a_model_from_a_file_and_from_a_frame(path_of):
     schema = Schema.infer(read_table(path_of("date,n\n45322,1\n")))
     for new in (features(path_of("date,n\n25570,1\n"), schema), {"date": 25570, "n": 1}):
         assert schema.encode(new).matrix.tolist() == [[1, 1]]
+
+
+def test_another_columns_point_does_not_hide_thousands(path_of):
+    schema = Schema.infer(read_table(path_of("amount,n\n2000,0.5\n9000,1\n")))
+    with pytest.raises(InputError, match="'3.256' .* two ways"):
+        features(path_of("amount,n\n3.256,0.5\n"), schema)
 
 
 def test_another_columns_comma_changes_no_cell(path_of):

@@ -68,8 +68,9 @@ def date_words(language: str) -> dict[str, int]:
     words = dict.fromkeys(
         words_of(f"st nd rd th er o r d de le den of at a um {literals} {weekdays}"), FILLER
     )
-    halves = locale.day_periods["format"]["abbreviated"]
-    words |= {" ".join(words_of(halves["am"])): AM, " ".join(words_of(halves["pm"])): PM}
+    for halves in locale.day_periods["format"].values():
+        for half, meaning in {"am": AM, "pm": PM}.items():
+            words.setdefault(" ".join(words_of(halves.get(half, ""))), meaning)
     for names in (context[width] for width in widths for context in locale.months.values()):
         for month, name in names.items():
             word = max(words_of(name), key=len)
