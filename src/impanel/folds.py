@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from ._typing import Floats, Ints, Matrix, Seed, TableLike
 from .errors import InputError
+from .limits import FEWEST_PEOPLE
 
 Split = tuple[Ints, Ints]
 
@@ -122,8 +123,13 @@ class Dependence:
         return self.groups if self.joined is None else self.joined
 
     def people(self, n_rows: int) -> Ints:
-        """A number for the person behind each row. A group is one person, and so are copies."""
-        if self.groups is None and self.persons is not None:
+        """A number for the person behind each row. A group is one person, and so are copies.
+
+        A handful of groups, such as hospitals, give way to the `persons` within them.
+        """
+        if self.persons is not None and (
+            self.groups is None or len(pd.unique(self.groups)) < 2 * FEWEST_PEOPLE
+        ):
             return self.persons
         return np.arange(n_rows) if self.units is None else self.units
 

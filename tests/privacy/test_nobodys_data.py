@@ -101,6 +101,8 @@ def rows_found(model, X, measures, arrays):
     steps = [step for voter in model.panel_.voters for step in voter.encoder.steps]
     views = [step.transform(table)[:, : len(MEASURES)] for step in steps if type(step) is Numbers]
     views = [view.toarray() if sparse.issparse(view) else view for view in views]
+    # A rank gives all the cells beyond its last knot one score, which is nobody's.
+    views = [np.where((v == v.min(axis=0)) | (v == v.max(axis=0)), np.nan, v) for v in views]
     views += [measures, (measures - measures.mean(axis=0)) / measures.std(axis=0)]
     found = [are_among(view, array, 1e-6).all(axis=1) for view, array in product(views, arrays)]
     return np.any(found, axis=0).sum()
@@ -128,7 +130,7 @@ def leaks(table, secrets, folder, **settings):
 
 @pytest.mark.parametrize(
     ("kind", "rows_each", "seed"),
-    [("numbers", 1, 0), ("categories", 1, 1), ("categories", 3, 2), ("text", 1, 3), ("text", 3, 4)],
+    [("numbers", 1, 0), ("categories", 1, 1), ("categories", 3, 2), ("text", 1, 3), ("text", 6, 4)],
 )
 def test_a_default_model_its_graph_and_its_reports_hold_nothing_planted(
     kind, rows_each, seed, tmp_path
@@ -136,6 +138,13 @@ def test_a_default_model_its_graph_and_its_reports_hold_nothing_planted(
     model, found = leaks(*planted_table(kind, rows_each, seed), tmp_path)
     assert found == {}
     assert "The model holds no training rows." in model.report().to_text()
+
+
+def test_people_are_counted_within_a_few_large_groups(tmp_path):
+    table, secrets = planted_table("categories", 3, 5)
+    model = impanel.AutoClassifier(portfolio=["linear"], cv=3, time_budget=None, n_jobs=1)
+    model.fit(table.drop(columns="y"), table["y"], groups=np.arange(len(table)) % 3)
+    assert not strings_found(secrets, contents(model, tmp_path)[0])
 
 
 def test_the_same_search_finds_the_rows_of_a_model_that_may_keep_them(tmp_path):

@@ -74,8 +74,8 @@ def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
     given = data.dependence
     is_searched = not roles.independent and given.times is None
     people = key_of_people(data, columns(_PERSONAL), columns(IDENTIFIER))
-    if people is not None and given.groups is None:
-        groups = people.groups if is_searched else None
+    if people is not None:
+        groups = people.groups if is_searched and given.groups is None else given.groups
         data = replace(data, dependence=replace(given, groups=groups, persons=people.groups))
     data = with_copies_together(replace(data, table=_as_read(data.table, kinds, free, use, roles)))
     data = _without_leaks(data, use)
