@@ -13,13 +13,16 @@ from threadpoolctl import threadpool_info
 from impanel import AutoClassifier, load, save
 from impanel._deadline import Deadline, stoppable
 from impanel.auto import portfolio
+from impanel.auto.building import EnsembleBuilder
 from impanel.auto.goal import GOALS
 from impanel.auto.learners.forest import Forest
 from impanel.auto.sizing import ProblemSize
 from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import Dependence, stratified_sample
+from impanel.metrics.metric import LOG_LOSS
 from impanel.pool import pool
 from impanel.tables.dataset import Dataset
+from impanel.votes import Votes
 
 
 def auto(**settings):
@@ -201,6 +204,13 @@ def test_a_rare_class_weighs_in_a_sample_what_it_does_in_the_table():
     rows, weight = Dependence().sample(y, np.full(len(y), 2.0), 4_000, 0)
     assert np.bincount(y[rows]).tolist() == [3_998, 50]
     assert np.bincount(y[rows], weight) == pytest.approx([2 * 3_998, 2 * 2])
+
+
+def test_calibrating_on_a_sample_of_the_votes_does_not_inflate_a_rare_class():
+    y = np.repeat([0, 1], [39_996, 4])
+    votes = Votes(proba=np.tile([0.9999, 0.0001], (1, len(y), 1)), y=y)
+    ensemble = EnsembleBuilder(votes, LOG_LOSS, 4_000).best_member()
+    assert ensemble.proba(votes)[0, 1] == pytest.approx(0.0001, rel=0.1)
 
 
 def test_a_sample_in_time_is_the_newest_rows_and_a_trace_of_a_class_that_ended():

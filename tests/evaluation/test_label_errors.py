@@ -5,7 +5,8 @@ from scipy.special import expit
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
-from impanel import AutoClassifier
+from impanel import AutoClassifier, fit
+from impanel.errors import ImpanelWarning
 from impanel.estimation.label_noise import LabelNoise
 from impanel.workflow.label_errors import find_label_errors
 
@@ -55,3 +56,12 @@ def test_no_label_is_judged_by_a_model_that_learned_it(cv):
     found = find_label_errors(X, y, model)
     assert (found["prediction"] != y)[:200:10].mean() > 0.8
     assert found["suspicion"].sum() == pytest.approx(40, abs=20)
+
+
+def test_fit_writes_the_suspects_to_a_path_given_as_text(tmp_path):
+    X, y, _ = blobs(400, 2)
+    y[::40] ^= 1
+    path = str(tmp_path / "suspects.csv")
+    with pytest.warns(ImpanelWarning, match="labels are wrong"):
+        fit(pd.DataFrame(X).add_prefix("x"), target=y, time=0.01, jobs=1, suspects=path)
+    assert len({*pd.read_csv(path)["row"]} & {*range(1, 401, 40)}) >= 6

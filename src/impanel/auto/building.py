@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._typing import Floats, Ints
-from ..folds import stratified_folds, stratified_sample
+from ..folds import INDEPENDENT, stratified_folds, stratified_sample
 from ..members.calibration import Calibration
 from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric
 from ..metrics.predictions import Predictions
@@ -53,8 +53,9 @@ class EnsembleBuilder:
     def __init__(self, votes: Votes, metric: Metric, most_cells: int) -> None:
         most_cells //= 3 if _ranks(metric) else 1  # sorting takes longer than adding
         most_rows = max(most_cells // votes.n_classes, min(500, 20 * most_cells // votes.n_classes))
-        rows = stratified_sample(votes.y, most_rows, 0)  # which has a few of every class
-        votes = votes.of_rows(rows[:: max(len(rows) // most_rows, 1)])
+        rows, weight = INDEPENDENT.sample(votes.y, votes.sample_weight, most_rows, 0)
+        votes = replace(votes.of_rows(rows), sample_weight=weight)  # with a few of every class
+        votes = votes.of_rows(slice(None, None, max(len(rows) // most_rows, 1)))
         self._metric = metric
         self._calibrations = [
             Calibration.fit(proba, votes.y, votes.sample_weight, _MEMBER_PRIOR_STD)

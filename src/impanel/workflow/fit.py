@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from .._files import check_outputs
@@ -121,7 +122,7 @@ def fit(
         keep_rows=keep_rows,
     )
     if suspects is not None:
-        check_table_name(suspects)
+        check_table_name(suspects := Path(suspects))
     check_outputs([table, costs], model=output, report=report, table=suspects)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
