@@ -90,7 +90,7 @@ def strings_found(secrets, blobs):
 
 
 def are_among(cells, array, tolerance):
-    ordered = np.sort(array.astype(float))
+    ordered = np.sort(array[~np.isnan(array)].astype(float))
     slack = tolerance * np.abs(cells)
     return ordered.searchsorted(cells + slack, "right") > ordered.searchsorted(cells - slack)
 
