@@ -72,7 +72,7 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
     unseen = are_unseen(table.matrix[:, columns])
     if not unseen.any():
         return proba(table)
-    origins, copies = np.nonzero(unseen.any(axis=1)[:, None] | (np.arange(N_STAND_INS) == 0))
+    origins, copies = np.nonzero(unseen.any(axis=1, keepdims=True) | (np.arange(N_STAND_INS) == 0))
 
     def of_block(block: slice) -> Floats:
         copied, replaced = table.take(origins[block]), unseen[origins[block]]
