@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 
@@ -48,7 +49,7 @@ class Lookup:
     ) -> None:
         """`markers` are the spellings of a missing cell, unless they are among the `known`."""
         self.known, self.matching, self.salt = known, matching, salt
-        self._blanks = dict.fromkeys(map(plain, markers), BLANK)
+        self._blanks: dict[Any, int] = dict.fromkeys(map(plain, markers), BLANK)
         self.exact = self._blanks | {text: code for code, text in enumerate(known)}
 
     def find(self, text: str) -> int:
