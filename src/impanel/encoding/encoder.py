@@ -17,6 +17,7 @@ from .steps.base import Encoding, Fitted, Output, Step
 from .steps.categories import fit_categories
 from .steps.crosses import fit_crosses
 from .steps.dates import DateParts, fit_date_parts
+from .steps.formulas import fit_formulas
 from .steps.numbers import MissingFlags, Numbers, fit_missing_flags, fit_numbers
 from .steps.text import fit_text
 
@@ -29,6 +30,7 @@ _MOST_CELLS_TO_DENSIFY = 10**8
 _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
     (fit_numbers, ("scale", "impute", "coarse", "fill_sparse")),
     (fit_date_parts, ("scale", "impute", "coarse")),
+    (fit_formulas, ("formulas", "scale", "impute", "coarse", "seed")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_text, ("text", "seed")),
     (fit_crosses, ("crosses", "seed")),

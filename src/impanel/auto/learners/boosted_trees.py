@@ -36,7 +36,7 @@ class BoostedTrees(FoldLearner):
         for _ in range(self.n_rounds):
             if booster.update() or self.deadline.passed:
                 break
-        self.member_ = _member(booster, booster.current_iteration(), X)
+        self.member_ = booster.member(self.n_rounds)
         return self
 
     def fit_folds(self, folds: list[tuple[Rows, Rows]], n_classes: int) -> list[Member]:
@@ -57,10 +57,8 @@ class BoostedTrees(FoldLearner):
         self.n_rounds = int(1.1 * (total.argmin() + 1) * _ROUNDS_PER_CHECK)
         best_checks = (total if lone else total - losses).argmin(axis=0)
         return [
-            _member(booster, (check + 1) * _ROUNDS_PER_CHECK, train.X)
-            for booster, check, (train, _) in zip(
-                boosters, best_checks.tolist(), folds, strict=True
-            )
+            booster.member((check + 1) * _ROUNDS_PER_CHECK)
+            for booster, check in zip(boosters, best_checks.tolist(), strict=True)
         ]
 
     def _boost(self, boosters: list[Any], most_rounds: int) -> Floats:
@@ -73,7 +71,7 @@ class BoostedTrees(FoldLearner):
                     booster.update()
                 if self.deadline.passed:
                     break
-            losses.append([booster.eval_valid()[0][2] for booster in boosters])
+            losses.append([booster.test_loss() for booster in boosters])
             if (mean := float(np.mean(losses[-1]))) < 0.9997 * lowest - 2e-5:
                 lowest, best = mean, check
             if check - best > 6 + best // 8 or self.deadline.passed:
@@ -81,8 +79,7 @@ class BoostedTrees(FoldLearner):
         return np.array(losses)
 
     def _booster(self, train: Rows, test: Rows | None, n_classes: int) -> Any:
-        import lightgbm
-
+        """An object with `update()`, `test_loss()` and `member(n_rounds)`."""
         many = {"objective": "multiclass", "num_class": n_classes}
         settings = {
             **({"objective": "binary"} if n_classes == 2 else many),
@@ -95,6 +92,15 @@ class BoostedTrees(FoldLearner):
             "verbosity": -1,
             **(self.settings or {}),
         }
+        return _LightGBM(train, test, settings, self.n_categorical)
+
+
+class _LightGBM:
+    def __init__(
+        self, train: Rows, test: Rows | None, settings: dict[str, Any], n_categorical: int
+    ) -> None:
+        import lightgbm
+
         width = train.X.shape[1]
 
         def dataset(rows: Rows, reference: Any = None) -> Any:
@@ -103,25 +109,31 @@ class BoostedTrees(FoldLearner):
                 rows.y,
                 weight=rows.weight,
                 reference=reference,
-                categorical_feature=list(range(width - self.n_categorical, width)),
+                categorical_feature=list(range(width - n_categorical, width)),
                 params=settings,
             )
 
-        training = dataset(train)
-        booster = lightgbm.Booster(settings, training)
+        training, self._some_rows = dataset(train), sample_rows(train.X)
+        self._booster = lightgbm.Booster(settings, training)
         if test is not None:
-            booster.add_valid(dataset(test, training), "test")
-        return booster
+            self._booster.add_valid(dataset(test, training), "test")
+
+    def update(self) -> bool:
+        """Add one round, and say whether no more can be added."""
+        return self._booster.update()
+
+    def test_loss(self) -> float:
+        return self._booster.eval_valid()[0][2]
+
+    def member(self, n_rounds: int) -> Member:
+        booster, rows = self._booster, self._some_rows
+        member = from_text(booster.model_to_string(num_iteration=n_rounds))
+        own = booster.predict(_readable(rows), num_iteration=n_rounds, num_threads=1)
+        own = own.reshape(rows.shape[0], -1)
+        if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
+            raise ValueError("its trees could not be read")
+        return member
 
 
 def _readable(X: Matrix) -> Matrix:
     return sparse.csr_matrix(X) if sparse.issparse(X) else X
-
-
-def _member(booster: Any, n_rounds: int, X: Matrix) -> Member:
-    member, rows = from_text(booster.model_to_string(num_iteration=n_rounds)), sample_rows(X)
-    own = booster.predict(_readable(rows), num_iteration=n_rounds, num_threads=1)
-    own = own.reshape(rows.shape[0], -1)
-    if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
-        raise ValueError("its trees could not be read")
-    return member

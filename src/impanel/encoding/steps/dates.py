@@ -38,4 +38,4 @@ def fit_date_parts(
     data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
 ) -> Iterator[Fitted]:
     if len(columns := np.flatnonzero(data.table.schema.dates)):
-        yield DateParts.fit(data, columns, scale, impute, coarse)
+        yield DateParts(columns).fitted(data, scale, impute, coarse)

@@ -1,7 +1,7 @@
 """Numbers: filled, scaled, and flagged where they were missing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,28 +22,22 @@ _ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
 @dataclass(frozen=True, eq=False)
 class Numbers:
     columns: Ints
-    fill: Floats | None
-    scaler: Scaler | None
+    fill: Floats | None = None
+    scaler: Scaler | None = None
     fill_sparse: bool = True
 
-    @classmethod
-    def fit(
-        cls,
-        data: Dataset,
-        columns: Ints,
-        scale: ScalingMethod,
-        impute: bool,
-        coarse: bool,
-        fill_sparse: bool = True,
+    def fitted(
+        self, data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
     ) -> tuple[Self, Matrix]:
-        block = cls(columns, None, None)._read(data.table)
+        """This step with its fill and scaler, and what it then writes for the training rows."""
+        block = self._read(data.table)
         is_dense = not sparse.issparse(block)
         most_rows = _ROWS_FOR_COARSE_QUANTILES if coarse else _ROWS_FOR_QUANTILES
         rows = _sample(len(data), most_rows) if is_dense else slice(None)
         people = data.dependence.people(len(data))[rows] if coarse else None
         fill = _medians(block[rows], people) if impute and is_dense else None
         scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
-        step = cls(columns, fill, scaler, fill_sparse)
+        step = replace(self, fill=fill, scaler=scaler)
         X = step._finish(block)
         if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
             # Or a tree could cut off one person's extreme. A larger table has larger leaves.
@@ -82,7 +76,7 @@ def fit_numbers(
     data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool, fill_sparse: bool
 ) -> Iterator[Fitted]:
     if len(columns := np.flatnonzero(_numeric(data.table.schema))):
-        yield Numbers.fit(data, columns, scale, impute, coarse, fill_sparse)
+        yield Numbers(columns, fill_sparse=fill_sparse).fitted(data, scale, impute, coarse)
 
 
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
