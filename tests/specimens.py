@@ -54,6 +54,17 @@ def worded_table(n_rows, seed):
     return X.assign(shop="s" + X["shop"], item="i" + X["item"]), mood | ((shop + item) % 3 == 0)
 
 
+def table_of_formulas(n_rows, seed):
+    """A ratio tells the class, and so does a number against the mean of its colour."""
+    X = mixed_table(n_rows, n_classes=3, seed=seed, missing=0)[0]
+    X["noise"] += 10 * X["colour"].str.len()
+    gap, ratio = (
+        X["noise"] - X.groupby("colour")["noise"].transform("mean"),
+        X["income"] / X["height"],
+    )
+    return X, (gap > 0) ^ (ratio > ratio.quantile(0.8))
+
+
 def new_rows(seed):
     """With the columns of every specimen."""
     return dated_table(12, seed)[0].join(worded_table(12, seed)[0])
@@ -112,6 +123,7 @@ def specimens():
         {name: (small_method(name), X, y) for name in METHODS}
         | {name: (model, table, y) for name, (model, table) in others.items()}
         | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(600, 0))}
+        | {"formulas": (clone(worded).set_params(portfolio=["linear"]), *table_of_formulas(600, 0))}
         | {"worded": (worded, *worded_table(1500, seed=0))}
     )
 

@@ -97,6 +97,7 @@ class Dependence:
     joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
     persons: Ints | None = None  # whose each row is, even where the user calls them independent
     new_things: Ints | None = None  # a number for each thing that is tested as new, and else -1
+    test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -140,6 +141,8 @@ class Dependence:
 
     def for_testing(self) -> "Dependence":
         """With each new thing kept whole. Inside a fit it is not, so that things are learned."""
+        if self.test_units is not None:
+            return replace(self, joined=self.test_units)
         if (things := self.new_things) is None:
             return self
         units = np.arange(len(things)) if self.units is None else self.units

@@ -27,8 +27,10 @@ from .learners.boosted_trees import BoostedTrees
 from .learners.forest import Forest
 from .learners.fourier_ridge import FourierRidge
 from .learners.networks import Networks
+from .learners.ramps import Additive
 from .learners.screened import Screened
 from .learners.sparse_linear import SparseLinear
+from .learners.symmetric_trees import USUAL_SETTINGS, SymmetricTrees
 from .sizing import ProblemSize
 
 STANDARD = Encoding(coarse=True, flag_missing=True, categories="target")
@@ -38,6 +40,7 @@ CODES = Encoding(scale="none", impute=False, coarse=True, categories="codes")
 CROSSED = replace(CODES, crosses=True)
 RANKED_CROSSED = replace(RANKED, crosses=True)
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
+_WIDEST_FOR_RAMPS = 150
 _SECONDS_TO_CROSS = 6e-6  # for a row and each of the members that share it; no clock can stop that
 
 
@@ -73,6 +76,15 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         many = size.n_classes > 100
         member = SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
         yield _scheduled(wave, name, member, encoding, rows)
+    if size.width <= _WIDEST_FOR_RAMPS and size.n_classes <= 12:
+        rows = size.rows_within(2e-7 * (size.outputs + 2) * (size.cells_per_row + 20))
+        yield _scheduled(0, "additive", Additive(0.05), RANKED, rows)
+        yield _scheduled(1, "additive-loose", Additive(0.5), RANKED, rows)
+    if size.formula_cells:
+        encoding = replace(RANKED, formulas=size.formula_cells)
+        yield _scheduled(
+            1, "linear-formulas", logistic_regression(0.1, max_iter=200), encoding, rows
+        )
 
 
 def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
@@ -114,6 +126,12 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
             # Trees find the crosses of small categories themselves, so those can wait.
             wave = 0 if size.n_large_categories else 1
             yield _scheduled(wave, name, member, CROSSED, size.rows_within(_SECONDS_TO_CROSS))
+    if size.formula_cells:
+        member, encoding = (
+            BoostedTrees(usual, size.n_categorical),
+            replace(CODES, formulas=size.formula_cells),
+        )
+        yield _scheduled(0, "lightgbm-formulas", member, encoding, size.most_encoded_rows)
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
     yield booster(
         1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
@@ -123,6 +141,20 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
     )
     yield booster(1, "lightgbm-stumps", num_leaves=2, learning_rate=0.25, **bagged)
     yield booster(2, "lightgbm-narrow", num_leaves=2 * leaves, feature_fraction=0.2, **fine)
+
+
+def _symmetric(size: ProblemSize) -> Iterator[Scheduled]:
+    if size.sparse or size.wide or size.n_classes > 12 or size.use_holdout:
+        return  # with so many cells, LightGBM learns more in the same time
+    usual = USUAL_SETTINGS | ({"learning_rate": 0.08} if size.n_classes > 2 else {})
+    with_gaps = replace(CODES, categories="target")
+    for wave, name, changes, encoding in (
+        (0, "symmetric", {}, with_gaps),
+        (1, "symmetric-shallow", {"depth": 4}, with_gaps),
+        (1, "symmetric-formulas", {"depth": 5}, replace(with_gaps, formulas=size.formula_cells)),
+    ):
+        if encoding.formulas or "formulas" not in name:
+            yield _scheduled(wave, name, SymmetricTrees(usual | changes), encoding, size.n_rows)
 
 
 def _forest(size: ProblemSize) -> Iterator[Scheduled]:
@@ -143,13 +175,18 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
     n_networks = 3 if n < 5000 else 1
     hidden = (64, 64) if n < 100_000 else (128, 128)
     brief = {"noise": 0.1, "n_steps": steps // 3, "decay": 0.5}
+    # Few rows are soon learned by heart, so they get fewer steps and more decay.
+    restrained = {"noise": 0.15, "decay": float(np.clip(6_000 / n, 0.1, 2))}
+    restrained["n_steps"] = steps // 2 if n < 20_000 else steps
+    ramped = restrained | {"n_ramps": 8, "n_steps": restrained["n_steps"] // 2}
     crossed = size.crossable and size.n_large_categories
     # Many rows bring long tails, which ranks tame.
     ranks_first = n >= 5000 and not (size.sparse or size.wide)
     for wave, name, encoding, changes in (
         (int(ranks_first), "network", STANDARD, {"noise": 0.1}),
         *([(0, "network-crosses", RANKED_CROSSED, brief)] if crossed else []),
-        (int(not ranks_first), "network-ranks", RANKED, {"noise": 0.3}),
+        (0, "network-ranks", RANKED, restrained),
+        *([(1, "network-ramps", RANKED, ramped)] if size.width <= _WIDEST_FOR_RAMPS else []),
         (1, "network-flexible", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
     ):
         networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
@@ -220,6 +257,7 @@ def _damped(size: ProblemSize) -> Iterator[Scheduled]:
 FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
     "linear": _linear,
     "lightgbm": _lightgbm,
+    "symmetric": _symmetric,
     "network": _network,
     "forest": _forest,
     "kernel": _kernel,
@@ -230,11 +268,12 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
     "damped": _damped,
 }
 # "granular" and "damped" cost more time than they gain; benchmarks/auto_choices.py measures that.
-USUAL_FAMILIES = ["linear", "lightgbm", "network", "forest", "kernel", "bayes"]
-_FAMILIES_WITH_ROWS = ["linear", "lightgbm", "network", "forest", "svm", "neighbors", "bayes"]
+USUAL_FAMILIES = ["linear", "lightgbm", "symmetric", "network", "forest", "kernel", "bayes"]
+_FAMILIES_WITH_ROWS = [*(one for one in USUAL_FAMILIES if one != "kernel"), "svm", "neighbors"]
 _LEADERS = (
     *("linear-sparse", "linear-screened", "linear"),
     *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
+    *("additive", "lightgbm-formulas", "network-ranks"),
 )
 
 

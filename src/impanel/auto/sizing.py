@@ -19,6 +19,7 @@ USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000
 _CELLS_CROSS_VALIDATED_PER_SECOND = 25_000
 _CELLS_ENCODED_PER_SECOND, _MOST_ENCODED_CELLS = 2_000_000, 40_000_000
+_FORMULA_CELLS_PER_ROOT_SECOND = 4_500_000
 _COLUMNS_BINNED_PER_SECOND = 12_000
 _CHARACTERS_READ_PER_SECOND, _CHARACTERS_CROSS_VALIDATED_PER_SECOND = 500_000, 80_000
 _FEWEST_ROWS, _FEWEST_TEXTS = 2_000, 40
@@ -110,6 +111,16 @@ class ProblemSize:
         """Whether there are categories to combine, and rows enough to tell of the combinations."""
         has_categories = self.n_large_categories > 0 or self.n_categorical > 1
         return has_categories and self.n_rows >= 1_500 and self.n_classes <= 12
+
+    @property
+    def formula_cells(self) -> int:
+        """How many values of formulas a fold may try, or none if the table does not suit them."""
+        if self.sparse or self.wide or self.n_classes > 12 or self.n_rows < 200:
+            return 0
+        has_numbers = self.n_columns > max(self.n_categorical + self.n_texts, 1)
+        return has_numbers * int(
+            _FORMULA_CELLS_PER_ROOT_SECOND * min(self.seconds, 600) ** 0.5 / self.outputs
+        )
 
     @property
     def screened_width(self) -> int:

@@ -62,6 +62,7 @@ class AutoFit:
         search = Search(self.pool, self._size, self._model.max_members, self._say)
         usual = usual_portfolio(self.pool.data, self._model.keep_rows)
         search.enter(self._model.portfolio or usual)
+        search.explore()
         if self._repeatable_folds:
             search.repeat(int(self._repeatable_folds))
         self._try_dynamic &= self._deadline.left > max(0.2 * self._seconds, 3)

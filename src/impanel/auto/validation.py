@@ -11,6 +11,7 @@ from ..errors import note, without_notes
 from ..folds import IN_TIME, Dependence, seed_from, stratified_sample
 from ..tables.checks.time_order import times_of_whole
 from ..tables.dataset import Dataset, encode_labels
+from ..tables.dependence import with_recurring_rows
 from ..tables.schema import as_table, take
 from ..tables.screening import Roles, screened
 from .sizing import affordable_rows
@@ -39,7 +40,8 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
 
     given = (one for one in (codes, weight, dependence.groups) if one is not None)
     if n_rows <= 1.1 * most or any(np.shape(one) != (n_rows,) for one in given):
-        return screened(Dataset.of(X, y, weight, dependence), roles)
+        data = screened(Dataset.of(X, y, weight, dependence), roles)
+        return with_recurring_rows(data) if may_sample else data
     order = dependence
     if dependence.times is None and not roles.independent:
         with without_notes():

@@ -61,7 +61,10 @@ class Estimate:
         if (things := self.dependence.new_things) is None or len(np.unique(things >= 0)) < 2:
             return None
         new, known = self.take(np.flatnonzero(things >= 0)), self.take(np.flatnonzero(things < 0))
-        if AUC.as_loss(AUC.score(new.panel)) <= _HARDER * AUC.as_loss(AUC.score(known.panel)):
+        is_as_easy = AUC.as_loss(AUC.score(new.panel)) <= _HARDER * AUC.as_loss(
+            AUC.score(known.panel)
+        )
+        if is_as_easy and self.dependence.test_units is None:  # a copy never passes for new
             return None
         return replace(new, dependence=Dependence(things[things >= 0])), known
 

@@ -30,12 +30,15 @@ def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any
     }
     if both := estimate.by_novelty():
         estimate, known = both
-        of_known = f"{method}, on the rows of a known {findings.things!r}"
-        alternatives["shuffled"] = _alternative(of_known, PANEL, known.panel)
-        method += f", on the rows of a new {findings.things!r}"
+        of_new, of_known = "rows unlike any that it learned from", "rows that repeat one of those"
+        if things := findings.things:
+            of_new, of_known = f"a new {things!r}", f"a {things!r} that it has learned from"
+        alternatives["shuffled"] = _alternative(f"{method}, for {of_known}", PANEL, known.panel)
+        method += f", for {of_new}"
     found = skill(estimate, positive)
     if both:
-        sentences = [_on_new_and_known(found, findings.things, known.panel)]
+        sentences = [verdict(found, scope=f" for {of_new}", advises=False)]
+        sentences.append(f"For {of_known}, it is {_right_text(known.panel)}.")
     else:
         sentences = [verdict(found, scope=_scope(estimate))]
     if findings.giveaways:
@@ -68,11 +71,6 @@ def _plain(scores: dict[str, float]) -> dict[str, float | None]:
 def _alternative(method: str, model: str, rows: Predictions) -> dict[str, Any]:
     scores = {one.name: one.score(rows) for one in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC)}
     return {"method": method, "rows": len(rows.y), "scores": {model: _plain(scores)}}
-
-
-def _on_new_and_known(found: dict[str, Any], things: str | None, known: Predictions) -> str:
-    on_new = verdict(found, scope=f" for a new {things!r}", advises=False)
-    return f"{on_new} For a {things!r} that it has learned from, it is {_right_text(known)}."
 
 
 def on_giveaways(findings: Findings) -> str:

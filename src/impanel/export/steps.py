@@ -7,6 +7,7 @@ from ..encoding.scaling import AffineScaler, RankScaler
 from ..encoding.steps.categories import CategoryCode, Indicators
 from ..encoding.steps.crosses import KEY_MODULUS, Cross
 from ..encoding.steps.dates import DateParts
+from ..encoding.steps.formulas import LARGEST, Formulas, GroupGaps
 from ..encoding.steps.numbers import MissingFlags, Numbers
 from ..members.chain import Filler
 from .columns import GraphTable
@@ -30,6 +31,23 @@ def _numbers(step: Numbers, rows: GraphTable) -> Value:
 def _finished(step: Numbers, X: Value) -> Value:
     X = X if step.fill is None else X.filled(step.fill)
     return X if step.scaler is None else transform(step.scaler, X)
+
+
+@transform.of(Formulas)
+def _formulas(step: Formulas, rows: GraphTable) -> Value:
+    X = rows.matrix.columns(step.columns[:, 0])
+    for columns, numbers in zip(step.columns.T[1:], step.operations.T, strict=True):
+        before, operands = X, rows.matrix.columns(columns)
+        for number, operation in enumerate(("Add", "Sub", "Mul", "Div")):
+            if number in numbers:
+                X = X.graph.constant(numbers == number).where(before.op(operation, operands), X)
+    return _finished(step, (X.op("Abs") < LARGEST).where(X, np.nan))
+
+
+@transform.of(GroupGaps)
+def _group_gaps(step: GroupGaps, rows: GraphTable) -> Value:
+    means = _codes(rows, step.grouping).look_up(step.means)
+    return _finished(step, rows.matrix.columns(step.columns) - means)
 
 
 @transform.of(DateParts)

@@ -69,6 +69,7 @@ _KINDS_BY_MODULE = {
     "encoding.steps.categories": "category_code indicators",
     "encoding.steps.crosses": "cross",
     "encoding.steps.dates": "date_parts",
+    "encoding.steps.formulas": "formulas group_gaps",
     "encoding.steps.numbers": "numbers missing_flags",
     "encoding.steps.text": "ngrams text_scores",
 }

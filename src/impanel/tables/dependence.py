@@ -16,6 +16,8 @@ from .schema import Schema, Table
 
 ROW_ORDER = "rows"
 _COMMON = 3  # copies of a row that chance alone would give
+_RECURRING = (0.15, 0.9)  # the least and the greatest share of rows that have a copy
+_NEW_ROWS_WANTED = 300
 _FEWEST_DISTINCT_ROWS, _MOST_COLUMNS_TO_COINCIDE = 20, 100
 
 
@@ -91,6 +93,30 @@ def with_copies_together(data: Dataset) -> Dataset:
     if np.bincount(joined).max() > max(len(data) / 2, np.bincount(unit).max()):
         return data  # the copies chain most groups into one, which would leave no split
     return replace(data, dependence=replace(data.dependence, joined=joined))
+
+
+def with_recurring_rows(data: Dataset) -> Dataset:
+    """Let testing part most rows from their copies, if new rows are likely to repeat them too.
+
+    The members are then chosen on a mix of new and of recurring rows, and the estimate gives each
+    its own figure. Copies that seem to be made, and not met again, all stay together: where
+    hardly any row is single, or where one class has far more copies than another.
+    """
+    dependence, unit = data.dependence, data.dependence.joined
+    if unit is None or not dependence.is_independent or dependence.new_things is not None:
+        return data
+    has_copy = np.bincount(unit)[unit] > 1
+    by_class = pd.Series(has_copy).groupby(data.y).agg(["mean", "size"]).query("size >= 30")["mean"]
+    if not _RECURRING[0] <= has_copy.mean() <= _RECURRING[1] or by_class.max() > 3 * by_class.min():
+        return data
+    share_new = np.clip((_NEW_ROWS_WANTED - np.sum(~has_copy)) / has_copy.sum(), 0.1, 0.25)
+    is_new = ~has_copy | (np.random.default_rng(0).random(unit.max() + 1) < share_new)[unit]
+    dependence = replace(
+        dependence,
+        new_things=np.where(is_new, unit, -1),
+        test_units=np.where(is_new, unit, unit.max() + 1 + np.arange(len(data))),
+    )
+    return replace(data, dependence=dependence)
 
 
 def recurs(data: Dataset) -> Any:

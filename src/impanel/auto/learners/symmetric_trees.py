@@ -18,19 +18,26 @@ from .boosted_trees import BoostedTrees
 
 _LOWEST = float(np.finfo(np.float32).min)  # a border that only missing cells stay under
 _NOISE_DRAWN = 2**15
-_USUAL = {"depth": 6, "learning_rate": 0.05, "penalty": 3.0, "noise": 1.0, "n_bins": 64}
-_USUAL |= {"row_share": 0.66, "column_share": 0.6}
+USUAL_SETTINGS = {
+    "depth": 6,
+    "learning_rate": 0.05,
+    "penalty": 3.0,  # on the squares of the leaves' values
+    "noise": 1.0,  # on the scores of the first trees' splits, in standard errors
+    "n_bins": 64,  # at most 120
+    "row_share": 0.66,
+    "column_share": 0.6,
+}
 
 
 class SymmetricTrees(BoostedTrees):
-    """`settings` replace some of `_USUAL`. The table must be dense, and hold no category codes."""
+    """`settings` are as `USUAL_SETTINGS`. The table must be dense, without category codes."""
 
     def _booster(self, train: Rows, test: Rows | None, n_classes: int) -> "_Booster":
-        return _Booster(train, test, n_classes, _USUAL | (self.settings or {}), self.random_state)
+        return _Booster(train, test, n_classes, self.settings or USUAL_SETTINGS, self.random_state)
 
 
 class _Booster:
-    """The test rows follow the training rows in every array, and so are scored as the trees grow."""
+    """The test rows follow the training rows in every array, and are scored as the trees grow."""
 
     def __init__(
         self, train: Rows, test: Rows | None, n_classes: int, settings: dict[str, Any], seed: Any

@@ -16,9 +16,9 @@ class Encoding:
     impute: bool = True  # with the median; see also `fill_sparse`
     coarse: bool = False  # round medians and scales, so that none gives away a cell
     flag_missing: bool = False  # add a column for each number that training saw missing
-    categories: Literal["onehot", "codes", "target", "shares", "sparse"] = "onehot"
+    categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
     crosses: bool = False  # add counts and class shares of categories and their combinations
-    formulas: bool = False  # add sums, differences, products and ratios of numbers
+    formulas: int = 0  # add formulas of the numbers, after trying up to this many of their values
     text: Literal["scores", "ngrams"] = "scores"
     dense: bool = False  # for members that refuse sparse matrices
     fill_sparse: bool = True  # with zero; scikit-learn's trees take NaN only in dense matrices

@@ -66,7 +66,7 @@ def fit_categories(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
 
     "onehot" gives indicators, "codes" keeps the codes, and "target" is "onehot" unless the
     column has too many categories for that, when it gives each category's class shares.
-    "shares" gives those from three categories up. "sparse" gives every category its indicator.
+    "sparse" gives every category its indicator.
     """
     for column in np.flatnonzero(data.table.schema.categorical).tolist():
         yield _fit_column(data, column, method, seed)
@@ -83,7 +83,7 @@ def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     if method == "codes":
         values = np.append(np.arange(n_slots - 1), np.nan)[:, None]
         code = CategoryCode(column, np.arange(n_slots), values)
-    elif np.count_nonzero(counts) > {"target": MOST_INDICATORS, "shares": 2}.get(method, np.inf):
+    elif method == "target" and np.count_nonzero(counts) > MOST_INDICATORS:
         return _target_code(data, column, slots, n_slots, seed)
     else:
         code = _indicator_code(column, counts)

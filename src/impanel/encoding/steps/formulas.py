@@ -1,7 +1,6 @@
 """Numbers made from other numbers: sums, differences, products, ratios, and gaps to a group's mean.
 
 A tree cuts one column at a time, so it needs many cuts to learn a rule such as "debt over income".
-Each formula is scored by what one cut on it explains of a small booster's held-out errors.
 """
 
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 
 from ..._parallel import row_blocks
 from ..._storable import require, storable, within
@@ -16,6 +16,7 @@ from ..._typing import Floats, Ints
 from ...privacy import enough_people, is_shared, to_digits
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema, Table
+from ..residuals import MOST_ROWS, Residuals
 from ..scaling import ScalingMethod
 from .base import Fitted, Output
 from .categories import slots_of
@@ -23,9 +24,12 @@ from .numbers import Numbers
 
 OPERATIONS = {"+": np.add, "−": np.subtract, "×": np.multiply, "/": np.divide}
 LARGEST = 1e30  # beyond this a result is missing, as it is after a division by zero
-_MOST_ROWS, _MOST_CELLS = 4_000, 2**25
-_MOST_KEPT, _MOST_EXTENDED = 20, 5
-_FEWEST_ROWS_CUT_OFF = 20
+_MOST_PAIRS, _MOST_EXTENDED, _MOST_TRIPLES = 16, 5, 8
+_MOST_GROUPINGS, _MOST_GROUPED, _MOST_GAPS = 8, 12, 4
+_CLEAR_GAIN = 10  # a squared z-score, which the best cut of a useless column seldom reaches
+_CELLS_AT_ONCE = 2**16
+
+Formula = tuple[int, ...]  # three columns and two operations, as `Formulas` holds them
 
 
 @storable("formulas")
@@ -53,6 +57,43 @@ class Formulas(Numbers):
         return _evaluated(table.matrix.T, self.columns, self.operations).T
 
 
+@storable("group_gaps")
+@dataclass(frozen=True, eq=False)
+class GroupGaps(Numbers):
+    """Some numbers, each less its mean among the rows of the same category of `grouping`."""
+
+    grouping: int = field(kw_only=True)
+    means: Floats = field(kw_only=True)  # (categories and last a missing one, columns)
+
+    @classmethod
+    def of(cls, data: Dataset, columns: Ints, grouping: int) -> "GroupGaps":
+        """A category that few people share gets the table's mean, which tells nothing of them."""
+        matrix, schema = data.table.matrix, data.table.schema
+        n_slots, people = (
+            len(schema.categories[schema.used[grouping]]) + 1,
+            data.dependence.people(len(data)),
+        )
+        numbers, slots = pd.DataFrame(matrix[:, columns]), slots_of(matrix, grouping) % n_slots
+        shared = numbers.apply(
+            lambda one: one.where(
+                is_shared(np.where(one.isna(), -1, slots), people, enough_people(people))
+            )
+        )
+        means = shared.groupby(slots).mean().reindex(range(n_slots)).fillna(numbers.mean())
+        coarse = to_digits(means.fillna(0).to_numpy(), 2, of=numbers.std().to_numpy())
+        return cls(columns, grouping=grouping, means=coarse)
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        group = schema.used_names[self.grouping]
+        return [
+            Output(f"{name} less its mean by {group}", (*sources, self.grouping))
+            for name, sources in super().outputs(schema)
+        ]
+
+    def _read(self, table: Table) -> Floats:
+        return table.matrix[:, self.columns] - self.means[slots_of(table.matrix, self.grouping)]
+
+
 def _evaluated(by_column: Floats, columns: Ints, operations: Ints) -> Floats:
     """The formulas' values, of shape (formulas, rows)."""
     values = by_column[columns[:, 0]]
@@ -66,77 +107,59 @@ def _evaluated(by_column: Floats, columns: Ints, operations: Ints) -> Floats:
 
 
 def fit_formulas(
-    data: Dataset, formulas: bool, scale: ScalingMethod, impute: bool, coarse: bool, seed: int
+    data: Dataset, most_cells: int, scale: ScalingMethod, impute: bool, coarse: bool, seed: int
 ) -> Iterator[Fitted]:
-    if formulas and len((found := useful_formulas(data, seed))[0]):
-        columns, operations, _ = found
-        yield Formulas(columns, operations=operations).fitted(data, scale, impute, coarse)
+    """Try formulas of up to `most_cells` values in all, and keep those that explain most errors."""
+    if not most_cells:
+        return
+    sample = data.take(np.arange(0, len(data), -(-len(data) // MOST_ROWS)))
+    residuals, schema = Residuals.of(sample, seed), data.table.schema
+    by_use = np.argsort(-residuals.importance, kind="stable")
+    is_number = pd.DataFrame(sample.table.matrix).nunique().to_numpy() > 2
+    is_number &= ~(schema.categorical | schema.free_text)
+    numbers = by_use[is_number[by_use]]
+    n_paired = int(np.sqrt(2 * most_cells / len(OPERATIONS) / len(sample)))
+    if len(found := _best_formulas(sample.table, numbers[:n_paired].tolist(), residuals)):
+        yield Formulas(found[:, :3], operations=found[:, 3:]).fitted(data, scale, impute, coarse)
+    groupings = by_use[schema.categorical[by_use]][:_MOST_GROUPINGS].tolist()
+    for grouping, columns in _best_gaps(sample, numbers[:_MOST_GROUPED], groupings, residuals):
+        yield GroupGaps.of(data, columns, grouping).fitted(data, scale, impute, coarse)
 
 
-def useful_formulas(data: Dataset, seed: int) -> tuple[Ints, Ints, Floats]:
-    """The columns, operations and gains of the best formulas."""
-    data = data.take(np.arange(0, len(data), -(-len(data) // _MOST_ROWS)))
-    matrix, schema = data.table.matrix, data.table.schema
-    errors, spreads, importance = _held_out_errors(data, seed)
-    varies = np.array([len(np.unique(column[~np.isnan(column)])) > 2 for column in matrix.T])
-    numbers = np.flatnonzero(varies & ~(schema.categorical | schema.free_text))
-    most = int(np.sqrt(2 * _MOST_CELLS / len(OPERATIONS) / len(data)))
-    numbers = numbers[np.argsort(-importance[numbers], kind="stable")[:most]].tolist()
-    by_column, kinds = np.ascontiguousarray(matrix.T), range(len(OPERATIONS))
+def _best_formulas(table: Table, numbers: list[int], residuals: Residuals) -> Ints:
+    """The best of all pairs, and the best that the first of those make with a third column."""
+    by_column, operations = np.ascontiguousarray(table.matrix.T), range(len(OPERATIONS))
 
-    def best(tried: list[tuple[int, ...]], count: int) -> list[tuple[float, tuple[int, ...]]]:
-        table, gains = np.array(tried).reshape(-1, 5), [np.empty(0)]
-        for block in row_blocks(len(table), 2**17 // len(data) + 1):
-            values = _evaluated(by_column, table[block, :3], table[block, 3:])
-            gains.append(_gains_of_one_cut(values, errors, spreads))
-        gain = np.concatenate(gains)
-        return [(gain[i], tried[i]) for i in np.argsort(-gain, kind="stable")[:count]]
+    def best(tried: list[Formula], count: int) -> list[Formula]:
+        parts = np.array(tried, dtype=np.intp).reshape(-1, 5)
+        gains = [
+            residuals.gains(_evaluated(by_column, parts[block, :3], parts[block, 3:]))
+            for block in row_blocks(len(parts), _CELLS_AT_ONCE // len(table))
+        ]
+        return [tried[i] for i in np.argsort(-np.concatenate([[], *gains]), kind="stable")[:count]]
 
-    pairs = best([(a, b, b, k, -1) for (a, b), k in product(combinations(numbers, 2), kinds)], _MOST_KEPT)
-    longer = [
+    pairs = best(
+        [(a, b, b, first, -1) for (a, b), first in product(combinations(numbers, 2), operations)],
+        _MOST_PAIRS,
+    )
+    triples: list[Formula] = [
         (a, b, c, first, second)
-        for _, (a, b, _, first, _) in pairs[:_MOST_EXTENDED]
-        for c, second in product(numbers, kinds)
+        for (a, b, _, first, _), c, second in product(pairs[:_MOST_EXTENDED], numbers, operations)
         if c not in (a, b)
     ]
-    found = pairs + best(longer, _MOST_KEPT // 2)
-    table = np.array([formula for _, formula in found], dtype=np.intp).reshape(-1, 5)
-    return table[:, :3], table[:, 3:], np.array([gain for gain, _ in found])
+    return np.array(pairs + best(triples, _MOST_TRIPLES), dtype=np.intp)
 
 
-def _held_out_errors(data: Dataset, seed: int) -> tuple[Floats, Floats, Floats]:
-    """A small booster's errors by class and row, their variances by row, and its use of columns."""
-    import lightgbm
-
-    matrix, n_classes = data.table.matrix, data.n_classes
-    weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.mean()
-    many = {"objective": "multiclass", "num_class": n_classes}
-    settings = {
-        **({"objective": "binary"} if n_classes == 2 else many),
-        **{"num_leaves": 8, "learning_rate": 0.2, "max_bin": 63, "feature_fraction": 0.5},
-        **{"lambda_l2": 3, "num_threads": 1, "verbosity": -1, "force_col_wise": True},
-    }
-    truth = np.eye(n_classes)[int(n_classes == 2) :, data.y]
-    proba, importance = truth.copy(), np.zeros(matrix.shape[1])
-    for train, test in data.dependence.blocks(data.y, 3, seed):
-        if len(train):
-            rows = lightgbm.Dataset(matrix[train], data.y[train], weight=weight[train])
-            booster = lightgbm.train(settings, rows, int(np.clip(np.sqrt(len(train)), 10, 40)))
-            proba[:, test] = booster.predict(matrix[test], num_threads=1).T
-            importance += booster.feature_importance("gain")
-    errors = (truth - proba) * weight
-    errors -= errors.mean(axis=1, keepdims=True)
-    # What the errors' squares should be if the booster were calibrated, and what they are.
-    spreads = (proba * (1 - proba) * weight**2 + errors**2).sum(axis=0) / 2
-    return errors.astype(np.float32), spreads.astype(np.float32), importance
-
-
-def _gains_of_one_cut(values: Floats, errors: Floats, spreads: Floats) -> Floats:
-    """For each formula, the largest squared z-score of the errors on one side of a cut."""
-    values = values.astype(np.float32)
-    order = np.argsort(values, axis=1)
-    ordered, before = np.sort(values, axis=1), spreads.take(order).cumsum(axis=1)[:, :-1]
-    total = spreads.sum()
-    squares = sum(np.square(of_class.take(order).cumsum(axis=1)[:, :-1]) for of_class in errors)
-    gains = squares / (before * (1 - before / total) + _FEWEST_ROWS_CUT_OFF * spreads.mean() + 1e-9)
-    return (gains * (ordered[:, 1:] > ordered[:, :-1])).max(axis=1, initial=0)
+def _best_gaps(
+    data: Dataset, numbers: Ints, groupings: list[int], residuals: Residuals
+) -> Iterator[tuple[int, Ints]]:
+    """Each grouping with the numbers whose gaps to its means clearly say more than they do."""
+    if not (len(numbers) and groupings):
+        return
+    gaps = (GroupGaps.of(data, numbers, grouping).transform(data.table) for grouping in groupings)
+    gains = np.array([residuals.gains(of_grouping.T) for of_grouping in gaps])
+    least = np.maximum(residuals.gains(data.table.matrix[:, numbers].T) + 2, _CLEAR_GAIN)
+    is_kept = (gains > least) & (gains >= np.sort(gains, axis=None)[-_MOST_GAPS:][0])
+    for grouping, kept in zip(groupings, is_kept, strict=True):
+        if kept.any():
+            yield grouping, numbers[kept]
