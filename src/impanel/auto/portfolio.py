@@ -273,7 +273,7 @@ _FAMILIES_WITH_ROWS = [*(one for one in USUAL_FAMILIES if one != "kernel"), "svm
 _LEADERS = (
     *("linear-sparse", "linear-screened", "linear"),
     *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
-    *("additive", "lightgbm-formulas", "network-ranks"),
+    *("lightgbm-formulas", "network-ranks"),
 )
 
 
