@@ -31,10 +31,7 @@ _RANGES = {
 def variant_of(
     candidate: Candidate, name: str, effort: float, random: np.random.Generator
 ) -> Candidate | None:
-    """The candidate with its settings drawn anew around their values, if it has any that vary.
-
-    It may take `effort` times as long: a booster learns slowly, and more networks are averaged.
-    """
+    """The candidate with its settings drawn anew around their values, if it has any that vary."""
 
     def varied(settings: dict[str, Any]) -> dict[str, Any]:
         changes = {}
@@ -48,10 +45,7 @@ def variant_of(
     if not isinstance(candidate.estimator, Learner):
         return None
     own = candidate.estimator.get_params(deep=False)
-    if (settings := own.get("settings")) is not None:
-        slower = {"learning_rate": settings["learning_rate"] / effort}
-        changes = {"settings": settings | varied(settings) | slower}
-    elif (changes := varied(own)) and "n_networks" in own:
-        changes["n_networks"] = round(own["n_networks"] * effort)
-    estimator = clone(candidate.estimator).set_params(**changes)
+    settings = own.get("settings")
+    changes = varied(own) if settings is None else {"settings": settings | varied(settings)}
+    estimator = clone(candidate.estimator).set_params(**changes).with_effort(effort)
     return replace(candidate, name=name, estimator=estimator) if changes else None

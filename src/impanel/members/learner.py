@@ -22,6 +22,10 @@ class Learner(ClassifierMixin, BaseEstimator):
         self.deadline = deadline
         return self
 
+    def with_effort(self, effort: float) -> Self:
+        """A copy that may take `effort` times as long, to depend less on its random draws."""
+        return self
+
     def predict_proba(self, X: Matrix) -> Floats:
         return self.member_.predict_proba(X)
 

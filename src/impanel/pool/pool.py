@@ -16,13 +16,15 @@ from .._parallel import stream_tasks, track
 from .._typing import Floats
 from ..errors import InputError, note
 from ..folds import Split, fold_numbers
-from ..members.learner import FoldLearner
+from ..members.learner import FoldLearner, Learner
 from ..members.panel import Voter
 from ..tables.dataset import Dataset
 from ..votes import Votes
 from .candidates import Candidate
 from .training import Fold, LazyFold, Outcome, out_of_fold, train
 
+# A refit works this much harder if that many times its usual time is left.
+_REFIT_EFFORT, _TIME_TO_SPARE = 3, 20
 _LATEST_START = 0.85  # of the time. After it, a member could only encode its rows, and overrun
 
 
@@ -237,6 +239,12 @@ def _refit(
         if not is_required or deadline.is_interrupted:
             return Outcome()
         deadline = Deadline(expected_seconds)  # a member that is cut short has learned little
+    if (
+        isinstance(candidate.estimator, Learner)
+        and deadline.left > _TIME_TO_SPARE * expected_seconds + 5
+    ):
+        candidate = replace(candidate, estimator=candidate.estimator.with_effort(_REFIT_EFFORT))
+        expected_seconds *= _REFIT_EFFORT
     # One that had to hurry in its folds must not starve the rest.
     seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
     return train(candidate, [fold], seed, deadline, seconds, is_required=is_required)[0]

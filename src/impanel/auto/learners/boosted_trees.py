@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
 from ..._typing import Floats, Ints, Matrix
 from ...members.agreement import same_numbers, sample_rows
@@ -29,6 +30,15 @@ class BoostedTrees(FoldLearner):
         self.n_categorical = n_categorical
         self.n_rounds = n_rounds
         self.random_state = random_state
+
+    def with_effort(self, effort: float) -> Self:
+        """Smaller steps, and more of them, as far as the number of trees allows."""
+        effort, settings = (
+            np.clip(_MOST_TREES[0] / self.n_rounds / 2, 1, effort),
+            self.settings or {},
+        )
+        slower = settings | {"learning_rate": float(settings.get("learning_rate", 0.1) / effort)}
+        return clone(self).set_params(settings=slower, n_rounds=round(self.n_rounds * effort))
 
     def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
         classes, codes = np.unique(y, return_inverse=True)

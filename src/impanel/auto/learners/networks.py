@@ -3,12 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from ..._typing import Floats, Ints, Matrix
 from ...members.base import Average
 from ...members.learner import Learner
 from ...members.network_trainer import NetworkTrainer
 from .ramps import Ramps
+
+_MOST_NETWORKS = 6  # each adds to the time of a prediction
 
 
 class Networks(Learner):
@@ -35,6 +38,10 @@ class Networks(Learner):
         self.noise = noise
         self.n_ramps = n_ramps
         self.random_state = random_state
+
+    def with_effort(self, effort: float) -> Self:
+        n_networks = min(round(self.n_networks * effort), max(self.n_networks, _MOST_NETWORKS))
+        return clone(self).set_params(n_networks=n_networks)
 
     def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
         trainer = NetworkTrainer(
