@@ -64,9 +64,10 @@ class Estimate:
         is_as_easy = AUC.as_loss(AUC.score(new.panel)) <= _HARDER * AUC.as_loss(
             AUC.score(known.panel)
         )
-        if is_as_easy and self.dependence.test_units is None:  # a copy never passes for new
+        if (is_of_things := self.dependence.test_units is None) and is_as_easy:
             return None
-        return replace(new, dependence=Dependence(things[things >= 0])), known
+        together = Dependence(groups=things[things >= 0]) if is_of_things else new.dependence
+        return replace(new, dependence=together), known
 
     def scores(self) -> dict[str, dict[str, float]]:
         return {
