@@ -8,12 +8,13 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import IO, AnyStr, TextIO
+from typing import IO, Any, TextIO
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -63,7 +64,7 @@ class _Delimited:
         self._path = file if starts_there and text.encoding.lower().startswith("utf-8") else None
 
     def chunks(self, as_typed: Collection[str], decimal: str) -> Iterator[pd.DataFrame]:
-        blocks = map(self._checked, self._blocks(self._text, self.dialect.quotechar))
+        blocks = starmap(self._checked, self._blocks(self._text, str.encode))
         (head, head_rows), (top, top_rows) = self._rewritten(self._head), next(blocks, (b"", 0))
         typed = {i for i, name in enumerate(self.layout.names) if name in as_typed}
         parse = partial(self._parse, typed, self._zero_padded((head + top).decode()), decimal)
@@ -83,22 +84,25 @@ class _Delimited:
                 f"at line {lines[0]}. As a quotation mark it would have swallowed the next rows."
             )
 
-    def _blocks(self, stream: IO[AnyStr], quote: AnyStr) -> Iterator[AnyStr]:
-        """Whole lines. If they end within a quoted cell, the lines that close it come along."""
+    def _blocks(self, stream: IO, as_bytes: Callable[[Any], bytes]) -> Iterator[tuple[bytes, int]]:
+        """Blocks of whole lines, each with the number of its rows if they are plain, or with 0."""
         size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * self._length)
-        while block := stream.read(size) + stream.readline():
-            for line in islice(stream, 100 * (quote in block and block.count(quote) % 2)):
-                block += line
-                if line.count(quote) % 2:
-                    break
-            yield block
+        quote = self.dialect.quotechar.encode()
+        while block := as_bytes(stream.read(size) + stream.readline()):
+            if not (rows := self._plain_rows(block)) and block.count(quote) % 2:
+                for line in map(as_bytes, islice(stream, 100)):  # it may end within a cell
+                    block += line
+                    if line.count(quote) % 2:
+                        break
+                rows = self._plain_rows(block)
+            yield block, rows
 
     def _plain_file(self, path: Path) -> int:
         """The number of rows, if pandas can safely read the file as it is, and otherwise 0."""
         with path.open("rb") as stream:
             if self._header_lines:
                 stream.readline()
-            counts = [*map(self._plain_rows, self._blocks(stream, self.dialect.quotechar.encode()))]
+            counts = [rows for _, rows in self._blocks(stream, bytes)]
         return sum(counts) * all(counts)
 
     def _plain_rows(self, block: bytes) -> int:
@@ -107,7 +111,9 @@ class _Delimited:
         end = b"\r\n" if b"\r" in block else b"\n"
         if self._length > 1 and (block.endswith(end * 2) or not block.endswith(end)):
             block = block.rstrip(end) + end
-        marks = block.translate(None, bytes(set(range(256)) - {*sep, *quote, *b"\r\n\0"}))
+        data = np.frombuffer(block, np.uint8)
+        kinds = (data == mark for mark in sep + end + quote * (quote in block))
+        marks = data.compress(reduce(np.logical_or, kinds)).tobytes()
         pieces = marks.replace(quote * 2, b"").split(quote)  # every second one is within quotes
         bare, row = b"".join(pieces[::2]), sep * (self._length - 1) + end
         rows, spare = len(bare) // len(row), self._length - len(self.layout.names)
@@ -124,12 +130,12 @@ class _Delimited:
         )
         return rows if is_plain else 0
 
-    def _checked(self, block: str) -> tuple[bytes, int]:
+    def _checked(self, block: bytes, plain_rows: int) -> tuple[bytes, int]:
         """The block as pandas can safely read it, and the number of its rows."""
-        if rows := self._plain_rows(data := block.encode()):
-            self._records.line += data.count(b"\n")
-            return data, rows
-        return self._rewritten(self._records.of(block))
+        if not plain_rows:
+            return self._rewritten(self._records.of(block.decode()))
+        self._records.line += block.count(b"\n")
+        return block, plain_rows
 
     def _rewritten(self, records: Iterable[tuple[int, list[str]]]) -> tuple[bytes, int]:
         """The data rows, quoted. Nobody can tell which cell a ragged one lacks or has spare."""
