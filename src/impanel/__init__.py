@@ -23,25 +23,5 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .workflow.label_errors import find_label_errors as find_label_errors
     from .workflow.predict import predict as predict
 
-_HOMES = {
-    "fit": ".workflow.fit",
-    "predict": ".workflow.predict",
-    "evaluate": ".workflow.evaluate",
-    "explain": ".workflow.explain",
-    "drift": ".workflow.drift",
-    "AutoClassifier": ".auto",
-    "SelectiveClassifier": ".ensembles.selective",
-    "GranularClassifier": ".ensembles.granular",
-    "DampedAdaBoostClassifier": ".ensembles.boosting",
-    "AdaCostClassifier": ".ensembles.boosting",
-    "MinMaxClassifier": ".ensembles.minmax",
-    "read_table": ".io.reading",
-    "save": ".storage",
-    "load": ".storage",
-    "to_onnx": ".export",
-    "compare": ".comparison.compare",
-    "find_label_errors": ".workflow.label_errors",
-}
 __version__ = "0.1.0"
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)

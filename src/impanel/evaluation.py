@@ -21,22 +21,4 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .reports.plots.panel import plot_member_weights as plot_member_weights
     from .reports.plots.panel import plot_selection_path as plot_selection_path
 
-_HOMES = {
-    "compare": ".comparison.compare",
-    "Comparison": ".comparison.comparison",
-    "friedman_holm": ".comparison.significance",
-    "wilcoxon_holm": ".comparison.significance",
-    "pairwise_diversity": ".reports.diversity",
-    "plot_kappa_error": ".reports.plots.panel",
-    "plot_roc": ".reports.plots.curves",
-    "plot_precision_recall": ".reports.plots.curves",
-    "plot_calibration": ".reports.plots.curves",
-    "plot_confusion": ".reports.plots.curves",
-    "plot_selection_path": ".reports.plots.panel",
-    "plot_member_weights": ".reports.plots.panel",
-    "plot_importance": ".reports.plots.importance",
-    "plot_feature_counts": ".comparison.feature_counts",
-    "plot_critical_difference": ".comparison.critical_difference",
-}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports("impanel", _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)

@@ -11,12 +11,4 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .selector import BlockFeatureSelector as BlockFeatureSelector
     from .tolerance import tolerance_information as tolerance_information
 
-_HOMES = {
-    "fisher_score": ".fisher",
-    "information_gain": ".gain",
-    "relieff": ".relief",
-    "BlockFeatureSelector": ".selector",
-    "tolerance_information": ".tolerance",
-}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)

@@ -8,6 +8,4 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .imputer import NewtonImputer as NewtonImputer
     from .outliers import OutlierMasker as OutlierMasker
 
-_HOMES = {"OutlierMasker": ".outliers", "NewtonImputer": ".imputer"}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)

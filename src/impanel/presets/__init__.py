@@ -11,12 +11,4 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from ._ntmiseca import ntmiseca as ntmiseca
     from ._semi_des import semi_des as semi_des
 
-_HOMES = {
-    "eabc": "._eabc",
-    "semi_des": "._semi_des",
-    "ntmiseca": "._ntmiseca",
-    "improved_adaboost": "._improved_adaboost",
-    "m3_svm": "._m3_svm",
-}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)

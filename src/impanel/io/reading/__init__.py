@@ -8,6 +8,4 @@ if TYPE_CHECKING:
     from ...tables.names import target_column as target_column
     from .table import read_table as read_table
 
-_HOMES = {"read_table": ".table", "target_column": "...tables.names"}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__, __getattr__, __dir__ = lazy_exports(__name__)
