@@ -37,7 +37,7 @@ def documented_members(cls):
     manual = " ".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")])
     shown = set(re.findall(r"[`.]([a-z]\w*)[`(\[]", manual))
     own = {name for base in cls.__mro__ if "impanel" in base.__module__ for name in vars(base)}
-    return sorted(own & shown)
+    return sorted(own & shown - getattr(cls, "__dataclass_fields__", {}).keys())
 
 
 def parameters_of(public):

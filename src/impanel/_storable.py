@@ -7,7 +7,7 @@ Any other change to a kind takes one more upgrade step, which rewrites the form 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -64,6 +64,22 @@ def storable(
         return cls
 
     return register
+
+
+@dataclass_transform(eq_default=False, frozen_default=True)
+def storable_dataclass(kind: str, *, upgrades: Sequence[Upgrade] = ()) -> Callable[[C], C]:
+    """Make the class a frozen dataclass that is `storable`, and that compares by identity.
+
+    A pickle also holds only its fields: a cached search index or plan would double its size.
+    """
+
+    def declare(cls: Any) -> Any:
+        cls.__getstate__ = lambda self: {
+            name: vars(self)[name] for name in cls.__dataclass_fields__
+        }
+        return storable(kind, upgrades=upgrades)(dataclass(frozen=True, eq=False)(cls))
+
+    return declare
 
 
 def stored_name(attribute: str) -> str:

@@ -1,12 +1,12 @@
 """A fitted rule from probabilities to classes, and what it does on labelled rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Floats, Ints
 from ..estimation.estimate import PANEL, Estimate
 from ..estimation.intervals import of_share
@@ -15,8 +15,7 @@ from ..estimation.verdict import cost_text, percent, share_text
 from ..metrics.metric import cost_metric
 
 
-@storable("decision")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("decision")
 class Decision:
     """Either a `threshold` on the probability of the `positive` class, or `payoffs`."""
 

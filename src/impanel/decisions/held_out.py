@@ -1,12 +1,12 @@
 """The held-out predictions that a model keeps, so that it can decide anew without training."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Floats, Ints
 from ..estimation.estimate import Estimate, against_class_shares
 from ..folds import Dependence
@@ -17,8 +17,7 @@ from .aligning import aligned
 MOST_ROWS, MOST_PROBABILITIES = 20_000, 150_000
 
 
-@storable("held_out")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("held_out")
 class HeldOut:
     """Labels and probabilities, and nothing else of the rows."""
 

@@ -1,6 +1,6 @@
 """What a member sees of a table when it is to do without some columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
 from ..encoding.encoder import Encoder
 from ..members.fitting import encoding_for
@@ -24,8 +24,7 @@ class ColumnSubsets(Protocol):
         """What `read` gave, with only what comes of the table's columns `kept`."""
 
 
-@storable("encoded_view")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("encoded_view")
 class EncodedSubsets:
     encoder: Encoder
     sources: Ints  # the table's column behind each encoded one
@@ -38,8 +37,7 @@ class EncodedSubsets:
         return X if wanted.all() else X[:, np.flatnonzero(wanted)]
 
 
-@storable("own_view")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("own_view")
 class OwnSubsets:
     """The user's own table, for pipelines."""
 

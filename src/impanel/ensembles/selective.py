@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import clone
@@ -47,6 +47,7 @@ def estimate_selection(
 
 
 @storable("selective_classifier")
+@dataclass(eq=False, repr=False)
 class SelectiveClassifier(PanelClassifier):
     """Train a pool of classifiers, and let a selector decide which of them vote.
 
@@ -90,22 +91,13 @@ class SelectiveClassifier(PanelClassifier):
     1
     """
 
-    def __init__(
-        self,
-        pool: Any = None,
-        selector: Selector | None = None,
-        *,
-        cv: Any = 5,
-        voting: str = "soft",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.pool = pool
-        self.selector = selector
-        self.cv = cv
-        self.voting = voting
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    pool: Any = None
+    selector: Selector | None = None
+    _: KW_ONLY
+    cv: Any = 5
+    voting: str = "soft"
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def _check_settings(self) -> None:
         check_choice("voting", self.voting, ("soft", "hard"))

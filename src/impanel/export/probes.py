@@ -115,7 +115,7 @@ def _usual_values(step: Numbers) -> Floats:
 def _parts_of(part: Any) -> list[Any]:
     if isinstance(part, list):
         return part
-    if is_dataclass(part) and not isinstance(part, Schema):
+    if is_dataclass(part) and not isinstance(part, Schema | BaseEstimator):
         inner = [getattr(part, field.name) for field in fields(part)]
         return [one for one in inner if not isinstance(one, BaseEstimator)]  # its columns differ
     return list(vars(part).values()) if isinstance(part, TableClassifier) else []

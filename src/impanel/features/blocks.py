@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Bools, Floats, Ints, Matrix
 from ..errors import InputError, check_choice, check_count
 
@@ -18,8 +18,7 @@ MOST_MODULES = 100_000
 _MOST_PAIRS_TO_RANK = 25_000_000
 
 
-@storable("hyperplane")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("hyperplane")
 class Hyperplane:
     """A row's height is the sum of its cells, each over its column's range."""
 
@@ -63,8 +62,7 @@ def _filled(matrix: Matrix, fill: Floats) -> Matrix:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
-@storable("module_grid")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("module_grid")
 class Grid:
     """The modules, sorted by their pair of classes and then by their positive block.
 

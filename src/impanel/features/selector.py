@@ -1,5 +1,6 @@
 """Feature selection in balanced modules, as a transformer."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from .sample import Sample
 
 
 @storable("block_feature_selector", fitted=("schema_", "scores_", "_support"))
+@dataclass(eq=False, repr=False)
 class BlockFeatureSelector(SelectorMixin, TableTransformer):
     """Keep the columns that score best in small modules of one block against another.
 
@@ -58,26 +60,15 @@ class BlockFeatureSelector(SelectorMixin, TableTransformer):
     ['petal length (cm)', 'petal width (cm)']
     """
 
-    def __init__(
-        self,
-        score_func: ScoreChoice = "fisher",
-        *,
-        n_features: int = 10,
-        block_size: int = 1000,
-        split: str = "hyperplane",
-        combine: str = "minmax",
-        n_opponents: int | None = N_OPPONENTS,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.score_func = score_func
-        self.n_features = n_features
-        self.block_size = block_size
-        self.split = split
-        self.combine = combine
-        self.n_opponents = n_opponents
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    score_func: ScoreChoice = "fisher"
+    _: KW_ONLY
+    n_features: int = 10
+    block_size: int = 1000
+    split: str = "hyperplane"
+    combine: str = "minmax"
+    n_opponents: int | None = N_OPPONENTS
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(self, X: TableLike, y: Any) -> Self:
         blocking = Blocking.checked(self.block_size, self.split, self.combine, self.n_opponents)

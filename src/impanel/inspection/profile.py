@@ -1,14 +1,14 @@
 """A training table in a few numbers for each column, and the same numbers of any other rows."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._parallel import row_blocks
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Floats, Ints, Matrix
 from ..privacy import coarse_quantiles, enough_people, is_shared
 from ..tables.cells import are_unseen
@@ -26,8 +26,7 @@ _CHARACTERS_READ = 200
 _SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
 
 
-@storable("column_counts")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("column_counts")
 class Counts:
     """Rows of some table, by column of a profile."""
 
@@ -46,8 +45,7 @@ class Counts:
         return self.rows - self.missing
 
 
-@storable("profile")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("profile")
 class Profile:
     columns: Ints  # of the matrix: all, but of a sparse one only the fullest
     marks: Floats  # coarse quantiles at `LEVELS`, or the common categories' codes; else NaN

@@ -5,14 +5,14 @@ random, as in randomised response. A row's bit is then about twice as likely to 
 trained on, which confirms nothing. Some dozens of rows together do tell.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._parallel import row_blocks
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from ..tables.dataset import Dataset
 from ..tables.dependence import row_hashes
 from ..tables.schema import Table
@@ -24,8 +24,7 @@ _ROWS_AT_ONCE = 20_000
 _SURE = 3.3  # in standard errors: new rows go this far once in 2,000 tables
 
 
-@storable("trace")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("trace")
 class Trace:
     bits: Any  # packed; those of the first of the `n_places`
     n_places: int

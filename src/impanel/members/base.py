@@ -1,11 +1,10 @@
 """What every member can do, and the small members that are made of others."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from .._storable import renamed, require, storable, within
+from .._storable import renamed, require, storable_dataclass, within
 from .._typing import Floats, Ints, Matrix
 from ..tables.schema import take_columns
 
@@ -36,8 +35,7 @@ def led_by(labels: Ints, scores: Floats) -> Floats:
     return scores
 
 
-@storable("constant")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("constant")
 class Constant:
     proba: Floats
 
@@ -45,8 +43,7 @@ class Constant:
         return np.tile(self.proba, (X.shape[0], 1))
 
 
-@storable("softmax", upgrades=[renamed(sharpness="inverse_temperature")])
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("softmax", upgrades=[renamed(sharpness="inverse_temperature")])
 class Softmax:
     """Probabilities from scores. The temperature changes the confidence, never the prediction."""
 
@@ -60,8 +57,7 @@ class Softmax:
         return shares / shares.sum(axis=1, keepdims=True)
 
 
-@storable("average")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("average")
 class Average:
     members: list[Member]
 
@@ -71,8 +67,7 @@ class Average:
         )
 
 
-@storable("partial")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("partial")
 class Partial:
     """A member that saw only some of the classes, or only some of the columns."""
 

@@ -1,17 +1,14 @@
 """Naive Bayes as its class statistics."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Estimator, Floats, Matrix
 from .base import Softmax
 from .linear import Linear
 
 
-@storable("gaussian_bayes")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("gaussian_bayes")
 class GaussianBayes:
     means: Floats  # (classes, columns)
     variances: Floats
@@ -25,8 +22,7 @@ class GaussianBayes:
         return self.log_prior - np.column_stack(surprise) / 2
 
 
-@storable("bernoulli_bayes")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("bernoulli_bayes")
 class BernoulliBayes:
     threshold: float
     linear: Linear

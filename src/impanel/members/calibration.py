@@ -1,10 +1,10 @@
 """Makes scores and probabilities as confident as held-out rows bear out, and weighs the classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from .._storable import renamed, require, storable
+from .._storable import renamed, require, storable_dataclass
 from .._typing import Floats, Ints, Matrix
 from ..metrics.confusion import recalls
 from ..metrics.metric import Metric
@@ -15,8 +15,7 @@ _MOST_CLASSES_TUNED = 12
 _SHIFTS = np.linspace(-3, 3, 31)  # of one class's log weight
 
 
-@storable("calibration", upgrades=[renamed(sharpness="inverse_temperature")])
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("calibration", upgrades=[renamed(sharpness="inverse_temperature")])
 class Calibration:
     """Probabilities in proportion to `class_weights * (proba + floor) ** inverse_temperature`."""
 
@@ -73,8 +72,7 @@ class Calibration:
         return replace(self, class_weights=np.exp(bias - bias.min())) if bias.any() else self
 
 
-@storable("calibrated")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("calibrated")
 class Calibrated:
     member: Member
     calibration: Calibration

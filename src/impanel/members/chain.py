@@ -1,20 +1,18 @@
 """A pipeline as its steps and its last member. Scalers and imputers become arrays too."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Floats, Matrix, TableLike
 from ..encoding.scaling import AffineScaler
 from .base import Member
 
 
-@storable("filler")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("filler")
 class Filler:
     values: Floats
 
@@ -22,8 +20,7 @@ class Filler:
         return np.where(np.isnan(X), self.values, X)
 
 
-@storable("chain")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("chain")
 class Chain:
     steps: list[Any]  # each has `transform`
     member: Member

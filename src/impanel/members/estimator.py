@@ -1,16 +1,13 @@
 """Members that stay the estimator they were. A model file holds only impanel's own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Estimator, Floats, Ints, TableLike
 from .base import led_by, per_class
 
 
-@storable("estimator")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("estimator")
 class EstimatorMember:
     estimator: Estimator
 

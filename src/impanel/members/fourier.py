@@ -1,11 +1,9 @@
 """A Gaussian kernel model as weights on random waves, which needs no support vectors."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from .._parallel import row_blocks
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Floats, Matrix
 from .linear import Linear
 
@@ -13,8 +11,7 @@ MOST_PERIODS = 100.0  # only a wild outlier lies further along a wave
 _ROWS_IN_CACHE = 64
 
 
-@storable("fourier_model")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("fourier_model")
 class FourierModel:
     """A linear model of `fourier_features`."""
 

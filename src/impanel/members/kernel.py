@@ -1,9 +1,8 @@
 """Support vector machines as their support vectors and one coefficient matrix."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +10,7 @@ from scipy import sparse
 from .._kernels.gaussian import add_product, to_gaussian
 from .._kernels.jit import is_brief
 from .._parallel import row_blocks
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Estimator, Floats, Ints, Matrix
 from .base import led_by
 
@@ -102,8 +101,7 @@ def _add_product(left: Matrix, right: Floats, sums: Floats) -> None:
         add_product(left.indptr, left.indices, left.data, right, sums)
 
 
-@storable("kernel_machine")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("kernel_machine")
 class KernelMachine:
     """`kernel(X, support) @ coefficients + intercept`: any number of margins at once."""
 
@@ -138,12 +136,8 @@ class KernelMachine:
                 margins[rows] += sums.T
         return margins
 
-    def __getstate__(self) -> dict[str, Any]:  # without the plan, which doubles the size
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-
-@storable("one_against_one")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("one_against_one")
 class OneAgainstOne:
     """A margin for each pair of classes, positive for the earlier. A class scores its worst.
 

@@ -1,17 +1,14 @@
 """Linear models as a weight matrix."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from .._storable import storable
+from .._storable import storable_dataclass
 from .._typing import Estimator, Floats, Matrix
 from .base import Softmax, per_class
 
 
-@storable("linear")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("linear")
 class Linear:
     weights: Floats  # (columns, classes), or (columns, 1) for two classes
     intercept: Floats

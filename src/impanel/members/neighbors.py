@@ -1,19 +1,17 @@
 """Nearest-neighbour classifiers as their training rows."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Estimator, Floats, Ints, Matrix
 from ..neighbors import NeighborIndex
 
 _METRICS = ("euclidean", "manhattan", "cosine")
 
 
-@storable("neighbors")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("neighbors")
 class Neighbors:
     rows: Matrix
     y: Ints

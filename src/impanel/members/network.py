@@ -1,12 +1,11 @@
 """Feed-forward networks as their layers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Estimator, Floats, Matrix
 from .base import Softmax, per_class
 
@@ -18,8 +17,7 @@ _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-@storable("network")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("network")
 class Network:
     weights: list[Floats]
     biases: list[Floats]

@@ -1,14 +1,13 @@
 """Named members, each with its view of the table, run together."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from .._kernels.jit import is_worth_using
 from .._kernels.trees import deal_columns
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Floats, Matrix
 from ..encoding.encoder import Encoder
 from ..encoding.steps.base import Step
@@ -18,8 +17,7 @@ from .base import Member
 from .trees import Trees, join
 
 
-@storable("voter")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("voter")
 class Voter:
     name: str
     member: Member
@@ -30,8 +28,7 @@ def view(table: Table, encoder: Encoder | None, done: dict[Step, Matrix] | None 
     return table.source if encoder is None else encoder.transform(table, done)
 
 
-@storable("panel")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("panel")
 class Panel:
     voters: list[Voter]
     n_classes: int
@@ -82,9 +79,6 @@ class Panel:
             return parts[0] if parts else None
         baseline = np.concatenate([part.baseline for part in parts])
         return join(parts, range(0, len(baseline), self.n_classes), baseline)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"voters": self.voters, "n_classes": self.n_classes}  # the plan doubles the trees
 
 
 def ask(voter: Voter, X: Matrix) -> Floats:

@@ -1,7 +1,7 @@
 """Decision trees, forests and gradient boosters as flat node arrays."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,15 +10,14 @@ from scipy import sparse
 from .._kernels.jit import is_brief
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
 from .._parallel import row_blocks
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Bools, Estimator, Floats, Ints, Matrix
 from .base import Softmax, per_class
 
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
 
 
-@storable("trees")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("trees")
 class Trees:
     """Trees whose leaves add up, from `baseline`, to probabilities or to scores.
 

@@ -1,13 +1,11 @@
 """Fills each column of numbers from a curve along another column, its guide."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
 from .._parallel import row_blocks
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Floats, Ints, Matrix
 from ..tables.schema import Table
 from .columns import busy_columns, get_columns, number_columns, quantiles, with_columns
@@ -18,8 +16,7 @@ _CELLS_AT_ONCE = 2**21
 _DOUBT = 5  # in rows: a correlation over n shared rows counts n / (n + 5) of itself
 
 
-@storable("interpolation")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("interpolation")
 class Interpolation:
     columns: Ints  # the numbers and dates that are worked on; the rest describes these alone
     guides: Ints  # a column with no curve is its own guide

@@ -1,10 +1,8 @@
 """Newton's divided-difference polynomials, and curves that are pieced together from them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Floats
 
 MOST_KNOTS = 16
@@ -36,8 +34,7 @@ def interpolate(x: Floats, y: Floats, at: Floats) -> Floats:
     return value
 
 
-@storable("newton_curve")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("newton_curve")
 class Curve:
     """One column's medians against another's, in that one's quantile bins."""
 

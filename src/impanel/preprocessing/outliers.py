@@ -1,12 +1,11 @@
 """Tukey's fences: numbers far outside their column's quartiles become missing."""
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from .._storable import storable
+from .._storable import storable, storable_dataclass
 from .._typing import Floats, Ints, Matrix, TableLike
 from ..errors import InputError
 from ..tables.schema import Schema, Table, as_table
@@ -14,8 +13,7 @@ from ..tables.transformer import TableTransformer
 from .columns import busy_columns, get_columns, in_form_of, number_columns, quantiles, with_columns
 
 
-@storable("fences")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("fences")
 class Fences:
     columns: Ints  # those that have fences
     low: Floats

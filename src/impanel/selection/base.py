@@ -1,13 +1,12 @@
 """The contract that every selector keeps."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._storable import require, storable
+from .._storable import require, storable, storable_dataclass
 from .._typing import Floats, Ints
 from ..votes import Opinions, Votes
 
@@ -64,8 +63,7 @@ class StaticSelector(Selector):
         return np.tile(self.weights_, (opinions.n_rows, 1))
 
 
-@storable("selection_path")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("selection_path")
 class SelectionPath:
     """The steps that built a panel. Its losses chose the members, so they flatter it."""
 

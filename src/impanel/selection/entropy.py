@@ -1,5 +1,7 @@
 """Selection by confusion entropy (EABC)."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from .._storable import storable
@@ -13,6 +15,7 @@ _TIE = 1e-12  # differences this small are rounding
 
 
 @storable("confusion_entropy", fitted=STEPWISE_FITTED)
+@dataclass(eq=False, repr=False)
 class ConfusionEntropy(StaticSelector):
     """Visit the members from the least confusion entropy up, and keep each that lowers the panel's.
 
@@ -34,9 +37,9 @@ class ConfusionEntropy(StaticSelector):
         The `members` in the order that they were added, and the selection `losses` after each.
     """
 
-    def __init__(self, criterion: str = "coverage", *, modified: bool = False) -> None:
-        self.criterion = criterion
-        self.modified = modified
+    criterion: str = "coverage"
+    _: KW_ONLY
+    modified: bool = False
 
     def choose(self, votes: Votes) -> Floats:
         check_choice("criterion", self.criterion, ("coverage", "vote"))

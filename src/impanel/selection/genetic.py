@@ -1,5 +1,7 @@
 """Selection by a genetic algorithm."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from .._kernels.voting import first_largest
@@ -16,6 +18,7 @@ _BLOCK_CELLS = 2**18
 
 
 @storable("genetic", fitted=STATIC_FITTED)
+@dataclass(eq=False, repr=False)
 class Genetic(StaticSelector):
     """Breed panels, one bit per member, for the accuracy of their equal vote.
 
@@ -33,18 +36,11 @@ class Genetic(StaticSelector):
     random_state : int, RandomState or None, default=None
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 50,
-        n_generations: int = 50,
-        mutation_rate: float | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.mutation_rate = mutation_rate
-        self.random_state = random_state
+    _: KW_ONLY
+    population_size: int = 50
+    n_generations: int = 50
+    mutation_rate: float | None = None
+    random_state: Seed = None
 
     def choose(self, votes: Votes) -> Floats:
         rate = 1 / votes.n_members if self.mutation_rate is None else self.mutation_rate

@@ -1,6 +1,7 @@
 """Forward selection."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _CELLS_AT_ONCE = 2**15  # which stay in the cache
 
 
 @storable("greedy", fitted=STEPWISE_FITTED)
+@dataclass(eq=False, repr=False)
 class Greedy(StaticSelector):
     """Add, round by round, the member that leaves the panel with the least loss.
 
@@ -45,18 +47,11 @@ class Greedy(StaticSelector):
         The `members` in the order that they were added, and the selection `losses` after each.
     """
 
-    def __init__(
-        self,
-        metric: str | Metric | Callable[..., float] = "log_loss",
-        *,
-        replace: bool = True,
-        max_rounds: int = 50,
-        max_members: int | None = None,
-    ) -> None:
-        self.metric = metric
-        self.replace = replace
-        self.max_rounds = max_rounds
-        self.max_members = max_members
+    metric: str | Metric | Callable[..., float] = "log_loss"
+    _: KW_ONLY
+    replace: bool = True
+    max_rounds: int = 50
+    max_members: int | None = None
 
     def choose(self, votes: Votes) -> Floats:
         check_count("max_rounds", self.max_rounds)

@@ -1,6 +1,7 @@
 """Rules that select the members that are accurate enough nearby."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 
 import numpy as np
@@ -41,6 +42,7 @@ class DesP(CompetenceSelector):
 
 
 @storable("des_mi", fitted=(*DYNAMIC_FITTED, "class_weights_"))
+@dataclass(eq=False, repr=False)
 class DesMi(CompetenceSelector):
     """The members most accurate on the neighbours, where those of rare classes count for more.
 
@@ -57,12 +59,10 @@ class DesMi(CompetenceSelector):
         the rarer class first, and the others only break ties.
     """
 
-    def __init__(
-        self, n_neighbors: int = 7, *, accurate_share: float = 0.4, alpha: float = 0.9
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.accurate_share = accurate_share
-        self.alpha = alpha
+    n_neighbors: int = 7
+    _: KW_ONLY
+    accurate_share: float = 0.4
+    alpha: float = 0.9
 
     def competence(self, region: Region) -> Weights:
         return region.accuracy(weights=self.class_weights_[region.y]).round(DECIMALS)
@@ -86,6 +86,7 @@ class DesMi(CompetenceSelector):
 
 
 @storable("des_knn", fitted=DYNAMIC_FITTED)
+@dataclass(eq=False, repr=False)
 class DesKnn(CompetenceSelector):
     """Of the members most accurate on the neighbours, those that least often fail with the pool.
 
@@ -101,12 +102,10 @@ class DesKnn(CompetenceSelector):
         double faults.
     """
 
-    def __init__(
-        self, n_neighbors: int = 7, *, accurate_share: float = 0.5, diverse_share: float = 0.3
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.accurate_share = accurate_share
-        self.diverse_share = diverse_share
+    n_neighbors: int = 7
+    _: KW_ONLY
+    accurate_share: float = 0.5
+    diverse_share: float = 0.3
 
     def competence(self, region: Region) -> Weights:
         return region.accuracy()
@@ -120,6 +119,7 @@ class DesKnn(CompetenceSelector):
 
 
 @storable("des_clustering", fitted=(*DYNAMIC_FITTED, "centres_", "panels_"))
+@dataclass(eq=False, repr=False)
 class DesClustering(DynamicSelector):
     """As `DesKnn`, but once for each k-means cluster. A row gets its nearest cluster's panel.
 
@@ -141,18 +141,11 @@ class DesClustering(DynamicSelector):
 
     n_neighbors = None
 
-    def __init__(
-        self,
-        n_clusters: int = 5,
-        *,
-        accurate_share: float = 0.5,
-        diverse_share: float = 0.33,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.accurate_share = accurate_share
-        self.diverse_share = diverse_share
-        self.random_state = random_state
+    n_clusters: int = 5
+    _: KW_ONLY
+    accurate_share: float = 0.5
+    diverse_share: float = 0.33
+    random_state: Seed = None
 
     def choose(self, region: Region) -> Weights:
         return self.panels_[self._cluster_of(self.space_.coordinates(region.opinions.rows))]

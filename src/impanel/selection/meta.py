@@ -1,6 +1,7 @@
 """META-DES: a classifier learns when a member is about to be right."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial, reduce
 
 import numpy as np
@@ -18,6 +19,7 @@ _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty 
 
 
 @storable("meta_des", fitted=(*DYNAMIC_FITTED, "profiles_", "coef_", "intercept_"))
+@dataclass(eq=False, repr=False)
 class MetaDes(CompetenceSelector):
     """The members that a logistic regression expects to be right on the row.
 
@@ -35,15 +37,12 @@ class MetaDes(CompetenceSelector):
         A member votes if its chance of being right is above this.
     """
 
-    n_neighbors: int
-    coef_: Floats | None  # None where the selection rows had nothing to teach
+    n_neighbors: int = 7
+    _: KW_ONLY
+    n_profiles: int = 5
+    threshold: float = 0.5
 
-    def __init__(
-        self, n_neighbors: int = 7, *, n_profiles: int = 5, threshold: float = 0.5
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_profiles = n_profiles
-        self.threshold = threshold
+    coef_: Floats | None = field(init=False)  # None where the selection rows had nothing to teach
 
     def competence(self, region: Region) -> Weights:
         shape = (region.opinions.n_rows, region.opinions.n_members)

@@ -1,5 +1,7 @@
 """Rules that hand each row to one member. Of equally competent members, the first answers."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from .._storable import storable
@@ -83,6 +85,7 @@ class Rank(CompetenceSelector):
 
 
 @storable("mcb", fitted=DYNAMIC_FITTED)
+@dataclass(eq=False, repr=False)
 class Mcb(CompetenceSelector):
     """Multiple classifier behaviour: the most accurate on neighbours that the pool treats alike.
 
@@ -96,9 +99,9 @@ class Mcb(CompetenceSelector):
         none does, all count.
     """
 
-    def __init__(self, n_neighbors: int = 7, *, similarity: float = 0.7) -> None:
-        self.n_neighbors = n_neighbors
-        self.similarity = similarity
+    n_neighbors: int = 7
+    _: KW_ONLY
+    similarity: float = 0.7
 
     def competence(self, region: Region) -> Weights:
         agreeing = (region.labels == region.predicted[:, None, :]).view(np.uint8)

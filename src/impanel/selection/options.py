@@ -1,6 +1,7 @@
 """What can be changed of any dynamic rule, by wrapping it."""
 
 from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import cast
 
@@ -88,6 +89,7 @@ class Frienemy(RuleWrapper):
 
 
 @storable("with_options", fitted=_WRAPPER_FITTED)
+@dataclass(eq=False, repr=False)
 class WithOptions(RuleWrapper):
     """A dynamic rule with other neighbours, or another use of its competences.
 
@@ -107,18 +109,11 @@ class WithOptions(RuleWrapper):
         selects, weighted by competence. A negative competence weighs 0.
     """
 
-    def __init__(
-        self,
-        rule: DynamicSelector | None = None,
-        *,
-        equal_neighbors: bool = False,
-        hardness: float = 0,
-        mode: str = "selection",
-    ) -> None:
-        super().__init__(rule)
-        self.equal_neighbors = equal_neighbors
-        self.hardness = hardness
-        self.mode = mode
+    rule: DynamicSelector | None = None
+    _: KW_ONLY
+    equal_neighbors: bool = False
+    hardness: float = 0
+    mode: str = "selection"
 
     def select(self, competence: Weights, region: Region) -> Weights:
         if self.mode == "weighting":

@@ -1,20 +1,18 @@
 """How near two rows are in what the pool says of them."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy.linalg import helmert
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Floats, Ints
 from ..neighbors import NeighborIndex
 from ..votes import Opinions
 
 
-@storable("profile_space")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("profile_space")
 class ProfileSpace:
     """The selection rows' output profiles: every member's probabilities, side by side."""
 
@@ -44,9 +42,6 @@ class ProfileSpace:
         n_rows, _, n_classes = self.profiles.shape
         sketch = partial(_contrasts, helmert(n_classes).T.copy()) if n_classes > 1 else None
         return NeighborIndex(self.profiles.reshape(n_rows, -1), sketch=sketch)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"profiles": self.profiles}
 
 
 def _contrasts(basis: Floats, rows: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 
 import numpy as np
@@ -57,6 +58,7 @@ class Pruning(StaticSelector):
 
 
 @storable("top_k", fitted=_PRUNING_FITTED)
+@dataclass(eq=False, repr=False)
 class TopK(Pruning):
     """The members that score best, each on its own.
 
@@ -68,9 +70,9 @@ class TopK(Pruning):
         As for `Greedy`.
     """
 
-    def __init__(self, size: float = 0.5, *, metric: str | Callable[..., float] = "error") -> None:
-        self.size = size
-        self.metric = metric
+    size: float = 0.5
+    _: KW_ONLY
+    metric: str | Callable[..., float] = "error"
 
     def pick(self, votes: Votes, count: int) -> Ints:
         loss = selection_metric(self.metric).loss
@@ -111,6 +113,7 @@ class Complementariness(Pruning):
 
 
 @storable("margin_distance", fitted=_PRUNING_FITTED)
+@dataclass(eq=False, repr=False)
 class MarginDistance(Pruning):
     """Add the member that brings the panel nearest to the same small margin on every row.
 
@@ -124,9 +127,9 @@ class MarginDistance(Pruning):
     margin : float, default=0.075
     """
 
-    def __init__(self, size: float = 0.2, *, margin: float = 0.075) -> None:
-        self.size = size
-        self.margin = margin
+    size: float = 0.2
+    _: KW_ONLY
+    margin: float = 0.075
 
     def pick(self, votes: Votes, count: int) -> list[int]:
         check_share("margin", self.margin)

@@ -1,7 +1,6 @@
 """The selection rows near each new row, and how the members did on them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -9,15 +8,14 @@ import numpy as np
 
 from .._kernels.regions import own_class_means, weighted_means
 from .._parallel import block_property
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Bools, Floats, Ints
 from ..votes import Opinions, Votes
 
 DECIMALS = 10  # scores that agree this far are a tie
 
 
-@storable("track_record")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("track_record")
 class TrackRecord:
     """What each member answered on each selection row, and the truth."""
 

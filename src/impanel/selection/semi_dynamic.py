@@ -1,5 +1,6 @@
 """A fixed core of members, and a remainder chosen row by row (Semi-DES)."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from .oracles import KnoraE
 
 
 @storable("semi_dynamic", fitted=("kept_", "static_", "dynamic_", "core_", "others_"))
+@dataclass(eq=False, repr=False)
 class SemiDynamic(Selector):
     """One selector picks a core that always votes, and another picks among the rest for each row.
 
@@ -40,21 +42,14 @@ class SemiDynamic(Selector):
         The positions in the pool of the members that each stage weighs.
     """
 
-    dynamic_: Selector | None
-    others_: Ints
+    static: Selector | None = None
+    dynamic: Selector | None = None
+    _: KW_ONLY
+    static_weight: float = 0.5
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        static: Selector | None = None,
-        dynamic: Selector | None = None,
-        *,
-        static_weight: float = 0.5,
-        random_state: Seed = None,
-    ) -> None:
-        self.static = static
-        self.dynamic = dynamic
-        self.static_weight = static_weight
-        self.random_state = random_state
+    dynamic_: Selector | None = field(init=False)
+    others_: Ints = field(init=False)
 
     def fit(self, votes: Votes) -> Self:
         check_share("static_weight", self.static_weight)

@@ -1,14 +1,14 @@
 """How near two rows of a real table are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
-from .._storable import require, storable
+from .._storable import require, storable_dataclass
 from .._typing import Bools, Floats, Ints, Matrix
 from ..errors import InputError
 from ..neighbors import NeighborIndex
@@ -29,8 +29,7 @@ class Space(Protocol):
         """Some of the rows, at the same distances."""
 
 
-@storable("row_space")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("row_space")
 class RowSpace:
     """Some rows, and the distances to them. A squared distance is a sum over the columns.
 
@@ -130,9 +129,6 @@ class RowSpace:
         layout = (cells.clip(-_FARTHEST, _FARTHEST), rows.indices, rows.indptr)
         missing_so_far = np.concatenate([[0.0], np.cumsum(missing)])
         return sparse.csr_array(layout, rows.shape), np.diff(missing_so_far[rows.indptr])
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
 
 
 def _scales(numbers: Matrix) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from .._storable import FORMS, Fields, require, stored_name
 from ..errors import listed
@@ -81,7 +82,7 @@ class Packer:
     def _pack_object(self, value: Any) -> dict[str, Any]:
         form = FORMS[type(value)]
         packed = {"kind": form.kind, "version": form.version}
-        if dataclasses.is_dataclass(value):
+        if not isinstance(value, BaseEstimator):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return packed | {"init": self._pack_fields(fields)}
         settings = value.get_params(deep=False).items()
@@ -146,10 +147,10 @@ class Unpacker:
             raise UnknownKindError(f"{form.kind} of version {version}")
         init = {name: self.unpack(item) for name, item in packed["init"].items()}
         fitted = {stored_name(n): self.unpack(item) for n, item in packed.get("fitted", {}).items()}
-        if dataclasses.is_dataclass(cls):
-            init = form.upgraded(init, version)
-        else:
+        if issubclass(cls, BaseEstimator):
             fitted = with_record(cls, form.upgraded(fitted, version))
+        else:
+            init = form.upgraded(init, version)
         if added := (init.keys() - _parameters(cls)) | (fitted.keys() - form.fitted.keys()):
             raise UnknownKindError(f"{form.kind} with {listed(sorted(added))}")
         built = cls(**init)

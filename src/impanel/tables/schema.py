@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._storable import require, storable, within
+from .._storable import require, storable_dataclass, within
 from .._typing import Bools, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
@@ -30,8 +30,7 @@ _SALTS = 2**30
 _MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
 
 
-@storable("schema")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("schema")
 class Schema:
     """Each training column's name, kind and categories.
 

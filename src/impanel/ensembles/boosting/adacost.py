@@ -1,6 +1,6 @@
 """Boosting in which some mistakes cost more than others."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from .updates import CostSensitive
 
 
 @storable("adacost_classifier", fitted=("_rows_kept",), upgrades=BOOSTED_UPGRADES)
+@dataclass(eq=False, repr=False)
 class AdaCostClassifier(BoostedClassifier):
     """AdaCost: a costly row starts heavier, gains more when wrong, and loses less when right.
 
@@ -56,30 +57,17 @@ class AdaCostClassifier(BoostedClassifier):
     ['ill']
     """
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        *,
-        n_estimators: int = 50,
-        costs: Any = "balanced",
-        undersample: bool = False,
-        learning_rate: float = 1.0,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.2,
-        n_iter_no_change: int = 10,
-        warm_members: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.costs = costs
-        self.undersample = undersample
-        self.learning_rate = learning_rate
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_members = warm_members
-        self.random_state = random_state
+    estimator: Estimator = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    costs: Any = "balanced"
+    undersample: bool = False
+    learning_rate: float = 1.0
+    early_stopping: bool = False
+    validation_fraction: float = 0.2
+    n_iter_no_change: int = 10
+    warm_members: bool = False
+    random_state: Seed = None
 
     def fit(
         self,

@@ -1,5 +1,7 @@
 """AdaBoost that stops chasing rows which it keeps getting wrong."""
 
+from dataclasses import KW_ONLY, dataclass, field
+
 import numpy as np
 from sklearn.base import clone
 
@@ -15,6 +17,7 @@ from .updates import Damped
 
 
 @storable("damped_adaboost_classifier", upgrades=BOOSTED_UPGRADES)
+@dataclass(eq=False, repr=False)
 class DampedAdaBoostClassifier(BoostedClassifier):
     """AdaBoost (SAMME) in which a row that is wrong and already heavy loses weight.
 
@@ -72,36 +75,21 @@ class DampedAdaBoostClassifier(BoostedClassifier):
     3
     """
 
-    suspicion_: Floats
+    estimator: Estimator = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    cap: float | None = 2.0
+    learning_rate: float = 1.0
+    min_gain: float | str = 0.0
+    min_accuracy: float | None = None
+    scale: str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.2
+    n_iter_no_change: int = 10
+    warm_members: bool = False
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        *,
-        n_estimators: int = 50,
-        cap: float | None = 2.0,
-        learning_rate: float = 1.0,
-        min_gain: float | str = 0.0,
-        min_accuracy: float | None = None,
-        scale: str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.2,
-        n_iter_no_change: int = 10,
-        warm_members: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.cap = cap
-        self.learning_rate = learning_rate
-        self.min_gain = min_gain
-        self.min_accuracy = min_accuracy
-        self.scale = scale
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_members = warm_members
-        self.random_state = random_state
+    suspicion_: Floats = field(init=False)
 
     @property
     def selected_features_(self) -> list[str]:

@@ -1,20 +1,19 @@
 """The rounds' weighted vote."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from ..._storable import require, storable
+from ..._storable import require, storable_dataclass
 from ..._typing import Floats, Ints, TableLike
 from ...members.base import Member, Softmax
 from ...members.panel import checked_proba
 from ...members.trees import Trees, join
 
 
-@storable("boosting_round")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("boosting_round")
 class Round:
     name: str
     member: Member
@@ -25,8 +24,7 @@ class Round:
         require(0 < self.weight < np.inf, "a round's weight is not positive")
 
 
-@storable("boosting_vote")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("boosting_vote")
 class Vote:
     """Each round adds its weight to the class that its member predicts."""
 

@@ -1,6 +1,6 @@
 """The granular ensemble: each row is classified from the columns that it has."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -35,6 +35,7 @@ _MOST_ROWS_FOR_INFORMATION = 50_000
     defaults={"_stored_rows": None},
     upgrades=[renamed(view="subsets")],
 )
+@dataclass(eq=False, repr=False)
 class GranularClassifier(GrowingClassifier):
     """One member for each pattern of missing columns, weighted by tolerance information.
 
@@ -77,29 +78,19 @@ class GranularClassifier(GrowingClassifier):
     ['complete', 'without age', 'fallback']
     """
 
-    failures_: dict[str, str]
-    _granules: list[Granule]  # the last is the fallback
-    _subsets: ColumnSubsets
-    _columns: Ints  # those that training saw a value in
+    estimator: Estimator = None
+    _: KW_ONLY
+    delta: float = 0.5
+    max_granules: int | None = 32
+    fallback_weight: float = 0.0
+    voting: str = "soft"
+    n_jobs: int | None = None
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        *,
-        delta: float = 0.5,
-        max_granules: int | None = 32,
-        fallback_weight: float = 0.0,
-        voting: str = "soft",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.delta = delta
-        self.max_granules = max_granules
-        self.fallback_weight = fallback_weight
-        self.voting = voting
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    failures_: dict[str, str] = field(init=False)
+    _granules: list[Granule] = field(init=False)  # the last is the fallback
+    _subsets: ColumnSubsets = field(init=False)
+    _columns: Ints = field(init=False)  # those that training saw a value in
 
     @property
     def members_(self) -> list[str]:

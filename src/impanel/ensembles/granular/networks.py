@@ -1,7 +1,7 @@
 """The granules' default member: a few small networks, each on its own bootstrap sample."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ class Start:
 
 
 @storable("bagged_networks", fitted=("classes_", "networks_"), defaults={"first_rows_": 0})
+@dataclass(eq=False, repr=False)
 class BaggedNetworks(ClassifierMixin, BaseEstimator):
     """Networks of one tanh layer, trained by back-propagation on standardised numbers.
 
@@ -33,22 +34,13 @@ class BaggedNetworks(ClassifierMixin, BaseEstimator):
     new rows alone would get but at least one epoch, and the more gently the fewer are new.
     """
 
-    def __init__(
-        self,
-        n_networks: int = 8,
-        *,
-        n_units: int = 15,
-        learning_rate: float = 0.1,
-        n_epochs: int = 15,
-        start: Start | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_networks = n_networks
-        self.n_units = n_units
-        self.learning_rate = learning_rate
-        self.n_epochs = n_epochs
-        self.start = start
-        self.random_state = random_state
+    n_networks: int = 8
+    _: KW_ONLY
+    n_units: int = 15
+    learning_rate: float = 0.1
+    n_epochs: int = 15
+    start: Start | None = None
+    random_state: Seed = None
 
     def fit(self, X: Matrix, y: Any, sample_weight: Floats | None = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)

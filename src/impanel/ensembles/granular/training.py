@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from ..._parallel import run_tasks
-from ..._storable import storable
+from ..._storable import storable_dataclass
 from ..._typing import Estimator, Floats, Ints, Matrix, TableLike
 from ...encoding.steps.base import Output
 from ...members.base import Constant, Member
@@ -26,8 +26,7 @@ from .networks import BaggedNetworks
 _MOST_ROWS_FOR_EVERY_FOLD = 1_000
 
 
-@storable("granule")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("granule")
 class Granule:
     name: str
     missing: Ints  # the columns that its member does without

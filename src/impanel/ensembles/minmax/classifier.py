@@ -1,6 +1,6 @@
 """The estimator: its settings, and what it tells of itself."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ _MOST_ROWS_FOR_A_RIVAL = 8_000  # beyond, one member takes the minutes that modu
     fitted=("_network", "_inverse_temperatures", "_mean_weights"),
     upgrades=[renamed(sharpness="inverse_temperatures")],
 )
+@dataclass(eq=False, repr=False)
 class MinMaxClassifier(TableClassifier):
     """Cut each class into blocks, train a member on each two opposing blocks, and combine them.
 
@@ -86,32 +87,18 @@ class MinMaxClassifier(TableClassifier):
     ['0 #1 vs 1 #1', '0 #1 vs 1 #2']
     """
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        *,
-        block_size: int = 1000,
-        split: str = "hyperplane",
-        combine: str = "minmax",
-        n_opponents: int | None = N_OPPONENTS,
-        n_features: int | None = None,
-        score_func: ScoreChoice = "fisher",
-        clean: bool = False,
-        scale: str = "unit",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.block_size = block_size
-        self.split = split
-        self.combine = combine
-        self.n_opponents = n_opponents
-        self.n_features = n_features
-        self.score_func = score_func
-        self.clean = clean
-        self.scale = scale
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimator: Estimator = None
+    _: KW_ONLY
+    block_size: int = 1000
+    split: str = "hyperplane"
+    combine: str = "minmax"
+    n_opponents: int | None = N_OPPONENTS
+    n_features: int | None = None
+    score_func: ScoreChoice = "fisher"
+    clean: bool = False
+    scale: str = "unit"
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def _check_settings(self) -> None:
         check_choice("scale", self.scale, ("unit", "standard", "none"))

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC, NuSVC
 
 from ..._parallel import stream_tasks, track
-from ..._storable import storable
+from ..._storable import storable_dataclass
 from ..._typing import Bools, Estimator, Floats, Ints, TableLike
 from ...features.blocks import Partition
 from ...members.base import Member
@@ -28,8 +28,7 @@ _FEWEST_TASKS = 32
 _MOST_MODULES_IN_A_TASK = 16
 
 
-@storable("separate_modules")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("separate_modules")
 class Separate:
     """Members that are asked one by one. A margin is their log odds."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._storable import require, storable, within
+from ..._storable import require, storable_dataclass, within
 from ..._typing import Estimator, Floats, Ints
 from ...encoding.encoder import Encoder, Encoding
 from ...features.blocks import RULES, Blocking, Grid, Hyperplane
@@ -20,8 +20,7 @@ from .modules import Modules, ModuleTrainer
 from .rules import combine
 
 
-@storable("minmax_network")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("minmax_network")
 class MinMaxNetwork:
     cleaners: list[Fences | Interpolation]
     hyperplane: Hyperplane | None  # None where every block has a say on every row
