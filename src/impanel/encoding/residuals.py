@@ -37,7 +37,7 @@ class Residuals:
             if weight[train].any():
                 rows = lightgbm.Dataset(matrix[train], data.y[train], weight=weight[train])
                 booster = lightgbm.train(settings, rows, int(np.clip(np.sqrt(len(train)), 10, 40)))
-                proba[:, test] = booster.predict(matrix[test], num_threads=1).T
+                proba[:, test] = np.transpose(booster.predict(matrix[test], num_threads=1))
                 importance += booster.feature_importance("gain")
         errors = (truth - proba) * weight
         errors -= errors.mean(axis=1, keepdims=True)

@@ -25,7 +25,8 @@ def with_record(cls: type, fitted: Fields) -> Fields:
     if not issubclass(cls, TableClassifier) or "record" in fitted:
         return fitted
     parts = {name: fitted.pop(name) for name in _ONCE_ATTRIBUTES if name in fitted}
-    return fitted | {"record": FitRecord(**parts | {"estimate": _estimate(parts.get("estimate"))})}
+    parts["estimate"] = _estimate(parts.get("estimate"))
+    return fitted | {"record": FitRecord(**parts)}
 
 
 def take_in(model: TableClassifier, about: dict[str, Any]) -> None:

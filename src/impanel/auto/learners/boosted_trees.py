@@ -139,7 +139,7 @@ class _LightGBM:
         booster, rows = self._booster, self._some_rows
         member = from_text(booster.model_to_string(num_iteration=n_rounds))
         own = booster.predict(_readable(rows), num_iteration=n_rounds, num_threads=1)
-        own = own.reshape(rows.shape[0], -1)
+        own = np.reshape(own, (rows.shape[0], -1))
         if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
             raise ValueError("its trees could not be read")
         return member

@@ -69,7 +69,7 @@ class AdaCostClassifier(BoostedClassifier):
     warm_members: bool = False
     random_state: Seed = None
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: TableLike,
         y: Any,
