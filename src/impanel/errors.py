@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from math import inf
 from numbers import Integral, Real
 
 __all__ = ["ImpanelWarning", "InputError"]
@@ -92,6 +93,16 @@ def check_count(setting: str, value: object, least: int = 1) -> None:
         raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")
 
 
+def check_number(setting: str, value: object, least: float, most: float = inf) -> None:
+    if not (isinstance(value, Real) and least <= float(value) <= most):
+        span = f"of {least:g} or more" if most == inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{setting} must be a number {span}, not {value!r}.")
+
+
 def check_share(setting: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise InputError(f"{setting} must be a number from 0 to 1, not {value!r}.")
+    check_number(setting, value, 0, 1)
+
+
+def check_classifier(estimator: object) -> None:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise InputError(f"estimator must be an instance of a classifier, not {estimator!r}.")

@@ -22,43 +22,24 @@ def over_trees(selector: Any) -> Any:
 
 def _named_selector(name: str, **settings: Any) -> Any:
     if "rule" in settings:
-        settings["rule"] = _built(f"impanel.selection.{settings['rule']}")
-    return over_trees(_built(f"impanel.selection.{name}", **settings))
+        settings["rule"] = _built(_class_path(settings["rule"]))
+    return over_trees(_built(_class_path(name), **settings))
 
 
-_SELECTORS = {
-    "knora-e": "KnoraE",
-    "knora-u": "KnoraU",
-    "ola": "Ola",
-    "lca": "Lca",
-    "mla": "Mla",
-    "mcb": "Mcb",
-    "rank": "Rank",
-    "a-priori": "APriori",
-    "a-posteriori": "APosteriori",
-    "des-p": "DesP",
-    "des-knn": "DesKnn",
-    "des-mi": "DesMi",
-    "des-clustering": "DesClustering",
-    "knop": "Knop",
-    "meta-des": "MetaDes",
-    "rrc": "Rrc",
-    "des-kl": "DesKl",
-    "exponential": "Exponential",
-    "logarithmic": "Logarithmic",
-    "minimum-difference": "MinimumDifference",
-    "frienemy": "Frienemy",
-    "top-k": "TopK",
-    "kappa-pruning": "KappaPruning",
-    "complementariness": "Complementariness",
-    "margin-distance": "MarginDistance",
-    "orientation": "Orientation",
-    "quadratic-pruning": "QuadraticPruning",
-}
+def _class_path(selector: str) -> str:
+    return f"impanel.selection.{selector.title().replace('-', '')}"
+
+
+# Each is the name of its class in lower case, with hyphens between the words.
+_SELECTORS = """
+    knora-e knora-u ola lca mla mcb rank a-priori a-posteriori des-p des-knn des-mi des-clustering
+    knop meta-des rrc des-kl exponential logarithmic minimum-difference frienemy
+    top-k kappa-pruning complementariness margin-distance orientation quadratic-pruning
+"""
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "equal-neighbors": {"rule": "KnoraU", "equal_neighbors": True},
-    "instance-hardness": {"rule": "KnoraU", "hardness": 0.3},
-    "dynamic-weighting": {"rule": "MetaDes", "mode": "weighting"},
+    "equal-neighbors": {"rule": "knora-u", "equal_neighbors": True},
+    "instance-hardness": {"rule": "knora-u", "hardness": 0.3},
+    "dynamic-weighting": {"rule": "meta-des", "mode": "weighting"},
 }
 
 DEFAULT_METHOD = "auto"
@@ -74,8 +55,8 @@ METHODS: dict[str, Callable[[], Any]] = {
     "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
     "min-max": partial(_built, "impanel.MinMaxClassifier"),
     "m3-svm": partial(_built, "impanel.presets.m3_svm"),
-    **{name: partial(_named_selector, selector) for name, selector in _SELECTORS.items()},
-    **{name: partial(_named_selector, "WithOptions", **own) for name, own in _OPTIONS.items()},
+    **{name: partial(_named_selector, name) for name in _SELECTORS.split()},
+    **{name: partial(_named_selector, "with-options", **own) for name, own in _OPTIONS.items()},
 }
 
 

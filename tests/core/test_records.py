@@ -14,7 +14,7 @@ from subjects import ESTIMATORS, name_of, quick
 
 from impanel import SelectiveClassifier, read_table
 from impanel.errors import InputError
-from impanel.tables.records import plain_records
+from impanel.tables.plain_records import plain_records
 from impanel.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -131,7 +131,7 @@ def test_the_reference_classifiers_chance_against_drawing_it(n_classes):
     proba = random.dirichlet([2] * n_classes, size=(2, 5))
     y = random.integers(n_classes, size=5)
     supports = beta(n_classes * proba, n_classes * (1 - proba)).rvs((20_000, *proba.shape), random)
-    chances = Rrc().fit(Votes(proba=proba, y=y, rows=np.eye(5))).chances_
+    chances = Rrc().fit(Votes(proba=proba, y=y, rows=np.eye(5))).sources_
     np.testing.assert_allclose(chances.T, (supports.argmax(axis=3) == y).mean(axis=0), atol=0.015)
 
 

@@ -26,7 +26,7 @@ from .comparison import Comparison
 from .methods import methods_of, pool_names
 from .protocol import Protocol, prepare
 from .running import Place, run_all
-from .scoring import Result
+from .scoring import FoldResult
 
 
 def compare(
@@ -169,7 +169,7 @@ def _draw_bar(steps: Iterable[Any], label: str, total: int | None) -> Iterable[A
     return rich.progress.track(steps, label, total, console=Console(stderr=True), transient=True)
 
 
-def _pass_on_notes(results: dict[tuple[Place, str], Result]) -> None:
+def _pass_on_notes(results: dict[tuple[Place, str], FoldResult]) -> None:
     notes = [f"{name}: {text}" for (_, name), result in results.items() for text in result.notes]
     for text in dict.fromkeys(notes):
         note(text)
@@ -181,7 +181,7 @@ def _pass_on_notes(results: dict[tuple[Place, str], Result]) -> None:
 
 
 def _row(
-    place: Place, name: str, split: Split, result: Result, positive: int | None
+    place: Place, name: str, split: Split, result: FoldResult, positive: int | None
 ) -> dict[str, Any]:
     predictions = result.predictions
     return {
@@ -217,7 +217,7 @@ def _about(data: Dataset, X: TableLike) -> dict[str, Any]:
 
 
 def _first_repeat(
-    results: dict[tuple[Place, str], Result], names: list[str]
+    results: dict[tuple[Place, str], FoldResult], names: list[str]
 ) -> dict[str, Predictions]:
     """The held-out predictions of each method that gave them in every fold."""
     joined = {}

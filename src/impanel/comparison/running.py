@@ -10,7 +10,7 @@ from ..folds import Split
 from ..tables.dataset import Dataset
 from .cache import FoldCache, lasting_key
 from .methods import Method, batches_of
-from .scoring import Result, fit_and_score
+from .scoring import FoldResult, fit_and_score
 
 Place = tuple[str, int, int]  # a table, a repeat and a fold
 Run = tuple[Place, str]  # one method, by name, in one place
@@ -23,8 +23,8 @@ def run_all(
     seed: int,
     cache: str | os.PathLike[str] | None,
     n_jobs: int | None,
-) -> dict[Run, Result]:
-    results: dict[Run, Result] = {}
+) -> dict[Run, FoldResult]:
+    results: dict[Run, FoldResult] = {}
     folder_cache, keys = None, {}
     if cache is not None:
         folder_cache, keys = FoldCache(cache), _keys(methods, tables, splits, seed)

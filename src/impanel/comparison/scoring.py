@@ -32,7 +32,7 @@ _USUAL_FOLDS = 5  # what scikit-learn takes `cv=None` for
 
 
 @dataclass(frozen=True)
-class Result:
+class FoldResult:
     predictions: Predictions | None = None
     fit_seconds: float = np.nan
     predict_seconds: float = np.nan
@@ -40,7 +40,7 @@ class Result:
     error: str | None = None
 
 
-def fit_and_score(batch: list[Method], data: Dataset, split: Split, seed: int) -> list[Result]:
+def fit_and_score(batch: list[Method], data: Dataset, split: Split, seed: int) -> list[FoldResult]:
     scorer = _FoldScorer(data, *split, seed)
     return [scorer.run(method) for method in batch]
 
@@ -52,17 +52,17 @@ class _FoldScorer:
         self._labels = data.classes[self._training.y]
         self._pool: Pool | None = None
 
-    def run(self, method: Method) -> Result:
+    def run(self, method: Method) -> FoldResult:
         with warnings.catch_warnings(record=True, action="ignore") as caught:
             warnings.simplefilter("always", ImpanelWarning)
             try:
                 result = self._timed(method)
             except Exception as error:  # a method is anyone's code, and the others go on
-                result = Result(error=describe_error(error))
+                result = FoldResult(error=describe_error(error))
         notes = [str(w.message) for w in caught if issubclass(w.category, ImpanelWarning)]
         return replace(result, notes=tuple(notes))
 
-    def _timed(self, method: Method) -> Result:
+    def _timed(self, method: Method) -> FoldResult:
         model, encoder, known = clone(method.estimator), None, None
         start = perf_counter()
         if method.selects_from_pool:
@@ -83,7 +83,7 @@ class _FoldScorer:
         predict_seconds = perf_counter() - start
         if predicted is None and not isinstance(model, TableClassifier):
             predicted = model.predict(X_test)  # which may apply a threshold of its own
-        return Result(
+        return FoldResult(
             self._predictions(model, predicted, support, known), fit_seconds, predict_seconds
         )
 

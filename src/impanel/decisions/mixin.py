@@ -108,15 +108,10 @@ class DecisionMixin:
         class in their set. Without `per_class` that holds only as a mean over all rows, and a rare
         class gets far less. A set always holds the likeliest class; with others, the row is unsure.
         """
-        least = self._cutoffs(coverage, per_class)
-        return sets_of(self.predict_proba(X), least)
-
-    def _cutoffs(self, coverage: float, per_class: bool) -> Floats:
-        return cutoffs(self._held_out_rows("A prediction set"), coverage, per_class)
-
-    def _held_out_rows(self, purpose: str) -> Predictions:
         check_is_fitted(self)
-        return need_held_out(self.record_.held_out, purpose).predictions(self.class_names_)
+        held_out = need_held_out(self.record_.held_out, "A prediction set")
+        least = cutoffs(held_out.predictions(self.class_names_), coverage, per_class)
+        return sets_of(self.predict_proba(X), least)
 
     def decide(self, proba: Floats) -> Ints:
         return proba.argmax(axis=1) if self.decision_ is None else self.decision_.decide(proba)

@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
 from .._storable import storable_dataclass
-from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
+from .._typing import Bools, Estimator, Ints, Matrix, TableLike
 from ..encoding.encoder import Encoder
 from ..members.fitting import encoding_for
+from ..preprocessing.columns import typical_cell
 from ..tables.dataset import Dataset
 from ..tables.schema import Table, take_columns
 
@@ -96,24 +97,8 @@ def subsets_for(
     parts = estimator.get_params().values()
     keeps_width = any(isinstance(part, ColumnTransformer) for part in parts)
     fill_gaps &= not type(estimator).__module__.startswith("impanel.")
-    typical = _typical_cells(data.table) if fill_gaps or keeps_width else []
+    table, typical = data.table, []
+    if (fill_gaps or keeps_width) and not sparse.issparse(table.matrix):
+        typical = [typical_cell(table, j) for j in range(table.matrix.shape[1])]
     subsets = OwnSubsets(typical, fill_gaps, keeps_width)
-    return subsets, subsets.read(data.table)
-
-
-def _typical_cells(table: Table) -> list[Any]:
-    """Each column's median or commonest cell, as the user's table spells it."""
-    if sparse.issparse(table.matrix):
-        return []
-    cells = table.source.iloc if isinstance(table.source, pd.DataFrame) else table.source
-    rows = map(_typical_row, table.matrix.T, table.schema.categorical)
-    return [None if row is None else cells[row, j] for j, row in enumerate(rows)]
-
-
-def _typical_row(values: Floats, is_category: bool) -> int | None:
-    present = np.flatnonzero(~np.isnan(values))
-    if not len(present):
-        return None
-    if is_category:
-        return int(np.argmax(values == np.bincount(values[present].astype(int)).argmax()))
-    return int(present[np.argsort(values[present])[len(present) // 2]])
+    return subsets, subsets.read(table)

@@ -1,8 +1,8 @@
 """Builds an ONNX graph from expressions that read like NumPy's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partialmethod
 from itertools import count
 from typing import Any
 
@@ -40,26 +40,13 @@ class Value:
     def op(self, operator: str, *others: Any, **attributes: Any) -> "Value":
         return self.graph.op(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
-        return self.op("Add", other)
-
-    def __sub__(self, other: Any) -> "Value":
-        return self.op("Sub", other)
-
-    def __mul__(self, other: Any) -> "Value":
-        return self.op("Mul", other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.op("Div", other)
-
-    def __matmul__(self, other: Any) -> "Value":
-        return self.op("MatMul", other)
-
-    def __gt__(self, other: Any) -> "Value":
-        return self.op("Greater", other)
-
-    def __lt__(self, other: Any) -> "Value":
-        return self.op("Less", other)
+    __add__ = partialmethod(op, "Add")
+    __sub__ = partialmethod(op, "Sub")
+    __mul__ = partialmethod(op, "Mul")
+    __truediv__ = partialmethod(op, "Div")
+    __matmul__ = partialmethod(op, "MatMul")
+    __gt__ = partialmethod(op, "Greater")
+    __lt__ = partialmethod(op, "Less")
 
     def cast(self, dtype: Any) -> "Value":
         return self.op("Cast", to=_element_type(dtype))
@@ -71,14 +58,12 @@ class Value:
     def columns(self, places: Ints | Sequence[int]) -> "Value":
         return self.op("Gather", places, axis=1)
 
-    def sum(self, axis: int = 1, keepdims: bool = True) -> "Value":
-        return self.op("ReduceSum", [axis], keepdims=keepdims)
+    def _reduced(self, operator: str, axis: int = 1, keepdims: bool = True) -> "Value":
+        return self.op(operator, [axis], keepdims=keepdims)
 
-    def max(self, axis: int = 1, keepdims: bool = True) -> "Value":
-        return self.op("ReduceMax", [axis], keepdims=keepdims)
-
-    def min(self, axis: int = 1, keepdims: bool = True) -> "Value":
-        return self.op("ReduceMin", [axis], keepdims=keepdims)
+    sum = partialmethod(_reduced, "ReduceSum")
+    max = partialmethod(_reduced, "ReduceMax")
+    min = partialmethod(_reduced, "ReduceMin")
 
     def argmax(self) -> "Value":
         """The first largest column of each row, as a vector."""
@@ -225,19 +210,13 @@ class Graph:
         step: Callable[[Value, Value], Value],
     ) -> Value:
         i, going, state = (self._new_value() for _ in range(3))
-        with self._own_nodes() as nodes:
-            result = step(i, state)
-            goes_on = going.op("Identity")
+        outer, self._nodes = self._nodes, []  # the body has nodes of its own
+        result, goes_on = step(i, state), going.op("Identity")
+        nodes, self._nodes = self._nodes, outer
         inputs = [_declared(i.name, int, []), _declared(going.name, bool, []), declared(state.name)]
         outputs = [_declared(goes_on.name, bool, []), declared(result.name)]
         body = helper.make_graph(nodes, next(self._names), inputs, outputs)
         return self.op("Loop", times, True, start, body=body)
-
-    @contextmanager
-    def _own_nodes(self) -> Iterator[list[onnx.NodeProto]]:
-        outer, self._nodes = self._nodes, []
-        yield self._nodes
-        self._nodes = outer
 
     def _new_value(self) -> Value:
         return Value(self, next(self._names))

@@ -92,11 +92,6 @@ def _estimator(member: EstimatorMember, X: Value | GraphTable) -> Value:
     return answer(member.estimator, as_rows(X, member.estimator.schema_))
 
 
-@predict_proba.of(Trees)
-def _tree_proba(trees: Trees, X: Value) -> Value:
-    return sums(trees, X)
-
-
 @scores.of(Trees)
 def _tree_scores(trees: Trees, X: Value) -> Value:
     return _per_class(sums(trees, X), len(trees.baseline))

@@ -29,9 +29,4 @@ class ExportedMethod:
         return self.parts[type(stored)](stored, X)
 
 
-transform, scores, margins, predict_proba = (
-    ExportedMethod(),
-    ExportedMethod(),
-    ExportedMethod(),
-    ExportedMethod(),
-)
+transform, scores, margins, predict_proba = (ExportedMethod() for _ in range(4))

@@ -9,8 +9,10 @@ import numpy as np
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES
 from ..members.trees import Trees
 from .graph import Value
+from .parts import predict_proba
 
 
+@predict_proba.of(Trees)
 def sums(trees: Trees, X: Value) -> Value:
     values, leaves = np.unique(trees.values, axis=0, return_inverse=True)
     reached = _walk(trees, leaves.ravel(), X).reshape(len(trees.roots), -1)

@@ -1,6 +1,7 @@
 """Fits any classifier, and hands back a member that answers for every class."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -97,7 +98,7 @@ def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimato
         if name.rpartition("__")[2] == "random_state" and value is None:
             settings[name] = seed
         elif name.endswith("class_weight") and isinstance(value, dict) and classes is not None:
-            settings[name] = _by_code(value, classes.tolist())
+            settings[name] = dict(enumerate(by_class("class_weight", value, classes.tolist())))
     if defaults := _QUIET_ON_ONE_CORE.get(library_of(copy)):
         given = {name for name, value in copy.get_params().items() if value is not None}
         settings |= {name: value for name, value in defaults.items() if name not in given}
@@ -108,14 +109,15 @@ def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimato
     return copy.set_params(**settings)
 
 
-def _by_code(class_weight: dict[Any, float], classes: list[Any]) -> dict[int, float]:
-    # As in scikit-learn, a stray name is a slip only if a class has no weight.
-    strangers = [label for label in class_weight if label not in classes]
-    if strangers and any(label not in class_weight for label in classes):
+def by_class(setting: str, by_label: Mapping[Any, float], classes: list[Any]) -> list[float]:
+    """Each class's weight or cost, which is 1 unless it is named."""
+    # A fold may lack a rare class, so a stray name is a slip only if a class has no entry.
+    strangers = [label for label in by_label if label not in classes]
+    if strangers and any(label not in by_label for label in classes):
         raise InputError(
-            f"class_weight names {strangers[0]!r}, which is not among the classes {classes[:20]}."
+            f"{setting} names {strangers[0]!r}, which is not among the classes {classes[:20]}."
         )
-    return {code: class_weight.get(label, 1) for code, label in enumerate(classes)}
+    return [by_label.get(label, 1) for label in classes]
 
 
 def fit_member(

@@ -42,14 +42,14 @@ class Kernel:
 
         It is written into the flat array `room`, if that is given.
         """
-        rows, n = _Rows(X), X.shape[0]
+        rows, n = _TiledRows(X), X.shape[0]
         gram = np.empty((n, n), np.float32) if room is None else room[: n * n].reshape(n, n)
         for part, across, similarities in rows.tiles(self, X):
             gram[rows.parts[part], across] = similarities
         return gram
 
 
-class _Rows:
+class _TiledRows:
     """Rows cut into parts, each in the layout that multiplies fastest."""
 
     def __init__(self, X: Matrix) -> None:
@@ -119,8 +119,8 @@ class KernelMachine:
         require(self.coefficients.shape == shape, "support vectors and coefficients disagree")
 
     @cached_property
-    def _plan(self) -> tuple[_Rows, list[Matrix]]:
-        support = _Rows(self.support)
+    def _plan(self) -> tuple[_TiledRows, list[Matrix]]:
+        support = _TiledRows(self.support)
         return support, [_fastest_layout(self.coefficients[part].T) for part in support.parts]
 
     def margins(self, X: Matrix) -> Floats:

@@ -1,6 +1,7 @@
 """Work on some columns of a matrix in full, while a sparse one stays sparse."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,16 @@ def in_form_of(X: TableLike, table: Table, matrix: Matrix) -> TableLike:
     joined = pd.concat(parts, axis=1, ignore_index=True)
     frame = joined.iloc[:, order].set_axis(given.columns, axis=1)
     return frame if is_frame else frame.to_numpy(dtype=object)
+
+
+def typical_cell(table: Table, column: int) -> Any:
+    """A column's median or commonest cell as the user's table spells it, or None if it has none."""
+    values = table.matrix[:, column]
+    if not len(present := np.flatnonzero(~np.isnan(values))):
+        return None
+    if table.schema.categorical[column]:
+        row = np.argmax(values == np.bincount(values[present].astype(int)).argmax())
+    else:
+        row = present[np.argsort(values[present])[len(present) // 2]]
+    cells = table.source.iloc if isinstance(table.source, pd.DataFrame) else table.source
+    return cells[int(row), column]

@@ -9,9 +9,9 @@ import pandas as pd
 from .._storable import storable
 from .._typing import TableLike
 from ..errors import InputError, did_you_mean
-from ..tables.schema import Schema, Table, as_table
+from ..tables.schema import Schema, as_table
 from ..tables.transformer import TableTransformer
-from .columns import in_form_of
+from .columns import in_form_of, typical_cell
 from .interpolation import Interpolation
 
 
@@ -49,7 +49,8 @@ class NewtonImputer(TableTransformer):
         schema = Schema.infer(X)
         table = schema.encode(X)
         self._interpolation = Interpolation.fit(table, self._position_of_along(schema))
-        self._modes = _commonest_categories(table)
+        modes = {j: typical_cell(table, j) for j in np.flatnonzero(schema.categorical).tolist()}
+        self._modes = {j: cell for j, cell in modes.items() if cell is not None}
         self.schema_ = schema
         return self
 
@@ -89,21 +90,6 @@ class NewtonImputer(TableTransformer):
                 "interpolate along. Choose a column of numbers or dates."
             )
         return position
-
-
-def _commonest_categories(table: Table) -> dict[int, Any]:
-    """By position, and as the user wrote them."""
-    modes = {}
-    for j in np.flatnonzero(table.schema.categorical).tolist():
-        codes = table.matrix[:, j]
-        if len(present := codes[~np.isnan(codes)].astype(np.intp)):
-            row = np.argmax(codes == np.bincount(present).argmax())
-            modes[j] = _cell(table.source, row, j)
-    return modes
-
-
-def _cell(X: TableLike, row: Any, column: int) -> Any:
-    return X.iloc[row, column] if isinstance(X, pd.DataFrame) else X[row, column]
 
 
 def _filled_with(cells: pd.Series, value: Any) -> pd.Series:

@@ -1,13 +1,12 @@
 """Tukey's fences: numbers far outside their column's quartiles become missing."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from .._storable import storable, storable_dataclass
 from .._typing import Floats, Ints, Matrix, TableLike
-from ..errors import InputError
+from ..errors import check_number
 from ..tables.schema import Schema, Table, as_table
 from ..tables.transformer import TableTransformer
 from .columns import busy_columns, get_columns, in_form_of, number_columns, quantiles, with_columns
@@ -63,8 +62,7 @@ class OutlierMasker(TableTransformer):
         self.factor = factor
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
-        if not isinstance(self.factor, Real) or not self.factor >= 0:
-            raise InputError(f"factor must be a number, zero or more, not {self.factor!r}.")
+        check_number("factor", self.factor, 0)
         schema = Schema.infer(X)
         self._fences = Fences.fit(schema.encode(X), self.factor)
         self.schema_ = schema

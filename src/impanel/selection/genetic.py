@@ -52,7 +52,7 @@ class Genetic(StaticSelector):
 
         panels = random.random((self.population_size, votes.n_members)) < 0.5
         panels[0] = True
-        panels[1] = np.arange(votes.n_members) == np.argmax(votes.hits @ fitness.shares)
+        panels[1] = np.arange(votes.n_members) == np.argmax(votes.hits @ votes.shares)
         panels = _fittest_first(panels, fitness)
         for _ in range(self.n_generations):
             children = _children(panels, rate, random)
@@ -65,12 +65,10 @@ class PanelAccuracy:
     """Scores many panels at once, by one matrix product over the rows that are in dispute."""
 
     def __init__(self, votes: Votes) -> None:
-        weight = np.ones(votes.n_rows) if votes.sample_weight is None else votes.sample_weight
-        self.shares = weight / weight.sum()
         disputed = (votes.labels != votes.labels[0]).any(axis=0)
-        self._settled = self.shares[~disputed] @ votes.hits[0, ~disputed]
+        self._settled = votes.shares[~disputed] @ votes.hits[0, ~disputed]
         self._votes = votes.of_rows(np.flatnonzero(disputed))
-        self._disputed_shares = self.shares[disputed]
+        self._disputed_shares = votes.shares[disputed]
         self._ballots = np.ascontiguousarray(self._votes.ballots).reshape(votes.n_members, -1)
 
     def __call__(self, panels: Bools) -> Floats:

@@ -82,11 +82,9 @@ class Greedy(StaticSelector):
         """What each member adds to a panel, and the function that scores several panels."""
         metric = selection_metric(self.metric)
         if metric is LOG_LOSS:  # needs only each row's true class
-            weight = np.ones(votes.n_rows) if votes.sample_weight is None else votes.sample_weight
-            share = weight / weight.sum()
             on_truth = votes.ballots[:, np.arange(votes.n_rows), votes.y]
             floored = np.ascontiguousarray(np.maximum(on_truth, SMALLEST_PROBABILITY))
-            return floored, lambda panels: -np.log(panels) @ share
+            return floored, lambda panels: -np.log(panels) @ votes.shares
         loss = metric.loss
         return votes.ballots, lambda panels: [loss(votes.y, p, votes.sample_weight) for p in panels]
 

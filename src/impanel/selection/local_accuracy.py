@@ -167,9 +167,8 @@ class DesClustering(DynamicSelector):
 
     def _panel(self, votes: Votes) -> Bools:
         accuracy = (votes.hits @ votes.shares).round(DECIMALS)
-        return _accurate_and_diverse(self, accuracy[None], ~votes.hits.T[None], votes.shares[None])[
-            0
-        ]
+        as_one_region = accuracy[None], ~votes.hits.T[None], votes.shares[None]
+        return _accurate_and_diverse(self, *as_one_region)[0]
 
     def _cluster_of(self, points: Matrix) -> Ints:
         return ((self.centres_**2).sum(axis=1) - 2 * (points @ self.centres_.T)).argmin(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, entr
 
 from .._kernels.reference import chance_of_largest
-from .._storable import storable, within
+from .._storable import renamed, storable, within
 from .._typing import Floats
 from ..votes import Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights, above_chance
@@ -64,7 +64,7 @@ class PotentialSelector(CompetenceSelector):
             super()._check_settings()
 
 
-@storable("rrc", fitted=(*DYNAMIC_FITTED, "chances_"))
+@storable("rrc", fitted=_POTENTIAL_FITTED, upgrades=[renamed(chances="sources")])
 class Rrc(PotentialSelector):
     """The members whose randomised reference classifier beats a random guess near the row.
 
@@ -86,15 +86,6 @@ class Rrc(PotentialSelector):
 
     def select(self, competence: Weights, region: Region) -> Weights:
         return above_chance(competence, region.opinions.n_classes)
-
-    @property
-    def chances_(self) -> Floats:
-        """The sources, under the name that model files know."""
-        return self.sources_
-
-    @chances_.setter
-    def chances_(self, chances: Floats) -> None:
-        self.sources_ = chances
 
 
 @storable("des_kl", fitted=_POTENTIAL_FITTED)

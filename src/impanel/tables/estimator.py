@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import TableLike
-from .records import plain_records
+from .plain_records import plain_records
 from .schema import Schema, Table
 
 

@@ -22,7 +22,6 @@ def fit_and_estimate(
     *,
     independent: bool = False,
     positive: Any = None,
-    every_row: bool = False,
 ) -> Estimate:
     """The model keeps the results as `estimate_`, which speak of the `positive` class if named.
 

@@ -13,14 +13,13 @@ from sklearn.utils import check_random_state
 from ..._parallel import one_core, track
 from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
-from ...errors import check_count, note
+from ...errors import check_count, check_number, note
 from ...folds import seed_from
 from ...members.calibration import fit_inverse_temperature
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
 from ..base import TableClassifier
 from ..column_subsets import ColumnSubsets, subsets_for
-from ..settings import check_number
 from .loop import USELESS, BoostingStep, boost, normalised
 from .stopping import Patience, set_aside
 from .trainer import RoundTrainer, check_estimator

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..._typing import Floats, Ints
 from ...errors import InputError, check_choice, listed
+from ...members.fitting import by_class
 from ...tables.dataset import Dataset
 
 
@@ -21,13 +22,7 @@ def stated_costs(costs: Any, data: Dataset) -> Floats:
     if isinstance(costs, pd.Series) and len(costs) != len(data):
         costs = costs.to_dict()  # its index says whose each cost is, and its order does not
     if isinstance(costs, Mapping):
-        # A fold may lack a rare class, so a stray name is a slip only if a class has no cost.
-        strangers = [label for label in costs if label not in classes]
-        if strangers and any(label not in costs for label in classes):
-            raise InputError(
-                f"costs names {strangers[0]!r}, which is not among the classes {classes[:20]}."
-            )
-        return positive("costs", [costs.get(label, 1) for label in classes])[data.y]
+        return positive("costs", by_class("costs", costs, classes))[data.y]
     values = positive("costs", costs)
     if values.shape == (len(data),):
         return values

@@ -7,10 +7,9 @@ from sklearn.base import clone
 
 from ..._storable import storable
 from ..._typing import Estimator, Floats, Ints, Seed
-from ...errors import check_choice, check_share, listed, without_notes
+from ...errors import check_choice, check_number, check_share, listed, without_notes
 from ...folds import seed_from
 from ...tables.dataset import Dataset
-from ..settings import check_number
 from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
 from .filtering import above_floor, above_threshold, gain_shares
 from .updates import Damped

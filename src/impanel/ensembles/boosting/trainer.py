@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..._typing import Estimator, Floats, Ints, TableLike
-from ...errors import InputError
+from ...errors import InputError, check_classifier
 from ...members.base import Member
 from ...members.fitting import encoding_for, fit_member, fresh_copy, takes_weights
 from ...pool.training import describe_error
-from ..settings import check_classifier
 from .vote import predictions
 
 

@@ -9,14 +9,13 @@ from sklearn.base import clone
 
 from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
-from ...errors import InputError, check_choice, check_count, check_share, note
+from ...errors import InputError, check_choice, check_classifier, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
 from ...folds import seed_from
 from ...members.panel import checked_proba
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema, Table, take
 from ..column_subsets import ColumnSubsets
-from ..settings import check_classifier
 from .growing import GrowingClassifier, as_known_to
 from .networks import BaggedNetworks
 from .patterns import Gaps, columns_with_values

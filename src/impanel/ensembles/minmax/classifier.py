@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._parallel import one_core
 from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Seed
-from ...errors import InputError, check_choice, check_count, listed
+from ...errors import InputError, check_choice, check_classifier, check_count, listed
 from ...features.blocks import N_OPPONENTS, Blocking
 from ...features.modular import ScoreChoice, scorer_for
 from ...folds import seed_from
@@ -20,7 +20,6 @@ from ...members.kernel import KernelMachine
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
 from ..base import TableClassifier
-from ..settings import check_classifier
 from .held_out import fit_calibrated, probabilities
 from .network import Recipe
 
