@@ -30,9 +30,8 @@ def column_directions(monotonic_cst: Any, schema: Schema) -> dict[str, int]:
     found, directions = match_names(schema.names, [*map(str, monotonic_cst)]), {}
     for typed, direction in monotonic_cst.items():
         if (name := found.get(str(typed))) is None:
-            raise InputError(
-                f"There is no column {str(typed)!r} to constrain.{did_you_mean(typed, schema.names)}"
-            )
+            hint = did_you_mean(typed, schema.names)
+            raise InputError(f"There is no column {str(typed)!r} to constrain.{hint}")
         if direction not in (-1, 0, 1):
             raise InputError(f"The direction of {name!r} must be 1, -1 or 0, not {direction!r}.")
         if direction and schema.kinds[schema.names.index(name)] in (CATEGORY, TEXT):
