@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -75,10 +77,17 @@ def verdict(passed):
     return "passed" if passed else "FAILED"
 
 
+def write_and_read(name, table):
+    """Write an input, and return the seconds that reading it takes."""
+    INPUTS[name][1](table)
+    with warnings.catch_warnings(action="ignore"):
+        return best_seconds(lambda: read_table(table, target="class"), repeats=1)[0]
+
+
 def measure(name, folder):
-    file_name, write, with_report = INPUTS[name]
-    write(table := folder / file_name)
-    reading, _ = best_seconds(lambda: len(read_table(table, target="class")), repeats=1)
+    table, with_report = folder / INPUTS[name][0], INPUTS[name][2]
+    with ProcessPoolExecutor(1) as other:  # a command would inherit this process's peak of memory
+        reading = other.submit(write_and_read, name, table).result()
     saving = "-o", folder / "model.impanel"
     seconds, gigabytes = fit(table, *saving)
     passed = seconds - reading <= MOST_SECONDS and gigabytes < MOST_GIGABYTES

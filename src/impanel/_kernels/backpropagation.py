@@ -5,13 +5,14 @@ fills the processor's vectors. A last row of ones meets the bias, which is a lay
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._typing import Floats, Ints
 from .jit import inner_kernel, kernel
 
-_VECTORISED = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
+_VECTORISED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
 _vectorised = partial(inner_kernel, **_VECTORISED)
 _ZERO, _ONE, _TWO, _SATURATED = map(np.float32, [0, 1, 2, 20])
 

@@ -55,9 +55,13 @@ def one_off() -> Iterator[None]:
         _one_off.reset(token)
 
 
+def is_one_off() -> bool:
+    return _one_off.get()
+
+
 def is_brief(n_rows: int) -> bool:
     """Whether these rows are done sooner without any kernel, even one that is in the cache."""
-    return n_rows <= _FEW_ROWS and _one_off.get()
+    return n_rows <= _FEW_ROWS and is_one_off()
 
 
 def is_worth_using(compiled: Any, n_rows: int, numpy_seconds: float) -> bool:

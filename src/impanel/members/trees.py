@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._kernels.jit import is_brief
+from .._kernels.jit import is_one_off, is_worth_using
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
 from .._parallel import row_blocks
 from .._storable import require, storable_dataclass, within
 from .._typing import Bools, Estimator, Floats, Ints, Matrix
 from .base import Softmax, per_class
 
+_SECONDS_FOR_A_TREE = 2e-7  # and one row, in NumPy
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
 
 
@@ -75,10 +76,14 @@ class Trees:
             blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
             return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
         out = self.baseline[None].repeat(len(X), axis=0)
-        if is_brief(len(X)):
-            places = self.offsets[:, None] + np.arange(self.values.shape[1])
-            for row, sums in zip(X, out, strict=True):
-                np.add.at(sums, places, self.values[self._leaves(row)])
+        # Training is sure to need the kernel sooner or later, and a single `predict` may not.
+        numpy_seconds = _SECONDS_FOR_A_TREE * len(X) * len(self.roots)
+        if is_one_off() and not is_worth_using(add_leaves, len(X), numpy_seconds):
+            width = self.values.shape[1]
+            for rows in row_blocks(len(X), 2**16 // max(len(self.roots) * width, 1)):
+                firsts = out.shape[1] * np.arange(rows.start, rows.stop)[:, None] + self.offsets
+                places, leaves = firsts[..., None] + np.arange(width), self._leaves(X[rows])
+                np.add.at(out.ravel(), places.ravel(), self.values[leaves].ravel())
             return out
         add_leaves(
             np.ascontiguousarray(X, dtype=float),
@@ -94,18 +99,23 @@ class Trees:
         )
         return out
 
-    def _leaves(self, row: Floats) -> Ints:
-        """Without the kernel: all trees are walked together, a level at a time."""
-        at = self.roots.copy()
-        while len(nodes := at[at >= 0]):
-            x, flags, threshold = row[self.feature[nodes]], self.flags[nodes], self.threshold[nodes]
-            right, by_set = x > threshold, flags & SPLITS_CATEGORIES != 0
-            known = by_set & (x >= 0) & (x < self.category_sets.shape[1])
-            right[by_set] = True
-            right[known] = ~self.category_sets[threshold[known].astype(int), x[known].astype(int)]
+    def _leaves(self, X: Floats) -> Ints:
+        """Find each row's leaf in each tree without the kernel, all of them a level at a time."""
+        at = np.tile(self.roots, len(X))
+        walking = np.flatnonzero(at >= 0)
+        while len(walking):
+            nodes = at[walking]
+            x, threshold = X[walking // len(self.roots), self.feature[nodes]], self.threshold[nodes]
+            right, flags = x > threshold, self.flags[nodes]
+            if (by_set := flags & SPLITS_CATEGORIES != 0).any():
+                known = by_set & (x >= 0) & (x < self.category_sets.shape[1])
+                sets, codes = threshold[known].astype(int), x[known].astype(int)
+                right[by_set] = True
+                right[known] = ~self.category_sets[sets, codes]
             right = np.where(np.isnan(x), flags & MISSING_GOES_RIGHT != 0, right)
-            at[at >= 0] = self.children[nodes, right.astype(int)]
-        return ~at
+            at[walking] = reached = self.children.ravel()[2 * nodes + right]
+            walking = walking[reached >= 0]
+        return ~at.reshape(len(X), len(self.roots))
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.sums(X)
