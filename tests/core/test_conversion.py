@@ -23,7 +23,7 @@ from sklearn.utils import get_tags
 
 from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
-from impanel.members import convert, pipeline_steps
+from impanel.members import convert
 from impanel.members.estimator import EstimatorMember
 from impanel.members.fitting import fit_member, fresh_copy, logistic_regression, takes_weights
 from impanel.selection import All
@@ -231,7 +231,7 @@ def test_a_faulty_scorer_and_a_faulty_step_leave_the_originals(monkeypatch):
     X, y, new = rows(3)
     linear = convert.linear.Linear(np.eye(6, 3), np.zeros(3))
     monkeypatch.setitem(convert._SCORERS, linear_model.RidgeClassifier, lambda _: linear)
-    monkeypatch.setattr(pipeline_steps, "_plain_step", lambda _: pipeline_steps.Filler(X[0]))
+    monkeypatch.setattr(convert, "_plain_step", lambda _: convert.Filler(X[0]))
     pipeline = make_pipeline(SimpleImputer(), preprocessing.StandardScaler(), made("ridge"))
     assert_answers_as(clone(pipeline).fit(X, y), panel_of(pipeline, X, y), new)
 

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel import MinMaxClassifier, load, save
-from impanel.ensembles.minmax.rules import combine
+from impanel.ensembles.minmax.network import combine
 from impanel.errors import InputError
 from impanel.features import BlockFeatureSelector
 from impanel.features.blocks import RULES

@@ -51,7 +51,7 @@ def compare(
     **given: Any,
 ) -> None:
     """Score methods on the same folds, and say whether they really differ."""
-    from ..comparison.files import compare_files
+    from ..comparison.compare import compare_files
     from ..workflow.training_table import read_labelled
 
     outputs, reading = output or [], {one.name: given.pop(one.name) for one in flags.READING}

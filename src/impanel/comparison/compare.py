@@ -1,9 +1,11 @@
 """`compare`: from the user's methods and tables to a `Comparison`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from ..metrics.metric import METRICS, all_scores, metric_named
 from ..metrics.predictions import Predictions
 from ..reports.formats import MEASURES
 from ..tables.dataset import Dataset
+from ..tables.names import match_names
 from ..tables.schema import as_table
 from .comparison import Comparison
 from .methods import methods_of, pool_names
@@ -228,3 +231,36 @@ def _first_repeat(
         if None not in folds:
             joined[name] = Predictions.joined(list(filter(None, folds)))
     return joined
+
+
+def compare_files(
+    methods: str,
+    files: list[Path],
+    read: Callable[[Path], Any],
+    groups: str | None,
+    order: str | None,
+    **settings: Any,
+) -> Comparison:
+    """`read` gives a file's features, its labels and any weights."""
+    tables = {}
+    for name, file in _named(files).items():
+        X, y, weight = read(file)
+        splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
+        tables[name] = (
+            X.rename(columns={found: typed for typed, found in splitting.items()}),
+            y,
+            weight,
+        )
+    result = compare(methods, tables, groups=groups, order=order, screen=True, **settings)
+    if result.scores["error"].notna().all():
+        raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")
+    return result
+
+
+def _named(files: list[Path]) -> dict[str, Path]:
+    """By the files' names, or by their whole paths where names repeat."""
+    if len({file.resolve() for file in files}) < len(files):
+        raise InputError("A file is given twice, and would count as two tables. Give each once.")
+    stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
+    counts = Counter(stems)
+    return {s if counts[s] == 1 else str(file): file for s, file in zip(stems, files, strict=True)}

@@ -14,8 +14,8 @@ from .._typing import Bools, Seed, TableLike
 from ..errors import check_count
 from ..folds import seed_from
 from ..tables.dataset import Dataset
+from ..tables.estimator import TableTransformer
 from ..tables.schema import as_table
-from ..tables.transformer import TableTransformer
 from .blocks import N_OPPONENTS, Blocking, Hyperplane
 from .modular import ScoreChoice, best_columns, score_in_modules, scorer_for
 from .sample import Sample

@@ -8,8 +8,8 @@ so that their errors cancel; one order for all of them costs as much and errs fa
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from itertools import permutations
+from functools import cached_property, lru_cache, reduce
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ import pandas as pd
 
 from .._parallel import row_blocks
 from .._typing import Bools, Floats, Ints
-from .orders import BalancedOrders
 
 MOST_STEPS = 512  # predictions on one walk
 _FIRST_ROUNDS, _MOST_ROUNDS, _PLAYERS_WITH_MOST_ROUNDS = 3, 48, 10
@@ -27,6 +26,8 @@ _MOST_PLAYERS_ENUMERATED = 4
 _FIRST_STEPS, _STEPS_ADDED = 64, 32  # of a walk that is too long to take singly
 _CELLS_AT_ONCE, _ROWS_AT_ONCE = 2**21, 4096
 _ROUNDING = 1e-13  # BLAS rounds a row differently by its place in a batch
+_CANDIDATES = 512
+_WEIGHT_OF_OTHER_STARTS = 0.3  # one pair of walks can miss an interaction that the others show
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,3 +175,37 @@ class _Walks:
 def _changes(proba: Floats) -> Floats:
     changes = np.diff(proba, axis=1)
     return np.where(np.abs(changes) > _ROUNDING, changes, 0.0)
+
+
+class BalancedOrders:
+    """For each start, a series of orders in which every player of a triple is as often between.
+
+    A pair of opposite walks gives an interaction of three players to the outer two, so its error
+    is a matter of who stood in the middle. Each next order best evens that out, above all among
+    the players that interact most. An order is given as each player's turn.
+    """
+
+    def __init__(self, n_starts: int, n_players: int, random: np.random.Generator) -> None:
+        self._turns, self._triples, self._middles = _candidates(n_players)
+        chosen = random.integers(_CANDIDATES, size=n_starts)
+        self.first, self._excess = self._turns[chosen], self._middles[chosen]
+
+    def next(self, n_rounds: int, interaction: Floats) -> Ints:
+        """The orders of one round after another. `interaction` has the shape (starts, players)."""
+        strength = interaction + _WEIGHT_OF_OTHER_STARTS * interaction.mean(axis=0) + 1e-9
+        weights = strength[:, self._triples].prod(axis=2).astype(np.float32).repeat(3, axis=1)
+        rounds = []
+        for _ in range(n_rounds):
+            chosen = ((weights * self._excess) @ self._middles.T).argmin(axis=1)
+            self._excess += self._middles[chosen]
+            rounds.append(self._turns[chosen])
+        return np.vstack(rounds)
+
+
+@lru_cache(maxsize=4)
+def _candidates(n_players: int) -> tuple[Ints, Ints, Floats]:
+    """Random orders, all triples, and by how much each order puts each of those in the middle."""
+    turns = np.random.default_rng(0).random((_CANDIDATES, n_players)).argsort(axis=1)
+    triples = np.array(list(combinations(range(n_players), 3)))
+    in_the_middle = np.eye(3, dtype=np.float32)[turns[:, triples].argsort(axis=2)[:, :, 1]]
+    return turns, triples, in_the_middle.reshape(_CANDIDATES, -1) - np.float32(1 / 3)

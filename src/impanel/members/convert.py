@@ -3,20 +3,31 @@
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
 from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from .._typing import Estimator, Ints, Matrix, TableLike
+from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
+from ..encoding.scaling import AffineScaler
+from ..tables.schema import take
 from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
-from .agreement import agrees, has_class_scores
 from .base import Average, Constant, Member, Partial, Scorer, Softmax
+from .chain import Filler, as_matrix
 from .estimator import EstimatorMember
 from .learner import Learner
+from .neighbors import Neighbors
+
+_N_ROWS = 64
+_TOLERANCE = 1e-4  # some libraries add up in float32
+_MOST_TIES = 0.2  # the share of rows on which an SVM's votes for many classes may be level
 
 
 def _from_bagging(model: Estimator) -> Member | None:
@@ -133,3 +144,91 @@ def adapt(member: Member, classes: Ints, n_classes: int, columns: Ints | None = 
     if isinstance(member, trees.Trees):  # stays bare, so that a panel can run its trees together
         return member.widened(classes, n_classes, columns)
     return Partial(member, classes, n_classes, columns)
+
+
+def sample_rows(X: TableLike) -> TableLike:
+    """Rows from all over the table, and some with missing numbers if it has any."""
+    rows = _spread(np.arange(X.shape[0]))
+    if getattr(X, "dtype", np.dtype(object)).kind == "f":
+        rows = np.union1d(rows, _spread(np.flatnonzero(np.isnan(X @ np.ones(X.shape[1])))))
+    return take(X, rows)
+
+
+def _spread(rows: Ints) -> Ints:
+    return rows[:: 1 + len(rows) // _N_ROWS]
+
+
+def agrees(member: Member, model: Estimator, X: Matrix) -> bool:
+    """Whether it gives the model's probabilities, or its labels if the model gives only those."""
+    rows = sample_rows(X)
+    if isinstance(member, Neighbors) and not (rows := _without_ties(member, model, rows)).shape[0]:
+        return True
+    if not hasattr(model, "predict_proba"):
+        assert isinstance(member, Softmax)
+        return bool(_leads(EstimatorMember(model).labels(rows), member.scorer.scores(rows)).all())
+    return same_numbers(member.predict_proba(rows), model.predict_proba(rows))
+
+
+def same_numbers(found: Floats, expected: Floats) -> bool:
+    """Where the original has no answer, as naive Bayes on constant columns, any will do."""
+    if found.shape != expected.shape:
+        return False
+    near = np.abs(found - expected) <= _TOLERANCE * (1 + np.abs(expected))
+    return bool((near | np.isnan(expected)).all())
+
+
+def has_class_scores(model: Estimator, X: TableLike) -> bool:
+    """Whether the model's margins, but for some ties, are scores whose best is its prediction."""
+    original, rows = EstimatorMember(model), sample_rows(X)
+    margins = original.margins(rows)
+    if margins.shape[1] != len(model.classes_):
+        return False
+    return bool(_leads(original.labels(rows), margins).mean() >= 1 - _MOST_TIES)
+
+
+def _leads(labels: Ints, scores: Floats) -> Bools:
+    """For each row, whether its label has the best score, but for rounding."""
+    return scores[np.arange(len(labels)), labels] >= scores.max(axis=1) - _TOLERANCE
+
+
+def _without_ties(member: Neighbors, model: Estimator, rows: Matrix) -> Matrix:
+    """New rows with one set of nearest neighbours: scikit-learn's own searches differ on ties."""
+    if len(member.y) <= member.k:
+        return rows[:0]
+    rows = 0.62 * rows + 0.38 * rows[::-1]
+    distances = model.kneighbors(rows, member.k + 1)[0]
+    gaps = np.minimum(distances[:, 0], distances[:, -1] - distances[:, -2])
+    return rows[gaps > _TOLERANCE * (1 + distances[:, -1])]
+
+
+def plain_steps(steps: list[Estimator], X: TableLike) -> list[Any]:
+    """The steps as arrays, if all have that form and it gives their numbers on rows of `X`."""
+    plain: list[Any] = [_plain_step(step) for step in steps]
+    if None in plain:
+        return steps
+    rows = sample_rows(X)
+    for step, arrays in zip(steps, plain, strict=True):
+        found, rows = arrays.transform(as_matrix(rows)), step.transform(rows)
+        if not same_numbers(found, as_matrix(rows)):
+            return steps
+    return plain
+
+
+def _plain_step(step: Estimator) -> AffineScaler | Filler | None:
+    kind = type(step)
+    if kind is SimpleImputer:
+        numeric = step.statistics_.dtype.kind == "f" and not np.isnan(step.statistics_).any()
+        usual = pd.isna(step.missing_values) and not step.add_indicator
+        return Filler(step.statistics_) if numeric and usual else None
+    if kind is StandardScaler:
+        centre, spread = step.mean_ if step.with_mean else None, step.scale_
+    elif kind is RobustScaler:
+        centre, spread = step.center_, step.scale_
+    elif kind is MinMaxScaler and not step.clip:
+        centre, spread = -step.min_ / step.scale_, 1 / step.scale_
+    elif kind is MaxAbsScaler and not getattr(step, "clip", False):
+        centre, spread = None, step.scale_
+    else:
+        return None
+    ones = np.ones(step.n_features_in_)
+    return AffineScaler(0 * ones if centre is None else centre, ones if spread is None else spread)

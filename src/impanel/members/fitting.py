@@ -24,10 +24,9 @@ from ..tables.schema import take, take_columns
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature
 from .chain import Chain, as_matrix
-from .convert import adapt, library_of, to_member
+from .convert import adapt, library_of, plain_steps, to_member
 from .kernel import resolved_gamma
 from .learner import Rows
-from .pipeline_steps import plain_steps
 
 _MOST_CALIBRATION_ROWS = 3_000
 # Settings that name columns of the user's table, which encoding would move or replace.

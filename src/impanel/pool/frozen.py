@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._typing import Estimator, Ints, Matrix
 from ..encoding.encoder import Encoder, Encoding
 from ..errors import InputError, listed
-from ..members.agreement import sample_rows
-from ..members.convert import adapt, as_member, to_checked_plain, to_member
+from ..members.convert import adapt, as_member, sample_rows, to_checked_plain, to_member
 from ..members.fitting import encoding_for
 from ..members.panel import Voter
 from ..tables.dataset import Dataset

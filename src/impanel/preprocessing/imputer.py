@@ -9,8 +9,8 @@ import pandas as pd
 from .._storable import storable
 from .._typing import TableLike
 from ..errors import InputError, did_you_mean
+from ..tables.estimator import TableTransformer
 from ..tables.schema import Schema, as_table
-from ..tables.transformer import TableTransformer
 from .columns import in_form_of, typical_cell
 from .interpolation import Interpolation
 

@@ -17,7 +17,7 @@ from .._storable import require
 from ..ensembles.base import TableClassifier
 from ..errors import InputError
 from ..limits import MAX_MODEL_BYTES
-from ..tables.transformer import TableTransformer
+from ..tables.estimator import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
 from .upgrades import take_in
 

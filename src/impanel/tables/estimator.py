@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -42,3 +43,12 @@ class TableEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+
+class TableTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+    def encode(self, X: TableLike) -> Table:
+        table = super().encode(X)
+        if self.schema_.named or not isinstance(table.source, pd.DataFrame):
+            return table
+        # Columns that were found by position go by the names that `get_feature_names_out` gives.
+        return Table(self.schema_, table.source.set_axis(self.schema_.names, axis=1), table.matrix)

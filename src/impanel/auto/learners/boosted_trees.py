@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from ..._typing import Floats, Ints, Matrix
-from ...members.agreement import same_numbers, sample_rows
 from ...members.base import Member
+from ...members.convert import same_numbers, sample_rows
 from ...members.learner import FoldLearner, Rows
 from ...members.lightgbm import from_text
 

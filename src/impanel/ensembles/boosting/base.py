@@ -14,21 +14,53 @@ from ..._parallel import one_core, track
 from ..._storable import renamed, storable
 from ..._typing import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import check_count, check_number, note
-from ...folds import seed_from
+from ...folds import Split, seed_from
 from ...members.calibration import fit_inverse_temperature
 from ...tables.dataset import Dataset
 from ...tables.schema import Table
 from ..base import TableClassifier
 from ..column_subsets import ColumnSubsets, subsets_for
-from .loop import USELESS, BoostingStep, boost, normalised
-from .stopping import Patience, set_aside
+from .loop import USELESS, BoostingStep, Update, boost, normalised
 from .trainer import RoundTrainer, check_estimator
-from .updates import Update
-from .vote import Round, Vote
+from .vote import Round, Vote, predictions
 
+_LOG_ODDS_IF_UNANIMOUS = 6
 BOOSTED_UPGRADES = [renamed(sharpness="inverse_temperature", view="subsets")]
 _MOST_ROWS_FOR_TEMPERATURE = 5_000
 _LARGEST_LOG_ODDS = 12
+
+
+def set_aside(data: Dataset, share: float, seed: int) -> Split:
+    """Hold out about `share` of the rows, but never all of a class."""
+    if not (splits := data.dependence.inner_splits(share, data.y, seed)):
+        return np.arange(len(data)), np.arange(0)
+    [(train, held)] = splits
+    is_known = np.isin(data.y[held], data.y[train])
+    train, held = data.dependence.apart((np.union1d(train, held[~is_known]), held[is_known]))
+    return (train if len(held) else np.arange(len(data))), held
+
+
+class Patience:
+    """Follows the vote's squared error, which moves in rounds that change no prediction."""
+
+    def __init__(self, X: TableLike, held: Dataset) -> None:
+        self._X, self._weight = X, held.weight
+        self._truth = np.arange(held.n_classes) == held.y[:, None]
+        self._votes = np.zeros(self._truth.shape)
+        self._losses: list[float] = []
+
+    @property
+    def best_length(self) -> int:
+        return int(np.argmin(self._losses)) + 1
+
+    def rounds_wasted(self, latest: Round) -> int:
+        """Count one more round, and say how many have passed since the best."""
+        votes = self._votes
+        votes[np.arange(len(votes)), predictions(latest.member, self._X)] += latest.weight
+        proba = softmax(_LOG_ODDS_IF_UNANIMOUS * votes / votes[0].sum(), axis=1)
+        misses = ((proba - self._truth) ** 2).sum(axis=1)
+        self._losses.append(float(np.average(misses, weights=self._weight)))
+        return len(self._losses) - self.best_length
 
 
 @storable(None, fitted=("stop_reason_", "_vote", "_subsets", "_columns", "_inverse_temperature"))
