@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from common import best_seconds, load_table, parser_for
-from impanel.evaluation.baselines import BASELINES
 from scikit_posthocs import posthoc_siegel_friedman
 from scipy.stats import friedmanchisquare
 from sklearn.datasets import make_classification
@@ -15,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.stats.multitest import multipletests
 
 from impanel import SelectiveClassifier, compare, features, selection
+from impanel.comparison.baselines import BASELINES
 from impanel.evaluation import friedman_holm
 from impanel.methods import METHODS
 
