@@ -25,7 +25,7 @@ def test_compare_prints_scores_and_a_verdict_and_writes_each_format(run, table, 
     outputs = [tmp_path / f"out.{suffix}" for suffix in ("csv", "json", "md", "tex")]
     done = run("compare", table, *QUICK, *(part for path in outputs for part in ("-o", path)))
     assert (done.status, done.err) == (0, "")
-    assert "naive-bayes is significantly better than majority" in done.out.splitlines()[-1]
+    assert "naive-bayes is significantly better than majority" in done.out.splitlines()[0]
     accuracy = pd.read_csv(outputs[0]).groupby("method")["accuracy"].mean()["naive-bayes"]
     assert json.loads(outputs[1].read_text())["summary"][0]["accuracy"] == pytest.approx(accuracy)
     for text in (done.out, outputs[2].read_text("utf-8"), outputs[3].read_text("utf-8")):

@@ -102,7 +102,7 @@ def test_wilcoxons_raw_p_is_scipys_whatever_else_is_compared():
 
 def test_a_table_of_many_has_deviations_counts_and_both_tests():
     result = compare("naive-bayes,majority", TABLES, cv=2)
-    lines = [" ".join(line.split()) for line in repr(result).splitlines()]
+    lines = [" ".join(line.split()) for line in repr(result).split("\n\n")[-1].splitlines()]
     folds = result.scores.query("table == 't0' and method == 'naive-bayes'")["accuracy"]
     assert lines[1] == f"t0 {folds.mean():.4f} ± {folds.std():.3f} 0.5000 ± 0.000"
     assert lines[4:7] == [

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..decisions.classes import find_class
 from ..errors import InputError
+from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import METRICS, metric_named
 from ..metrics.predictions import Predictions
 from ..reports import formats
@@ -21,8 +22,6 @@ from .significance import (
     leaders,
     wilcoxon_holm,
 )
-
-_ON_SCREEN = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +134,7 @@ class Comparison(Result):
 
     def to_csv(self, path: Destination = None) -> str:
         """`scores`, with a row for each table, fold and method."""
-        return written(formats.as_csv(self.scores), path)
+        return written(csv_text(escape_formulas(self.scores)[0]), path)
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict, the test, the summary and `scores`."""
@@ -169,20 +168,10 @@ class Comparison(Result):
         """The table for a paper, with the verdict in its caption. It needs `booktabs`."""
         return written(formats.as_latex(self._sheet(), f"{self._caption} {self.verdict}"), path)
 
-    def to_text(self, *, notes: bool = True) -> str:
-        """The main scores, as narrow as a terminal, and then the verdict."""
-        return f"{self._caption}\n\n{self._as_text(_ON_SCREEN)}"
-
     def _page(self) -> Page:
         from .report import comparison_page
 
         return comparison_page(self)
-
-    def __repr__(self) -> str:
-        return self._as_text(MEASURES)
-
-    def _as_text(self, metrics: Any) -> str:
-        return f"{formats.as_text(self._sheet(metrics))}\n\n{self.verdict}"
 
     @property
     def _lead(self) -> str:

@@ -1,10 +1,11 @@
-"""The page of `compare`."""
+"""The sections of a comparison's text and page."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..reports.formats import Cell, Sheet, cell_text, tables_by_method
-from ..reports.plots.curves import MOST_CURVES, curve_pictures
 from ..reports.sections import (
+    Block,
     Page,
     Picture,
     Section,
@@ -15,14 +16,14 @@ from ..reports.sections import (
 )
 from .comparison import Comparison
 
+_MAIN_METRICS = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")  # as many as fit a terminal
+
 
 def comparison_page(result: Comparison) -> Page:
     tables, n_methods = result._tables, result.scores["method"].nunique()
     facts: dict[str, Any] = {"Folds": result._protocol}
-    sections = [
-        Section("Scores", [f"{result._caption} The best are in bold.", result._sheet()]),
-        *_failures(result),
-    ]
+    scores = [result._caption, result._sheet(_MAIN_METRICS)]
+    sections = [Section("Scores", scores, ["The best are in bold."]), *_failures(result)]
     if result._many_tables:
         subject = f"{len(tables)} tables"
         sections += _over_tables(result)
@@ -30,7 +31,12 @@ def comparison_page(result: Comparison) -> Page:
         [(name, table)] = tables.items()
         subject = "one table" if name == "table" else name
         facts = _table_facts(table) | facts
-        sections += [*_over_folds(result), *_test(result), columns_section(table["columns"])]
+        sections += [
+            Section("Every score", details=[result._sheet()]),
+            Section("Figures", details=_over_folds(result)),
+            *_test(result),
+            columns_section(table["columns"]),
+        ]
     title = f"{n_methods} method{'s' * (n_methods > 1)} on {subject}"
     return Page(title, result.verdict, sections, facts)
 
@@ -44,9 +50,11 @@ def _table_facts(table: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _over_folds(result: Comparison) -> list[Section]:
+def _over_folds(result: Comparison) -> Iterator[Block]:
+    from ..reports.plots.curves import MOST_CURVES, curve_pictures
+
     if result._paired.empty:
-        return []
+        return
     best_first = result._paired.mean().sort_values(ascending=not result._higher_is_better).index
     best = [name for name in best_first[:MOST_CURVES] if name in result._answers]
     # Methods without probabilities go last, so that the others keep their colours in calibration.
@@ -60,9 +68,7 @@ def _over_folds(result: Comparison) -> list[Section]:
     )
     if len(best_first) > MOST_CURVES:
         text += f" The curves are of the best {MOST_CURVES} methods."
-    return [
-        Section("Figures", details=[text, folds, *curve_pictures(drawn, result._positive_class)])
-    ]
+    yield from [text, folds, *curve_pictures(drawn, result._positive_class)]
 
 
 def _over_tables(result: Comparison) -> list[Section]:

@@ -10,7 +10,6 @@ import pandas as pd
 from rich.cells import cell_len
 
 from .._files import printable
-from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import METRICS, Metric
 
 TIMES = {
@@ -120,10 +119,6 @@ def _score_cells(
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows as plain data, with None for what is missing or infinite."""
     return json.loads(frame.to_json(orient="records", double_precision=15))
-
-
-def as_csv(scores: pd.DataFrame) -> str:
-    return csv_text(escape_formulas(scores)[0])
 
 
 def as_text(sheet: Sheet) -> str:
