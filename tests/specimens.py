@@ -1,5 +1,9 @@
 """Small models that between them hold every kind of object that a model file can."""
 
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 from samples import mixed_table
@@ -65,6 +69,37 @@ def table_of_formulas(n_rows, seed):
     return X, (gap > 0) ^ (ratio > ratio.quantile(0.8))
 
 
+def write_tiny_encoder(folder, meanings):
+    """An encoder whose vector for each token is the one in `meanings`, and (0, 0, 1) otherwise."""
+    import onnx
+
+    table = onnx.numpy_helper.from_array(np.float32([[0, 0, 1], *meanings.values()]), "table")
+    graph = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17]>
+        tiny (int64[1, n] input_ids) => (float[1, n, 3] out) {out = Gather(table, input_ids)}"""
+    )
+    graph.graph.initializer.append(table)
+    onnx.save(graph, Path(folder) / "model.onnx")
+    vocabulary = {word: i for i, word in enumerate(["[UNK]", *meanings])}
+    tokenizer = {
+        "version": "1.0",
+        "pre_tokenizer": {"type": "Whitespace"},
+        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
+    }
+    (Path(folder) / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
+class Embedded:
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, y):
+        with TemporaryDirectory() as folder:
+            write_tiny_encoder(folder, {"bad": [3, 0, 0], "good": [0, 3, 0]})
+            return self.model.set_params(embed=Path(folder)).fit(X, y)
+
+
 def new_rows(seed):
     """With the columns of every specimen."""
     return dated_table(12, seed)[0].join(worded_table(12, seed)[0])
@@ -124,6 +159,7 @@ def specimens():
         | {name: (model, table, y) for name, (model, table) in others.items()}
         | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(600, 0))}
         | {"formulas": (clone(worded).set_params(portfolio=["linear"]), *table_of_formulas(600, 0))}
+        | {"embedded": (Embedded(SelectiveClassifier([GaussianNB()])), *worded_table(200, 0))}
         | {"worded": (worded, *worded_table(1500, seed=0))}
     )
 

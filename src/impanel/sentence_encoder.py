@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ import numpy as np
 from ._storable import require, storable
 from ._typing import Floats
 from .errors import InputError
+
+# A folder, "owner/name" or "owner/name@revision" on the hub, or True for the default encoder.
+Source = bool | str | os.PathLike[str]
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 MOST_TOKENS = 256
@@ -39,31 +43,18 @@ class SentenceEncoder:
         require(self.graph.dtype == self.tokenizer.dtype == np.uint8, "an encoder is not bytes")
 
     @classmethod
-    def load(cls, source: bool | str | os.PathLike[str]) -> "SentenceEncoder":
-        """From a folder, or from the hub by "owner/name" or "owner/name@revision".
-
-        True means the default encoder.
-        """
-        _library("onnxruntime"), _library("tokenizers")  # before anything is downloaded
-        source = DEFAULT_ENCODER if source is True else source
-        if not isinstance(source, str | os.PathLike):
-            raise InputError(f"embed must be True, an encoder's name or a folder, not {source!r}.")
-        folder = Path(source).expanduser()
-        name = folder.resolve().name if folder.is_dir() else str(source).partition("@")[0]
-        folder = folder if folder.is_dir() else _downloaded(str(source))
-        if (graph := _graph_in(folder)) is None or not (folder / _TOKENIZER).is_file():
-            raise InputError(
-                f"The encoder {name!r} needs the files {_TOKENIZER} and onnx/model.onnx. Choose "
-                "one with ONNX weights, such as Xenova/all-MiniLM-L6-v2."
-            )
+    def load(cls, source: Source) -> "SentenceEncoder":
+        name, folder = find_encoder(source)
         pooling = (folder / _POOLING).read_bytes() if (folder / _POOLING).is_file() else "{}"
         is_first = bool(json.loads(pooling).get("pooling_mode_cls_token"))
-        parts = np.fromfile(graph, np.uint8), np.fromfile(folder / _TOKENIZER, np.uint8)
-        return cls(name, *parts, is_first, len(cls(name, *parts, is_first, 0).vector("a text")))
+        graph = np.fromfile(_graphs_in(folder)[0], np.uint8)
+        tokenizer = np.fromfile(folder / _TOKENIZER, np.uint8)
+        encoder = cls(name, graph, tokenizer, is_first, width=0)
+        return replace(encoder, width=len(encoder.vector("a text")))
 
     def vector(self, text: str) -> Floats:
         """The text's vector, of length 1. An empty text has zeros."""
-        if not text:
+        if not text.strip():
             return np.zeros(self.width, np.float32)
         try:
             return self._encode(text[:_MOST_CHARACTERS].encode(errors="replace").decode())
@@ -111,24 +102,50 @@ def _library(name: str) -> Any:
         ) from None
 
 
-def _graph_in(folder: Path) -> Path | None:
+def find_encoder(source: Source) -> tuple[str, Path]:
+    """Return the encoder's name and its folder. One from the hub is downloaded the first time."""
+    source = DEFAULT_ENCODER if source is True else source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"embed must be True, an encoder's name or a folder, not {source!r}.")
+    for library in ("onnxruntime", "tokenizers"):  # before anything is downloaded
+        _library(library)
+    if (folder := Path(source).expanduser()).is_dir():
+        name = folder.resolve().name
+    else:
+        name, _, revision = str(source).partition("@")
+        folder = _downloaded(name, revision or None)
+    if not _is_whole(folder):
+        raise InputError(
+            f"The encoder {name!r} needs the files {_TOKENIZER} and onnx/model.onnx. Choose one "
+            "with ONNX weights, such as Xenova/all-MiniLM-L6-v2."
+        )
+    return name, folder
+
+
+def _graphs_in(folder: Path) -> list[Path]:
     paths = (place / file for file in _GRAPHS for place in (folder / "onnx", folder))
-    return next(filter(Path.is_file, paths), None)
+    return [path for path in paths if path.is_file()]
 
 
-def _downloaded(source: str) -> Path:
+def _is_whole(folder: Path) -> bool:
+    return bool(_graphs_in(folder)) and (folder / _TOKENIZER).is_file()
+
+
+def _downloaded(name: str, revision: str | None) -> Path:
     """The encoder's folder in the hub's cache. Of its graphs, only the preferred one is fetched."""
-    hub, (name, _, revision) = _library("huggingface_hub"), source.partition("@")
+    snapshot = partial(_library("huggingface_hub").snapshot_download, name, revision=revision)
+    with suppress(OSError, ValueError):  # an encoder that is here already needs no network
+        if _is_whole(folder := Path(snapshot(allow_patterns=_TOKENIZER, local_files_only=True))):
+            return folder
     for graph in _GRAPHS:
-        files = [_TOKENIZER, _POOLING, graph, f"onnx/{graph}"]
         try:
-            folder = hub.snapshot_download(name, revision=revision or None, allow_patterns=files)
+            folder = Path(snapshot(allow_patterns=[_TOKENIZER, _POOLING, graph, f"onnx/{graph}"]))
         except Exception as error:  # of the hub, of its HTTP library or of the disk
             raise InputError(
                 f"The encoder {name!r} is no folder, and could not be downloaded from the Hugging "
                 f"Face hub ({type(error).__name__}). Check the name and the network, or copy the "
                 "encoder's files to a folder and pass --encoder FOLDER (in Python, embed=)."
             ) from error
-        if _graph_in(Path(folder)):
+        if _is_whole(folder):
             break
-    return Path(folder)
+    return folder

@@ -28,6 +28,8 @@ PROMISED = json.loads((HERE / "public.json").read_text())
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_saved_model_opens_whole(path, run):
     expected = json.loads(path.with_suffix(".json").read_text())
+    if path.stem == "embedded":
+        pytest.importorskip("onnxruntime")
     model = load(path)
     found = behaviour(model, pd.read_csv(path.with_name("rows.csv")))
     for key, recorded in expected.items():

@@ -17,6 +17,7 @@ from ..estimation.estimate import Estimate
 from ..folds import Dependence
 from ..members.calibration import Calibration
 from ..selection.base import StaticSelector
+from ..sentence_encoder import Source, find_encoder
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from ..tables.screening import Roles
@@ -47,6 +48,10 @@ class AutoClassifier(PanelClassifier):
         own cannot be stopped in the middle of a fit.
     text : list of str, default=None
         Columns to read as free text, whatever they look like.
+    embed : bool, str or path, default=False
+        Whether members may also read text by its meaning, through a pretrained sentence encoder.
+        True downloads the default one, which is for English. Or give another's name on the
+        Hugging Face hub, or its folder. Needs the extra `impanel[text]`.
     use : list of str, default=None
         Columns to keep, even if they name people, look like identifiers or give the label away.
     independent : bool, default=False
@@ -95,6 +100,7 @@ class AutoClassifier(PanelClassifier):
         cv: Any = 5,
         portfolio: Sequence[Any] | None = None,
         text: Sequence[str] | None = None,
+        embed: Source = False,
         use: Sequence[str] | None = None,
         independent: bool = False,
         exportable: bool = False,
@@ -109,6 +115,7 @@ class AutoClassifier(PanelClassifier):
         self.cv = cv
         self.portfolio = portfolio
         self.text = text
+        self.embed = embed
         self.use = use
         self.independent = independent
         self.exportable = exportable
@@ -166,6 +173,13 @@ class AutoClassifier(PanelClassifier):
         families, _ = split_portfolio(self.portfolio)
         if self.exportable and "granular" in families:
             raise InputError("The granular family cannot be exported. Take it out of portfolio.")
+        if self.exportable and self.embed:
+            raise InputError(
+                "Give either --exportable or --embed, not both: standard ONNX has no operator "
+                "for a sentence encoder's tokenizer."
+            )
+        if self.embed:
+            find_encoder(self.embed)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)

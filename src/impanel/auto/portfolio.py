@@ -40,6 +40,7 @@ CODES = Encoding(scale="none", impute=False, coarse=True, categories="codes")
 CROSSED = replace(CODES, crosses=True)
 RANKED_CROSSED = replace(RANKED, crosses=True)
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
+VECTORS = replace(STANDARD, text="none", embed="vectors")
 _WIDEST_FOR_RAMPS = 150
 _SECONDS_TO_CROSS = 6e-6  # for a row and each of the members that share it; no clock can stop that
 
@@ -54,12 +55,23 @@ def _scheduled(
     return wave, Candidate(name, model, encoding, calibrate=False, max_rows=rows)
 
 
+def _logistic(size: ProblemSize, strength: float) -> Estimator:
+    """With very many classes one iteration of scikit-learn's solver outlasts a short budget."""
+    many = size.n_classes > 100
+    return SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
+
+
 def _linear(size: ProblemSize) -> Iterator[Scheduled]:
     rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
     if size.n_texts or size.n_large_categories:
         every, loose = size.n_rows, 20.0 if size.only_text else 2.0
         yield _scheduled(0, "linear-sparse", SparseLinear(loose), SPARSE, every)
         yield _scheduled(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
+    if size.vector_width:
+        most = size.rows_within(3e-9 * (size.outputs + 20) * (size.vector_width + size.width))
+        yield _scheduled(0, "linear-embed", _logistic(size, 2), VECTORS, most)
+        with_words = replace(VECTORS, text="scores")
+        yield _scheduled(0, "linear-embed-tight", _logistic(size, 0.15), with_words, most)
     if size.wide:
         for wave, name, width in (
             (0, "linear-screened", size.screened_width),
@@ -72,10 +84,7 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         (0, "linear-ranks", 0.1, RANKED),
         (1, "linear-loose", 30, STANDARD),
     ):
-        # With very many classes one iteration of scikit-learn's solver outlasts a short budget.
-        many = size.n_classes > 100
-        member = SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
-        yield _scheduled(wave, name, member, encoding, rows)
+        yield _scheduled(wave, name, _logistic(size, strength), encoding, rows)
     if size.width <= _WIDEST_FOR_RAMPS and size.n_classes <= 12:
         rows = size.rows_within(2e-7 * (size.outputs + 2) * (size.cells_per_row + 20))
         yield _scheduled(0, "additive", Additive(0.05), RANKED, rows)
@@ -132,6 +141,9 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
             replace(CODES, formulas=size.formula_cells),
         )
         yield _scheduled(0, "lightgbm-formulas", member, encoding, size.most_encoded_rows)
+    if size.vector_width and not size.only_text:
+        member = BoostedTrees(usual, size.n_categorical)
+        yield _scheduled(0, "lightgbm-embed", member, replace(CODES, embed="scores"), n)
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
     yield booster(
         1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
@@ -193,6 +205,10 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
         member = Screened(networks, size.screened_width) if size.wide else networks
         rows = size.rows_within(_SECONDS_TO_CROSS) if encoding.crosses else size.most_encoded_rows
         yield _scheduled(wave, name, member, encoding, rows)
+    if size.vector_width and n >= 1000:  # on fewer rows it learns no more than a linear member
+        networks = Networks((256,), 1, min(steps, 600), batch, noise=0.2)
+        rows = size.rows_within(1e-7 * size.vector_width)
+        yield _scheduled(0, "network-embed", networks, VECTORS, rows)
 
 
 def _kernel(size: ProblemSize) -> Iterator[Scheduled]:
@@ -271,7 +287,7 @@ FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
 USUAL_FAMILIES = ["linear", "lightgbm", "symmetric", "network", "forest", "kernel", "bayes"]
 _FAMILIES_WITH_ROWS = [*(one for one in USUAL_FAMILIES if one != "kernel"), "svm", "neighbors"]
 _LEADERS = (
-    *("linear-sparse", "linear-screened", "linear"),
+    *("linear-sparse", "linear-embed", "network-embed", "linear-screened", "linear"),
     *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
     *("lightgbm-formulas", "network-ranks"),
 )

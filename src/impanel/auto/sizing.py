@@ -55,6 +55,7 @@ class ProblemSize:
     n_large_categories: int  # columns with too many for indicators
     n_texts: int
     n_characters: int  # of all the texts
+    vector_width: int  # of all the texts, or 0 without a sentence encoder
     only_text: bool
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
@@ -80,6 +81,7 @@ class ProblemSize:
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
             n_texts=len(schema.texts),
             n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
+            vector_width=len(schema.texts) * getattr(data.sentence_encoder, "width", 0),
             only_text=bool(schema.free_text.all()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,

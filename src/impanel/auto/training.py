@@ -10,6 +10,7 @@ import numpy as np
 from .._deadline import deadline_in
 from .._parallel import n_workers
 from .._typing import Floats, Ints
+from ..encoding.steps.embedding import embedded
 from ..ensembles.selective import estimate_selection
 from ..errors import listed, note
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
@@ -42,6 +43,7 @@ class AutoFit:
         # The record of the fit, which is made last, takes about half as long as the table did.
         left = self._seconds - 1.5 * data.seconds_to_build
         self._deadline = deadline_in(left if is_timed else None)
+        data = embedded(data, model.embed, model.n_jobs, self._deadline)
         in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.

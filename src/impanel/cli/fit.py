@@ -21,6 +21,8 @@ _AND_MORE = "and more, which a wrong name lists."
     switch("--in-order", "The file is oldest first: test on later rows."),
     flags.INDEPENDENT,
     flag("--text COLS", list[str], "Read these columns as free text."),
+    switch("--embed", "Also read text by its meaning. Downloads a 23 MB encoder for English."),
+    flag("--encoder NAME", str, "As --embed, with this encoder from the hub or a folder."),
     flag("--use COLS", list[str], "Keep these columns, which would be left out."),
     switch("--exportable", "Keep auto to what `impanel export` can write."),
     switch("--keep-rows", "Let auto choose members that store training rows."),

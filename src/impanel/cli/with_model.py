@@ -21,6 +21,7 @@ from .flags import flag, switch, takes
     switch("--explain", "Add who voted on each row."),
     flag("--keep COLS", list[str], "Copy these columns to the output, as typed."),
     flag("--top N", int, "List the N likeliest of the positive class.", min=1),
+    flag("--unsure N", int, "List the N rows whose labels would teach most.", min=1),
     flag("--coverage C", float, "Add sets that hold the true class this often."),
     flag("--per-class/--overall", bool, "Cover every class (the default), or all rows."),
     flag("--reasons N", int, "Add each row's N strongest columns.", min=1),

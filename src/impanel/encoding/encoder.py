@@ -17,6 +17,7 @@ from .steps.base import Encoding, Fitted, Output, Step
 from .steps.categories import fit_categories
 from .steps.crosses import fit_crosses
 from .steps.dates import DateParts, fit_date_parts
+from .steps.embedding import fit_embeddings
 from .steps.formulas import fit_formulas
 from .steps.numbers import MissingFlags, Numbers, fit_missing_flags, fit_numbers
 from .steps.text import fit_text
@@ -33,6 +34,7 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
     (fit_formulas, ("formulas", "scale", "impute", "coarse", "seed")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_text, ("text", "seed")),
+    (fit_embeddings, ("embed", "seed")),
     (fit_crosses, ("crosses", "seed")),
     (fit_categories, ("categories", "seed")),
 ]

@@ -123,11 +123,12 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         roles: Roles | None = None,
     ) -> Outcome:
         """Build the one `Dataset` of a fit, hand it to `fit`, and record how that went."""
-        started = perf_counter()
         with keeping_notes() as notes:
-            self._check_settings()
+            self._check_settings()  # which may download an encoder, at no cost to the budget
+            started = perf_counter()
             dependence = Dependence.of(groups, getattr(self, "cv", None), X)
             data = self._dataset(X, y, sample_weight, dependence, roles)
+            data.note_minus_one()
             estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
         self.record_.notes = self._without_cells(notes)
         if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on

@@ -6,12 +6,20 @@ from operator import add
 
 import numpy as np
 
+from ..encoding.steps.embedding import Embedding
 from ..encoding.steps.text import NGrams, TextScores
 from ..tables.texts import ANALYZERS, LONGEST_NGRAM, Analyzer
 from . import spellings
 from .columns import GraphTable
-from .graph import Value
+from .graph import NotExportableError, Value
 from .parts import transform
+
+
+@transform.of(Embedding)
+def _embedding(step: Embedding, rows: GraphTable) -> Value:
+    raise NotExportableError(
+        "the sentence encoder of --embed, since standard ONNX has no operator for its tokenizer"
+    )
 
 
 @transform.of(TextScores)

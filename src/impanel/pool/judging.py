@@ -1,5 +1,6 @@
 """From the user's `pool` argument, with its fitted and unfitted members, to a judged pool."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ from .training import describe_error
 def judge(members: Any, data: Dataset, cv: Any, n_jobs: int | None, seed: int) -> Pool:
     if is_frozen_ensemble(members):
         return _judge_ensemble(members, data, n_jobs, seed)
-    candidates = candidates_of(members, seed)
+    candidates = [
+        replace(one, encoding=one.encoding and replace(one.encoding, embed="scores"))
+        for one in candidates_of(members, seed)
+    ]
     frozen = [candidate for candidate in candidates if candidate.frozen]
     unfitted = [candidate for candidate in candidates if not candidate.frozen]
     for candidate in frozen:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from math import isnan
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
 from ..metrics.metric import METRICS, all_scores, cost_metric
 from . import of_model
-from .predictions import predictions_of, scores_by_class
+from .predictions import confused_pairs, predictions_of, scores_by_class
 from .sections import (
     Page,
     Picture,
@@ -27,6 +28,8 @@ from .sections import (
     height_for,
     sheet_of,
 )
+
+_MOST_CLASSES_PRINTED = 12
 
 
 class Evaluation(Result):
@@ -77,6 +80,7 @@ class Evaluation(Result):
             "majority_accuracy": self._majority_share,
             "classes": scores_by_class(rows),
             "confusion": rows.matrix.astype(int if rows.weight is None else float).tolist(),
+            "confused_pairs": confused_pairs(rows),
             "skill": self._skill,
             "verdict": self.verdict,
             "trained_share": self.trained_share,
@@ -92,13 +96,16 @@ class Evaluation(Result):
         positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
         notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
         notes = model._without_cells(notes, self._X.columns)
+        by_class, curves = [of_model.class_sheet(rows)], of_model.curves(rows, positive)
+        if len(rows.classes) <= _MOST_CLASSES_PRINTED:
+            scoring = [Section("Scores", [scores, *by_class], curves)]
+        else:
+            scoring = [self._most_confused(), Section("Scores", [scores], chain(curves, by_class))]
         sections = [
             of_model.notes_section(notes).only_on_the_page(),
             of_model.decision_section(model, text, self._skill, rows),
             Section("Which columns matter", details=self._importance()),
-            Section(
-                "Scores", [scores, of_model.class_sheet(rows)], of_model.curves(rows, positive)
-            ),
+            *scoring,
             of_model.panel_section(model).only_on_the_page(),
             of_model.method_section(model).only_on_the_page(),
             columns_section(of_model.columns_of(model)),
@@ -130,6 +137,15 @@ class Evaluation(Result):
         text = decision.outcome_text(tested, self._model.class_names_)
         found = {"tested": tested, "tested_text": f"On this table it {text}." if text else ""}
         return (of_model.decision_of(self._model) or {}) | found
+
+    def _most_confused(self) -> Section:
+        pairs = [
+            {name.replace("_", " "): cell for name, cell in pair.items()}
+            | {"share of class": percent(pair["share_of_class"])}
+            for pair in confused_pairs(self._estimate.panel)
+        ]
+        where = "Each class's own scores are in the report page and in the JSON."
+        return Section("Most confused", [sheet_of(pairs) if pairs else "No row is wrong.", where])
 
     def _importance(self) -> Iterator[Picture]:
         from .plots.canvas import MOST_BARS

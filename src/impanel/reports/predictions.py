@@ -29,6 +29,22 @@ def predictions_of(model: TableClassifier, X: TableLike, y: Any, weight: Any = N
     return Predictions(codes, proba, weight, names + unseen, decided)
 
 
+def confused_pairs(rows: Predictions, most: int = 10) -> list[dict[str, Any]]:
+    """The commonest mistakes: a true class, what it was taken for, and how often."""
+    mistakes = rows.matrix * (1 - np.eye(len(rows.matrix)))
+    commonest = np.argsort(-mistakes, axis=None, kind="stable")[:most]
+    return [
+        {
+            "class": rows.classes[true],
+            "taken_for": rows.classes[said],
+            "rows": int(np.count_nonzero((rows.y == true) & (rows.predicted == said))),
+            "share_of_class": float(mistakes[true, said] / rows.class_totals[true]),
+        }
+        for true, said in zip(*np.unravel_index(commonest, mistakes.shape), strict=True)
+        if mistakes[true, said]
+    ]
+
+
 def scores_by_class(rows: Predictions) -> list[dict[str, Any]]:
     """Each class's rows, precision, recall and F1, with None for what the rows leave undefined."""
     totals, is_predicted = rows.class_totals, rows.matrix.sum(axis=0) > 0

@@ -9,9 +9,10 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from .._typing import Floats, Ints, TableLike
-from ..errors import InputError, listed
+from ..errors import InputError, listed, note
 from ..folds import INDEPENDENT, Dependence, Split
 from ..limits import MAX_CLASSES
+from ..sentence_encoder import SentenceEncoder
 from .cells import spelling
 from .findings import NO_FINDINGS, Findings
 from .schema import Schema, Table
@@ -29,6 +30,7 @@ class Dataset:
     findings: Findings = NO_FINDINGS
     sampled_from: Ints | None = None  # each class's rows in the user's table, if this is a sample
     seconds_to_build: float = 0  # which count against a time budget
+    sentence_encoder: SentenceEncoder | None = None  # which has encoded the table's texts
 
     @classmethod
     def of(
@@ -62,6 +64,16 @@ class Dataset:
         if self.sampled_from is not None:
             return self.sampled_from
         return np.bincount(self.y, minlength=self.n_classes)
+
+    def note_minus_one(self) -> None:
+        """scikit-learn's mark for "no label" cannot be told from a class, as in -1, 0 and 1."""
+        others = [name for name in self.class_names if name not in ("-1", "-1.0")]
+        are_codes = all(name.removesuffix(".0").isdecimal() for name in others)
+        if are_codes and 2 <= len(others) < self.n_classes:
+            note(
+                'The label -1 is learned as a class of its own. If it means "no label", as in '
+                "scikit-learn, leave those cells empty or drop their rows."
+            )
 
     def take(self, rows: Ints) -> "Dataset":
         return replace(

@@ -1,4 +1,4 @@
-"""A column's cells as strings, and the n-grams in them."""
+"""A column's cells as strings, and their n-grams and vectors."""
 
 import re
 import unicodedata
@@ -15,6 +15,7 @@ from scipy import sparse
 from .._typing import Floats, Ints, Matrix
 from ..errors import note
 from ..limits import MAX_TEXT_CHARACTERS
+from ..sentence_encoder import SentenceEncoder
 from .cells import distinct
 from .notation.values import tidy
 from .spellings import CharacterMap, caseless, digest, plain
@@ -98,6 +99,7 @@ class Texts:
     # Rows taken from these share the counts, so that all folds cut each string up only once.
     _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
     are_parts: bool = False  # of the first string, which has lost some of its words in each
+    _vectors: dict[SentenceEncoder, dict[str, Floats]] = field(default_factory=dict)  # shared too
 
     @classmethod
     def of(cls, cells: pd.Series, blanks: Collection[str] | None = None) -> "Texts":
@@ -130,6 +132,14 @@ class Texts:
             return replace(self, places=self.places[rows])
         kept, places = np.unique(self.places[rows], return_inverse=True)
         return Texts([*(self.strings[i] for i in kept), ""], places)
+
+    def vectors(self, encoder: SentenceEncoder) -> Floats:
+        """Each row's vector. A string is encoded only once, for all rows taken from the same."""
+        known = self._vectors.setdefault(encoder, {})
+        used, places = np.unique(self.places, return_inverse=True)
+        strings = [self.strings[i] for i in used]
+        known.update({one: encoder.vector(plain(one)) for one in strings if one not in known})
+        return np.array([known[one] for one in strings]).reshape(-1, encoder.width)[places]
 
     def counts(self, analyzer: str, salt: int) -> tuple[Ints, Matrix]:
         """The digest of every term of the strings, and how often each string has that term."""

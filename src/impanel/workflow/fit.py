@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._files import check_outputs
 from ..auto.goal import GOALS
 from ..ensembles.base import TableClassifier
-from ..errors import InputError, choice_meant, keeping_notes, note
+from ..errors import InputError, choice_meant, keeping_notes, listed, note
 from ..estimation.estimate import Estimate
 from ..io.writing import check_table_name
 from ..methods import DEFAULT_METHOD, make_method, method_name
+from ..sentence_encoder import Source
 from ..storage import save
 from ..tables.cells import spelling
 from ..tables.roles import columns_by_role
@@ -21,6 +24,8 @@ from .estimating import fit_and_estimate
 from .interrupt import stopping_on_interrupt
 from .suspects import write_suspects
 from .training_table import read_labelled
+
+_FEW_ROWS_IN_A_CLASS = 500
 
 
 class UnmetGoalError(InputError):
@@ -42,6 +47,8 @@ def fit(
     in_order: bool = False,
     independent: bool = False,
     text: Any = None,
+    embed: Source = False,
+    encoder: Any = None,
     use: Any = None,
     exportable: bool = False,
     keep_rows: bool = False,
@@ -76,6 +83,11 @@ def fit(
         The name of a method, such as "eabc" or "adacost".
     time, metric, text, exportable, keep_rows : optional
         For "auto": the `time_budget` and the other settings of `AutoClassifier`.
+    embed : bool, default=False
+        Whether to read text by its meaning too, through a pretrained sentence encoder. It is
+        downloaded the first time. For "auto", and for the methods that select from a pool.
+    encoder : str or path, optional
+        As `embed`, but with this encoder: its name on the Hugging Face hub, or its folder.
     groups : str, optional
         Rows that share their value in this column, such as one person's, are kept together.
     order : str, optional
@@ -121,6 +133,9 @@ def fit(
         exportable=exportable,
         keep_rows=keep_rows,
     )
+    settings["embed"] = embed = encoder or embed
+    if embed and not hasattr(make_method(method), "embed"):
+        raise InputError(f"{method} cannot use --embed. Choose auto, or a pool such as eabc.")
     if suspects is not None:
         check_table_name(suspects := Path(suspects))
     check_outputs([table, costs], model=output, report=report, table=suspects)
@@ -139,6 +154,8 @@ def fit(
             with stopping_on_interrupt() if method == "auto" else nullcontext():
                 estimate = fit_and_estimate(model, X, y, seed, weights, positive=positive, **roles)
         _note_other_class(model, estimate)
+        if method == "auto" and not embed and not exportable:
+            _suggest_embedding(model)
         unmet = None
         try:
             model = request.applied(model)
@@ -170,6 +187,17 @@ def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
         )
         return {}
     return given
+
+
+def _suggest_embedding(model: TableClassifier) -> None:
+    """Counting words is weakest where a class has few texts, so that most wordings are unseen."""
+    schema, rows_in_a_class = model.schema_, model.record_.rows / len(model.classes_)
+    if schema.free_text.any() and rows_in_a_class < _FEW_ROWS_IN_A_CLASS:
+        note(
+            f"With so few rows in a class, --embed may help: it also reads "
+            f"{listed(np.array(schema.used_names)[schema.free_text])} by meaning. It is for "
+            "sentences in English; --encoder takes an encoder for other languages."
+        )
 
 
 def _note_other_class(model: TableClassifier, estimate: Estimate) -> None:

@@ -12,7 +12,7 @@ from scipy import sparse
 from .._typing import TableLike
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_choice, listed
-from ..io.reading.for_model import read_chunks, read_like
+from ..io.reading.for_model import TYPED_LABEL, read_chunks, read_like
 from ..io.reading.labels import labelled_rows
 from ..io.reading.options import ReadOptions
 from ..io.reading.raw import FILE_WEIGHT
@@ -150,14 +150,18 @@ class NewTable:
         self.title = f"the model{'' if target is None else f' of {target}'} on {self.name}"
         self.frame = None if is_path(source) else as_frame(source, self.model.schema_.names)
 
-    def chunks(self, keep: Sequence[Any] = ()) -> Iterator[Chunk]:
-        """Yield the features, and the columns `keep`. A file streams, and is kept as typed."""
+    def chunks(self, keep: Sequence[Any] = (), label: str | None = None) -> Iterator[Chunk]:
+        """Yield the features, and the columns `keep`. A file streams, and is kept as typed.
+
+        If the table has the column `label`, that is kept too, under the name `TYPED_LABEL`.
+        """
         if self.frame is None:
-            yield from read_chunks(self.source, self.model.schema_, self.options, keep)
+            yield from read_chunks(self.source, self.model.schema_, self.options, keep, label)
         else:
             frame = self.frame.reset_index(drop=True)
             kept = columns_named(frame, keep)
-            yield self._features_of(frame, kept), frame[kept]
+            labels = {TYPED_LABEL: frame[label]} if label is not None and label in frame else {}
+            yield self._features_of(frame, kept), frame[kept].assign(**labels)
 
     def features(self) -> Iterator[pd.DataFrame]:
         return (features for features, _ in self.chunks())

@@ -23,6 +23,7 @@ from ..io.reading.options import several
 from ..io.writing import check_table_name, within_row_limit, write_table
 from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
+from .ranked_rows import highest_rows, rows_to_label
 
 ROWS_IN_A_PIECE = 200
 _SLOW_SECONDS_A_ROW = 0.02
@@ -37,6 +38,7 @@ def predict(
     explain: bool = False,
     keep: Any = None,
     top: int | None = None,
+    unsure: int | None = None,
     coverage: float | None = None,
     per_class: bool | None = None,
     reasons: int | None = None,
@@ -70,6 +72,9 @@ def predict(
     top : int, optional
         List only this many rows, the likeliest of the positive class first. The column `row`
         numbers the table's data rows from 1.
+    unsure : int, optional
+        List only this many rows: those whose labels would teach most, since the model is unsure of
+        them and they are unlike each other. Rows that have a label already are passed over.
     coverage : float, optional
         Add a `set` of classes that holds the true one this often, and mark rows as `unsure`.
     per_class : bool, optional
@@ -93,9 +98,11 @@ def predict(
     check_outputs([model, table, costs, background], table=output)
     path = None if output is None or str(output) == "-" else Path(output)
     check_table_name(path)
-    for name, count in {"top": top, "reasons": reasons}.items():
+    for name, count in {"top": top, "unsure": unsure, "reasons": reasons}.items():
         if count is not None:
             check_count(name, count)
+    if top is not None and unsure is not None:
+        raise InputError("Give either --top or --unsure, not both.")
     if per_class is not None and coverage is None:
         raise InputError("--per-class and --overall go with --coverage, such as --coverage 0.9.")
     if background is not None and reasons is None:
@@ -104,7 +111,8 @@ def predict(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
     model = request.applied(open_model(model))
-    new, columns = NewTable(model, table, reading, background), _Columns(model, proba, explain)
+    new, is_a_list = NewTable(model, table, reading, background), bool(top or unsure)
+    columns = _Columns(model, proba, explain, is_a_list)
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
     if reasons is not None:
@@ -117,12 +125,15 @@ def predict(
         columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
-    chunks: Iterable[Chunk] = new.chunks(several(keep))
+    chunks: Iterable[Chunk] = new.chunks(several(keep), model.target_name_ if unsure else None)
     chunks = noting_drift(
-        model, chunks if top else within_row_limit(chunks, path, lambda c: len(c[1]))
+        model, chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1]))
     )
-    if top is not None and columns.ranked is not None:
-        chunks = [_likeliest_rows(model, chunks, columns.ranked, top)]
+    if top is not None:
+        ranked = columns.ranked
+        chunks = [highest_rows(chunks, lambda X, _: model.predict_proba(X)[:, ranked], top)[1]]
+    elif unsure is not None:
+        chunks = [rows_to_label(model, chunks, unsure)]
     elif reasons is not None:
         chunks = _in_pieces(chunks)
     parts = (columns.of(*chunk) for chunk in chunks)
@@ -139,6 +150,7 @@ class _Columns:
     model: TableClassifier
     with_proba: bool
     with_voters: bool
+    is_a_list: bool  # of some rows, which then need their numbers
     ranked: int | None = None  # the class of a ranked list
     cutoffs: Floats | None = None  # of prediction sets
     explainer: Explainer | None = None
@@ -149,7 +161,7 @@ class _Columns:
         own = self._predictions(features).set_axis(kept.index)
         if clashes := [name for name in kept if name in own]:
             raise InputError(f"The output has its own {listed(clashes)}. Rename it to --keep it.")
-        is_numbered = self.ranked is not None and "row" not in kept  # the user's own says as much
+        is_numbered = self.is_a_list and "row" not in kept  # the user's own says as much
         numbers = pd.DataFrame({"row": kept.index + 1} if is_numbered else {}, kept.index)
         return pd.concat([numbers, kept, own], axis=1)
 
@@ -186,23 +198,6 @@ class _Columns:
                 f"Reasons take about {1000 * seconds_a_row:,.0f} seconds for 1,000 rows. With "
                 "--top N, only the N likeliest are explained."
             )
-
-
-def _likeliest_rows(
-    model: TableClassifier, chunks: Iterable[Chunk], positive: int, n_rows: int
-) -> Chunk:
-    """Return the likeliest rows first, and of equals the earlier. Only those stay in memory."""
-
-    def first(scores: pd.Series, *frames: pd.DataFrame) -> list[Any]:
-        order = np.argsort(-scores.to_numpy(), kind="stable")[:n_rows]
-        return [part.iloc[order] for part in (scores, *frames)]
-
-    best: list[Any] = []
-    for features, kept in chunks:
-        scores = pd.Series(model.predict_proba(features)[:, positive], kept.index)
-        parts = first(scores, features, kept)
-        best = first(*map(pd.concat, zip(best, parts, strict=True))) if best else parts
-    return best[1], best[2]
 
 
 def _in_pieces(chunks: Iterable[Chunk]) -> Iterator[Chunk]:

@@ -19,7 +19,8 @@ class Encoding:
     categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
     crosses: bool = False  # add counts and class shares of categories and their combinations
     formulas: int = 0  # add formulas of the numbers, after trying up to this many of their values
-    text: Literal["scores", "ngrams"] = "scores"
+    text: Literal["scores", "ngrams", "none"] = "scores"
+    embed: Literal["scores", "vectors", "none"] = "none"  # if the fit has a sentence encoder
     dense: bool = False  # for members that refuse sparse matrices
     fill_sparse: bool = True  # with zero; scikit-learn's trees take NaN only in dense matrices
 

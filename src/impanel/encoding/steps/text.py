@@ -114,26 +114,34 @@ class TextScores:
 def fit_text(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
     """The n-grams themselves, or cross-fitted scores of the columns that tell anything."""
     table = data.table
-    for column in table.texts:
+    for column in table.texts if method != "none" else ():
         ngrams = [NGrams.fit(data, column, analyzer) for analyzer in (WORDS, CHARACTERS)]
         blocks = [one.transform(table) for one in ngrams]
         if method == "ngrams":
             yield from zip(ngrams, blocks, strict=True)
             continue
-        X = sparse.hstack(blocks, format="csr")
-        cross_fitted = np.zeros((len(data), 1 if data.n_classes == 2 else data.n_classes))
-        mean = np.zeros((X.shape[1], cross_fitted.shape[1]), np.float32)
-        splits = data.dependence.blocks(data.y, 3, seed)
-        for train, test in splits:
-            weight = None if data.weight is None else data.weight[train]
-            weights, _ = fit_sparse_logistic(
-                X[train], data.y[train], data.n_classes, weight, strength=3, n_epochs=3, seed=seed
-            )
-            cross_fitted[test] = X[test] @ weights
-            mean += weights / len(splits)
-        if table.schema.free_text.all() or _tells_the_class(cross_fitted, data):
+        if scored := class_scores(sparse.hstack(blocks, format="csr"), data, 3, seed):
             ends = np.cumsum([block.shape[1] for block in blocks])
-            yield TextScores(ngrams, np.split(mean, ends[:-1])), cross_fitted
+            yield TextScores(ngrams, np.split(scored[0], ends[:-1])), scored[1]
+
+
+def class_scores(
+    X: Matrix, data: Dataset, strength: float, seed: int, most_rows: int | None = None
+) -> tuple[Floats, Floats] | None:
+    """A linear model's weights and its cross-fitted scores, unless those tell nothing."""
+    cross_fitted = np.zeros((len(data), 1 if data.n_classes == 2 else data.n_classes))
+    mean = np.zeros((X.shape[1], cross_fitted.shape[1]), np.float32)
+    splits = data.dependence.blocks(data.y, 3, seed)
+    for train, test in splits:
+        rows = train if most_rows is None else train[:: 1 + len(train) // most_rows]
+        weight = None if data.weight is None else data.weight[rows]
+        weights, _ = fit_sparse_logistic(
+            X[rows], data.y[rows], data.n_classes, weight, strength=strength, n_epochs=3, seed=seed
+        )
+        cross_fitted[test] = X[test] @ weights
+        mean += weights / len(splits)
+    is_useful = data.table.schema.free_text.all() or _tells_the_class(cross_fitted, data)
+    return (mean, cross_fitted) if is_useful else None
 
 
 def _tells_the_class(scores: Floats, data: Dataset) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listed, note, without_notes
-from ...tables.names import find_column, find_columns, is_position, missing_columns
+from ...tables.names import find_column, find_columns, is_position, match_names, missing_columns
 from ...tables.notation.inference import Inference, read_each
 from ...tables.notation.reader import NotationReader
 from ...tables.notation.record import NUMBER, TEXT
@@ -21,17 +21,28 @@ from .raw import FILE_WEIGHT, RawTable, Request
 from .rows import joined
 from .source import Location
 
+TYPED_LABEL = "\0label"  # a name that no table has
+
 
 def read_chunks(
-    path: Location, schema: Schema, options: ReadOptions, keep: Sequence[str] = ()
+    path: Location,
+    schema: Schema,
+    options: ReadOptions,
+    keep: Sequence[str] = (),
+    label: str | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """A chunk at a time: the model's features, and the columns `keep` exactly as typed."""
+    """A chunk at a time: the model's features, and the columns `keep` exactly as typed.
+
+    If the file has the column `label`, that is among them too, under the name `TYPED_LABEL`.
+    """
     request = Request(schema.used_names, options, for_model=True, every_row=True)
     with open_table(path, request) as raw:
         kept = find_columns(raw.names, keep)
-        features = _Features(raw, schema, options, kept=kept)
+        labels = list(match_names(raw.names, [] if label is None else [label]).values())
+        features = _Features(raw, schema, options, kept=kept + labels)
         for frame in features.chunks():
             typed = {name: _as_typed(frame[name]) for name in kept}
+            typed |= {TYPED_LABEL: _as_typed(frame[labels[0]])} if labels else {}
             yield features.of(frame), pd.DataFrame(typed, index=frame.index)
         features.report()
 

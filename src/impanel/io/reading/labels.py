@@ -31,9 +31,10 @@ def labelled_rows(
     if unlabelled.all():
         raise InputError(f"No row has a label: the column {label!r} is empty.")
     if unlabelled.any():
+        advice = " With a model, `impanel predict --unsure 100` lists those to label next."
         note(
             f"Skipped {counted(unlabelled.sum(), 'row')} without a label, "
-            f"starting at data row {unlabelled.idxmax() + 1}."
+            f"starting at data row {unlabelled.idxmax() + 1}.{'' if classes else advice}"
         )
         return frame[~unlabelled]
     return frame
