@@ -128,22 +128,6 @@ def _run_task(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         _inside_task.reset(token)
 
 
-def run_tasks(
-    function: Callable[..., T],
-    tasks: Iterable[tuple[Any, ...]],
-    n_jobs: int | None,
-    *,
-    label: str = "",
-    total: int | None = None,
-    prefer: str | None = None,
-) -> list[T]:
-    """Call `function(*task)` for each task on joblib's backend, or on the Dask cluster in use.
-
-    Tasks within a task are a plain loop: on Dask they would go back to the cluster.
-    """
-    return list(track(stream_tasks(function, tasks, n_jobs, prefer), label, total))
-
-
 def stream_tasks(
     function: Callable[..., T],
     tasks: Iterable[tuple[Any, ...]],
@@ -151,7 +135,10 @@ def stream_tasks(
     prefer: str | None = None,
     budget: Deadline = NEVER,
 ) -> Iterator[T]:
-    """Yield the results of `run_tasks`, each as soon as it and those before it are ready.
+    """Call `function(*task)` for each task on joblib's backend, or on the Dask cluster in use.
+
+    Each result is yielded as soon as it and those before it are ready. Tasks within a task are a
+    plain loop: on Dask they would go back to the cluster.
 
     A cluster that fails, or that is still at work well after `budget`, raises a `ClusterError`.
     """
@@ -169,7 +156,7 @@ def stream_tasks(
 
 
 def n_workers(n_jobs: int | None) -> int:
-    """How many tasks `run_tasks` runs at once."""
+    """How many tasks `stream_tasks` runs at once."""
     cluster = Cluster.current()
     return effective_n_jobs(n_jobs) if cluster is None else max(cluster.n_threads(), 1)
 

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 import impanel
 from impanel import AutoClassifier, _cluster
 from impanel._deadline import stoppable
-from impanel._parallel import run_tasks, tracking
+from impanel._parallel import stream_tasks, tracking
 from impanel.errors import ImpanelWarning, InputError
 from impanel.workflow.cluster import on_cluster
 
@@ -141,6 +141,6 @@ def test_a_tasks_own_error_is_raised_as_it_is():
         raise InputError(f"not {number}")
 
     with local_cluster() as cluster, on_cluster(cluster.scheduler_address):
-        assert run_tasks(pow, [(n, 2) for n in range(9)], 1) == [n * n for n in range(9)]
+        assert list(stream_tasks(pow, [(n, 2) for n in range(9)], 1)) == [n * n for n in range(9)]
         with pytest.raises(InputError, match="^not 3$"):
-            run_tasks(refuse, [(3,)], 1)
+            list(stream_tasks(refuse, [(3,)], 1))

@@ -16,6 +16,7 @@ from impanel.errors import ImpanelWarning
 from impanel.folds import Dependence
 from impanel.limits import MAX_TEXT_CHARACTERS
 from impanel.selection import All
+from impanel.tables.categories import is_hidden
 from impanel.tables.dataset import Dataset
 from impanel.tables.schema import Schema
 from impanel.tables.texts import WORDS, digests
@@ -76,7 +77,7 @@ def test_a_rare_category_is_still_known_but_cannot_be_read(tmp_path):
     impanel.save(tree_of(cells, y, groups=people), tmp_path / "model")
     assert b"kuru" not in zipfile.ZipFile(tmp_path / "model").read("model.json").lower()
     model = impanel.load(tmp_path / "model")
-    assert model.schema_.readable(0).tolist() == [False, True, True]
+    assert [*map(is_hidden, model.schema_.categories[0])] == [True, False, False]
     answer = impanel.predict(model, pd.DataFrame({"c": ["KURU "]}), reasons=1).iloc[0]
     assert (answer["prediction"], answer["reason_1"][:8]) == (1, "c = KURU")
 

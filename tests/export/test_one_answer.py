@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import impanel
 from impanel.selection import All
+from impanel.tables.categories import is_hidden
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -88,7 +89,7 @@ def fitted(tmp_path_factory):
         portfolio=members, time_budget=None, cv=2, text="remark", use=[*X], n_jobs=1, random_state=0
     )
     impanel.save(model.fit(X, y), path)
-    assert not model.schema_.readable(5).all()
+    assert any(map(is_hidden, model.schema_.categories[model.schema_.used[5]]))
     return model, path, graph_of(model)
 
 

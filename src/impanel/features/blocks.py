@@ -28,7 +28,7 @@ class Hyperplane:
     @classmethod
     def fit(cls, matrix: Matrix) -> "Hyperplane":
         known = _filled(matrix, np.zeros(matrix.shape[1]))
-        fill = known.sum(axis=0) / np.maximum(matrix.shape[0] - _n_missing(matrix), 1)
+        fill = known.sum(axis=0) / np.maximum(matrix.shape[0] - n_missing(matrix), 1)
         low, high = column_bounds(matrix)
         return cls(np.divide(1, high - low, out=np.zeros(len(low)), where=high > low), fill)
 
@@ -49,7 +49,7 @@ def column_bounds(matrix: Matrix) -> tuple[Floats, Floats]:
     return np.nan_to_num(low), np.nan_to_num(high)
 
 
-def _n_missing(matrix: Matrix) -> Ints:
+def n_missing(matrix: Matrix) -> Ints:
     if not sparse.issparse(matrix):
         return np.isnan(matrix).sum(axis=0)
     return np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 
-from .._parallel import run_tasks
+from .._parallel import stream_tasks, track
 from .._typing import Floats, Ints, Matrix
 from ..errors import InputError, check_choice
 from .blocks import Grid, Partition
@@ -58,9 +58,8 @@ def score_in_modules(
 ) -> Floats:
     """Each column's score by `rule` within a pair of classes, averaged over the pairs."""
     tasks = ((sample.take(partition[module]),) for module in range(len(partition)))
-    scores = run_tasks(
-        scorer, tasks, n_jobs, label="Scoring columns", total=len(partition), prefer="threads"
-    )
+    scored = stream_tasks(scorer, tasks, n_jobs, prefer="threads")
+    scores = list(track(scored, "Scoring columns", len(partition)))
     return combine_scores(np.array(scores), partition.grid, rule, n_features)
 
 

@@ -1,6 +1,7 @@
 """Newton's divided-difference polynomials, and curves that are pieced together from them."""
 
 import numpy as np
+import pandas as pd
 
 from .._storable import require, storable_dataclass
 from .._typing import Floats
@@ -50,7 +51,8 @@ class Curve:
         _, places, equal = np.unique(guide, return_inverse=True, return_counts=True)
         if len(equal) > MOST_KNOTS:  # by middle rank, so that equal numbers share a bin
             places = ((2 * equal.cumsum() - equal) * MOST_KNOTS // (2 * len(guide)))[places]
-        return cls(_medians_by(places, guide), _medians_by(places, values))
+        x, y = (pd.Series(one).groupby(places).median().to_numpy() for one in (guide, values))
+        return cls(x, y)
 
     def at(self, places: Floats) -> Floats:
         """Through the nearest knots, and kept within their range: a cubic soon runs away."""
@@ -60,10 +62,3 @@ class Curve:
         nearest = first[:, None] + np.arange(n)
         x, y = self.x[nearest], self.y[nearest]
         return interpolate(x, y, places).clip(y.min(axis=1), y.max(axis=1))
-
-
-def _medians_by(groups: np.ndarray, values: Floats) -> Floats:
-    ordered = values[np.lexsort((values, groups))]
-    sizes = np.unique(groups, return_counts=True)[1]
-    starts = sizes.cumsum() - sizes
-    return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2

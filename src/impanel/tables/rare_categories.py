@@ -39,8 +39,8 @@ def model_schema(data: Dataset, hide: bool = True) -> Schema:
             ]
         # From many categories of one row, cross-fitting has taught the members what to make of
         # a code that has no rows. Where training had no blank, a missing cell is such a code.
-        is_taught = present.all() and np.count_nonzero(np.bincount(codes) == 1) >= _LONG_TAIL
-        if len(codes) and not is_taught:
+        has_long_tail = present.all() and np.count_nonzero(np.bincount(codes) == 1) >= _LONG_TAIL
+        if len(codes) and not has_long_tail:
             stand_ins[schema.used_names[j]] = _stand_ins(codes, data.y[present], seed=j)
     return replace(schema, categories=categories, stand_ins=stand_ins)
 

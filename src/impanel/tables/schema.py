@@ -16,7 +16,7 @@ from .._typing import Bools, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
-from .categories import UNSEEN, Lookup, is_hidden, markers_of
+from .categories import UNSEEN, Lookup, markers_of
 from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT
 from .names import match_names, missing_columns
 from .notation.reader import NotationReader
@@ -143,10 +143,6 @@ class Schema:
         matching = self.matching.get(self.names[column], ANY_CASE)
         markers = markers_of(self.notation(column).na)
         return Lookup(self.categories[column], matching, markers, self.salt)
-
-    def readable(self, column: int) -> Bools:
-        """Which categories of a column of the matrix have their names, and not a hash."""
-        return ~np.array([*map(is_hidden, self.categories[self.used[column]])], dtype=bool)
 
     @cached_property
     def text_blanks(self) -> dict[int, frozenset[str]]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._typing import Bools, Ints, Matrix
+from ...features.blocks import n_missing
 
 
 class Gaps:
@@ -45,7 +46,4 @@ class Gaps:
 
 
 def columns_with_values(matrix: Matrix) -> Ints:
-    if not sparse.issparse(matrix):
-        return np.flatnonzero(~np.isnan(matrix).all(axis=0))
-    gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
-    return np.flatnonzero(gaps < matrix.shape[0])
+    return np.flatnonzero(n_missing(matrix) < matrix.shape[0])

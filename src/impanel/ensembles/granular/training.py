@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..._parallel import run_tasks
+from ..._parallel import stream_tasks, track
 from ..._storable import storable_dataclass
 from ..._typing import Estimator, Floats, Ints, Matrix, TableLike
 from ...encoding.steps.base import Output
@@ -66,8 +66,8 @@ class GranuleTrainer:
         )
         # The networks train without the GIL, and sooner than worker processes would start.
         prefer = "threads" if isinstance(self._estimator, BaggedNetworks) else None
-        label = "Training granules"
-        return run_tasks(train_granule, tasks, n_jobs, label=label, total=len(jobs), prefer=prefer)
+        trained = stream_tasks(train_granule, tasks, n_jobs, prefer)
+        return list(track(trained, "Training granules", len(jobs)))
 
     def _fold(self, job: Job) -> EncodedFold:
         rows = self._rows.take(job.covered)
