@@ -22,7 +22,7 @@ _MAIN_METRICS = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")  # as many 
 def comparison_page(result: Comparison) -> Page:
     tables, n_methods = result._tables, result.scores["method"].nunique()
     facts: dict[str, Any] = {"Folds": result._protocol}
-    scores = [result._caption, result._sheet(_MAIN_METRICS)]
+    scores: list[Block] = [result._caption, result._sheet(_MAIN_METRICS)]
     sections = [Section("Scores", scores, ["The best are in bold."]), *_failures(result)]
     if result._many_tables:
         subject = f"{len(tables)} tables"
@@ -68,7 +68,7 @@ def _over_folds(result: Comparison) -> Iterator[Block]:
     )
     if len(best_first) > MOST_CURVES:
         text += f" The curves are of the best {MOST_CURVES} methods."
-    yield from [text, folds, *curve_pictures(drawn, result._positive_class)]
+    yield from (text, folds, *curve_pictures(drawn, result._positive_class))
 
 
 def _over_tables(result: Comparison) -> list[Section]:
