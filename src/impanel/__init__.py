@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .ensembles.selective import SelectiveClassifier as SelectiveClassifier
     from .export import to_onnx as to_onnx
     from .io.reading import read_table as read_table
+    from .scorecard.classifier import ScorecardClassifier as ScorecardClassifier
     from .storage import load as load
     from .storage import save as save
     from .workflow.drift import drift as drift

@@ -23,7 +23,7 @@ from typing import Literal
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
-FileKind = Literal["model", "table", "report", "graph", "picture"]
+FileKind = Literal["model", "table", "report", "graph", "picture", "query"]
 
 # What moves the cursor, sets colours or turns text around; tabs and line feeds are harmless.
 CONTROL_CHARACTER = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -35,6 +35,7 @@ _BEGINNINGS: dict[FileKind, bytes] = {
     "report": rb"\s*<(?i:!doctype html|html)",
     "picture": rb"\x89PNG|\xff\xd8\xff|%PDF|%!PS|(<\?xml.*?)?<svg",
     "graph": rb"\x08.\x12",
+    "query": rb"\(1 [-/] .{0,9}\(1 \+ POWER",
     "table": rb"PAR1|PK\x03\x04.*xl/work|[^\0\n,;\t]*[,;\t][^\0\n]*\n[^\0]+\Z",
 }
 _SUFFIXES: dict[FileKind, tuple[str, ...]] = {
@@ -42,6 +43,7 @@ _SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     "report": (".html", ".htm"),
     "picture": (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".tif", ".tiff", ".webp"),
     "graph": (".onnx",),
+    "query": (".sql",),
     "table": (".csv", ".gz", ".xlsx", ".parquet"),
 }
 _BYTES_TO_TELL_KIND = 65_536

@@ -45,6 +45,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 DEFAULT_METHOD = "auto"
 METHODS: dict[str, Callable[[], Any]] = {
     "auto": partial(_built, "impanel.AutoClassifier"),
+    "scorecard": partial(_built, "impanel.ScorecardClassifier"),
     "greedy": partial(_built, "impanel.SelectiveClassifier"),
     "eabc": partial(_built, "impanel.presets.eabc"),
     "semi-des": partial(_built, "impanel.presets.semi_des"),

@@ -17,15 +17,16 @@ _MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
 
 def estimate_by_refitting(
-    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, aim: Metric, seed: int
+    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, aim: Metric, seed: int, cv: Any = None
 ) -> Estimate:
     """`fit` gives the method and its rivals by name, fitted on the rows that it is given.
 
-    A large table holds out only a quarter of its rows.
+    Unless `cv` says how to split, a large table holds out only a quarter of its rows.
     """
-    if len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
-        splits = data.splits(5, seed)
+    if cv is not None or len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
+        splits = data.splits(5 if cv is None else cv, seed)
         method = f"{len(splits)}-fold cross-validation of the whole method"
+        method = method if len(splits) > 1 else "a second fit that held out some rows"
     else:
         splits, method = data.splits(0.25, seed), "a second fit that held out a quarter of the rows"
     if data.dependence.times is not None:

@@ -25,6 +25,7 @@ from ..ensembles.minmax.network import MinMaxNetwork
 from ..errors import InputError, without_notes
 from ..members.base import Partial
 from ..members.trees import Trees
+from ..scorecard.card import Ranges
 from ..tables.cells import spelling
 from ..tables.schema import LARGEST_NUMBER, Schema
 from .columns import OUTPUTS, input_names, takes_strings
@@ -155,6 +156,8 @@ def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tupl
         thresholds = pd.Series(part.threshold[on_numbers])
         for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
             yield column, own.to_numpy()
+    elif isinstance(part, Ranges):
+        yield schema.used_names.index(part.name), part.cuts
     elif type(part) is Numbers:
         yield from zip(part.columns.tolist(), _usual_values(part), strict=True)
     else:

@@ -19,6 +19,8 @@ from ..ensembles.panel import PanelClassifier
 from ..ensembles.selective import SelectiveClassifier
 from ..members.base import Softmax
 from ..members.panel import Voter
+from ..scorecard.card import LOG_ODDS_OF_A_POINT, Groups, Ranges
+from ..scorecard.classifier import ScorecardClassifier
 from ..selection.base import StaticSelector
 from .columns import GraphTable
 from .graph import NotExportableError, Value
@@ -61,6 +63,31 @@ def _panel(model: PanelClassifier, rows: GraphTable) -> Value:
 @predict_proba.of(AutoClassifier)
 def _auto(model: AutoClassifier, rows: GraphTable) -> Value:
     return transform(model.calibration_, _panel(model, rows))
+
+
+@predict_proba.of(ScorecardClassifier)
+def _scorecard(model: ScorecardClassifier, rows: GraphTable) -> Value:
+    card = model.card_
+    totals = reduce(add, [_points(column, rows) for column in card.columns])
+    log_odds = (totals - card.even_totals).cast(float) * LOG_ODDS_OF_A_POINT
+    at_least = (log_odds.op("Neg").op("Exp") + 1.0).op("Reciprocal")
+    with_ends = rows.matrix.graph.hstack([totals.per_row([1.0]), at_least, totals.per_row([0.0])])
+    levels = np.argsort(card.order)
+    return with_ends.columns(levels) - with_ends.columns(levels + 1)
+
+
+def _points(column: Ranges | Groups, rows: GraphTable) -> Value:
+    j = rows.schema.used_names.index(column.name)
+    cells = rows.matrix.columns([j])
+    is_blank = cells.op("IsNaN")
+    if isinstance(column, Ranges):
+        lines = (cells > np.append(column.cuts, np.inf)).cast(int).sum()
+    else:
+        codes = np.arange(len(rows.schema.lookups[j].known) + 1.0)  # the last is for the unseen
+        lines = cells.filled(codes[-1]).cast(int).look_up(column.lines_of(codes))
+        if rows.unseen is not None:
+            is_blank = is_blank.op("Xor", rows.unseen.columns([j]))
+    return is_blank.where(len(column.points) - 1, lines).look_up(column.points)
 
 
 @predict_proba.of(AdaCostClassifier, DampedAdaBoostClassifier)

@@ -1,0 +1,42 @@
+"""A scorecard's own sections of a report: its lines, and how their total gives a probability."""
+
+import numpy as np
+
+from ..estimation.verdict import percent
+from ..scorecard.card import POINTS_TO_DOUBLE
+from ..scorecard.classifier import ScorecardClassifier
+from .formats import Cell, Sheet
+from .sections import Section
+
+_STEPS_EITHER_WAY = 5
+
+
+def card_section(model: ScorecardClassifier) -> Section:
+    card = model.points()
+    rows = []
+    for is_first, (name, line, points) in zip(
+        ~card["column"].duplicated(), card.itertuples(index=False), strict=True
+    ):
+        rows.append([name * is_first, line, f"{points:+d}" if points else "0"])
+    how = (
+        f"Take one line from each column, and add up the points. {model.formula()} So every "
+        f"{POINTS_TO_DOUBLE} points double the odds."
+    )
+    lines = Sheet(list(card), [[*map(Cell, row)] for row in rows])
+    return Section("Scorecard", [how, lines, _scale(model)])
+
+
+def _scale(model: ScorecardClassifier) -> Sheet:
+    """Return the probabilities at some totals, within the range that the card can give."""
+    card = model.card_
+    low, high = (sum(end(one.points) for one in card.columns) for end in (min, max))
+    step = POINTS_TO_DOUBLE * (1 + np.ptp(card.even_totals) // (4 * POINTS_TO_DOUBLE))
+    middle = int(card.even_totals.mean())
+    totals = middle + step * np.arange(-_STEPS_EITHER_WAY, _STEPS_EITHER_WAY + 1)
+    totals = np.unique(totals.clip(low, high))
+    shown = card.order[-1:] if len(card.order) == 2 else card.order
+    rows = [
+        [Cell(str(total)), *(Cell(percent(share, 1)) for share in proba[shown])]
+        for total, proba in zip(totals, card.proba(totals), strict=True)
+    ]
+    return Sheet(["total", *(model.class_names_[i] for i in shown)], rows)

@@ -1,0 +1,192 @@
+"""Fits a card: chooses columns, gives each a smooth effect, and rounds that to a few lines.
+
+The model is an additive logistic one, with proportional odds for more than two levels. Each
+column's effect has a normal prior, whose size is the one that makes its rows likeliest. So a weak
+column is shrunk to almost nothing, a strong one keeps its jumps, and nothing needs tuning.
+"""
+
+from dataclasses import InitVar, dataclass, replace
+
+import numpy as np
+from scipy.optimize import brentq, isotonic_regression
+from scipy.special import expit
+
+from .._typing import Floats, Ints
+from ..metrics.metric import LOG_LOSS
+from ..metrics.predictions import Predictions
+from ..privacy import enough_people, is_shared
+from ..tables.dataset import Dataset
+from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges
+from .lines import fine_bins, merged
+
+_PRIOR_VARIANCES = np.geomspace(1e-3, 30, 25)
+_MOST_ROWS, _MOST_SPARSE_COLUMNS, _MOST_CANDIDATES = 100_000, 300, 100
+_LARGEST_STEP = 2.0  # in log odds, since Newton's method overshoots where a class is rare
+_TRUSTS = (1.0, 0.3, 0.1, 0.03)  # how many independent rows one row is worth
+_ROUNDS = 6
+
+
+@dataclass(eq=False)
+class _Term:
+    """One column's part in the model."""
+
+    bins: Ranges | Groups
+    of_rows: Ints  # each row's bin
+    direction: int
+    people: InitVar[Ints]
+
+    def __post_init__(self, people: Ints) -> None:
+        n = len(self.bins.points)
+        self.effects, self.weights, self.evidence = np.zeros(n), np.zeros(n), 0.0
+        self.prior = np.eye(n)  # the covariance of the effects
+        # Blanks or other categories that hardly anyone has count as average, and tell of nobody.
+        self._is_average = (np.arange(n) == n - 1) | isinstance(self.bins, Groups)
+        self._is_average[self.of_rows[is_shared(self.of_rows, people, enough_people(people))]] = 0
+        if isinstance(self.bins, Ranges):  # neighbours are alike: a trend plus a random walk
+            at = np.linspace(-1, 1, n - 1)
+            self.prior[:-1, :-1] = 1 - np.abs(at[:, None] - at) / 2 + np.outer(at, at)
+
+    def proposal(self, slopes: Floats, curvatures: Floats) -> Floats:
+        """Return better effects while all other columns keep theirs, and update `evidence`.
+
+        That is the log of how much likelier the rows are with this column than without it.
+        """
+        n = len(self.effects)
+        self.weights = np.bincount(self.of_rows, curvatures, n) + 1e-9
+        shares, roots = self.weights / self.weights.sum(), np.sqrt(self.weights)
+        wanted = self.effects + np.bincount(self.of_rows, slopes, n) / self.weights
+        wanted[self._is_average] = 0
+        centred = np.eye(n) - shares  # the mean effect belongs to the thresholds
+        prior = centred @ self.prior @ centred.T
+        sizes, axes = np.linalg.eigh(roots[:, None] * prior * roots)
+        along, spread = (roots * wanted) @ axes, 1 + np.outer(_PRIOR_VARIANCES, sizes.clip(0))
+        evidence = (along**2 * (1 - 1 / spread) - np.log(spread)).sum(axis=1) / 2
+        best = evidence.argmax()
+        effects = _PRIOR_VARIANCES[best] * prior @ (roots * (axes @ (along / spread[best])))
+        self.evidence, effects[self._is_average] = evidence[best], 0
+        if self.direction:
+            free = effects.copy()
+            effects[:-1] = isotonic_regression(
+                free[:-1], weights=self.weights[:-1], increasing=self.direction > 0
+            ).x
+            self.evidence -= self.weights @ ((effects - wanted) ** 2 - (free - wanted) ** 2) / 2
+        return effects
+
+
+class _Likelihood:
+    """The rows' levels, and the scores and thresholds that explain them so far."""
+
+    def __init__(self, levels: Ints, n_levels: int, weight: Floats) -> None:
+        self.levels, self.weight, self.scores = levels, weight, np.zeros(len(levels))
+        totals = np.bincount(levels, weight, n_levels) + 0.05  # or a threshold could be infinite
+        self._shares_above = 1 - np.cumsum(totals)[:-1] / totals.sum()
+        self.thresholds = self.matching_thresholds(self.scores)
+
+    def matching_thresholds(self, scores: Floats) -> Floats:
+        """Return those at which each level is predicted as often as it occurs."""
+
+        def excess(threshold: float, share: float) -> float:
+            return expit(scores - threshold) @ self.weight / self.weight.sum() - share
+
+        ends = scores.min() - 40, scores.max() + 40
+        return np.array([brentq(excess, *ends, (s,), xtol=1e-3) for s in self._shares_above])
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """Return the slope of each row's log likelihood by its score, and its curvature."""
+        ends = np.concatenate([[-np.inf], self.thresholds, [np.inf]])
+        own, above = (expit(self.scores - ends[self.levels + i]) for i in (0, 1))
+        return self.weight * (1 - own - above), self.weight * (own - own**2 + above - above**2)
+
+    def improve(self, terms: list[_Term]) -> None:
+        for term in terms:
+            step = term.proposal(*self.derivatives()) - term.effects
+            self.move(term, step / max(np.abs(step).max() / _LARGEST_STEP, 1))
+        self.thresholds = self.matching_thresholds(self.scores)
+
+    def move(self, term: _Term, step: Floats) -> None:
+        term.effects = term.effects + step
+        self.scores += step[term.of_rows]
+
+
+def fit_card(
+    data: Dataset, order: Ints, directions: dict[str, int], size: tuple[int, int], seed: int
+) -> Card:
+    """Fit a card whose `size` is at most so many columns, and so many lines for each.
+
+    `order` lists the classes from the lowest level up. One person's rows tell less than as many
+    people's, so with groups, held-out ones decide how far a row is trusted.
+    """
+    data = _affordable(data.without_zero_weights(), seed)
+    splits = [] if data.dependence.groups is None else data.dependence.inner_splits(3, data.y, seed)
+
+    def held_out_loss(trust: float) -> float:
+        loss = 0.0
+        for train, test in splits:
+            card, rows = _card(data.take(train), order, directions, size, trust), data.take(test)
+            proba = card.proba(card.points_of(rows.table).sum(axis=1))
+            loss += LOG_LOSS.score(Predictions(rows.y, proba, rows.weight))
+        return loss
+
+    return _card(data, order, directions, size, min(_TRUSTS, key=held_out_loss))
+
+
+def _card(
+    data: Dataset, order: Ints, directions: dict[str, int], size: tuple[int, int], trust: float
+) -> Card:
+    table, (most_columns, most_lines) = data.table, size
+    cells = table.matrix.toarray() if table.schema.sparse else table.matrix
+    weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.max()
+    weight = weight * trust * weight.sum() / (weight @ weight)  # unequal rows tell less
+    fit = _Likelihood(np.argsort(order)[data.y], len(order), weight)
+    people = data.dependence.people(len(data))
+    candidates = [
+        _Term(bins, bins.lines_of(values).astype(np.uint8), directions.get(bins.name, 0), people)
+        for bins, values in zip(fine_bins(data, cells), cells.T, strict=True)
+    ]
+    terms = _chosen(fit, candidates, most_columns)
+    for _ in range(_ROUNDS):
+        fit.improve(terms)
+    terms.sort(key=lambda term: -term.weights @ term.effects**2)
+    columns = [merged(term.bins, term.effects, term.weights, most_lines) for term in terms]
+    columns = [one for one in columns if np.ptp(one.points)] or columns[:1]
+    card = Card(columns, order, np.zeros(len(order) - 1, dtype=int))
+    thresholds = fit.matching_thresholds(card.points_of(table).sum(axis=1) * LOG_ODDS_OF_A_POINT)
+    whole = np.rint(thresholds / LOG_ODDS_OF_A_POINT).astype(int)
+    places = np.arange(len(whole))  # a point apart at least, so that no level is impossible
+    return replace(card, even_totals=np.maximum.accumulate(whole - places) + places)
+
+
+def _chosen(fit: _Likelihood, candidates: list[_Term], most: int) -> list[_Term]:
+    """Add the column with the most evidence until there are too many, then drop the weakest."""
+    terms: list[_Term] = []
+    while candidates and len(terms) < most + most // 2:
+        derivatives = fit.derivatives()
+        for term in candidates:
+            term.proposal(*derivatives)
+        best, *rest = sorted(candidates, key=lambda term: -term.evidence)
+        if terms and best.evidence <= 0:
+            break
+        terms, candidates = [best, *terms], rest[:_MOST_CANDIDATES]
+        fit.improve([*terms, best])
+    while len(terms) > 1:
+        fit.improve(terms)
+        weakest = min(terms, key=lambda term: term.evidence)
+        if len(terms) <= most and weakest.evidence > 0:
+            break
+        fit.move(weakest, -weakest.effects)
+        terms.remove(weakest)
+    return terms
+
+
+def _affordable(data: Dataset, seed: int) -> Dataset:
+    """Return a sample of a long table, and of a sparse one the columns that vary most by class."""
+    rows, weight = data.dependence.sample(data.y, data.weight, _MOST_ROWS, seed)
+    data = replace(data.take(rows), weight=weight)
+    if not data.table.schema.sparse:
+        return data
+    filled = (data.table.matrix != 0).astype(float)
+    by_class = filled.T @ np.eye(data.n_classes)[data.y]
+    expected = np.outer(by_class.sum(axis=1), np.bincount(data.y, None, data.n_classes) / len(data))
+    chi_squared = ((by_class - expected) ** 2 / (expected + 1)).sum(axis=1)
+    best = np.argsort(-chi_squared, kind="stable")[:_MOST_SPARSE_COLUMNS]
+    return replace(data, table=data.table.of_columns(np.sort(best)))
