@@ -156,6 +156,7 @@ def specimens():
     )
     return (
         {name: (small_method(name), X, y) for name in METHODS}
+        | {"scorecard": (small_method("scorecard").set_params(levels=["no", "yes", "maybe"]), X, y)}
         | {name: (model, table, y) for name, (model, table) in others.items()}
         | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(600, 0))}
         | {"formulas": (clone(worded).set_params(portfolio=["linear"]), *table_of_formulas(600, 0))}

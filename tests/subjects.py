@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
 
 import impanel
 from impanel import SelectiveClassifier
@@ -59,6 +60,11 @@ ESTIMATORS = [quick(cls) for cls in concrete_subclasses(TableClassifier)]
 SELECTORS = [quick(cls) for cls in concrete_subclasses(Selector)]
 WITH_EACH_SELECTOR = [quick(SelectiveClassifier, selector=selector) for selector in SELECTORS]
 SUBJECTS = ESTIMATORS + WITH_EACH_SELECTOR
+
+
+def most_classes(subject):
+    """Three, or two for an estimator that takes more only in a given order."""
+    return 2 + get_tags(subject).classifier_tags.multi_class
 
 
 def name_of(model):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from samples import mixed_table
 from sklearn.base import clone
-from subjects import ESTIMATORS, SUBJECTS, name_of
+from subjects import ESTIMATORS, SUBJECTS, most_classes, name_of
 from threadpoolctl import threadpool_info
 
 from impanel import load, save
@@ -23,7 +23,7 @@ NEW, _ = mixed_table(40, n_classes=3, seed=1)
 
 @cache
 def fitted(subject):
-    return clone(subject).fit(*mixed_table(n_classes=3))
+    return clone(subject).fit(*mixed_table(n_classes=most_classes(subject)))
 
 
 def assert_sound(model, X):
@@ -100,7 +100,8 @@ def test_labels_come_back_as_given(subject, labels):
 def test_a_class_of_one_row_is_kept_though_some_members_never_see_it(subject):
     X, y = mixed_table(90)
     y[0] = "a rarity"
-    model = clone(subject).fit(X, y)
+    levels = {} if most_classes(subject) > 2 else {"levels": ["a rarity", "no", "yes"]}
+    model = clone(subject).set_params(**levels).fit(X, y)
     assert model.classes_.tolist() == ["a rarity", "no", "yes"]
     assert_sound(model, X)
     assert model.score(X, y) > 0.7
@@ -138,7 +139,9 @@ def test_fit_changes_neither_its_input_nor_global_state(subject, seed):
 
 @pytest.mark.parametrize("subject", [s for s in SUBJECTS if hasattr(s, "n_jobs")], ids=name_of)
 def test_results_do_not_depend_on_n_jobs(subject):
-    parallel = clone(subject).set_params(n_jobs=2).fit(*mixed_table(n_classes=3))
+    parallel = (
+        clone(subject).set_params(n_jobs=2).fit(*mixed_table(n_classes=most_classes(subject)))
+    )
     many = pd.concat([NEW] * 120)  # more than one block
     np.testing.assert_array_equal(parallel.predict_proba(many), fitted(subject).predict_proba(many))
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from subjects import ESTIMATORS, SELECTORS, SUBJECTS, WITH_EACH_SELECTOR, name_of
+from subjects import ESTIMATORS, SELECTORS, SUBJECTS, WITH_EACH_SELECTOR, most_classes, name_of
 
 import impanel
 from impanel import selection
@@ -49,10 +49,10 @@ def test_the_suite_finds_every_public_estimator_and_selector():
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 def test_clone_pickle_and_pipeline_agree(subject):
-    X, y = mixed_table(n_classes=3)
+    X, y = mixed_table(n_classes=most_classes(subject))
     model = clone(subject).fit(X, y)
     expected = model.predict_proba(X)
-    assert model.score(*mixed_table(n_classes=3, seed=1)) > 0.6
+    assert model.score(*mixed_table(n_classes=most_classes(subject), seed=1)) > 0.6
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), expected)
     piped = make_pipeline(FunctionTransformer(), clone(model)).fit(X, y)
     np.testing.assert_array_equal(piped.predict_proba(X), expected)

@@ -8,6 +8,7 @@ import typer
 import impanel
 
 from .._files import check_outputs
+from ..errors import InputError
 from . import flags
 from .console import progress_bars, say, show_result
 from .flags import flag, switch, takes
@@ -96,12 +97,27 @@ def show(model: Path, json: bool) -> None:
     show_result(open_model(model).report(), json)
 
 
-@takes(flags.MODEL, flag("--output -o ONNX", Path, "The file to write.", flags.REQUIRED))
-def export(model: Path, output: Path) -> None:
-    """Write a saved model as one ONNX graph, which runs without impanel."""
+@takes(
+    flags.MODEL,
+    flag(
+        "--output -o OUT",
+        Path,
+        "An .onnx; for a scorecard also .sql, .csv or .xlsx.",
+        flags.REQUIRED,
+    ),
+    flag("--positive LABEL", str, "The class whose probability the SQL gives."),
+)
+def export(model: Path, output: Path, positive: str | None) -> None:
+    """Write a saved model as one ONNX graph, or a scorecard as SQL or as a table."""
+    from ..export.card import CARD_SUFFIXES, write_card
     from ..storage.contents import rows_held, rows_held_text
     from ..workflow.inputs import open_model
 
+    if positive is not None and output.suffix.lower() != ".sql":
+        raise InputError("--positive goes with a name that ends in .sql.")
+    if output.suffix.lower() in CARD_SUFFIXES:
+        say(write_card(open_model(model), output, positive))
+        return
     check_outputs([model], graph=output)
     graph = impanel.to_onnx(classifier := open_model(model), output)
     say(

@@ -111,14 +111,20 @@ class ScorecardClassifier(TableClassifier):
     def to_sql(self, positive: Any = None) -> str:
         """Return one SQL expression for the probability of the class `positive`.
 
-        Unless given, that is the class which the points count towards.
+        Unless given, that is the class named for a decision, or else the one the points count for.
         """
         check_is_fitted(self)
-        label = find_class(self.class_names_, positive)
-        label = self.card_.order[-1] if label is None else label
-        return probability_sql(self.card_, self.schema_, label)
+        return probability_sql(self.card_, self.schema_, self._sql_class(positive))
 
-    def reason_columns(self, table: Table, most: int) -> dict[str, Any]:
+    def _sql_class(self, positive: Any) -> int:
+        choices = (
+            find_class(self.class_names_, positive),
+            self.named_positive_,
+            self.card_.order[-1],
+        )
+        return next(label for label in choices if label is not None)
+
+    def _reason_columns(self, table: Table, most: int) -> dict[str, Any]:
         """Return `reason_1` and so on: the cells that give each row the most points, either way."""
         points, towards = self.card_.points_of(table), self.class_names_[self.card_.order[-1]]
         names, used = [column.name for column in self.card_.columns], table.schema.used_names

@@ -44,6 +44,8 @@ _KINDS_BY_MODULE = {
     "preprocessing.newton": "newton_curve",
     "preprocessing.outliers": "fences outlier_masker",
     "record": "fit_record",
+    "scorecard.card": "card card_groups card_ranges",
+    "scorecard.classifier": "scorecard_classifier",
     "selection.base": "selection_path given_weights",
     "selection.entropy": "confusion_entropy",
     "selection.genetic": "genetic",

@@ -21,6 +21,7 @@ from ..inspection.explainer import Explainer
 from ..inspection.reasons import reason_columns
 from ..io.reading.options import several
 from ..io.writing import check_table_name, within_row_limit, write_table
+from ..scorecard.classifier import ScorecardClassifier
 from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
@@ -116,7 +117,11 @@ def predict(
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
     if reasons is not None:
-        columns.n_reasons, columns.explainer = reasons, model.explainer(new.background())
+        columns.n_reasons = reasons
+        if not isinstance(model, ScorecardClassifier):  # whose reasons are its own points
+            columns.explainer = model.explainer(new.background())
+        elif background is not None:
+            note("--background has no effect on a scorecard, whose reasons are its own points.")
     if model.decision_ is not None:
         note(model.decision_.text)
     if coverage is not None:
@@ -134,7 +139,7 @@ def predict(
         chunks = [highest_rows(chunks, lambda X, _: model.predict_proba(X)[:, ranked], top)[1]]
     elif unsure is not None:
         chunks = [rows_to_label(model, chunks, unsure)]
-    elif reasons is not None:
+    elif columns.explainer is not None:
         chunks = _in_pieces(chunks)
     parts = (columns.of(*chunk) for chunk in chunks)
     if output is not None:
@@ -183,7 +188,9 @@ class _Columns:
         if self.with_voters:
             members = model.members_
             columns["voters"] = [_voters(members, row) for row in model.member_weights(features)]
-        if self.explainer is not None:
+        if self.n_reasons and isinstance(model, ScorecardClassifier):
+            columns |= model._reason_columns(model.encode(features), self.n_reasons)
+        elif self.explainer is not None:
             start, towards = time.monotonic(), decided if ranked is None else [ranked] * len(proba)
             table = model.encode(features)
             columns |= reason_columns(self.explainer, table, self.n_reasons, np.asarray(towards))
