@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._storable import require, storable
+from ._storable import require, storable_dataclass
 from ._typing import Floats
 from .errors import InputError
 
@@ -28,8 +28,7 @@ _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _TEXTS_REMEMBERED = 1024  # reasons ask for the same reference texts with every row
 
 
-@storable("sentence_encoder")
-@dataclass(frozen=True, eq=False, repr=False)
+@storable_dataclass("sentence_encoder")
 class SentenceEncoder:
     """The bytes of an ONNX graph and of its `tokenizer.json`, so that a model needs no download."""
 
@@ -87,10 +86,6 @@ class SentenceEncoder:
             return vector / (np.linalg.norm(vector) or 1)
 
         return encode
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leaves out the running session, and with it the texts that it remembers."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def _library(name: str) -> Any:

@@ -69,7 +69,9 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         yield _scheduled(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
     if size.vector_width:
         most = size.rows_within(3e-9 * (size.outputs + 20) * (size.vector_width + size.width))
-        yield _scheduled(0, "linear-embed", _logistic(size, 2), VECTORS, most)
+        # Of many classes with a few rows each, the counts are mostly luck.
+        even = logistic_regression(2, class_weight="balanced" if size.n_classes > 2 else None)
+        yield _scheduled(0, "linear-embed", even, VECTORS, most)
         with_words = replace(VECTORS, text="scores")
         yield _scheduled(0, "linear-embed-tight", _logistic(size, 0.15), with_words, most)
     if size.wide:

@@ -10,12 +10,14 @@ from sklearn.base import clone
 from .._parallel import one_core
 from .._storable import storable
 from .._typing import Floats, Ints, Seed, TableLike
+from ..encoding.steps.embedding import embedded
 from ..errors import InputError, check_choice, without_notes
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
 from ..folds import Dependence, seed_from
 from ..metrics.metric import ACCURACY, Metric
 from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
 from ..selection.nested import panel_proba
+from ..sentence_encoder import Source, find_encoder
 from ..tables.dataset import Dataset
 from ..tables.dependence import with_copies_together
 from ..tables.screening import Roles
@@ -67,6 +69,9 @@ class SelectiveClassifier(PanelClassifier):
         are oldest first, and members are judged on later rows than they trained on.
     voting : {"soft", "hard"}, default="soft"
         Whether members cast their probabilities, or one vote for their prediction.
+    embed : bool, str or path, default=False
+        As for `AutoClassifier`. The table is then screened as that screens it, and the members
+        get each text as scores for the classes, by its words and by its meaning.
     n_jobs : int, default=None
         Cores for training and prediction. -1 means all.
     random_state : int, RandomState or None, default=None
@@ -96,6 +101,7 @@ class SelectiveClassifier(PanelClassifier):
     _: KW_ONLY
     cv: Any = 5
     voting: str = "soft"
+    embed: Source = False
     n_jobs: int | None = None
     random_state: Seed = None
 
@@ -105,11 +111,15 @@ class SelectiveClassifier(PanelClassifier):
             raise InputError(
                 f"selector must be an instance from impanel.selection, not {self.selector!r}."
             )
+        if self.embed:
+            find_encoder(self.embed)
 
     def _dataset(
         self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
     ) -> Dataset:
-        data = super()._dataset(X, y, weight, dependence, roles)
+        if self.embed:
+            roles = replace(roles or Roles(independent=True), reads_text=True)
+        data = embedded(super()._dataset(X, y, weight, dependence, roles), self.embed, self.n_jobs)
         return with_copies_together(data) if roles is None else data
 
     def _fit(self, data: Dataset) -> Estimate | None:

@@ -71,7 +71,7 @@ class Dataset:
         are_codes = all(name.removesuffix(".0").isdecimal() for name in others)
         if are_codes and 2 <= len(others) < self.n_classes:
             note(
-                'The label -1 is learned as a class of its own. If it means "no label", as in '
+                "The label -1 is learned as a class of its own. If it stands for no label, as in "
                 "scikit-learn, leave those cells empty or drop their rows."
             )
 

@@ -1,7 +1,7 @@
 """Text by its meaning: as a sentence encoder's vectors, or as a linear model's scores of those."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil
 from time import perf_counter
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._deadline import NEVER, Deadline
 from ..._parallel import map_blocks, n_threads, row_blocks, track
-from ..._storable import storable
+from ..._storable import storable_dataclass
 from ..._typing import Floats
 from ...errors import note
 from ...sentence_encoder import SentenceEncoder, Source
@@ -24,8 +24,7 @@ _SHARE_OF_THE_BUDGET, _SHARE_TO_TELL_THE_PACE = 0.6, 0.1
 _TEXTS_IN_A_TASK, _TASKS_IN_A_STEP = 8, 4  # the latter for each core
 
 
-@storable("embedding")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("embedding")
 class Embedding:
     """One column's vectors or, given `weights`, the log odds of each class that they imply."""
 
@@ -64,7 +63,7 @@ def embedded(
     if not source:
         return data
     if not data.table.texts:
-        note("No column is read as text, so --embed has no effect. Name one with --text.")
+        note("No column is read as text, so --embed has no effect. In auto, --text names one.")
         return data
     encoder, allowed = SentenceEncoder.load(source), _SHARE_OF_THE_BUDGET * budget.left
     # A row for each distinct text, in random order so that the first ones tell the pace.
