@@ -5,22 +5,20 @@ fills the processor's vectors. A last row of ones meets the bias, which is a lay
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .._typing import Floats, Ints
 from .jit import inner_kernel, kernel
 
-_VECTORISED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
-_vectorised = partial(inner_kernel, **_VECTORISED)
+_vectorised = partial(inner_kernel, error_model="numpy", fastmath={"contract", "arcp"})
 _ZERO, _ONE, _TWO, _SATURATED = map(np.float32, [0, 1, 2, 20])
 
 Layers = tuple[Floats, ...]
 Cells = tuple[Ints, Ints, Floats]  # a CSR matrix: row starts, columns, values
 
 
-@partial(kernel, **_VECTORISED)
+@partial(kernel, error_model="numpy", fastmath={"contract", "arcp"})
 def descend(
     batches: Floats,
     cells: Cells | None,
