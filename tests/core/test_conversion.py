@@ -24,7 +24,7 @@ from sklearn.utils import get_tags
 from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
 from impanel.members import convert
-from impanel.members.estimator import EstimatorMember
+from impanel.members.base import EstimatorMember
 from impanel.members.fitting import fit_member, fresh_copy, logistic_regression, takes_weights
 from impanel.selection import All
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from .._typing import Ints
 from ..ensembles.base import TableClassifier
-from ..members.base import Average, Constant, Partial, Softmax
+from ..members.base import Average, Constant, EstimatorMember, Partial, Softmax
 from ..members.bayes import BernoulliBayes, GaussianBayes
 from ..members.calibration import Calibrated, Calibration
 from ..members.chain import Chain
-from ..members.estimator import EstimatorMember
 from ..members.fourier import MOST_PERIODS, FourierModel
 from ..members.kernel import KernelMachine, OneAgainstOne
 from ..members.linear import Linear

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from .._storable import renamed, require, storable_dataclass, within
-from .._typing import Floats, Ints, Matrix
+from .._typing import Estimator, Floats, Ints, Matrix, TableLike
 from ..tables.schema import take_columns
 
 _EITHER_SIDE = np.array([-0.5, 0.5])
@@ -84,3 +84,28 @@ class Partial:
         seen = X if self.columns is None else take_columns(X, self.columns)
         proba[:, self.classes] = self.member.predict_proba(seen)
         return proba
+
+
+@storable_dataclass("estimator")
+class EstimatorMember:
+    """A member that stays the estimator it was. A model file holds only impanel's own."""
+
+    estimator: Estimator
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(X), dtype=float)
+        return np.eye(len(self.estimator.classes_))[self.labels(X)]
+
+    def scores(self, X: TableLike) -> Floats:
+        """Its own prediction leads, which its margins do not promise: an SVM's votes can tie."""
+        return led_by(self.labels(X), self.margins(X))
+
+    def margins(self, X: TableLike) -> Floats:
+        return per_class(np.asarray(self.estimator.decision_function(X), dtype=float))
+
+    def labels(self, X: TableLike) -> Ints:
+        matches = np.reshape(self.estimator.predict(X), (-1, 1)) == self.estimator.classes_
+        if not matches.any(axis=1).all():
+            raise ValueError("it predicts a label that is not among its classes")
+        return matches.argmax(axis=1)

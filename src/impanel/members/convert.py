@@ -19,9 +19,8 @@ from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
 from ..encoding.scaling import AffineScaler
 from ..tables.schema import take
 from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
-from .base import Average, Constant, Member, Partial, Scorer, Softmax
+from .base import Average, Constant, EstimatorMember, Member, Partial, Scorer, Softmax
 from .chain import Filler, as_matrix
-from .estimator import EstimatorMember
 from .learner import Learner
 from .neighbors import Neighbors
 

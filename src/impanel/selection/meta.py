@@ -12,8 +12,8 @@ from .._typing import Floats, Ints
 from ..errors import check_count, check_share
 from ..votes import Opinions, Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
-from .profiles import ProfileSpace
 from .region import Region
+from .space import ProfileSpace
 
 _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty coefficients
 

@@ -3,8 +3,8 @@
 from .._storable import storable
 from ..votes import Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
-from .profiles import ProfileSpace
 from .region import Region
+from .space import ProfileSpace
 
 
 @storable("knora_e", fitted=DYNAMIC_FITTED)
