@@ -8,6 +8,7 @@ import numpy as np
 
 from .._typing import Floats, Ints
 from ..privacy import coarse_quantiles
+from ..tables.categories import is_hidden
 from ..tables.dataset import Dataset
 from ..tables.rare_categories import model_schema
 from .card import LOG_ODDS_OF_A_POINT, Groups, Ranges
@@ -25,7 +26,7 @@ def fine_bins(data: Dataset, cells: Floats) -> Iterator[Ranges | Groups]:
     quantiles = coarse_quantiles(cells, data.dependence.people(len(data)), levels)
     for j, (name, values) in enumerate(zip(schema.used_names, cells.T, strict=True)):
         if schema.categorical[j]:
-            readable = schema.readable(j)
+            readable = ~np.array([*map(is_hidden, schema.lookups[j].known)], dtype=bool)
             rows = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(readable))
             codes = np.argsort(-rows * readable, kind="stable")[: min(readable.sum(), _MOST_NAMED)]
             n = len(codes)
