@@ -35,6 +35,7 @@ nav:
       - files.md
       - output.md
       - estimates.md
+      - text.md
       - decisions.md
       - explain.md
       - drift.md

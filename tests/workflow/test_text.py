@@ -22,6 +22,7 @@ from impanel.sentence_encoder import SentenceEncoder
 from impanel.storage.packing import Packer
 from impanel.tables.dataset import Dataset
 from impanel.tables.screening import Roles, screened
+from impanel.tables.texts import gaps_and_words
 
 WORDS = {
     "animal": "dog cat horse rabbit sheep cow goat mouse lion tiger",
@@ -155,6 +156,20 @@ def test_a_fit_downloads_nothing_unasked_and_points_to_both_flags(run, tmp_path,
     assert header == "row,text,prediction"
     assert len(set(rows)) == 5
     assert all(int(row.split(",")[0]) > 90 for row in rows)  # the others have labels
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("माल टूटा है।", "माल टूटा है"),
+        ("届いた商品は壊れていた。OK", "届いた 商品は 壊れていた OK"),
+        ("我们收到垃圾!", "我们 收到 垃圾"),
+        ("สินค้าดีครับ", "สินค้า ดี ครับ"),
+    ],
+)
+def test_reasons_name_whole_words_in_every_script(text, words):
+    assert "".join(pieces := gaps_and_words(text)) == text
+    assert pieces[1::2] == words.split()
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
 from threading import Lock
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,9 +29,12 @@ def is_in_a_word(character: str) -> bool:
     return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
 
 
+_THAI, _KANA, _HAN = "\u0e00-\u0e7f", "\u3005\u3040-\u30ff", "\u3400-\u9fff"
+_WITHOUT_SPACES = re.compile(f"[{_THAI}{_KANA}{_HAN}]")
+
+
 def _role(character: str) -> str:
-    is_ideograph = "\u3040" <= character <= "\u30ff" or "\u3400" <= character <= "\u9fff"
-    return " " if not is_in_a_word(character) else "i" if is_ideograph else "w"
+    return " " if not is_in_a_word(character) else "u" if _WITHOUT_SPACES.match(character) else "w"
 
 
 _ROLES = CharacterMap(_role)
@@ -39,10 +43,24 @@ _ROLES = CharacterMap(_role)
 def gaps_and_words(text: str) -> list[str]:
     """The text in pieces, of which every second one is a word, starting with the second.
 
-    Chinese and Japanese have no spaces, so each of their characters counts as a word.
+    Chinese, Japanese and Thai have no spaces, so BudouX cuts them into words or short phrases.
     """
-    edges = [edge for word in re.finditer("w+|i", text.translate(_ROLES)) for edge in word.span()]
+    edges: list[int] = []
+    han = "japanese" if re.search(f"[{_KANA}]", text) else "simplified_chinese"
+    for run in re.finditer("w+|u+", text.translate(_ROLES)):
+        words = [letters := text[run.start() : run.end()]]
+        if run[0].startswith("u"):
+            words = _segmenter("thai" if re.match(f"[{_THAI}]", letters) else han).parse(letters)
+        for span in pairwise(accumulate(map(len, words), initial=run.start())):
+            edges += span
     return [text[start:stop] for start, stop in pairwise([0, *edges, len(text)])]
+
+
+@cache
+def _segmenter(language: str) -> Any:
+    import budoux
+
+    return getattr(budoux, f"load_default_{language}_parser")()
 
 
 @dataclass(frozen=True, eq=False)
