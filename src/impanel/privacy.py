@@ -72,7 +72,7 @@ def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:
     size = np.clip(n_cells, enough, FEWEST_PEOPLE)
     margin = np.clip((n_cells - size) // 2, 0, FEWEST_PEOPLE - 1)
     start = np.clip(at - size // 2, margin, n_cells - size - margin)
-    return np.where(shared, exact, _roundest(*_ends(ordered, start, size)))
+    return np.where(shared, exact, roundest(*_ends(ordered, start, size)))
 
 
 def _n_present(matrix: Floats) -> Ints:
@@ -102,7 +102,7 @@ def _sorted_cells(matrix: Floats, people: Ints) -> tuple[Floats, Bools | None]:
     return ordered, is_new
 
 
-def _roundest(low: Floats, high: Floats) -> Floats:
+def roundest(low: Floats, high: Floats) -> Floats:
     """The number from `low` to `high` that has the fewest digits."""
     middle, span = (low + high) / 2, high - low
     rough, fine = (to_digits(middle, digits, of=span) for digits in (0, 1))

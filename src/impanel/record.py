@@ -28,6 +28,8 @@ class FitRecord:
     left_out: list[str] = field(default_factory=list)  # the columns that are no features
     notes: list[str] = field(default_factory=list)
     estimate: dict[str, Any] | None = None  # as `cv_results` gives it
+    weak_slices: list[dict[str, Any]] | None = None  # found among the held-out rows
+    groups: dict[str, Any] | None = None  # as `by_group` gives it, under the fit's decision
     held_out: "HeldOut | None" = None
     profile: "Profile | None" = None  # what drift is measured against
     background: "Background | None" = None  # what explanations compare a row with

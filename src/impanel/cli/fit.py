@@ -26,6 +26,7 @@ _AND_MORE = "and more, which a wrong name lists."
     flag("--use COLS", list[str], "Keep these columns, which would be left out."),
     switch("--exportable", "Keep auto to what `impanel export` can write."),
     switch("--keep-rows", "Let auto choose members that store training rows."),
+    flags.BY,
     *flags.DECISION,
     flag("--output -o MODEL", Path, "Save the model here."),
     switch("--no-background", "Save no reference rows for reasons to compare with."),

@@ -23,6 +23,7 @@ from ..folds import Dependence
 from ..inspection.background import Background
 from ..inspection.mixin import InspectionMixin
 from ..inspection.profile import Profile
+from ..inspection.slices import weak_slices
 from ..inspection.trace import Trace
 from ..metrics.metric import ACCURACY, Metric
 from ..privacy import without_cells
@@ -137,6 +138,9 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             return estimate
         estimate = replace(estimate, trained_on=data)
         self.record_.held_out = HeldOut.of(estimate, self.predict_proba)
+        self.record_.weak_slices = weak_slices(
+            estimate, data.table, np.searchsorted(data.rows, estimate.rows)
+        )
         self._keep_estimate(estimate)
         return estimate
 

@@ -59,6 +59,14 @@ def ranks_better_than_chance(found: dict[str, Any]) -> bool:
     return found.get("auc", found)["significant"]
 
 
+def auc_of(estimate: Estimate, positive: int | None) -> Interval | None:
+    """Of the `positive` class against the rest, or else the mean of all. None for one class."""
+    present = np.flatnonzero(estimate.panel.class_totals).tolist()
+    if len(present) < 2 or positive not in (None, *present):
+        return None
+    return _auc(estimate, present if positive is None else [positive], 1)
+
+
 def _ranked_classes(rows: Predictions) -> list[int]:
     counts = np.bincount(rows.y[rows.row_weights > 0], minlength=rows.support.shape[1])
     if len(labels := np.flatnonzero(counts >= _FEWEST_ROWS_OF_A_CLASS)) < 2:

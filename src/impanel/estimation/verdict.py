@@ -166,10 +166,13 @@ def _auc_text(found: dict[str, Any]) -> str:
 
 def _auc_range(found: dict[str, Any], label: str) -> str:
     digits = 3 if found["value"] > 0.98 or found["interval"][1] - found["interval"][0] < 0.03 else 2
-    while digits < 6 and found["value"] < round(found["value"], digits) == 1:
-        digits += 1  # or it would read as perfect
-    value, low, high = (f"{x:.{digits}f}" for x in (found["value"], *found["interval"]))
-    return f"{value} ({label}{low} to {high})"
+    low, high = (f"{end:.{digits}f}" for end in found["interval"])
+    return f"{auc_text(found['value'], digits)} ({label}{low} to {high})"
+
+
+def auc_text(area: float, digits: int) -> str:
+    """An area that would be rounded up to 1, and read as perfect, is such as "over 0.999"."""
+    return f"over 0.{'9' * digits}" if area < round(area, digits) == 1 else f"{area:.{digits}f}"
 
 
 def percent(share: float, digits: int = 0) -> str:

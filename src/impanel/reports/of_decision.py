@@ -13,6 +13,7 @@ from ..errors import without_notes
 from ..estimation.verdict import percent
 from ..metrics.predictions import Predictions
 from .formats import Cell, Sheet
+from .of_review import counting
 from .plots.curves import MOST_CURVES
 from .plots.gains import draw_gains, draw_triage
 from .sections import Block, Picture
@@ -24,7 +25,11 @@ _GAINS_CAPTION = "The sooner a curve rises, the fewer rows need action to reach 
 
 
 def decision_details(
-    rows: Predictions, positive: int | None, decision: Decision | None, held_out: Predictions | None
+    rows: Predictions,
+    positive: int | None,
+    decision: Decision | None,
+    held_out: Predictions | None,
+    as_they_are: bool,
 ) -> Iterator[Block]:
     """Show what other decisions would do on `rows`. Sets are chosen on `held_out`, as always."""
     totals = rows.class_totals
@@ -36,15 +41,20 @@ def decision_details(
         flagged = rows.row_weights * (rows.predicted == positive)
         marked = flagged.sum() / totals.sum(), flagged[rows.y == positive].sum() / totals[positive]
     chosen = decision.threshold if decision and decision.positive == positive else None
+    scale, cases = counting(rows, positive, as_they_are)
     yield (
-        f"Each line of the table flags the rows whose probability of {gains.label!r} reaches its "
-        "threshold. To use one, pass --threshold to impanel predict."
-    )
-    yield _thresholds(gains, rows.support[rows.row_weights > 0, positive], chosen)
+        f"Each line acts on those of {cases} whose probability of {gains.label!r} reaches its "
+        f"threshold. Acting on more reaches more of the {scale * totals[positive]:,.0f}, and "
+        "raises more false alarms."
+    ) + " The line in bold is the one chosen." * (chosen is not None)
+    proba = rows.support[rows.row_weights > 0, positive]
+    yield _thresholds(gains, proba, chosen, scale * totals.sum(), scale * totals[positive])
     yield Picture("Gains", _GAINS_CAPTION, partial(draw_gains, [gains], marked))
 
 
-def _thresholds(gains: Gains, proba: Any, chosen: float | None) -> Sheet:
+def _thresholds(
+    gains: Gains, proba: Any, chosen: float | None, n_cases: float, n_own: float
+) -> Sheet:
     places = {gains.place_for("share", share) for share in _SHARES}
     last = min((place for place in places if gains.recall[place] == 1), default=max(places))
     lines = {
@@ -57,11 +67,11 @@ def _thresholds(gains: Gains, proba: Any, chosen: float | None) -> Sheet:
         lines[own := int(np.searchsorted(gains.rows, n_flagged))] = chosen
 
     def cells(place: int) -> list[Cell]:
-        shares = (percent(of[place]) for of in (gains.share, gains.recall, gains.precision))
-        lift = f"{gains.precision[place] / gains.precision[-1]:.1f}×"
-        return [Cell(text, place == own) for text in (threshold_text(lines[place]), *shares, lift)]
+        flagged, caught = round(n_cases * gains.share[place]), round(n_own * gains.recall[place])
+        counts = [f"{n:,}" for n in (flagged, caught, round(n_own) - caught, flagged - caught)]
+        return [Cell(text, place == own) for text in (*counts, threshold_text(lines[place]))]
 
-    headings = ["threshold", "rows flagged", "caught (recall)", "flags right (precision)", "lift"]
+    headings = ["acted on", "reached", "missed", "false alarms", "threshold"]
     return Sheet(headings, [cells(place) for place in sorted(lines)])
 
 
@@ -89,7 +99,7 @@ def _among_many(rows: Predictions, held_out: Predictions | None) -> Iterator[Blo
         texts = ["-" if share is None else percent(share, 1) for share in shares]
         lines.append([*map(Cell, [f"{coverage:g}", *texts])])
     yield (
-        "With --coverage, impanel predict gives each row a set of classes, and marks it unsure "
-        "if the set holds several. For one class's thresholds, pass --positive."
+        "The model can give each case a set of classes that holds the true one as often as the "
+        "coverage says. A case whose set holds several is unsure, and can be left to a person."
     )
     yield Sheet(["coverage", "set holds the truth", "rows unsure", "right on the rest"], lines)

@@ -15,8 +15,11 @@ from ..ensembles.base import TableClassifier
 from ..estimation.estimate import against_class_shares
 from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
+from ..inspection.groups import by_group
+from ..inspection.slices import weak_slices
 from ..metrics.metric import METRICS, all_scores, cost_metric
 from . import of_model
+from .of_review import opening, review_data, review_sections
 from .predictions import confused_pairs, predictions_of, scores_by_class
 from .sections import (
     Page,
@@ -30,6 +33,7 @@ from .sections import (
 )
 
 _MOST_CLASSES_PRINTED = 12
+_TRAINED_ON = "It has learned from cases of this table, so all that follows is too good."
 
 
 class Evaluation(Result):
@@ -55,6 +59,7 @@ class Evaluation(Result):
         weight: Floats | None,
         title: str,
         notes: list[str],
+        by: pd.DataFrame | None = None,
     ) -> None:
         self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
         table, trace = model.encode(X), model.record_.trace
@@ -69,6 +74,11 @@ class Evaluation(Result):
         self.verdict = _on_trained_rows(trained, model) if trained else verdict(self._skill)
         scores = all_scores(rows, positive)
         self.scores = {name: None if isnan(score) else score for name, score in scores.items()}
+        self._positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
+        self._groups = (
+            None if by is None or by.empty else by_group(model, estimate, by, self._positive)
+        )
+        self._slices = weak_slices(estimate, table, estimate.rows)
 
     def to_dict(self) -> dict[str, Any]:
         rows, positive = self._estimate.panel, self._model.named_positive_
@@ -85,6 +95,7 @@ class Evaluation(Result):
             "verdict": self.verdict,
             "trained_share": self.trained_share,
             "decision": self._decision,
+            **review_data(self._groups, self._slices),
             "notes": self.notes,
         }
 
@@ -93,7 +104,7 @@ class Evaluation(Result):
         text = None if decision is None else f"{decision['text']} {decision['tested_text']}".strip()
         titles = self._titles
         scores = sheet_of([{"metric": titles[name], "score": x} for name, x in self.scores.items()])
-        positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
+        positive = self._positive
         notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
         notes = model._without_cells(notes, self._X.columns)
         by_class, curves = [of_model.class_sheet(rows)], of_model.curves(rows, positive)
@@ -103,7 +114,9 @@ class Evaluation(Result):
             scoring = [self._most_confused(), Section("Scores", [scores], chain(curves, by_class))]
         sections = [
             of_model.notes_section(notes).only_on_the_page(),
-            of_model.decision_section(model, text, self._skill, rows),
+            of_model.choices_section(model, rows, positive, as_they_are=True),
+            Section("Decision", [text] if text else []),
+            *review_sections(self._groups, self._slices),
             Section("Which columns matter", details=self._importance()),
             *scoring,
             of_model.panel_section(model).only_on_the_page(),
@@ -116,7 +129,10 @@ class Evaluation(Result):
             "Share of the most common class": percent(self._majority_share, 2),
         }
         is_warning = self.trained_share > 0 or not self._skill["significant"]
-        return Page(self._title, self.verdict, sections, facts, is_warning)
+        said = opening(model, rows, positive, self._skill, as_they_are=True)
+        if self.trained_share:
+            said.insert(1, _TRAINED_ON)
+        return Page(self._title, self.verdict, sections, facts, is_warning, said)
 
     @property
     def _titles(self) -> dict[str, str]:

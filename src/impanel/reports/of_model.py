@@ -15,6 +15,7 @@ from ..metrics.predictions import Predictions
 from ..storage.contents import rows_held, rows_held_text
 from .formats import records
 from .of_explanation import reliance_details
+from .of_review import misses_most, opening, review_data, review_sections
 from .predictions import scores_by_class
 from .sections import (
     Block,
@@ -34,6 +35,10 @@ _MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
 _NOT_ESTIMATED = (
     "This model's fit held out no rows, so nothing is known of its skill. To find out, evaluate it "
     "on rows that it never saw."
+)
+_GIVEN_AWAY = (
+    "But this rests on columns that give the answer away, which the technical details name. If "
+    "those are not yet known when you have to act, expect much less."
 )
 
 
@@ -71,6 +76,7 @@ class ModelReport(Result):
             "notes": record.notes,
             "positive": None if positive is None else model.class_names_[positive],
             "decision": decision_of(model),
+            **review_data(record.groups, record.weak_slices),
         }
 
     def _page(self) -> Page:
@@ -81,7 +87,9 @@ class ModelReport(Result):
         advice = model.decision_.text if model.decision_ else _advice(skill)
         sections = [
             notes_section(model.notes_),
-            decision_section(model, advice, skill, rows),
+            choices_section(model, rows, model.positive_index()),
+            Section("Decision", [advice] if advice else []),
+            *review_sections(model.record_.groups, model.record_.weak_slices),
             self._reliance_section(skill),
             Section("Scores", details=self._held_out_scores(rows)),
             panel_section(model),
@@ -90,9 +98,18 @@ class ModelReport(Result):
             Section("Privacy", [rows_held_text(rows_held(model))]),
             columns_section(columns_of(model)),
         ]
-        title = f"Predicting {model.target_name_ or 'the class'} with {method_of(model)}"
-        is_alarming = skill is not None and not skill["significant"]
-        return Page(title, self.verdict, sections, self._table_facts(), is_alarming)
+        said = [] if rows is None else opening(model, rows, model.positive_index(), skill)
+        if has_giveaways := "without" in (estimate or {}).get("alternatives", ()):
+            said.append(_GIVEN_AWAY)
+        is_alarming = has_giveaways or (skill is not None and not skill["significant"])
+        return Page(self._title(), self.verdict, sections, self._table_facts(), is_alarming, said)
+
+    def _title(self) -> str:
+        model, target = self.model, self.model.target_name_
+        if (positive := model.positive_index()) is None:
+            return f"Telling apart {classes_text(model.class_names_, 5)}"
+        which = "that are" if target is None else f"where {target} is"
+        return f"Finding the cases {which} {model.class_names_[positive]!r}"
 
     def _table_facts(self) -> dict[str, str]:
         model, record, columns = self.model, self.model.record_, columns_of(self.model)
@@ -134,8 +151,7 @@ class ModelReport(Result):
 
 def _advice(skill: dict[str, Any] | None) -> str | None:
     """For a model that ranks a rare class, and without a decision would miss most of it."""
-    rare = skill.get("rare_class") if skill and skill["significant"] else None
-    if not rare or 2 * rare["caught"] >= rare["rows"]:
+    if not (rare := misses_most(skill)):
         return None
     return (
         f"None is set. Predicting the likeliest class catches only {rare['caught']:,} of "
@@ -186,23 +202,22 @@ def notes_section(notes: list[str]) -> Section:
     return Section("Warnings", [Notes(notes)] if notes else [])
 
 
-def decision_section(
-    model: TableClassifier, text: str | None, skill: dict[str, Any] | None, rows: Predictions | None
+def choices_section(
+    model: TableClassifier,
+    rows: Predictions | None,
+    positive: int | None,
+    as_they_are: bool = False,
 ) -> Section:
-    """Say what the model decides, in `text`, and show what other decisions would do on `rows`."""
+    """Show what acting on more or fewer of the `rows` would give."""
 
     def details() -> Iterator[Block]:
         from .of_decision import decision_details
 
-        if text is None:
-            yield "No decision is set, so the model predicts the likeliest class."
-        if skill is not None and not skill["significant"]:
-            yield "Without skill, what follows may be chance."
         if rows is not None:
-            positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
-            yield from decision_details(rows, positive, model.decision_, held_out_rows(model))
+            held_out = held_out_rows(model)
+            yield from decision_details(rows, positive, model.decision_, held_out, as_they_are)
 
-    return Section("Decision", [] if text is None else [text], details(), side_by_side=True)
+    return Section("Acting on more or fewer", (), details(), side_by_side=True, is_plain=True)
 
 
 def class_sheet(rows: Predictions) -> Block:

@@ -46,6 +46,7 @@ class Section:
     details: Iterable[Block] = ()
     folded: bool = False
     side_by_side: bool = False  # its table and its picture, where there is room
+    is_plain: bool = False  # for the person who decides, so on the page it precedes the others
 
     def only_on_the_page(self) -> "Section":
         return replace(self, summary=(), details=chain(self.summary, self.details))
@@ -58,6 +59,7 @@ class Page:
     sections: Sequence[Section]
     facts: Mapping[str, str] = field(default_factory=dict)  # shown under the verdict
     alarming: bool = False
+    opening: Sequence[str] = ()  # if given, the page has the verdict only after the plain sections
 
 
 class Result(ABC):

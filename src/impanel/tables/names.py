@@ -100,7 +100,12 @@ def find_columns(names: Sequence[str], wanted: Iterable[str | int]) -> list[str]
 
 def target_column(frame: pd.DataFrame, target: str | int) -> str:
     """The label column of a frame from `read_table`. Positions count dropped columns too."""
+    return find_column(columns_of_file(frame), target)
+
+
+def columns_of_file(frame: pd.DataFrame) -> list[str]:
+    """The columns of a frame from `read_table`, with the dropped ones in their places."""
     names = list(frame.columns)
     for position, name in frame.attrs.get(LEFT_OUT, ()):
         names.insert(position, name)
-    return find_column(names, target)
+    return names

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._files import check_outputs
 from ..auto.goal import GOALS
+from ..decisions.held_out import aligned
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, choice_meant, keeping_notes, listed, note
-from ..estimation.estimate import Estimate
+from ..estimation.estimate import PANEL, Estimate
+from ..inspection.groups import by_group
+from ..io.reading.options import several
 from ..io.writing import check_table_name
 from ..methods import DEFAULT_METHOD, make_method, method_name
 from ..sentence_encoder import Source
@@ -23,7 +27,7 @@ from .decision_request import DecisionRequest
 from .estimating import fit_and_estimate
 from .interrupt import stopping_on_interrupt
 from .suspects import write_suspects
-from .training_table import read_labelled
+from .training_table import read_grouped
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -50,6 +54,7 @@ def fit(
     embed: Source = False,
     encoder: Any = None,
     use: Any = None,
+    by: Any = None,
     exportable: bool = False,
     keep_rows: bool = False,
     positive: Any = None,
@@ -98,6 +103,8 @@ def fit(
         Whether to take the rows as independent, and look for no groups and no order in time.
     use : list of str, optional
         Columns to learn from, even if they would be left out.
+    by : str or list of str, optional
+        Columns by whose groups the report gives its figures. They need not be features.
     positive, recall, precision, share, threshold, costs : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     output, report, suspects : path, optional
@@ -144,7 +151,9 @@ def fit(
     )
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y, weights = read_labelled(table, target, reading, weight, seed, in_order)
+            X, y, weights, grouping = read_grouped(
+                table, target, reading, weight, seed, in_order, several(by)
+            )
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
@@ -163,7 +172,11 @@ def fit(
             saved = " The model is saved without a decision: give one to `impanel predict`."
             unmet = UnmetGoalError(f"{error}{saved if output else ''}")
             unmet.model = model
-    model.record_ = replace(model.record_, notes=model._without_cells(notes, names), method=method)
+        if grouping.shape[1]:
+            model.record_.groups = _held_out_by_group(model, estimate, grouping)
+    model.record_ = replace(
+        model.record_, notes=model._without_cells(notes, [*names, *grouping]), method=method
+    )
     if output is not None:
         save(model, output, background=not no_background)
     if report is not None:
@@ -173,6 +186,21 @@ def fit(
     if unmet is not None:
         raise unmet
     return model
+
+
+def _held_out_by_group(
+    model: TableClassifier, estimate: Estimate, grouping: pd.DataFrame
+) -> dict[str, Any]:
+    data = estimate.trained_on
+    assert data is not None
+    # The decision was chosen on probabilities of the final model's scale, so it is tried on those.
+    rows = aligned(
+        estimate.panel, np.searchsorted(data.rows, estimate.rows), data, model.predict_proba
+    )
+    decided = replace(
+        estimate, predictions={PANEL: replace(rows, decided=model.decide(rows.support))}
+    )
+    return by_group(model, decided, grouping.iloc[estimate.rows], model.positive_index())
 
 
 def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:

@@ -89,6 +89,10 @@ def columns_named(frame: pd.DataFrame, named: Sequence[str | int]) -> list[Any]:
     return [by_text[name] for name in find_columns(list(by_text), named)]
 
 
+def with_categories(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    return frame.astype(dict.fromkeys(columns_named(frame, options.categorical), "category"))
+
+
 def labels_in(
     frame: pd.DataFrame, target: Any, options: ReadOptions, classes: Sequence[str] = ()
 ) -> pd.Series:

@@ -65,7 +65,8 @@ def read_like(
     with open_table(path, request) as raw:
         labels = [] if target is None else [find_column(raw.names, target)]
         features = _Features(raw, schema, options, labels=labels, partial=others is None)
-        skipped = {*features.sources.values(), *labels, *find_columns(raw.names, options.drop)}
+        dropped = find_columns(raw.names, options.drop)
+        skipped = {*features.sources.values(), *labels, *(dropped if others is None else ())}
         rest = raw.names if others is None else find_columns(raw.names, others)
         rest = [name for name in rest if name not in skipped]
         frame = joined(features.chunks(rest))

@@ -107,10 +107,12 @@ def read_training_table(
     options: ReadOptions,
     seed: int | None = None,
     in_order: bool = False,
+    spared: Iterable[str | int] = (),
 ) -> pd.DataFrame:
     """As `read_table`. Given a `seed`, a file that is too large to train on is sampled.
 
-    If the file weighs its rows, the weights are in the extra column `FILE_WEIGHT`.
+    If the file weighs its rows, the weights are in the extra column `FILE_WEIGHT`. The columns
+    `spared` are read even if the options drop them.
     """
     wanted = [] if target is None or is_position(target) else [str(target)]
     request = Request(wanted, options, at_once=inf if seed is None else _SURELY_FITS)
@@ -119,6 +121,8 @@ def read_training_table(
         dropped = find_columns(raw.names, options.drop)
         if label in dropped:
             raise InputError(f"The column {label!r} is the target, so --drop cannot take it.")
+        spared = find_columns(raw.names, spared)
+        dropped = [name for name in dropped if name not in spared]
         forms = dict.fromkeys(find_columns(raw.names, options.numeric), NUMBER)
         forms |= dict.fromkeys(find_columns(raw.names, options.categorical), TEXT)
         as_typed = {label or "", *forms, *(raw.declared_text if raw.marks.separator else ())}

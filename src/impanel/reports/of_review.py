@@ -1,0 +1,197 @@
+"""The part of a report for the person who decides: what acting gives, and for whom it fails."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..ensembles.base import TableClassifier
+from ..estimation.skill import TOP_SHARE, in_top
+from ..estimation.verdict import auc_text, percent
+from ..metrics.predictions import Predictions
+from .formats import Cell, Sheet
+from .sections import Block, Section
+
+Group = dict[str, Any]
+
+_HEADINGS = {
+    "base_rate": "base rate",
+    "flagged": "flagged",
+    "recall": "recall",
+    "precision": "precision",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "calibration": "calibration",
+}
+_GAPS = {
+    "flagged": "It flags {} of {} and {} of {}, whose base rates are {rates}.",
+    "recall": "It catches {} of the {label!r} cases in {} and {} in {}.",
+    "precision": "{} of its flags are right in {} and {} in {}.",
+    "accuracy": "It is right on {} of {} and {} of {}.",
+    "auc": "It ranks with an AUC of {} in {} and {} in {}.",
+    "calibration": "Its probabilities are off by {} points in {} and by {} in {}.",
+}
+_OF_A_CLASS = (
+    "The base rate is the share of a group that is {0!r}. Recall is the share of those that is "
+    "flagged, and precision the share of flags that are right. Calibration is by how many points "
+    "the probabilities of {0!r} are too high (+) or too low (-)."
+)
+_OF_ALL_CLASSES = (
+    "Accuracy is the share of a group that gets the right class. Calibration is by how many points "
+    "the model is too sure (+) or too unsure (-) of the likeliest class."
+)
+
+
+def counting(rows: Predictions, positive: int | None, as_they_are: bool) -> tuple[float, str]:
+    """What turns the rows' weights into numbers of cases, and the words for all those cases."""
+    totals = rows.class_totals
+    if as_they_are and rows.weight is None:
+        return 1.0, f"these {len(rows.y):,} cases"
+    share = 1 if positive is None else totals[positive] / totals.sum() or 1
+    size = 10 ** max(int(np.ceil(np.log10(20 / share))), 3)  # so that a rare class has some
+    # Held-out rows that were thinned have a weight for each class, which restores their numbers.
+    is_weighted = as_they_are or len(np.unique(rows.row_weights)) > len(totals)
+    return size / totals.sum(), f"every {size:,} cases{', counted by weight' * is_weighted}"
+
+
+def misses_most(skill: dict[str, Any] | None) -> dict[str, Any] | None:
+    """The rare class, if the model ranks it well but seldom finds it the likeliest."""
+    rare = skill.get("rare_class") if skill and skill["significant"] else None
+    return rare if rare and 2 * rare["caught"] < rare["rows"] else None
+
+
+def opening(
+    model: TableClassifier,
+    rows: Predictions,
+    positive: int | None,
+    skill: dict[str, Any] | None,
+    as_they_are: bool = False,
+) -> list[str]:
+    """What the model is for, and what acting on it gives among the `rows`, in numbers of cases."""
+    n_columns, totals = len(model.schema_.used), rows.class_totals
+    target = "the class" if model.target_name_ is None else repr(model.target_name_)
+    purpose = f"This model predicts {target} from {n_columns:,} column{'s' * (n_columns > 1)}."
+    purpose += " It was tested on cases that it had not learned from." * (not as_they_are)
+    scale, cases = counting(rows, positive, as_they_are)
+    if positive is None:
+        right, commonest = round(scale * rows.matrix.trace()), int(totals.argmax())
+        gives = (
+            f"Of {cases}, it gives {right:,} the right class and "
+            f"{round(scale * totals.sum()) - right:,} a wrong one. Always saying "
+            f"{rows.classes[commonest]!r} would get {scale * totals[commonest]:,.0f} right."
+        )
+    else:
+        label, flags, acting = rows.classes[positive], rows.predicted == positive, "that it flags"
+        if model.decision_ is None and (misses_most(skill) or {}).get("class") == label:
+            flags, acting = in_top(rows, positive, TOP_SHARE), "that it ranks highest"
+        weight, is_own = scale * rows.row_weights, rows.y == positive
+        own, flagged, caught = (round(weight @ x) for x in (is_own, flags, flags * is_own))
+        by_lot = flagged * totals[positive] / totals.sum()
+        gives = f"Of {cases}, {own:,} are {label!r}. " + (
+            f"Acting on the {flagged:,} {acting} reaches {caught:,} of those and misses "
+            f"{own - caught:,}, with {flagged - caught:,} false alarms. Picking {flagged:,} at "
+            f"random would reach {by_lot:,.0f}."
+            if flagged
+            else "It flags next to none."
+        )
+    if skill is None or skill["significant"]:
+        return [purpose, gives]
+    return [purpose, "Do not act on it yet: the test cannot show that it does any good.", gives]
+
+
+def review_data(
+    found: dict[str, Any] | None, slices: list[dict[str, Any]] | None
+) -> dict[str, Any]:
+    """The keys that a result's JSON has for what `by_group` and `weak_slices` found."""
+    found = found or {"groups": [], "gaps": []}
+    return {
+        "groups": found["groups"],
+        "gaps": [one | {"text": _gaps_text(found, one)} for one in found["gaps"]],
+        "weak_slices": [one | {"text": _slice_text(one)} for one in slices or ()],
+    }
+
+
+def review_sections(
+    found: dict[str, Any] | None, slices: list[dict[str, Any]] | None
+) -> Iterator[Section]:
+    for place, column in enumerate(found["gaps"] if found else ()):
+        assert found is not None
+        blocks: list[Block] = [_gaps_text(found, column)]
+        if groups := _groups_of(found, column):
+            blocks.append(_group_sheet(groups, found["positive"] is not None))
+        if hidden := column["rows_not_shown"]:
+            blocks.append(
+                f"Groups of very few people are not shown. They hold {hidden:,} of the rows."
+            )
+        is_last = place == len(found["gaps"]) - 1
+        yield Section(f"By {column['column']}", blocks + [_legend(found)] * is_last, is_plain=True)
+    if slices is not None:
+        how = (
+            "Half of the rows were searched for one or two conditions under which the model does "
+            "clearly worse than its own probabilities promise. "
+        ) + ("The figures are of the other half." if slices else "The other half confirmed none.")
+        yield Section("Weak slices", [*map(_slice_text, slices)], [how], is_plain=True)
+
+
+def _groups_of(found: dict[str, Any], column: dict[str, Any]) -> list[Group]:
+    return [group for group in found["groups"] if group["column"] == column["column"]]
+
+
+def _gaps_text(found: dict[str, Any], column: dict[str, Any]) -> str:
+    groups = {group["value"]: group for group in _groups_of(found, column)}
+    use = f"The model uses {column['column']!r}."
+    if not column["used"]:
+        use = f"The model does not use {column['column']!r}, but other columns may stand in for it."
+    if len(groups) < 2:
+        return f"{use} Too few of its groups are large enough to compare."
+    if not column["beyond_chance"]:
+        return f"{use} No gap between its groups is beyond chance, though the intervals allow some."
+    sentences = [use, "Some gaps between its groups are beyond chance."]
+    for figure, pair in column["beyond_chance"].items():
+        parts = [x for name in pair for x in (_number(figure, groups[name][figure]), repr(name))]
+        rates = " and ".join(percent(groups[name]["base_rate"] or 0, 1) for name in pair)
+        sentences.append(_GAPS[figure].format(*parts, label=found["positive"], rates=rates))
+    return " ".join(sentences)
+
+
+def _number(figure: str, value: float) -> str:
+    if figure == "calibration":
+        return f"{100 * value:+.1f}"
+    return auc_text(value, 2) if figure == "auc" else f"{value:.1%}"
+
+
+def _group_sheet(groups: list[Group], of_a_class: bool) -> Sheet:
+    shares = ["base_rate", "flagged", "recall", "precision"] if of_a_class else ["accuracy"]
+    figures = [*shares, "auc", "calibration"]
+
+    def cell(group: Group, figure: str) -> Cell:
+        if group[figure] is None:
+            return Cell("-")
+        low, high = (_number(figure, end).rstrip("%") for end in group["intervals"][figure])
+        between = " to " if figure == "calibration" else "-"
+        return Cell(f"{_number(figure, group[figure])} ({low}{between}{high})")
+
+    rows = [
+        [Cell(one["value"]), Cell(f"{one['rows']:,}"), *(cell(one, x) for x in figures)]
+        for one in groups
+    ]
+    return Sheet([groups[0]["column"], "rows", *map(_HEADINGS.__getitem__, figures)], rows)
+
+
+def _legend(found: dict[str, Any]) -> str:
+    words = _OF_ALL_CLASSES if found["positive"] is None else _OF_A_CLASS.format(found["positive"])
+    return (
+        f"The groups' figures follow this rule: {found['rule'] or 'Predict the likeliest class.'} "
+        f"{words} Brackets hold 95% intervals. No figure here can show that a model is fair."
+    )
+
+
+def _slice_text(found: dict[str, Any]) -> str:
+    pairs = zip(found["columns"], found["values"], strict=True)
+    low, high = (f"{100 * (1 - end):.0f}" for end in reversed(found["interval"]))
+    return (
+        f"Where {' and '.join(f'{column!r} is {value}' for column, value in pairs)}, the model's "
+        f"likeliest class is wrong in {percent(1 - found['accuracy'])} of cases ({low} to {high}), "
+        f"though its probabilities promise {percent(1 - found['promised_accuracy'])}. That is "
+        f"{percent(found['share'])} of all cases."
+    )
