@@ -23,7 +23,7 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230ab
 MOST_TOKENS = 256
 _MOST_CHARACTERS = 16 * MOST_TOKENS  # the rest of a text is not worth cutting into tokens
 # The 8-bit weights come first: they are a quarter of the size, faster, and about as accurate.
-_GRAPHS = ("model_quantized.onnx", "model.onnx")
+_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _TEXTS_REMEMBERED = 1024  # reasons ask for the same reference texts with every row
 
@@ -118,8 +118,7 @@ def find_encoder(source: Source) -> tuple[str, Path]:
 
 
 def _graphs_in(folder: Path) -> list[Path]:
-    paths = (place / file for file in _GRAPHS for place in (folder / "onnx", folder))
-    return [path for path in paths if path.is_file()]
+    return [folder / graph for graph in _GRAPHS if (folder / graph).is_file()]
 
 
 def _is_whole(folder: Path) -> bool:
@@ -128,19 +127,19 @@ def _is_whole(folder: Path) -> bool:
 
 def _downloaded(name: str, revision: str | None) -> Path:
     """The encoder's folder in the hub's cache. Of its graphs, only the preferred one is fetched."""
-    snapshot = partial(_library("huggingface_hub").snapshot_download, name, revision=revision)
+    hub = _library("huggingface_hub")
+    snapshot = partial(hub.snapshot_download, name, revision=revision)
     with suppress(OSError, ValueError):  # an encoder that is here already needs no network
         if _is_whole(folder := Path(snapshot(allow_patterns=_TOKENIZER, local_files_only=True))):
             return folder
-    for graph in _GRAPHS:
-        try:
-            folder = Path(snapshot(allow_patterns=[_TOKENIZER, _POOLING, graph, f"onnx/{graph}"]))
-        except Exception as error:  # of the hub, of its HTTP library or of the disk
-            raise InputError(
-                f"The encoder {name!r} is no folder, and could not be downloaded from the Hugging "
-                f"Face hub ({type(error).__name__}). Check the name and the network, or copy the "
-                "encoder's files to a folder and pass --encoder FOLDER (in Python, embed=)."
-            ) from error
-        if _is_whole(folder):
-            break
-    return folder
+    try:
+        # With no network this fails at once, where a download would try again and again.
+        files = {one.rfilename for one in hub.model_info(name, revision=revision).siblings}
+        graphs = [graph for graph in _GRAPHS if graph in files]
+        return Path(snapshot(allow_patterns=[_TOKENIZER, _POOLING, *graphs[:1]]))
+    except Exception as error:  # of the hub, of its HTTP library or of the disk
+        raise InputError(
+            f"The encoder {name!r} is no folder, and could not be downloaded from the Hugging "
+            f"Face hub ({type(error).__name__}). Check the name and the network, or copy the "
+            "encoder's files to a folder and pass --encoder FOLDER (in Python, embed=)."
+        ) from error

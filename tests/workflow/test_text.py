@@ -130,6 +130,7 @@ def test_what_keeps_an_encoder_from_running_is_said_in_one_message(tiny, monkeyp
         raise OSError("no network")
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    monkeypatch.setattr(huggingface_hub, "model_info", offline)
     with pytest.raises(InputError, match="could not be downloaded.*--encoder FOLDER"):
         SentenceEncoder.load(True)
     (tiny / "model.onnx").write_text("cut short")
