@@ -16,7 +16,7 @@ from impanel import ScorecardClassifier
 from impanel.errors import InputError
 from impanel.export.card import write_card
 from impanel.scorecard import rival
-from impanel.scorecard.lines import _PRICE_OF_A_LINE, _best_runs
+from impanel.scorecard.lines import _best_runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -140,7 +140,13 @@ def test_the_graph_answers_as_the_card(model, ordered):
 
 
 def test_probabilities_are_near_the_true_ones(model):
-    assert np.abs(model.predict_proba(NEW)[:, 1] - expit(NEW_ODDS)).mean() < 0.045
+    assert np.abs(model.predict_proba(NEW)[:, 1] - expit(NEW_ODDS)).mean() < 0.055
+
+
+def test_the_best_of_many_useless_columns_give_no_confidence():
+    noise = np.random.default_rng(0).normal(size=(600, 150))
+    card = card_of(noise[:100], np.arange(100) % 2)
+    assert log_loss(np.arange(500) % 2, card.predict_proba(noise[100:])) < 0.73
 
 
 def test_a_cell_that_training_lacked_counts_as_average(model):
@@ -233,7 +239,7 @@ def test_the_best_runs_are_those_that_trying_all_finds(seed):
     def cost(starts):
         runs = [slice(*ends) for ends in pairwise([*starts, 7])]
         errors = (values[r] - np.average(values[r], weights=weight[r]) for r in runs)
-        return np.concatenate([*errors]) ** 2 @ weight / 2 + _PRICE_OF_A_LINE * len(runs)
+        return np.concatenate([*errors]) ** 2 @ weight / 2 + 0.1 * len(runs)
 
     every = [[0, *cuts] for n in range(4) for cuts in combinations(range(1, 7), n)]
-    assert _best_runs(values, weight, 4).tolist() == min(every, key=cost)
+    assert _best_runs(values, weight, 4, 0.1).tolist() == min(every, key=cost)

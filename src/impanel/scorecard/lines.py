@@ -15,7 +15,8 @@ from .card import LOG_ODDS_OF_A_POINT, Groups, Ranges
 
 _FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 12, 48, 25
 _MOST_NAMED = 30  # categories of one column, so that the card stays a page
-_PRICE_OF_A_LINE = 0.1  # in log likelihood, summed over all rows
+# A line must gain this much log likelihood, and more on a long table, where a point or two would.
+_PRICE_OF_A_LINE, _PRICE_BY_WEIGHT = 0.1, 3e-4
 
 
 def fine_bins(data: Dataset, cells: Floats) -> Iterator[Ranges | Groups]:
@@ -57,7 +58,8 @@ def merged(bins: Ranges | Groups, effects: Floats, weights: Floats, most: int) -
     own, weight = effects[order], weights[order] + 1e-6
     # An unseen category must not take the points of a telling one, though training had none.
     is_other = (order == len(order) - 1) & isinstance(bins, Groups)
-    starts = _best_runs(own, np.maximum(weight, is_other * weight.mean()), most - 1)
+    price = max(_PRICE_OF_A_LINE, _PRICE_BY_WEIGHT * weights.sum())
+    starts = _best_runs(own, np.maximum(weight, is_other * weight.mean()), most - 1, price)
     means = np.add.reduceat(own * weight, starts) / np.add.reduceat(weight, starts)
     points = np.rint(np.append(means, effects[-1]) / LOG_ODDS_OF_A_POINT).astype(int)
     differs = np.append(True, np.diff(points[:-1]) != 0)
@@ -68,16 +70,16 @@ def merged(bins: Ranges | Groups, effects: Floats, weights: Floats, most: int) -
     return replace(bins, points=points, lines=lines[:-1], other=int(lines[-1]))
 
 
-def _best_runs(values: Floats, weight: Floats, most: int) -> Ints:
+def _best_runs(values: Floats, weight: Floats, most: int, price: float) -> Ints:
     """Return where runs start, so that their means have the least weighted squared error.
 
-    This is Fisher's (1958) dynamic programme, with a price on each run.
+    This is Fisher's (1958) dynamic programme, with a `price` on each run.
     """
     totals, sums = (np.append(0, np.cumsum(one)) for one in (weight, weight * values))
     first, stop = np.triu_indices(len(totals), 1)
     gains = np.full((len(totals), len(totals)), -np.inf)
     gains[first, stop] = (sums[stop] - sums[first]) ** 2 / (totals[stop] - totals[first]) / 2
-    gains[first, stop] -= _PRICE_OF_A_LINE
+    gains[first, stop] -= price
     gains[0, 0] = 0  # so that fewer runs will do
     best, previous = gains[0], []
     for _ in range(min(most, len(values)) - 1):

@@ -5,7 +5,9 @@ column's effect has a normal prior, whose size is the one that makes its rows li
 column is shrunk to almost nothing, a strong one keeps its jumps, and nothing needs tuning.
 """
 
+from collections.abc import Iterator
 from dataclasses import InitVar, dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.optimize import brentq, isotonic_regression
@@ -19,11 +21,12 @@ from ..tables.dataset import Dataset
 from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges
 from .lines import fine_bins, merged
 
-_PRIOR_VARIANCES = np.geomspace(1e-3, 30, 25)
+_PRIOR_VARIANCES = np.geomspace(1e-3, 10, 25)
 _MOST_ROWS, _MOST_SPARSE_COLUMNS, _MOST_CANDIDATES = 100_000, 300, 100
 _LARGEST_STEP = 2.0  # in log odds, since Newton's method overshoots where a class is rare
 _TRUSTS = (1.0, 0.3, 0.1, 0.03)  # how many independent rows one row is worth
-_ROUNDS = 6
+_FACTORS, _FACTOR_STD = np.array([1, 0.85, 0.7, 0.5, 0.3, 0.1]), 0.3  # of a normal prior around 1
+_ROUNDS, _PLENTY_OF_ROWS = 6, 20_000
 
 
 @dataclass(eq=False)
@@ -113,31 +116,43 @@ def fit_card(
 ) -> Card:
     """Fit a card whose `size` is at most so many columns, and so many lines for each.
 
-    `order` lists the classes from the lowest level up. One person's rows tell less than as many
-    people's, so with groups, held-out ones decide how far a row is trusted.
+    `order` lists the classes from the lowest level up. The best of many columns looks better than
+    it is, so held-out rows decide by how much all points shrink. With groups they also decide how
+    far a row is trusted, since one person's rows tell less than as many people's.
     """
     data = _affordable(data.without_zero_weights(), seed)
-    splits = [] if data.dependence.groups is None else data.dependence.inner_splits(3, data.y, seed)
-
-    def held_out_loss(trust: float) -> float:
-        loss = 0.0
-        for train, test in splits:
-            card, rows = _card(data.take(train), order, directions, size, trust), data.take(test)
+    splits = data.dependence.inner_splits(3 if len(data) < _PLENTY_OF_ROWS else 0.3, data.y, seed)
+    trusts = _TRUSTS if data.dependence.groups is not None else _TRUSTS[:1]
+    losses = np.tile(((1 - _FACTORS) / _FACTOR_STD) ** 2 / 2, (len(trusts), 1))
+    for (place, trust), (train, test) in product(enumerate(trusts), splits):
+        cards = _cards(data.take(train), order, directions, size, trust, _FACTORS)
+        rows, held_out = data.take(test), []
+        for card in cards:
             proba = card.proba(card.points_of(rows.table).sum(axis=1))
-            loss += LOG_LOSS.score(Predictions(rows.y, proba, rows.weight))
-        return loss
+            held_out.append(LOG_LOSS.score(Predictions(rows.y, proba, rows.weight)))
+        losses[place] += _weights(rows).sum() * np.array(held_out)
+    trusted, shrunk = np.unravel_index(losses.argmin(), losses.shape)
+    return next(_cards(data, order, directions, size, trusts[trusted], _FACTORS[[shrunk]]))
 
-    return _card(data, order, directions, size, min(_TRUSTS, key=held_out_loss))
+
+def _weights(data: Dataset) -> Floats:
+    """Return weights whose sum is the number of equal rows that would tell as much."""
+    weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.max()
+    return weight * weight.sum() / (weight @ weight)
 
 
-def _card(
-    data: Dataset, order: Ints, directions: dict[str, int], size: tuple[int, int], trust: float
-) -> Card:
+def _cards(
+    data: Dataset,
+    order: Ints,
+    directions: dict[str, int],
+    size: tuple[int, int],
+    trust: float,
+    factors: Floats,
+) -> Iterator[Card]:
+    """Fit the effects once, and yield their card at each of `factors` times their size."""
     table, (most_columns, most_lines) = data.table, size
     cells = table.matrix.toarray() if table.schema.sparse else table.matrix
-    weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.max()
-    weight = weight * trust * weight.sum() / (weight @ weight)  # unequal rows tell less
-    fit = _Likelihood(np.argsort(order)[data.y], len(order), weight)
+    fit = _Likelihood(np.argsort(order)[data.y], len(order), _weights(data) * trust)
     people = data.dependence.people(len(data))
     candidates = [
         _Term(bins, bins.lines_of(values).astype(np.uint8), directions.get(bins.name, 0), people)
@@ -147,13 +162,14 @@ def _card(
     for _ in range(_ROUNDS):
         fit.improve(terms)
     terms.sort(key=lambda term: -term.weights @ term.effects**2)
-    columns = [merged(term.bins, term.effects, term.weights, most_lines) for term in terms]
-    columns = [one for one in columns if np.ptp(one.points)] or columns[:1]
-    card = Card(columns, order, np.zeros(len(order) - 1, dtype=int))
-    thresholds = fit.matching_thresholds(card.points_of(table).sum(axis=1) * LOG_ODDS_OF_A_POINT)
-    whole = np.rint(thresholds / LOG_ODDS_OF_A_POINT).astype(int)
-    places = np.arange(len(whole))  # a point apart at least, so that no level is impossible
-    return replace(card, even_totals=np.maximum.accumulate(whole - places) + places)
+    places = np.arange(len(order) - 1)
+    for factor in factors:
+        columns = [merged(one.bins, one.effects * factor, one.weights, most_lines) for one in terms]
+        card = Card([one for one in columns if np.ptp(one.points)] or columns[:1], order, places)
+        scores = card.points_of(table).sum(axis=1) * LOG_ODDS_OF_A_POINT
+        whole = np.rint(fit.matching_thresholds(scores) / LOG_ODDS_OF_A_POINT).astype(int)
+        # They are a point apart at least, so that no level is impossible.
+        yield replace(card, even_totals=np.maximum.accumulate(whole - places) + places)
 
 
 def _chosen(fit: _Likelihood, candidates: list[_Term], most: int) -> list[_Term]:
