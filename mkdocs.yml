@@ -39,6 +39,7 @@ nav:
       - decisions.md
       - explain.md
       - drift.md
+      - scorecard.md
       - deployment.md
       - compare.md
       - features.md

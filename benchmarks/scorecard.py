@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 COLUMNS, LINES, TIMED_TABLE = 12, 8, "Bank_Customer_Churn"
+PEERS = ["optbinning", "optbinning, any shape", "EBM"]
 
 
 def tables(folder, read, names):
@@ -48,17 +49,12 @@ def peer_scores(folder, names):
 
     rows = {}
     for name, X, y, new, truth in tables(folder, lambda p: pd.read_csv(p, na_values="?"), names):
-        models = {
-            "optbinning": optbinning_card(X).fit(X, y, metric_missing="empirical"),
-            "optbinning, free": optbinning_card(X, monotonic_trend=None).fit(
-                X, y, metric_missing="empirical"
-            ),
-            "EBM": ExplainableBoostingClassifier(interactions=0, n_jobs=1).fit(X, y),
-        }
-        rows[name] = {
-            k: roc_auc_score(truth, m.predict_proba(new)[:, 1]) for k, m in models.items()
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
+        cards = optbinning_card(X), optbinning_card(X, monotonic_trend=None)
+        models = [card.fit(X, y, metric_missing="empirical") for card in cards]
+        models.append(ExplainableBoostingClassifier(interactions=0, n_jobs=1).fit(X, y))
+        rows[name] = [roc_auc_score(truth, m.predict_proba(new)[:, 1]) for m in models]
+        print(name, *rows[name], sep=";", flush=True)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=PEERS)
 
 
 def own_scores(folder, names):
@@ -107,10 +103,12 @@ def main():
     folder = args.data / "arena"
     warnings.simplefilter("ignore")
     if "peers" in args.parts:
-        print(peer_scores(folder, args.tables).to_csv())
+        peer_scores(folder, args.tables)
     if "auc" in args.parts:
         peers = (
-            pd.read_csv(args.peers, index_col=0) if args.peers else peer_scores(folder, args.tables)
+            pd.read_csv(args.peers, sep=";", names=PEERS)
+            if args.peers
+            else peer_scores(folder, args.tables)
         )
         scores = own_scores(folder, args.tables).join(peers)
         print(pd.concat([scores, scores.agg(["mean", "median"])]).round(4).to_string())
