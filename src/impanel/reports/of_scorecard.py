@@ -12,18 +12,15 @@ _STEPS_EITHER_WAY = 5
 
 
 def card_section(model: ScorecardClassifier) -> Section:
-    card = model.points()
-    rows = []
-    for is_first, (name, line, points) in zip(
-        ~card["column"].duplicated(), card.itertuples(index=False), strict=True
-    ):
-        rows.append([name * is_first, line, f"{points:+d}" if points else "0"])
     how = (
-        f"Take one line from each column, and add up the points. {model.formula()} So every "
-        f"{POINTS_TO_DOUBLE} points double the odds."
+        f"Take one line from each column's table, and add up the points. {model.formula()} So "
+        f"every {POINTS_TO_DOUBLE} points double the odds. The last table gives some totals."
     )
-    lines = Sheet(list(card), [[*map(Cell, row)] for row in rows])
-    return Section("Scorecard", [how, lines, _scale(model)])
+    sheets = []
+    for name, lines in model.points().groupby("column", sort=False):
+        rows = [[Cell(text), Cell(f"{n:+d}" if n else "0")] for _, text, n in lines.to_numpy()]
+        sheets.append(Sheet([name, "points"], rows))
+    return Section("Scorecard", [how, *sheets, _scale(model)], is_plain=True, is_compact=True)
 
 
 def _scale(model: ScorecardClassifier) -> Sheet:
@@ -39,4 +36,4 @@ def _scale(model: ScorecardClassifier) -> Sheet:
         [Cell(str(total)), *(Cell(percent(share, 1)) for share in proba[shown])]
         for total, proba in zip(totals, card.proba(totals), strict=True)
     ]
-    return Sheet(["total", *(model.class_names_[i] for i in shown)], rows)
+    return Sheet(["total points", *(f"chance of {model.class_names_[i]}" for i in shown)], rows)

@@ -45,7 +45,7 @@ def _round_cuts(quantiles: Floats) -> Floats:
     cuts = []
     for (low, high), count in zip(pairwise(values.tolist()), counts, strict=False):
         coarsest = -int(np.log10(max(abs(low), abs(high)))) - 2
-        rounded = (round((low + high) / 2, places) for places in range(coarsest, coarsest + 18))
+        rounded = (round(x, coarsest + more) for more in range(18) for x in ((low + high) / 2, low))
         cuts.append(low if count > 1 else next((x for x in rounded if low <= x < high), low))
     return np.array(cuts) + 0.0
 

@@ -40,7 +40,8 @@ class _Term:
 
     def __post_init__(self, people: Ints) -> None:
         n = len(self.bins.points)
-        self.effects, self.weights, self.evidence = np.zeros(n), np.zeros(n), 0.0
+        self.effects, self.evidence = np.zeros(n), 0.0
+        self.weights: Floats = np.zeros(n)  # how much the rows of each bin tell
         self.prior = np.eye(n)  # the covariance of the effects
         # Blanks or other categories that hardly anyone has count as average, and tell of nobody.
         self._is_average = (np.arange(n) == n - 1) | isinstance(self.bins, Groups)
