@@ -18,6 +18,7 @@ from .synthetic import synthetic_rows
 MOST_ROWS, _FEWEST_ROWS = 32, 8
 _MOST_CELLS = 4096  # each costs two predictions for every row that is explained
 _COLUMNS_MATCHED, _BINS = 64, 8
+_DOMINANT_SHARE, _TIMES_AS_MANY = 2 / 3, 16
 _WEIGHT_OF_THE_CLASS = 4  # as many columns
 
 
@@ -30,6 +31,8 @@ class Background:
 
     # The rows in the user's own types, for pipelines. No member that a file can hold needs those.
     source = None
+    # More rows, with rare classes as common as others. A file holds the reliance found from them.
+    of_every_class = None
 
     def __post_init__(self) -> None:
         require(self.matrix.ndim == 2 and self.matrix.shape[0] > 0, "no reference rows")
@@ -40,7 +43,18 @@ class Background:
     def of(cls, data: Dataset, shuffled: Ints) -> "Background":
         """Make up rows that are typical of the rows `shuffled`, which are in random order."""
         made_up, y = synthetic_rows(data, shuffled)
-        table = made_up.take(_typical_rows(made_up, y, avoided=_are_somebodys(made_up, data)))
+        avoided = _are_somebodys(made_up, data)
+        background = cls._of_rows(made_up.take(typical := _typical_rows(made_up, y, avoided)), data)
+        if np.bincount(y).max() > _DOMINANT_SHARE * len(y):
+            turns = pd.Series(shuffled).groupby(data.y[shuffled]).cumcount()
+            made_up, _ = synthetic_rows(data, shuffled[np.argsort(turns, kind="stable")])
+            avoided = _are_somebodys(made_up, data)
+        if len(more := np.flatnonzero(~avoided)[: _TIMES_AS_MANY * len(typical)]) > len(typical):
+            background.of_every_class = cls._of_rows(made_up.take(more), data)
+        return background
+
+    @classmethod
+    def _of_rows(cls, table: Table, data: Dataset) -> "Background":
         texts = {j: [string_at(table, i, j) for i in range(len(table))] for j in table.texts}
         background = cls(table.matrix, texts, is_synthetic=True)
         background.source = background._in_types_of(data.table)

@@ -112,7 +112,7 @@ def in_own_order(names: Sequence[str]) -> list[str] | None:
 
     A schema sorts its categories unless the user gave them an order, which is then kept.
     """
-    if list(names) != sorted(names):
+    if len(names) < 2 or list(names) != sorted(names):
         return list(names)
     lowered = {name: name.lower() for name in names}
     for scale in _SCALES:

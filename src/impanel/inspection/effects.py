@@ -14,6 +14,7 @@ from .explanation import Explanation
 from .profile import shared_words
 from .wording import signed, value_text
 
+MISSING_OR_RARE = "missing or rare"
 _STEADY = 0.6  # the rank correlation of values and contributions from which a direction is named
 _FEWEST_IN_A_GROUP, _RANGES, _WORDS = 3, 5, 3
 
@@ -79,7 +80,7 @@ class Effect:
     def _range_text(self, low: float, high: float) -> str:
         schema = self.explanation._table.schema
         if np.isnan(low):
-            return "missing or rare" if self.kind == "category" else "missing"
+            return MISSING_OR_RARE if self.kind == "category" else "missing"
         ends = dict.fromkeys(value_text(schema, self.column, end) for end in (low, high))
         return " to ".join(ends)
 

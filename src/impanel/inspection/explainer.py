@@ -72,19 +72,39 @@ class Explainer:
         game = Game(np.ones(len(words)), np.zeros((n_walks, len(words))), self.n_classes, play)
         return dict(zip(words, shapley_values(game, self.seed, thorough=False), strict=True))
 
-    def reliance(self) -> Floats:
-        """Each column's share of all contributions, where the reference rows explain each other."""
-        n_rows, width = self.reference.matrix.shape
-        sizes, n_others = np.zeros(width), max(min(n_rows // 8, 128 // n_rows), 1)
+    def reliance(self, rows: Table | None = None) -> Floats:
+        """Each column's share of all contributions, among `rows` or else the reference rows.
 
-        def against_the_next(position: int, row: Table) -> tuple[Ints, Floats]:
-            others = self.reference.take((position + 1 + np.arange(n_others)) % n_rows)
-            columns, values = replace(self, reference=others, thorough=False).contributions(row)
+        A row counts by how far its answer is from the usual one. Where a class is rare, the few
+        rows that get flagged would otherwise drown among those that nobody acts on.
+        """
+        rows, n_reference = rows or self.reference, len(self.reference)
+        unusual = size_of(self.proba(rows) - self.base_values())
+        order, n_drawn = np.argsort(unusual), n_reference * max(min(n_reference // 8, 4), 1)
+        running = np.cumsum(unusual[order])
+        drawn = order[running.searchsorted((np.arange(n_drawn) + 0.5) / n_drawn * running[-1])]
+        starts = np.random.default_rng(self.seed).permutation(n_drawn) % n_reference
+
+        def against_one(position: int, row: Table) -> tuple[Ints, Floats]:
+            start = self.reference.take(starts[[position]])
+            roughly = replace(self, reference=start, thorough=False, seed=position)
+            columns, values = roughly.contributions(row)
             return columns, size_of(values)
 
-        for columns, of_row in self.each_row(against_the_next, self.reference):
+        sizes = np.zeros(rows.matrix.shape[1])
+        for columns, of_row in self.each_row(against_one, rows.take(drawn)):
             sizes[columns] += of_row
         return sizes / (sizes.sum() or 1)
+
+    def effect_of_cells(self, rows: Table, column: int) -> Floats:
+        """For each of the dense `rows`, what giving its cell to every reference row would add."""
+        starts, width = np.arange(len(self.reference)), rows.matrix.shape[1]
+        present = np.tile(np.arange(width) == column, (len(starts), 1))
+
+        def given(_: int, row: Table) -> Floats:
+            return self.proba(Mixer(row, self.reference).mixed(starts, present)).mean(axis=0)
+
+        return np.array(self.each_row(given, rows)) - self.base_values()
 
 
 def size_of(values: Floats) -> Floats:

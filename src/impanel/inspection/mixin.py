@@ -87,7 +87,8 @@ class InspectionMixin:
         """Each used column's share in the model's predictions, or None if that cannot be told."""
         record = self.record_
         if record.reliance is None and record.background is not None:
-            record.reliance = self.explainer().reliance()  # only now, so that folds never pay
+            rows = (record.background.of_every_class or record.background).table(self.schema_)
+            record.reliance = self.explainer().reliance(rows)  # only now, so that folds never pay
         return record.reliance
 
     def _without_background(self) -> Self:

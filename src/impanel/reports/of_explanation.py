@@ -29,7 +29,7 @@ _EFFECTS_DRAWN, _EFFECTS_DRAWN_OF_A_MODEL = 8, 5
 _MOST_CHARACTERS_READ, _CHARACTERS_IN_A_WORD = 20_000_000, 6
 _MOST_VALUES = 20_000_000
 _MARKS = {
-    CATEGORY: "Bars are means over the rows counted in brackets.",
+    CATEGORY: "Bars are means over rows.",
     TEXT: "Bars are what a word adds in the mean row, so common words count for more.",
 }
 
@@ -199,8 +199,12 @@ def reliance_details(model: TableClassifier, shares: pd.Series) -> Iterator[Bloc
             replace(by_name[name], is_synthetic=background.is_synthetic)
             for name in shares.index[:_EFFECTS_DRAWN_OF_A_MODEL]
         ]
-    yield f"These are Shapley values of the model's reference rows. {NOT_CAUSES}"
-    caption = "Each column's share of all that moves the model's answers."
+        # Among so few rows a category may have only two, so each is tried in all of them.
+        for one in (one for one in effects if one.kind == CATEGORY):
+            position = model.schema_.used[one.column]
+            one.explanation.values[:, position] = explainer.effect_of_cells(rows, one.column)
+    yield f"These come from made-up rows that resemble the training table's. {NOT_CAUSES}"
+    caption = "Each column's share of all that moves the model's answers away from the usual one."
     yield from _pictures(100 * shares, "Reliance in percent", caption, effects)
 
 

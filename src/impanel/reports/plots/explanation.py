@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...inspection.effects import Effect
+from ...inspection.bands import in_own_order
+from ...inspection.effects import MISSING_OR_RARE, Effect
 from ...inspection.wording import signed
+from ...limits import FEWEST_PEOPLE
 from ...tables.cells import CATEGORY, DATE, TEXT
 from .canvas import draw_bars, drawing, plain
 
@@ -50,11 +52,25 @@ def draw_effect(effect: Effect, ax: Axes | None = None) -> None:
             words = effect.by_word()
             _draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
         elif effect.kind == CATEGORY:
-            groups = effect.by_group().nlargest(_MOST_GROUPS, "size")
-            names = [f"{name} ({size})" for name, size in groups["size"].items()]
-            _draw_signed_bars(ax, groups["mean"].set_axis(names), title)
+            _draw_signed_bars(ax, _category_means(effect), title, is_in_order=True)
         else:
             _draw_rows(ax, effect, title)
+
+
+def _category_means(effect: Effect) -> pd.Series:
+    """Of the commonest categories, in their own order if they have one, or else by their means."""
+    groups = effect.by_group()
+    groups = groups[groups["size"].rank(method="first", ascending=False) <= _MOST_GROUPS]
+    if not effect.is_synthetic:
+        groups = groups[groups["size"] >= FEWEST_PEOPLE]
+    ordered = in_own_order([name for name in groups.index if name != MISSING_OR_RARE])
+    groups = (
+        groups.loc[[*ordered, *groups.index.difference(ordered)]]
+        if ordered
+        else groups.sort_values("mean", ascending=False)
+    )
+    names = [f"{name} ({size})" for name, size in groups["size"].items()]
+    return groups["mean"] if effect.is_synthetic else groups["mean"].set_axis(names)
 
 
 def draw_ranking(sizes: pd.Series, title: str, ax: Axes) -> None:
@@ -67,8 +83,8 @@ def draw_words(words: dict[str, float], label: str, ax: Axes) -> None:
         _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
 
 
-def _draw_signed_bars(ax: Axes, values: pd.Series, title: str) -> None:
-    values = values.sort_values(ascending=False)
+def _draw_signed_bars(ax: Axes, values: pd.Series, title: str, is_in_order: bool = False) -> None:
+    values = values if is_in_order else values.sort_values(ascending=False)
     ax.barh(range(len(values)), values, 0.7, color=_colours(values))
     ax.set_yticks(range(len(values)), [plain(name) for name in values.index])
     ax.set_ylim(max(len(values), 3) - 0.5, -0.5)

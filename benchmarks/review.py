@@ -1,0 +1,148 @@
+"""Measures the figures by group and the weak slices.
+
+    python benchmarks/review.py --data DIR [peer] [made-up] [real] [fits]
+
+peer: the largest difference from fairlearn's MetricFrame, on two public tables.
+made-up: how often a gap or a slice is claimed in 200 tables that have none, and how often a tenth
+    of 3,000 rows with random labels is named first in 200 more. Ten models evaluate 20 of each.
+real: the same slice, planted 25 times in held-out rows of each of four public tables.
+fits: the same two questions of `fit` itself, whose model trains on the random labels too.
+"""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from common import load_table, parser_for
+from sklearn import metrics
+
+import impanel
+
+N_ROWS, GROUPS = 3_000, {"sex": 2, "age": 6, "region": 12}
+REAL = ["adult", "hard/credit-card-default", "hard/hotel-bookings", "hard/bank-marketing"]
+
+
+def made_up(kind, seed):
+    """Tables of one `kind` share a rule, in which the columns `GROUPS` have no part."""
+    rule, random = np.random.default_rng(kind), np.random.default_rng([kind, seed])
+    numbers, shop = random.normal(size=(N_ROWS, 8)).round(3), random.integers(10, size=N_ROWS)
+    odds = numbers @ rule.normal(0, rule.uniform(0.4, 1.2), 8) + rule.normal(0, 0.5, 10)[shop]
+    odds += rule.uniform(-2.5, 0)
+    table = pd.DataFrame(numbers).add_prefix("x").assign(shop=[f"s{i}" for i in shop])
+    for name, n_groups in GROUPS.items():
+        table[name] = [f"g{i}" for i in random.integers(n_groups, size=N_ROWS)]
+    table["class"] = np.where(random.random(N_ROWS) < 1 / (1 + np.exp(-odds)), "yes", "no")
+    return table
+
+
+def planted(table, seed):
+    """Give random labels to a tenth of the rows: a category, or a range of one column's numbers."""
+    random, slices = np.random.default_rng(seed), []
+    for name, cells in table.drop(columns="class").items():
+        if cells.dtype.kind in "if":
+            start = random.choice([0, 0.9, random.uniform(0, 0.9)])
+            options = [cells.between(*cells.quantile([start, min(start + 0.1, 1)]))]
+        else:
+            options = [cells == value for value in cells.value_counts().index[:12]]
+        slices += [(name, rows) for rows in options if 0.08 <= rows.mean() <= 0.12][:1]
+    name, rows = slices[random.integers(len(slices))]
+    labels = random.choice(table["class"].unique(), len(table))
+    return table.assign(**{"class": table["class"].where(~rows, labels)}), name
+
+
+def quick_model(table):
+    model = impanel.AutoClassifier(
+        portfolio=["linear", "lightgbm"], cv=0.25, time_budget=2, n_jobs=1, random_state=0
+    )
+    return model.fit(table.drop(columns="class"), table["class"])
+
+
+def claims(result):
+    found = result.to_dict()
+    gap, weak = any(one["beyond_chance"] for one in found["gaps"]), bool(found["weak_slices"])
+    return Counter({"tables": 1, "a gap": +gap, "a slice": +weak, "either": +(gap or weak)})
+
+
+def naming(result, column):
+    slices = result.to_dict()["weak_slices"]
+    is_first = bool(slices) and column in slices[0]["columns"]
+    return Counter({"tables": 1, "named first": +is_first, "no slice": +(not slices)})
+
+
+def shuffled_table(folder, name):
+    X, y = load_table(folder, name)
+    return X.assign(**{"class": y}).sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+def peer(args):
+    from fairlearn.metrics import MetricFrame, mean_prediction, selection_rate
+
+    for name, by in [("adult", ["sex", "race"]), ("hard/hotel-bookings", ["customer_type"])]:
+        table = shuffled_table(args.data, name)
+        model, test = quick_model(table[:N_ROWS]).with_decision(recall=0.8), table[-10_000:]
+        positive = model.positive_index()
+        y, flagged = (of == model.classes_[positive] for of in (test["class"], model.predict(test)))
+        proba = model.predict_proba(test)[:, positive]
+        figures = {
+            "base_rate": (selection_rate, y),
+            "flagged": (selection_rate, flagged),
+            "recall": (metrics.recall_score, flagged),
+            "precision": (metrics.precision_score, flagged),
+            "accuracy": (metrics.accuracy_score, flagged),
+            "auc": (metrics.roc_auc_score, proba),
+            "calibration": (mean_prediction, proba - y),
+        }
+        theirs = {
+            (column, figure): MetricFrame(
+                metrics=metric, y_true=y, y_pred=said, sensitive_features=test[column]
+            ).by_group
+            for column in by
+            for figure, (metric, said) in figures.items()
+        }
+        groups = impanel.evaluate(model, test, by=by).to_dict()["groups"]
+        gaps = [abs(x[f] - theirs[x["column"], f][x["value"]]) for x in groups for f in figures]
+        print(f"{name}: {len(gaps)} figures, which differ by at most {max(gaps):.1e}")
+
+
+def on_made_up(args):
+    claimed, named = Counter(), Counter()
+    for kind in range(10):
+        model = quick_model(made_up(kind, 0))
+        for seed in range(1, 21):
+            claimed.update(claims(impanel.evaluate(model, made_up(kind, seed), by=list(GROUPS))))
+            table, column = planted(made_up(kind, 100 + seed), [kind, seed])
+            named.update(naming(impanel.evaluate(model, table), column))
+    print(f"Nothing to find: {dict(claimed)}\nA planted slice: {dict(named)}")
+
+
+def on_real(args):
+    for name in REAL:
+        whole, named = shuffled_table(args.data, name), Counter()
+        model = quick_model(whole[:8_000])
+        for seed in range(25):
+            table, column = planted(whole[8_000:].sample(N_ROWS, random_state=seed), seed)
+            named.update(naming(impanel.evaluate(model, table), column))
+        print(f"{name}: {dict(named)}")
+
+
+def on_fits(args):
+    claimed, named = Counter(), Counter()
+    settings = {"target": "class", "time": args.seconds, "jobs": 1}
+    for kind in range(100, 100 + args.fits):
+        claimed.update(claims(impanel.fit(made_up(kind, 0), by=list(GROUPS), **settings).report()))
+        table, column = planted(made_up(kind, 1), kind)
+        named.update(naming(impanel.fit(table, **settings).report(), column))
+    print(f"Fits with nothing to find: {dict(claimed)}\nFits with a planted slice: {dict(named)}")
+
+
+if __name__ == "__main__":
+    parts = {"peer": peer, "made-up": on_made_up, "real": on_real, "fits": on_fits}
+    parser = parser_for(__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--fits", type=int, default=20, help="tables of each kind, for `fits`")
+    parser.add_argument("--seconds", type=float, default=3, help="the time of each of those")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for part in args.parts:
+        parts[part](args)
