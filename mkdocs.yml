@@ -37,6 +37,7 @@ nav:
       - estimates.md
       - text.md
       - decisions.md
+      - review.md
       - explain.md
       - drift.md
       - scorecard.md
