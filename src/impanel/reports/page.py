@@ -15,7 +15,7 @@ from matplotlib.rcsetup import cycler
 
 from .. import __version__
 from ..errors import InputError
-from .plots.canvas import legend_below
+from .plots.canvas import drawing, legend_below
 from .sections import Block, Page, Picture, Section
 
 _COLOURS = "2563a8 d9730d 1a8a6a b5437c 6f55b5 8a6d1d 3aa0c9 c23b32 5b6570 7f9c1c"
@@ -70,7 +70,8 @@ def _drawn(picture: Picture) -> tuple[str, str, str]:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(4.5, picture.height), layout="constrained")
         try:
-            picture.draw(ax=(ax := figure.subplots()))
+            with drawing(figure.subplots()) as ax:
+                picture.draw(ax=ax)
         except InputError as error:
             return picture.title, "", f"Not drawn. {error}"
         if (legend := ax.get_legend()) is not None:

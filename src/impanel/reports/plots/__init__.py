@@ -1,1 +1,1 @@
-"""Matplotlib figures. Each takes `ax`, and returns the axes that it drew on."""
+"""Matplotlib figures. Each takes `ax`, and a public one returns the axes that it drew on."""

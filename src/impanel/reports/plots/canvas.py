@@ -39,7 +39,7 @@ def drawing(ax: Axes | None) -> Iterator[Axes]:
         _, ax = pyplot.subplots(layout="constrained")
     yield ax
     for text in ax.findobj(Text):
-        text.set_fontfamily([*text.get_fontfamily(), *_chinese_font()])
+        text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *_chinese_font()])])
 
 
 @cache

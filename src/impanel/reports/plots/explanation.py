@@ -11,13 +11,13 @@ from ...inspection.effects import MISSING_OR_RARE, Effect
 from ...inspection.wording import signed
 from ...limits import FEWEST_PEOPLE
 from ...tables.cells import CATEGORY, DATE, TEXT
-from .canvas import draw_bars, drawing, plain
+from .canvas import draw_bars, plain
 
 _UP, _DOWN = "C1", "C0"
 _MOST_STEPS, _MOST_GROUPS = 9, 12
 
 
-def draw_waterfall(record: dict[str, Any], ax: Axes | None = None) -> None:
+def draw_waterfall(record: dict[str, Any], ax: Axes) -> None:
     """From the reference rows' probability at the top, down to the row's own."""
     shown, rest = record["columns"][:_MOST_STEPS], record["columns"][_MOST_STEPS:]
     names = [f"{plain(one['column'])}\n= {plain(one['value'])}" for one in shown]
@@ -27,34 +27,32 @@ def draw_waterfall(record: dict[str, Any], ax: Axes | None = None) -> None:
         steps.append(sum(one["contribution"] for one in rest))
     ends = record["base_value"] + np.cumsum([0, *steps])
     places = np.arange(1, len(steps) + 1)
-    with drawing(ax) as ax:
-        ax.barh(places, steps, 0.6, ends[:-1], color=_colours(steps))
-        ax.vlines(ends, np.arange(len(ends)), np.arange(len(ends)) + 1, "#8a929c", lw=0.8, zorder=0)
-        ax.plot(ends[[0, -1]], [0, len(ends)], "o", color="#1c2430")
-        marks = [f"{ends[0]:.2f}", *map(signed, steps), f"{ends[-1]:.2f}"]
-        rightmost = [ends[0], *np.maximum(ends[:-1], ends[1:]), ends[-1]]
-        for place, (mark, x) in enumerate(zip(marks, rightmost, strict=True)):
-            ax.annotate(mark, (x, place), (6, 0), textcoords="offset points", va="center", size=9)
-        ax.set_yticks(range(len(marks)), ["Reference rows", *names, "This row"], size=9)
-        ax.set_ylim(len(ends) + 0.6, -0.6)
-        margin = max(np.ptp(ends), 0.01)
-        ax.set_xlim(ends.min() - 0.05 * margin, ends.max() + 0.25 * margin)
-        ticks = ax.get_xticks()
-        low, high = ax.get_xlim()
-        ax.set_xticks(ticks[(ticks >= max(low, 0)) & (ticks <= min(high, 1 + 1e-9))])
-        ax.set_xlabel(f"Probability of {plain(record['class'])}")
+    ax.barh(places, steps, 0.6, ends[:-1], color=_colours(steps))
+    ax.vlines(ends, np.arange(len(ends)), np.arange(len(ends)) + 1, "#8a929c", lw=0.8, zorder=0)
+    ax.plot(ends[[0, -1]], [0, len(ends)], "o", color="#1c2430")
+    marks = [f"{ends[0]:.2f}", *map(signed, steps), f"{ends[-1]:.2f}"]
+    rightmost = [ends[0], *np.maximum(ends[:-1], ends[1:]), ends[-1]]
+    for place, (mark, x) in enumerate(zip(marks, rightmost, strict=True)):
+        ax.annotate(mark, (x, place), (6, 0), textcoords="offset points", va="center", size=9)
+    ax.set_yticks(range(len(marks)), ["Reference rows", *names, "This row"], size=9)
+    ax.set_ylim(len(ends) + 0.6, -0.6)
+    margin = max(np.ptp(ends), 0.01)
+    ax.set_xlim(ends.min() - 0.05 * margin, ends.max() + 0.25 * margin)
+    ticks = ax.get_xticks()
+    low, high = ax.get_xlim()
+    ax.set_xticks(ticks[(ticks >= max(low, 0)) & (ticks <= min(high, 1 + 1e-9))])
+    ax.set_xlabel(f"Probability of {plain(record['class'])}")
 
 
-def draw_effect(effect: Effect, ax: Axes | None = None) -> None:
+def draw_effect(effect: Effect, ax: Axes) -> None:
     title = f"Added to the probability of {plain(effect.class_name)}"
-    with drawing(ax) as ax:
-        if effect.kind == TEXT:
-            words = effect.by_word()
-            _draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
-        elif effect.kind == CATEGORY:
-            _draw_signed_bars(ax, _category_means(effect), title, is_in_order=True)
-        else:
-            _draw_rows(ax, effect, title)
+    if effect.kind == TEXT:
+        words = effect.by_word()
+        _draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
+    elif effect.kind == CATEGORY:
+        _draw_signed_bars(ax, _category_means(effect), title, is_in_order=True)
+    else:
+        _draw_rows(ax, effect, title)
 
 
 def _category_means(effect: Effect) -> pd.Series:
@@ -74,13 +72,11 @@ def _category_means(effect: Effect) -> pd.Series:
 
 
 def draw_ranking(sizes: pd.Series, title: str, ax: Axes) -> None:
-    with drawing(ax):
-        draw_bars(ax, list(sizes.index), sizes.to_numpy(), title)
+    draw_bars(ax, list(sizes.index), sizes.to_numpy(), title)
 
 
 def draw_words(words: dict[str, float], label: str, ax: Axes) -> None:
-    with drawing(ax):
-        _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
+    _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
 
 
 def _draw_signed_bars(ax: Axes, values: pd.Series, title: str, is_in_order: bool = False) -> None:
