@@ -4,6 +4,7 @@ import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -68,13 +69,19 @@ class Bands:
     def column_name(self) -> str:
         return self.schema.used_names[self.column]
 
+    @cached_property
+    def runs(self) -> Ints:
+        """The first and the last band of every run of ranges, and then of each other band."""
+        others = np.arange(len(self.ranges), len(self))
+        return np.hstack([np.triu_indices(len(self.ranges)), [others, others]])
+
     def text(self, first: int, last: int) -> str:
         """Name one band, or a run of ranges, such as "30 to 39"."""
         if first >= len(self.ranges):
             return self.names[first - len(self.ranges)]
 
         def number(value: float) -> str:
-            return value_text(self.schema, self.column, value)
+            return value_text(self.schema, self.column, value) if np.isfinite(value) else ""
 
         # A cut just above a number, as `_cuts` makes them, stands for "over" that number.
         low, high = self.ranges[first][0], self.ranges[last][1]

@@ -7,7 +7,6 @@ other half test what was found and give its figures.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,13 +112,11 @@ class _Shortfall:
     ) -> Iterator[tuple[float, _Condition]]:
         rows, terms = self.rows[among], self.terms[:, among]
         for bands in columns:
-            runs = [*combinations_with_replacement(range(len(bands.ranges)), 2)]
-            runs += [(band, band) for band in range(len(bands.ranges), len(bands))]
-            first, last = np.array(runs).T
+            first, last = bands.runs
             after = bands.of_rows[rows] + 1
             totals = np.cumsum([np.bincount(after, term, len(bands) + 1) for term in terms], axis=1)
             sizes = self.in_errors(totals[:, last + 1] - totals[:, first])
-            yield float(sizes.max()), _Condition(bands, *runs[sizes.argmax()])
+            yield float(sizes.max()), _Condition(bands, *bands.runs[:, sizes.argmax()].tolist())
 
 
 def _is_confirmed(estimate: Estimate, holds: Bools) -> bool:
