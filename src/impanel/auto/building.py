@@ -50,17 +50,14 @@ class FittedEnsemble:
 class EnsembleBuilder:
     """Calibrates the members on some votes once, for any number of ways to select from them."""
 
-    def __init__(self, votes: Votes, metric: Metric, most_cells: int) -> None:
+    def __init__(self, votes: Votes, metric: Metric, most_cells: int, calibrate: bool = True) -> None:
         most_cells //= 3 if _ranks(metric) else 1  # sorting takes longer than adding
         most_rows = max(most_cells // votes.n_classes, min(500, 20 * most_cells // votes.n_classes))
         rows, weight = INDEPENDENT.sample(votes.y, votes.sample_weight, most_rows, 0)
         votes = replace(votes.of_rows(rows), sample_weight=weight)  # with a few of every class
         votes = votes.of_rows(slice(None, None, max(len(rows) // most_rows, 1)))
-        self._metric = metric
-        self._calibrations = [
-            Calibration.fit(proba, votes.y, votes.sample_weight, _MEMBER_PRIOR_STD)
-            for proba in votes.proba
-        ]
+        self._metric, self._calibrate = metric, calibrate
+        self._calibrations = [self._confidence(p, votes, _MEMBER_PRIOR_STD) for p in votes.proba]
         self._votes = _calibrated(votes, self._calibrations)
 
     def member_losses(self) -> Floats:
@@ -85,9 +82,14 @@ class EnsembleBuilder:
         votes = self._votes.of_members(among)
         fitted = clone(selector).fit(votes)
         proba, y, weight = panel_proba(fitted, votes), votes.y, votes.sample_weight
-        confidence = Calibration.fit(proba, y, weight, _PANEL_PRIOR_STD)
+        confidence = self._confidence(proba, votes, _PANEL_PRIOR_STD)
         calibration = confidence.tuned_for(self._metric, Predictions(y, proba, weight))
         return FittedEnsemble(among, [self._calibrations[i] for i in among], fitted, calibration)
+
+    def _confidence(self, proba: Floats, votes: Votes, prior_std: float) -> Calibration:
+        if not self._calibrate:
+            return Calibration()
+        return Calibration.fit(proba, votes.y, votes.sample_weight, prior_std)
 
 
 def _ranks(metric: Metric) -> bool:

@@ -62,6 +62,13 @@ class AutoClassifier(PanelClassifier):
     keep_rows : bool, default=False
         Whether the model may store training rows. SVMs, nearest neighbours and weights that are
         chosen for each row are then tried too. Share such a model only as you would the table.
+    monotonic_cst : dict, default=None
+        By column, 1 if a higher value may only raise the probability of the second of `classes_`,
+        and -1 if it may only lower it. With `levels`, that of reaching each level. Only members
+        that can promise this on every row are tried.
+    levels : list, default=None
+        The classes from lowest to highest. Members that share what they learn between levels are
+        tried too, `predict` gives the median level, and sets have no gaps.
     n_jobs : int, default=-1
         Cores for training and prediction, BLAS and OpenMP included. -1 means all.
     random_state : int, RandomState or None, default=None
@@ -105,6 +112,8 @@ class AutoClassifier(PanelClassifier):
         independent: bool = False,
         exportable: bool = False,
         keep_rows: bool = False,
+        monotonic_cst: Any = None,
+        levels: Sequence[Any] | None = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
         verbose: int = 0,
@@ -120,6 +129,8 @@ class AutoClassifier(PanelClassifier):
         self.independent = independent
         self.exportable = exportable
         self.keep_rows = keep_rows
+        self.monotonic_cst = monotonic_cst
+        self.levels = levels
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

@@ -14,6 +14,7 @@ from ..metrics.metric import LOG_LOSS
 from ..pool.candidates import Candidate
 from ..pool.pool import Pool
 from .building import EnsembleBuilder
+from .constrained import may_calibrate, under_constraints
 from .portfolio import FAMILIES, schedule
 from .sizing import USUAL_SECONDS, ProblemSize
 from .variants import variant_of
@@ -57,7 +58,7 @@ class Search:
         self._is_guessing = False
 
     def enter(self, portfolio: Any) -> None:
-        planned = schedule(self._size, portfolio)
+        planned = under_constraints(schedule(self._size, portfolio), self._pool.data)
         family_of = {candidate.name: family for _, family, candidate in planned}
         pool = self._pool
         for wave in range(_N_WAVES):
@@ -130,7 +131,8 @@ class Search:
     def _gain_is_spent(self) -> bool:
         """Select a panel from the members so far, and say whether to stop trying more."""
         names, votes = self._pool.names, self._pool.votes()
-        builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells)
+        calibrate = may_calibrate(self._pool.data)
+        builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells, calibrate)
         ensemble = builder.best_panel(self._max_members)
         before, self._loss = (
             self._loss,

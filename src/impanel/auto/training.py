@@ -12,7 +12,7 @@ from .._parallel import n_workers
 from .._typing import Floats, Ints
 from ..encoding.steps.embedding import embedded
 from ..ensembles.selective import estimate_selection
-from ..errors import listed, note
+from ..errors import InputError, listed, note
 from ..estimation.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ..folds import IN_TIME, seed_from
 from ..members.calibration import Calibrated
@@ -22,6 +22,7 @@ from ..selection.simple import All
 from ..tables.dataset import Dataset
 from ..votes import Votes
 from .building import EnsembleBuilder, FittedEnsemble
+from .constrained import may_calibrate
 from .goal import goal_of
 from .portfolio import usual_portfolio
 from .search import Search
@@ -46,6 +47,11 @@ class AutoFit:
         data = embedded(data, model.embed, model.n_jobs, self._deadline)
         in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
+        if self.metric.judges_labels and data.levels is not None and data.n_classes > 2:
+            raise InputError(
+                f"With levels the prediction is the median level, which cannot also aim for "
+                f"{self.metric.title}. Leave out the metric, or set costs after the fit."
+            )
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.
         workers = max(n_workers(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
         self._size = size = ProblemSize.of(data, self._seconds * workers)
@@ -59,6 +65,7 @@ class AutoFit:
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
         self._try_dynamic &= model.keep_rows  # which such a rule stores
+        self._try_dynamic &= not data.directions  # weights that vary by row could break them
 
     def search(self) -> None:
         search = Search(self.pool, self._size, self._model.max_members, self._say)
@@ -126,7 +133,8 @@ class AutoFit:
                 return ensemble
 
     def _builder(self, votes: Votes) -> EnsembleBuilder:
-        return EnsembleBuilder(votes, self.metric, self._size.selection_cells)
+        calibrate = may_calibrate(self.pool.data)
+        return EnsembleBuilder(votes, self.metric, self._size.selection_cells, calibrate)
 
     def _say(self, text: str) -> None:
         if self._model.verbose:

@@ -11,6 +11,7 @@ from .._typing import Floats, Ints
 from ..estimation.estimate import Estimate, against_class_shares
 from ..folds import Dependence
 from ..limits import FEWEST_PEOPLE
+from ..metrics.levels import is_an_order
 from ..metrics.predictions import Predictions
 from ..tables.checks.quick_model import squared_errors
 from ..tables.dataset import Dataset
@@ -31,11 +32,13 @@ class HeldOut:
     proba: Floats
     weight: Floats | None
     blocks: Ints  # rows that depend on each other share one
+    order: Ints | None = None  # the classes from the lowest level to the highest
 
     def __post_init__(self) -> None:
         require(self.proba.ndim == 2 and within(self.y, self.proba.shape[1]), "unknown class")
         columns = [self.y, self.blocks, *([] if self.weight is None else [self.weight])]
         require([one.shape == self.proba.shape[:1] for one in columns], "held-out rows disagree")
+        require(is_an_order(self.order, self.proba.shape[1]), "levels disagree")
 
     @classmethod
     def of(cls, estimate: Estimate, proba_of: Callable[[Table], Floats] | None = None) -> "HeldOut":
@@ -52,10 +55,11 @@ class HeldOut:
         blocks = estimate.block_numbers[kept].astype(np.int8)
         order = np.lexsort((thinned.support[:, 0], thinned.y, blocks))  # as does its place
         thinned = thinned.take(order)
-        return cls(thinned.y.astype(np.int16), thinned.support, thinned.weight, blocks[order])
+        y = thinned.y.astype(np.int16)
+        return cls(y, thinned.support, thinned.weight, blocks[order], rows.order)
 
     def predictions(self, classes: Sequence[str]) -> Predictions:
-        return Predictions(self.y.astype(np.intp), self.proba, self.weight, classes)
+        return Predictions(self.y.astype(np.intp), self.proba, self.weight, classes, order=self.order)
 
     def estimate(self, classes: Sequence[str]) -> Estimate:
         together = Dependence(groups=self.blocks.astype(np.intp))

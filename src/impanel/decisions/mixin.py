@@ -12,9 +12,11 @@ from .._storable import storable
 from .._typing import Floats, Ints, TableLike
 from ..errors import InputError, listed
 from ..estimation.estimate import against_class_shares
+from ..metrics.levels import best_guess
 from ..metrics.predictions import Predictions
 from ..record import FitRecord
 from ..tables.cells import spelling
+from ..tables.constraints import level_values
 from .choosing import choose, need_held_out, one_goal
 from .classes import find_class, label_codes
 from .decision import Decision
@@ -95,8 +97,8 @@ class DecisionMixin:
         if len(codes) != len(proba):
             raise InputError(f"X has {len(proba):,} rows, but y has {len(codes):,}.")
         model = copy(self)
-        held_out = HeldOut.of(against_class_shares(Predictions(codes, proba, classes=names)))
-        model.record_ = replace(self.record_, held_out=held_out)
+        rows = Predictions(codes, proba, classes=names, order=self.record_.order)
+        model.record_ = replace(self.record_, held_out=HeldOut.of(against_class_shares(rows)))
         return model
 
     def predict_set(
@@ -107,14 +109,27 @@ class DecisionMixin:
         Within each class, the share `coverage` of new rows like the training rows have their true
         class in their set. Without `per_class` that holds only as a mean over all rows, and a rare
         class gets far less. A set always holds the likeliest class; with others, the row is unsure.
+        With `levels`, a set has no gaps.
         """
         check_is_fitted(self)
         held_out = need_held_out(self.record_.held_out, "A prediction set")
         least = cutoffs(held_out.predictions(self.class_names_), coverage, per_class)
-        return sets_of(self.predict_proba(X), least)
+        return sets_of(self.predict_proba(X), least, self.record_.order)
+
+    def expected_level(self, X: TableLike) -> Floats:
+        """Return each row's mean level under its probabilities, if the fit was given `levels`.
+
+        Levels that are numbers count as those. Others count as 1 for the lowest, 2, and so on.
+        """
+        check_is_fitted(self)
+        if (order := self.record_.order) is None:
+            raise InputError("The classes have no order. Fit with levels= to give them one.")
+        return self.predict_proba(X) @ level_values(self.class_names_, order)
 
     def decide(self, proba: Floats) -> Ints:
-        return proba.argmax(axis=1) if self.decision_ is None else self.decision_.decide(proba)
+        if self.decision_ is None:
+            return best_guess(proba, self.record_.order)
+        return self.decision_.decide(proba)
 
     def positive_index(self) -> int | None:
         """The class that was named, or else the rarer of two, where that is known."""

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._typing import Floats
+from .._typing import Floats, Ints
 from ..errors import listed, note
 from ..estimation.intervals import effective_rows
 from ..estimation.verdict import percent
+from ..metrics.levels import best_guess
 from ..metrics.predictions import Predictions
 from .choosing import check_rate
 
@@ -57,16 +58,23 @@ def _cutoff(on_truth: Floats, weight: Floats, coverage: float) -> float:
     return float(on_truth[order[np.searchsorted(covered, min(max(needed, cautious), 1) - 1e-9)]])
 
 
-def sets_of(proba: Floats, least: Floats) -> NDArray[np.bool_]:
-    """For each row and class, whether the class reaches its cutoff or is the row's likeliest."""
+def sets_of(proba: Floats, least: Floats, order: Ints | None = None) -> NDArray[np.bool_]:
+    """For each row and class, whether the class reaches its cutoff or is the row's likeliest.
+
+    Given an `order`, a set also holds the median level, and every level between two that it holds.
+    """
     sets = proba >= least
     sets[np.arange(len(proba)), proba.argmax(axis=1)] = True
+    if order is not None:
+        sets[np.arange(len(proba)), best_guess(proba, order)] = True
+        counted = np.cumsum(sets[:, order], axis=1)
+        sets[:, order] |= (counted > 0) & (counted < counted[:, -1:])
     return sets
 
 
 def set_outcome(rows: Predictions, least: Floats) -> dict[str, Any]:
     """What sets do on labelled rows. A row is unsure if its set holds several classes."""
-    sets, weight = sets_of(rows.support, least), rows.row_weights
+    sets, weight = sets_of(rows.support, least, rows.order), rows.row_weights
     covered, sure = sets[np.arange(len(rows.y)), rows.y], sets.sum(axis=1) == 1
     totals = rows.class_totals
     by_class = np.bincount(rows.y, weight * covered, len(totals))[totals > 0] / totals[totals > 0]

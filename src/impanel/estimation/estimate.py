@@ -12,7 +12,7 @@ from scipy.special import stdtr
 from .._typing import Floats, Ints
 from ..errors import InputError
 from ..folds import INDEPENDENT, Dependence, Split, fold_numbers
-from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, LOG_LOSS, Metric
+from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, LEVEL_METRICS, LOG_LOSS, Metric
 from ..metrics.predictions import Predictions
 from ..tables.dataset import Dataset
 from ..tables.findings import NO_FINDINGS, Findings
@@ -49,7 +49,8 @@ class Estimate:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        return {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
+        usual = {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
+        return usual if self.panel.order is None else usual | LEVEL_METRICS
 
     def take(self, rows: Ints) -> "Estimate":
         predictions = {name: of_model.take(rows) for name, of_model in self.predictions.items()}
@@ -133,10 +134,16 @@ def cross_validate(
         raise InputError(f"{len(data)} rows are too few to estimate a score on. Add more.")
     held = data.take(np.concatenate(tested))
     predictions = {
-        name: Predictions(held.y, np.vstack(blocks), held.weight, data.class_names)
+        name: Predictions(held.y, np.vstack(blocks), held.weight, data.class_names, order=data.order)
         for name, blocks in parts.items()
     }
+    predictions[MAJORITY] = _likeliest(predictions[MAJORITY])
     return Estimate(method, metric, predictions, held.rows, held.dependence, findings=data.findings)
+
+
+def _likeliest(rows: Predictions) -> Predictions:
+    """Among ordered classes too, the majority class is the commonest one, and not the median."""
+    return replace(rows, decided=rows.support.argmax(axis=1))
 
 
 def against_class_shares(
@@ -144,6 +151,6 @@ def against_class_shares(
 ) -> Estimate:
     """For a model's predictions on a test table, whose own class shares are the one rival."""
     shares = np.tile(rows.class_totals / rows.class_totals.sum(), (len(rows.y), 1))
-    predictions = {PANEL: rows, MAJORITY: replace(rows, support=shares, decided=None)}
+    predictions = {PANEL: rows, MAJORITY: _likeliest(replace(rows, support=shares))}
     positions = np.arange(len(rows.y))
     return Estimate("a test table", metric, predictions, positions, dependence, of_one_model=True)

@@ -16,6 +16,7 @@ from ..members.kernel import KernelMachine, OneAgainstOne
 from ..members.linear import Linear
 from ..members.neighbors import Neighbors
 from ..members.network import Network
+from ..members.ordered import Ladder
 from ..members.trees import Trees
 from .columns import GraphTable, answer, as_numbers, as_rows
 from .graph import NotExportableError, Value
@@ -55,6 +56,16 @@ def _partial(member: Partial, X: Value | GraphTable) -> Value:
     if member.columns is not None:
         X = X.columns(member.columns) if isinstance(X, Value) else X.of_columns(member.columns)
     return predict_proba(member.member, X) @ np.eye(member.n_classes)[member.classes]
+
+
+@predict_proba.of(Ladder)
+def _ladder(ladder: Ladder, X: Value) -> Value:
+    reached, stopped = X.per_row([1.0]), []
+    for code in ladder.codes:
+        step = predict_proba(ladder.member, X.graph.hstack([X.per_row(code), X])) * reached
+        stopped.append(step.columns([0]))
+        reached = step.columns([1])
+    return X.graph.hstack([*stopped, reached]).columns(np.argsort(ladder.order))
 
 
 @predict_proba.of(Calibrated)

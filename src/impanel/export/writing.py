@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from .._files import check_writable, replacing
-from ..decisions.decision import Decision
+from ..metrics.levels import distances
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, note
 from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
@@ -62,7 +62,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
 
     proba = graph.in_blocks(inputs[0], _ROWS_PER_BLOCK, len(labels), of_block)
     graph.output(
-        OUTPUTS[0], _decided(model.decision_, proba, len(labels)).look_up(labels), labels.dtype, []
+        OUTPUTS[0], _decided(model, proba).look_up(labels), labels.dtype, []
     )
     graph.output(OUTPUTS[1], proba, float, [len(labels)])
     kinds = {
@@ -78,9 +78,10 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
     return graph.model(metadata, producer_name="impanel", producer_version=__version__)
 
 
-def _decided(decision: Decision | None, proba: Value, n_classes: int) -> Value:
+def _decided(model: TableClassifier, proba: Value) -> Value:
+    decision, order, n_classes = model.decision_, model.record_.order, len(model.classes_)
     if decision is None:
-        return proba.argmax()
+        return (proba if order is None else proba @ -distances(order)).argmax()
     if decision.payoffs is not None:
         return (proba @ decision.payoffs).argmax()
     is_positive = proba.graph.constant(np.arange(n_classes) == decision.positive)

@@ -10,6 +10,7 @@ import numpy as np
 from .._typing import Floats, Ints
 from ..errors import check_choice, choice_meant
 from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
+from .levels import mean_distance_of, quadratic_kappa_of
 from .predictions import Predictions, Ranking
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
@@ -100,6 +101,10 @@ def _of_matrix(function: Callable[[Floats], float], rows: Predictions) -> float:
     return function(rows.matrix)
 
 
+def _of_levels(function: Callable[[Floats, Ints], float], rows: Predictions) -> float:
+    return np.nan if rows.order is None else function(rows.matrix, rows.order)
+
+
 def _mean_cost(costs: Floats, rows: Predictions) -> float:
     return float(np.average(costs[rows.y, rows.predicted], weights=rows.weight))
 
@@ -138,6 +143,13 @@ METRICS = {
         Metric("cen", "CEN", partial(_of_matrix, entropy_of), higher_is_better=False),
     )
 }
+MEAN_DISTANCE = Metric(
+    "mean_distance", "mean distance", partial(_of_levels, mean_distance_of), higher_is_better=False
+)
+QUADRATIC_KAPPA = Metric(
+    "quadratic_kappa", "quadratic kappa", partial(_of_levels, quadratic_kappa_of)
+)
+LEVEL_METRICS = {metric.name: metric for metric in (MEAN_DISTANCE, QUADRATIC_KAPPA)}
 _LOSS_NAMES = {"error": "accuracy", "balanced_error": "balanced_accuracy"}
 
 
@@ -165,5 +177,11 @@ def cost_metric(costs: Floats) -> Metric:
     return Metric(COST, "cost per row", measure, higher_is_better=False, costs=costs.tolist())
 
 
+def metrics_for(order: Ints | None) -> dict[str, Metric]:
+    """Return every metric that applies: those of levels only where the classes have an order."""
+    return METRICS if order is None else LEVEL_METRICS | METRICS
+
+
 def all_scores(rows: Predictions, positive: int | None = None) -> dict[str, float]:
-    return {name: metric.of_class(positive).score(rows) for name, metric in METRICS.items()}
+    metrics = metrics_for(rows.order).values()
+    return {metric.name: metric.of_class(positive).score(rows) for metric in metrics}

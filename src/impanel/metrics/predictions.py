@@ -9,6 +9,7 @@ import numpy as np
 from .._parallel import block_property
 from .._typing import Floats, Ints
 from .confusion import confusion
+from .levels import best_guess
 
 
 class Ranking(NamedTuple):
@@ -58,6 +59,7 @@ class Predictions:
     classes: Sequence[str] = ()
     decided: Ints | None = None  # the predicted classes, where those are not the likeliest
     is_proba: bool = True  # or else `support` only ranks
+    order: Ints | None = None  # the classes from the lowest level to the highest
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -77,7 +79,7 @@ class Predictions:
 
     @block_property
     def predicted(self) -> Ints:
-        return self.support.argmax(axis=1) if self.decided is None else self.decided
+        return best_guess(self.support, self.order) if self.decided is None else self.decided
 
     @block_property
     def matrix(self) -> Floats:

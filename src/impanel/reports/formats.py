@@ -10,13 +10,13 @@ import pandas as pd
 from rich.cells import cell_len
 
 from .._files import printable
-from ..metrics.metric import METRICS, Metric
+from ..metrics.metric import LEVEL_METRICS, METRICS, Metric
 
 TIMES = {
     name: Metric(name, name.replace("_", " "), None, higher_is_better=False)
     for name in ("fit_seconds", "predict_seconds")
 }
-MEASURES = METRICS | TIMES
+MEASURES = LEVEL_METRICS | METRICS | TIMES
 _NUMBER = re.compile(r"[-+]?\d")
 _LATEX_WORDS = {
     "\\": r"\textbackslash{}",

@@ -23,10 +23,12 @@ def predictions_of(model: TableClassifier, X: TableLike, y: Any, weight: Any = N
     if unseen:
         note(f"Training never saw the labels {listed(unseen)}, so their rows count as wrong.")
     proba = model.predict_proba(X)
-    decided = model.decide(proba) if isinstance(model, TableClassifier) else None
+    decided = order = None
+    if isinstance(model, TableClassifier):
+        decided, order = model.decide(proba), model.record_.order
     proba = np.pad(proba, [(0, 0), (0, len(unseen))])
     weight = None if weight is None else np.asarray(weight, float)
-    return Predictions(codes, proba, weight, names + unseen, decided)
+    return Predictions(codes, proba, weight, names + unseen, decided, order=order)
 
 
 def confused_pairs(rows: Predictions, most: int = 10) -> list[dict[str, Any]]:

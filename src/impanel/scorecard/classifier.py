@@ -21,7 +21,7 @@ from ..estimation.estimate import PANEL, Estimate
 from ..folds import Dependence, seed_from
 from ..inspection.wording import describe_cell
 from ..metrics.metric import LOG_LOSS
-from ..tables.constraints import column_directions, level_order
+from ..tables.constraints import level_order
 from ..tables.dataset import Dataset
 from ..tables.schema import Table
 from ..tables.screening import Roles, screened
@@ -186,9 +186,8 @@ class ScorecardClassifier(TableClassifier):
         from .training import fit_card
 
         schema, size = data.table.schema, (self.max_columns, self.max_lines)
-        directions = column_directions(self.monotonic_cst, schema)
         with one_core():
-            self.card_ = fit_card(data, self._order(data), directions, size, seed)
+            self.card_ = fit_card(data, self._order(data), data.directions, size, seed)
         columns = np.sort([schema.used_names.index(one.name) for one in self.card_.columns])
         self._remember(replace(data, table=data.table.of_columns(columns)))
         self.schema_ = replace(self.schema_, stand_ins={})  # the card has a line for the unseen

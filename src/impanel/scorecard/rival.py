@@ -18,7 +18,7 @@ def quick_auto(data: Dataset, seed: int, n_jobs: int | None) -> dict[str, AutoCl
     rows, weight = data.dependence.sample(data.y, data.weight, _MOST_ROWS, seed)
     seconds = min(max(len(rows) / _ROWS_FOR_A_SECOND, _LEAST_SECONDS), _MOST_SECONDS)
     model = AutoClassifier(time_budget=seconds, n_jobs=n_jobs, random_state=seed)
-    model._fit(replace(data.take(rows), weight=weight, seconds_to_build=0))
+    model._fit(replace(data.take(rows), weight=weight, seconds_to_build=0, directions={}))
     return {"quick auto": model}
 
 

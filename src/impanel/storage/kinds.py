@@ -36,6 +36,7 @@ _KINDS_BY_MODULE = {
     "members.linear": "linear",
     "members.neighbors": "neighbors",
     "members.network": "network",
+    "members.ordered": "ladder",
     "members.panel": "voter panel",
     "members.trees": "trees",
     "preprocessing.imputer": "newton_imputer",

@@ -1,16 +1,32 @@
 """Checks what a user knows beforehand: the directions of columns, and the order of classes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._typing import Ints
+from .._typing import Floats, Ints
 from ..errors import InputError, did_you_mean, listed
 from .categories import Lookup
 from .cells import CATEGORY, TEXT, spelling
 from .names import match_names
 from .schema import Schema
+
+# The words of common scales, each from low to high. A table's labels may be any part of one.
+_SCALES = (
+    "none, very low, lowest, low, medium, mid, middle, moderate, normal, high, very high, highest, "
+    "urgent, critical",
+    "none, minimal, minor, slight, mild, moderate, major, serious, severe, critical, fatal",
+    "terrible, very bad, very poor, bad, poor, fair, average, ok, good, very good, great, excellent",
+    "strongly disagree, disagree, neutral, agree, strongly agree",
+    "very dissatisfied, dissatisfied, neutral, satisfied, very satisfied",
+    "very negative, negative, neutral, positive, very positive",
+    "never, rarely, sometimes, often, always",
+    "tiny, small, medium, large, huge",
+)
+_MOST_LEVELS_SUGGESTED = 11  # as on a scale from 0 to 10
 
 
 def column_directions(monotonic_cst: Any, schema: Schema) -> dict[str, int]:
@@ -62,3 +78,41 @@ def level_order(levels: Any, classes: Sequence[str]) -> Ints | None:
     if repeated := [name for place, name in enumerate(classes) if order.count(place) > 1]:
         raise InputError(f"The levels name {listed(repeated)} more than once.")
     return np.array(order)
+
+
+def level_values(classes: Sequence[str], order: Ints) -> Floats:
+    """Return each class's number if all are numbers that run one way, or else its level from 1."""
+    numbers = np.asarray(pd.to_numeric(list(classes), errors="coerce"), dtype=float)
+    steps = np.diff(numbers[order])
+    return numbers if (steps > 0).all() or (steps < 0).all() else np.argsort(order) + 1.0
+
+
+def apparent_order(classes: Sequence[str]) -> Ints | None:
+    """Return the order that the labels' own text suggests, if any.
+
+    They may be numbered, as "1 star" and "2 stars" are, or be the words of a common scale. Words
+    that all of them share are passed over, as in "low risk" and "high risk".
+    """
+    if not 3 <= len(classes) <= _MOST_LEVELS_SUGGESTED:
+        return None
+    words = [re.findall(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+", name.casefold()) for name in classes]
+    shared = set(words[0]).intersection(*words)
+    own = [" ".join(word for word in of_one if word not in shared) for of_one in words]
+    for scale in (text.split(", ") for text in _SCALES):
+        if set(own) <= set(scale):
+            return np.argsort([scale.index(text) for text in own])
+    numbers = [re.search(r"-?\d+(?:\.\d+)?", text) for text in own]
+    values = [float(number[0]) for number in numbers if number]
+    return np.argsort(values) if len(set(values)) == len(classes) else None
+
+
+def directions_text(directions: Mapping[str, int], lowest: str, highest: str) -> str:
+    """Say what the constraints promise, whichever of the two classes the reader has in mind."""
+    sentences = []
+    for direction, start, end in ((1, lowest, highest), (-1, highest, lowest)):
+        if names := [repr(name) for name, own in directions.items() if own == direction]:
+            sentences.append(
+                f"A higher {' or '.join(names)} can only move the probability away from {start!r} "
+                f"and towards {end!r}."
+            )
+    return " ".join(sentences)

@@ -1,7 +1,7 @@
 """A training table with its labels and weights, checked once for every estimator."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..folds import INDEPENDENT, Dependence, Split
 from ..limits import MAX_CLASSES
 from ..sentence_encoder import SentenceEncoder
 from .cells import spelling
+from .constraints import column_directions, level_order
 from .findings import NO_FINDINGS, Findings
 from .schema import Schema, Table
 
@@ -31,6 +32,8 @@ class Dataset:
     sampled_from: Ints | None = None  # each class's rows in the user's table, if this is a sample
     seconds_to_build: float = 0  # which count against a time budget
     sentence_encoder: SentenceEncoder | None = None  # which has encoded the table's texts
+    levels: Any = None  # the labels from lowest to highest, if they have an order
+    directions: dict[str, int] = field(default_factory=dict)  # 1 or -1, by constrained column
 
     @classmethod
     def of(
@@ -64,6 +67,29 @@ class Dataset:
         if self.sampled_from is not None:
             return self.sampled_from
         return np.bincount(self.y, minlength=self.n_classes)
+
+    @property
+    def order(self) -> Ints | None:
+        """The positions of the classes from the lowest level to the highest, if they have any."""
+        return level_order(self.levels, self.class_names)
+
+    @property
+    def used_directions(self) -> Ints:
+        """For each column of the matrix, its direction, or 0 if it is free."""
+        if not self.directions:  # a sparse table may have millions of names
+            return np.zeros(self.table.matrix.shape[1], dtype=int)
+        return np.array([self.directions.get(name, 0) for name in self.table.schema.used_names])
+
+    def constrained(self, monotonic_cst: Any, levels: Any) -> "Dataset":
+        """Check what the user knows beforehand, and return the same rows with it."""
+        directions = column_directions(monotonic_cst, self.table.schema)
+        if level_order(levels, self.class_names) is None and directions and self.n_classes > 2:
+            raise InputError(
+                f"A column can only increase or decrease with two classes, or with ordered ones. "
+                f"If {listed(self.class_names)} have an order, list them from lowest to highest "
+                "with --levels (in Python, levels=)."
+            )
+        return replace(self, levels=levels, directions=directions)
 
     def note_minus_one(self) -> None:
         """scikit-learn's mark for "no label" cannot be told from a class, as in -1, 0 and 1."""

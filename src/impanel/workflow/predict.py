@@ -22,6 +22,7 @@ from ..inspection.reasons import reason_columns
 from ..io.reading.options import several
 from ..io.writing import check_table_name, within_row_limit, write_table
 from ..scorecard.classifier import ScorecardClassifier
+from ..tables.constraints import level_values
 from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
@@ -94,7 +95,8 @@ def predict(
     Returns
     -------
     DataFrame or None
-        It has the index of a pandas `table`, and otherwise each row's position.
+        It has the index of a pandas `table`, and otherwise each row's position. A model of
+        ordered classes adds the column `expected_level`.
     """
     check_outputs([model, table, costs, background], table=output)
     path = None if output is None or str(output) == "-" else Path(output)
@@ -177,11 +179,15 @@ class _Columns:
         # In a list of the likeliest rows of a rare class, most would be predicted another class.
         if ranked is None or model.decision_ is not None:
             columns["prediction"] = model.classes_[decided]
+        if (order := model.record_.order) is not None:
+            columns["expected_level"] = proba @ level_values(model.class_names_, order)
         for i, label in enumerate(model.classes_):
             if self.with_proba or i == ranked:
                 columns[f"p_{label}"] = proba[:, i]
         if self.cutoffs is not None:
-            sets, names = sets_of(proba, self.cutoffs), np.array(model.class_names_, dtype=object)
+            listing = slice(None) if order is None else order
+            sets = sets_of(proba, self.cutoffs, order)[:, listing]
+            names = np.array(model.class_names_, dtype=object)[listing]
             distinct, places = np.unique(sets, axis=0, return_inverse=True)
             texts = np.array(["; ".join(names[one]) for one in distinct], dtype=object)
             columns |= {"set": texts[places.ravel()], "unsure": sets.sum(axis=1) != 1}

@@ -27,8 +27,9 @@ class Ramps:
         column = np.repeat(np.arange(X.shape[1]), [len(one) for one in knots])
         self._knots, self._picks = np.concatenate(knots), np.eye(X.shape[1])[:, column]
         self._starts = starts = np.flatnonzero(np.diff(column) == 0)
+        self.columns = column[starts]  # of each ramp
         self._widths = np.diff(self._knots)[starts]
-        filled = np.clip((X[:, column[starts]] - self._knots[starts]) / self._widths, 0, 1)
+        filled = np.clip((X[:, self.columns] - self._knots[starts]) / self._widths, 0, 1)
         self._means = filled.mean(axis=0).round(2)
         self.inputs = filled - self._means
 

@@ -37,5 +37,6 @@ class DateParts(Numbers):
 def fit_date_parts(
     data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
 ) -> Iterator[Fitted]:
-    if len(columns := np.flatnonzero(data.table.schema.dates)):
+    # The parts of a constrained date would rise and fall as it rises.
+    if len(columns := np.flatnonzero(data.table.schema.dates & (data.used_directions == 0))):
         yield DateParts(columns).fitted(data, scale, impute, coarse)

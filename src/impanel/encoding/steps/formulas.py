@@ -117,6 +117,7 @@ def fit_formulas(
     by_use = np.argsort(-residuals.importance, kind="stable")
     is_number = pd.DataFrame(sample.table.matrix).nunique().to_numpy() > 2
     is_number &= ~(schema.categorical | schema.free_text)
+    is_number &= data.used_directions == 0  # a formula could turn a constrained column around
     numbers = by_use[is_number[by_use]]
     n_paired = int(np.sqrt(2 * most_cells / len(OPERATIONS) / len(sample)))
     if len(found := _best_formulas(sample.table, numbers[:n_paired].tolist(), residuals)):

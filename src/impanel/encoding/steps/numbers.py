@@ -75,19 +75,19 @@ class MissingFlags:
 def fit_numbers(
     data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool, fill_sparse: bool
 ) -> Iterator[Fitted]:
-    if len(columns := np.flatnonzero(_numeric(data.table.schema))):
+    if len(columns := np.flatnonzero(is_numeric(data.table.schema))):
         yield Numbers(columns, fill_sparse=fill_sparse).fitted(data, scale, impute, coarse)
 
 
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
     table = data.table
     if flag_missing and not table.schema.sparse:
-        has_gaps = np.isnan(table.matrix).any(axis=0) & _numeric(table.schema)
+        has_gaps = np.isnan(table.matrix).any(axis=0) & is_numeric(table.schema)
         if len((step := MissingFlags(np.flatnonzero(has_gaps))).columns):
             yield step, step.transform(table)
 
 
-def _numeric(schema: Schema) -> Bools:
+def is_numeric(schema: Schema) -> Bools:
     return ~(schema.categorical | schema.free_text)
 
 
