@@ -138,6 +138,9 @@ def specimens():
         RandomForestClassifier(2),
         SVC(kernel="poly"),
     ]
+    ordered = small_method("auto").set_params(
+        portfolio=["linear"], levels=["no", "yes", "maybe"], monotonic_cst={"height": 1}
+    )
     others = {
         "members": (SelectiveClassifier(members, All(), cv=2), numbers),
         "own-selector": (SelectiveClassifier([SVC(), BernoulliNB()], FirstCountsDouble()), sparse),
@@ -146,6 +149,7 @@ def specimens():
         "min-max-bounded": (MinMaxClassifier(GaussianNB(), block_size=8, n_opponents=1), X),
         "decided": (Decided(small_method("auto"), positive=y[0], recall=0.9), X),
         "costed": (Decided(small_method("greedy"), costs={y[0]: 5}), numbers),
+        "ordered": (ordered, X),
         "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),
         "newton-imputer": (NewtonImputer(), numbers),

@@ -27,6 +27,8 @@ class FitRecord:
     missing_cells: int | None = None
     left_out: list[str] = field(default_factory=list)  # the columns that are no features
     notes: list[str] = field(default_factory=list)
+    order: Ints | None = None  # the classes from the lowest level to the highest
+    directions: dict[str, int] = field(default_factory=dict)  # as in `monotonic_cst`
     estimate: dict[str, Any] | None = None  # as `cv_results` gives it
     weak_slices: list[dict[str, Any]] | None = None  # found among the held-out rows
     groups: dict[str, Any] | None = None  # as `by_group` gives it, under the fit's decision

@@ -50,7 +50,9 @@ class FittedEnsemble:
 class EnsembleBuilder:
     """Calibrates the members on some votes once, for any number of ways to select from them."""
 
-    def __init__(self, votes: Votes, metric: Metric, most_cells: int, calibrate: bool = True) -> None:
+    def __init__(
+        self, votes: Votes, metric: Metric, most_cells: int, calibrate: bool = True
+    ) -> None:
         most_cells //= 3 if _ranks(metric) else 1  # sorting takes longer than adding
         most_rows = max(most_cells // votes.n_classes, min(500, 20 * most_cells // votes.n_classes))
         rows, weight = INDEPENDENT.sample(votes.y, votes.sample_weight, most_rows, 0)

@@ -26,6 +26,7 @@ _KEYWORDS = {"folds": "cv", "time": "time_budget", "jobs": "n_jobs", "seed": "ra
     flag("--control NAME", str, "Test against this method, not the first."),
     flag("--metric NAME", str, _METRIC, "accuracy"),
     flag("--positive LABEL", str, "The class that precision, recall, F1 and AUC are of."),
+    flags.LEVELS,
     flag("--folds N", int, "Folds per repeat.", 5, min=2),
     flag("--repeats N", int, "Shuffle and split this often.", 1, min=1),
     flags.GROUPS,

@@ -70,6 +70,7 @@ WEIGHT = flag("--weight COL", str, "The column that says how much each row count
 GROUPS = flag("--groups COL", str, "Rows that share this value, such as a person's, stay together.")
 BY = flag("--by COLS", list[str], "Give the figures of each group in these columns.")
 INDEPENDENT = switch("--independent", "Do not look for groups or time order: shuffle the rows.")
+LEVELS = flag("--levels A,B,C", list[str], "The classes have this order, from lowest to highest.")
 BACKGROUND = flag("--background FILE", str, "Compare with these rows, in place of training's.")
 TIME = flag("--time SECONDS", float, "The most that a fit of auto may take.", callback=_seconds)
 SEED = flag("--seed N", int, "Seeds every random choice.", 0, min=0, max=2**32 - 1)

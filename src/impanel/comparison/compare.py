@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,14 @@ from rich.console import Console
 from .._parallel import tracking
 from .._typing import Seed, TableLike
 from ..decisions.classes import find_class
+from ..ensembles.base import TableClassifier
 from ..errors import InputError, note
 from ..folds import Split, seed_from
 from ..methods import method_name
-from ..metrics.metric import METRICS, all_scores, metric_named
+from ..metrics.metric import LEVEL_METRICS, all_scores, metric_named, metrics_for
 from ..metrics.predictions import Predictions
 from ..reports.formats import MEASURES
+from ..tables.constraints import level_order, listed_levels
 from ..tables.dataset import Dataset
 from ..tables.names import match_names
 from ..tables.schema import as_table
@@ -46,6 +49,7 @@ def compare(
     screen: bool = False,
     metric: str = "accuracy",
     positive: Any = None,
+    levels: Any = None,
     control: str | None = None,
     time_budget: float | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -86,6 +90,10 @@ def compare(
         The score that the verdict is about. All scores are computed in any case.
     positive : label, default=None
         The class that precision, recall, F1 and AUC are of. None means the mean over classes.
+    levels : list, default=None
+        The classes from lowest to highest. The scores then include "mean_distance" and
+        "quadratic_kappa", every method with probabilities predicts its median level, and methods
+        that take `levels` are given them.
     control : str, default=None
         The method that each other one is tested against. None means the first.
     time_budget : float, default=None
@@ -111,25 +119,34 @@ def compare(
     protocol = Protocol(cv, repeats, groups, order, seed, independent, screen)
     metric = metric_named(metric, MEASURES)
     methods = methods_of(methods, seed, time_budget)
+    if (levels := listed_levels(levels)) is None and metric in LEVEL_METRICS:
+        raise InputError(f"The {MEASURES[metric].title} needs the classes' order: give --levels.")
+    for model in (method.estimator for method in methods):
+        if isinstance(model, TableClassifier) and getattr(model, "levels", ()) is None:
+            model.set_params(levels=levels)
     names = [method.name for method in methods]
     rivals = [method.name for method in methods if not method.is_oracle]
     if control not in rivals:
         control = rivals[0] if control is None else method_name(control, rivals)
 
     tables = _named_tables(X, y, sample_weight)
-    datasets, positives = {}, {}
+    datasets, positives, orders = {}, {}, {}
     splits: dict[Place, Split] = {}
     for table, (features, labels, weight) in tables.items():
         with _naming(table if len(tables) > 1 else None):
             datasets[table], folds = prepare(features, labels, weight, protocol)
             positives[table] = find_class(datasets[table].class_names, positive)
+            orders[table] = level_order(levels, datasets[table].class_names)
         splits |= {(table, *place): split for place, split in folds.items()}
 
     with tracking(_draw_bar) if progress else nullcontext():
         results = run_all(methods, datasets, splits, seed, cache, n_jobs)
     _pass_on_notes(results)
+    results = {key: _with_order(result, orders[key[0][0]]) for key, result in results.items()}
     rows = [
-        _row(place, name, splits[place], results[place, name], positives[place[0]])
+        _row(
+            place, name, splits[place], results[place, name], positives[place[0]], orders[place[0]]
+        )
         for place in splits
         for name in names
     ]
@@ -183,8 +200,16 @@ def _pass_on_notes(results: dict[tuple[Place, str], FoldResult]) -> None:
         note(f"The method {name!r} failed{where}, and the others went on. {error}")
 
 
+def _with_order(result: FoldResult, order: Any) -> FoldResult:
+    """Let every method predict its median level, or the gaps would be those of that rule alone."""
+    if order is None or (rows := result.predictions) is None:
+        return result
+    decided = None if rows.is_proba else rows.decided
+    return replace(result, predictions=replace(rows, order=order, decided=decided))
+
+
 def _row(
-    place: Place, name: str, split: Split, result: FoldResult, positive: int | None
+    place: Place, name: str, split: Split, result: FoldResult, positive: int | None, order: Any
 ) -> dict[str, Any]:
     predictions = result.predictions
     return {
@@ -195,7 +220,7 @@ def _row(
         "train_rows": len(split[0]),
         "test_rows": len(split[1]),
         **(
-            dict.fromkeys(METRICS, np.nan)
+            dict.fromkeys(metrics_for(order), np.nan)
             if predictions is None
             else all_scores(predictions, positive)
         ),

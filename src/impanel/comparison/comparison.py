@@ -9,7 +9,7 @@ import pandas as pd
 from ..decisions.classes import find_class
 from ..errors import InputError
 from ..io.writing import csv_text, escape_formulas
-from ..metrics.metric import METRICS, metric_named
+from ..metrics.metric import MEAN_DISTANCE, QUADRATIC_KAPPA, metric_named
 from ..metrics.predictions import Predictions
 from ..reports import formats
 from ..reports.formats import MEASURES, TIMES, Cell, cell_text
@@ -54,7 +54,11 @@ class Comparison(Result):
         easy ones. Times are medians because a first fit also loads libraries.
         """
         folds = self.scores.groupby(["table", "method"], sort=False)
-        summary = folds[list(METRICS)].mean().join(folds[list(TIMES)].median())
+        summary = (
+            folds[[name for name in MEASURES if name in self.scores and name not in TIMES]]
+            .mean()
+            .join(folds[list(TIMES)].median())
+        )
         summary["std"] = folds[self.metric].std()
         failed = folds["error"].count()
         return summary.mask(failed > 0, axis=0).assign(failed_folds=failed).reset_index()
@@ -62,6 +66,8 @@ class Comparison(Result):
     def means(self, metric: str | None = None) -> pd.DataFrame:
         """One metric with tables as rows and methods as columns, as `friedman_holm` takes it."""
         column = self.metric if metric is None else metric_named(metric, MEASURES)
+        if column not in self.scores:
+            raise InputError(f"The {MEASURES[column].title} needs a comparison with levels.")
         wide = self.summary().pivot(index="table", columns="method", values=column)
         return wide.loc[self.scores["table"].unique(), self.scores["method"].unique()]
 
@@ -103,7 +109,7 @@ class Comparison(Result):
         elif paired.shape[1] > 1:
             one = "table" if self._many_tables else "split"
             verdict += f" One {one} is too few to test the differences."
-        verdict += self._on_pools
+        verdict += self._on_levels + self._on_pools
         ceilings = self.means()[list(self._oracles)].mean(skipna=False).dropna()
         if self.metric not in TIMES:
             for name, score in ceilings.items():
@@ -190,6 +196,20 @@ class Comparison(Result):
         return f"{leaders(merits)} the best {self._title} ({best})."
 
     @property
+    def _on_levels(self) -> str:
+        if MEAN_DISTANCE.name not in self.scores or self.metric == MEAN_DISTANCE.name:
+            return ""
+        distances, kappas = (
+            self.means(one.name)[self._paired.columns].mean().round(4)
+            for one in (MEAN_DISTANCE, QUADRATIC_KAPPA)
+        )
+        return (
+            f" Among the levels, {leaders(-distances)} the least mean distance "
+            f"({distances.min():.4f}), and {leaders(kappas)} the best quadratic kappa "
+            f"({cell_text(kappas.max())})."
+        )
+
+    @property
     def _on_pools(self) -> str:
         pools = pd.Series(self._pools, dtype=object).filter(self._paired.columns)
         if pools.nunique() < 2:
@@ -254,6 +274,7 @@ class Comparison(Result):
         summary, oracles = self.summary(), self._oracles
         pools = {method: Cell(pool) for method, pool in self._pools.items()}
         if not self._many_tables:
+            metrics = [name for name in metrics if name in summary]
             sheet = formats.methods_by_metric(summary, self.metric, metrics, oracles)
             rows = [[*row, pools.get(row[0].text, Cell("-"))] for row in sheet.rows]
             return formats.Sheet([*sheet.headings, "pool"], rows) if pools else sheet

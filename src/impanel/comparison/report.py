@@ -17,12 +17,14 @@ from ..reports.sections import (
 from .comparison import Comparison
 
 _MAIN_METRICS = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")  # as many as fit a terminal
+_MAIN_OF_LEVELS = ("mean_distance", "quadratic_kappa", "log_loss", "fit_seconds")
 
 
 def comparison_page(result: Comparison) -> Page:
     tables, n_methods = result._tables, result.scores["method"].nunique()
     facts: dict[str, Any] = {"Folds": result._protocol}
-    scores: list[Block] = [result._caption, result._sheet(_MAIN_METRICS)]
+    main = _MAIN_OF_LEVELS if "mean_distance" in result.scores else _MAIN_METRICS
+    scores: list[Block] = [result._caption, result._sheet(main)]
     sections = [Section("Scores", scores, ["The best are in bold."]), *_failures(result)]
     if result._many_tables:
         subject = f"{len(tables)} tables"

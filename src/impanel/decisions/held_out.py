@@ -59,7 +59,9 @@ class HeldOut:
         return cls(y, thinned.support, thinned.weight, blocks[order], rows.order)
 
     def predictions(self, classes: Sequence[str]) -> Predictions:
-        return Predictions(self.y.astype(np.intp), self.proba, self.weight, classes, order=self.order)
+        return Predictions(
+            self.y.astype(np.intp), self.proba, self.weight, classes, order=self.order
+        )
 
     def estimate(self, classes: Sequence[str]) -> Estimate:
         together = Dependence(groups=self.blocks.astype(np.intp))

@@ -100,7 +100,7 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         return self._in_blocks(self._answer, X)
 
     def predict(self, X: TableLike) -> Any:
-        """The most probable class of each row, or the one that `with_decision` asked for."""
+        """Each row's likeliest class or median level, or the one that `with_decision` asked for."""
         proba = self.predict_proba(X)
         return self.classes_[self.decide(proba)]
 
@@ -129,6 +129,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             started = perf_counter()
             dependence = Dependence.of(groups, getattr(self, "cv", None), X)
             data = self._dataset(X, y, sample_weight, dependence, roles)
+            known = (getattr(self, name, None) for name in ("monotonic_cst", "levels"))
+            data = data.constrained(*known)
             data.note_minus_one()
             estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
         self.record_.notes = self._without_cells(notes)
@@ -181,6 +183,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             class_rows=data.class_rows,
             missing_cells=data.table.n_missing,
             left_out=np.delete(schema.names, schema.used).tolist(),
+            order=data.order,
+            directions=data.directions,
             profile=Profile.of(data.table, shuffled, data.dependence.people(len(data))),
             trace=Trace.of(data),
             background=Background.of(data, shuffled),

@@ -134,7 +134,9 @@ def cross_validate(
         raise InputError(f"{len(data)} rows are too few to estimate a score on. Add more.")
     held = data.take(np.concatenate(tested))
     predictions = {
-        name: Predictions(held.y, np.vstack(blocks), held.weight, data.class_names, order=data.order)
+        name: Predictions(
+            held.y, np.vstack(blocks), held.weight, data.class_names, order=data.order
+        )
         for name, blocks in parts.items()
     }
     predictions[MAJORITY] = _likeliest(predictions[MAJORITY])

@@ -4,12 +4,13 @@ The test is of ranking. Accuracy would miss a model that ranks a rare class well
 it, and log loss one that ranks well but is too sure of itself.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._typing import Floats
-from ..metrics.metric import AUC, AVERAGE_PRECISION, COST
+from ..metrics.metric import AUC, AVERAGE_PRECISION, COST, MEAN_DISTANCE, QUADRATIC_KAPPA
 from ..metrics.predictions import Predictions
 from .estimate import MAJORITY, Estimate
 from .intervals import Interval, of_proportion, of_score, of_share
@@ -47,6 +48,8 @@ def skill(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
     details = {"accuracy": _accuracy(estimate, widening)}
     if (rare := _rare_class(rows, positive)) is not None:
         details["rare_class"] = _ranking_of(estimate, rare)
+    if rows.order is not None:
+        details["levels"] = _distance(estimate, widening)
     if estimate.metric.name != COST:
         return ranking | details
     cost = _cost(estimate, widening)
@@ -114,6 +117,15 @@ def _accuracy(estimate: Estimate, widening: float) -> dict[str, Any]:
     }
 
 
+def _distance(estimate: Estimate, widening: float) -> dict[str, Any]:
+    """The mean distance between ordered classes, beside that of the best level for every row."""
+    distance, baseline, always = cost_against_constant(
+        replace(estimate, metric=MEAN_DISTANCE), widening
+    )
+    kappa = float(np.nan_to_num(QUADRATIC_KAPPA.score(estimate.panel)))
+    return distance.plain() | {"baseline": baseline, "always": always, "quadratic_kappa": kappa}
+
+
 def _cost(estimate: Estimate, widening: float) -> dict[str, Any]:
     cost, baseline, always = cost_against_constant(estimate, widening)
     return {
@@ -130,7 +142,8 @@ def cost_against_constant(estimate: Estimate, widening: float = 1) -> tuple[Inte
     """The mean cost, and that of the cheapest class to give every row, with its name."""
     rows, metric = estimate.panel, estimate.metric
     cost = of_score(estimate, lambda some: metric.score(rows.take(some)), widening)
-    constants = [metric.score(rows.always(label)) for label in range(len(rows.classes))]
+    known = rows.classes if rows.order is None else rows.order  # without labels new to the model
+    constants = [metric.score(rows.always(label)) for label in range(len(known))]
     if cost.low < 0 <= min(cost.value, *constants):
         cost = cost._replace(low=0.0)
     return cost, min(constants), rows.classes[int(np.argmin(constants))]

@@ -102,6 +102,18 @@ def titled_scores(results: dict[str, Any]) -> list[dict[str, Any]]:
 
 def verdict(found: dict[str, Any], scope: str = "", advises: bool = True) -> str:
     """What `skill` found, beginning with the answer. `scope` says for which rows it holds."""
+    answer = _on_skill(found, scope, advises)
+    if (distance := found.get("levels")) is None:
+        return answer
+    low, high = distance["interval"]
+    return (
+        f"{answer} Its mean distance from the true level is {distance['value']:.2f} ({low:.2f} to "
+        f"{high:.2f}), against {distance['baseline']:.2f} for always saying "
+        f"{distance['always']!r}, and its quadratic kappa is {distance['quadratic_kappa']:.2f}."
+    )
+
+
+def _on_skill(found: dict[str, Any], scope: str, advises: bool) -> str:
     if found["value"] is None:
         return "No skill can be shown, since the rows tested are all of one class."
     if found["metric"] == COST:

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from .._files import check_writable, replacing
-from ..metrics.levels import distances
 from ..ensembles.base import TableClassifier
 from ..errors import InputError, note
+from ..metrics.levels import distances
 from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
@@ -61,9 +61,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         return answer(model, read_columns(schema, [*map(cut, inputs)]))
 
     proba = graph.in_blocks(inputs[0], _ROWS_PER_BLOCK, len(labels), of_block)
-    graph.output(
-        OUTPUTS[0], _decided(model, proba).look_up(labels), labels.dtype, []
-    )
+    graph.output(OUTPUTS[0], _decided(model, proba).look_up(labels), labels.dtype, [])
     graph.output(OUTPUTS[1], proba, float, [len(labels)])
     kinds = {
         name: schema.kinds[i] for name, i in zip(input_names(schema), schema.used, strict=True)

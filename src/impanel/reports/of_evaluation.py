@@ -17,7 +17,7 @@ from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
 from ..inspection.groups import by_group
 from ..inspection.slices import weak_slices
-from ..metrics.metric import METRICS, all_scores, cost_metric
+from ..metrics.metric import all_scores, cost_metric, metrics_for
 from . import of_model
 from .of_review import opening, review_data, review_sections
 from .predictions import confused_pairs, predictions_of, scores_by_class
@@ -137,7 +137,8 @@ class Evaluation(Result):
     @property
     def _titles(self) -> dict[str, str]:
         rows, positive = self._estimate.panel, self._model.named_positive_
-        return {name: metric.of_class(positive).title_for(rows) for name, metric in METRICS.items()}
+        metrics = metrics_for(rows.order).values()
+        return {metric.name: metric.of_class(positive).title_for(rows) for metric in metrics}
 
     @property
     def _majority_share(self) -> float:

@@ -76,6 +76,8 @@ class ModelReport(Result):
             "notes": record.notes,
             "positive": None if positive is None else model.class_names_[positive],
             "decision": decision_of(model),
+            "levels": None if record.order is None else _levels(model),
+            "monotonic_cst": record.directions,
             **review_data(record.groups, record.weak_slices),
         }
 
@@ -89,6 +91,7 @@ class ModelReport(Result):
             notes_section(model.notes_),
             choices_section(model, rows, model.positive_index()),
             Section("Decision", [advice] if advice else []),
+            Section("Constraints", [*_constraints(model)], is_plain=True),
             *review_sections(model.record_.groups, model.record_.weak_slices),
             self._reliance_section(skill),
             Section("Scores", details=self._held_out_scores(rows)),
@@ -147,6 +150,25 @@ class ModelReport(Result):
             yield f"From the held-out rows{', under the decision' * bool(self.model.decision_)}."
             yield class_sheet(rows)
             yield from curves(rows, self.model.positive_index())
+
+
+def _levels(model: TableClassifier) -> list[str]:
+    order = model.record_.order
+    return model.class_names_ if order is None else [model.class_names_[i] for i in order]
+
+
+def _constraints(model: TableClassifier) -> Iterator[str]:
+    """State the order of the classes and the directions of columns, whichever were given."""
+    levels, directions = _levels(model), model.record_.directions
+    if model.record_.order is not None:
+        predicts = "" if model.decision_ else " It predicts the median level, which misses least."
+        yield f"The model takes the classes in the order {' < '.join(levels)}.{predicts}"
+    for direction, start, end in ((1, levels[0], levels[-1]), (-1, levels[-1], levels[0])):
+        if names := [repr(name) for name, own in directions.items() if own == direction]:
+            yield (
+                f"On every row, a higher {' or '.join(names)} can only move the probability "
+                f"towards {end!r}, and never towards {start!r}."
+            )
 
 
 def _advice(skill: dict[str, Any] | None) -> str | None:

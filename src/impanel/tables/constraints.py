@@ -19,7 +19,7 @@ _SCALES = (
     "none, very low, lowest, low, medium, mid, middle, moderate, normal, high, very high, highest, "
     "urgent, critical",
     "none, minimal, minor, slight, mild, moderate, major, serious, severe, critical, fatal",
-    "terrible, very bad, very poor, bad, poor, fair, average, ok, good, very good, great, excellent",
+    "very bad, very poor, bad, poor, fair, average, ok, good, very good, great, excellent",
     "strongly disagree, disagree, neutral, agree, strongly agree",
     "very dissatisfied, dissatisfied, neutral, satisfied, very satisfied",
     "very negative, negative, neutral, positive, very positive",
@@ -106,13 +106,10 @@ def apparent_order(classes: Sequence[str]) -> Ints | None:
     return np.argsort(values) if len(set(values)) == len(classes) else None
 
 
-def directions_text(directions: Mapping[str, int], lowest: str, highest: str) -> str:
-    """Say what the constraints promise, whichever of the two classes the reader has in mind."""
-    sentences = []
-    for direction, start, end in ((1, lowest, highest), (-1, highest, lowest)):
-        if names := [repr(name) for name, own in directions.items() if own == direction]:
-            sentences.append(
-                f"A higher {' or '.join(names)} can only move the probability away from {start!r} "
-                f"and towards {end!r}."
-            )
-    return " ".join(sentences)
+def listed_levels(levels: Any) -> Any:
+    """Split one text at its commas. Several, as from a repeated flag, are each one level."""
+    if levels is None:
+        return None
+    levels = [levels] if isinstance(levels, str) else list(levels)
+    is_one_text = len(levels) == 1 and isinstance(levels[0], str)
+    return [level.strip() for level in levels[0].split(",")] if is_one_text else levels

@@ -18,6 +18,9 @@ from .constraints import column_directions, level_order
 from .findings import NO_FINDINGS, Findings
 from .schema import Schema, Table
 
+_ROWS_TO_CHECK_DIRECTIONS = 5_000
+_CLEARLY = 4  # standard errors
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -85,11 +88,29 @@ class Dataset:
         directions = column_directions(monotonic_cst, self.table.schema)
         if level_order(levels, self.class_names) is None and directions and self.n_classes > 2:
             raise InputError(
-                f"A column can only increase or decrease with two classes, or with ordered ones. "
+                "A column can only increase or decrease with two classes, or with ordered ones. "
                 f"If {listed(self.class_names)} have an order, list them from lowest to highest "
                 "with --levels (in Python, levels=)."
             )
-        return replace(self, levels=levels, directions=directions)
+        data = replace(self, levels=levels, directions=directions)
+        if directions and (names := data._against_their_direction()):
+            note(
+                f"In these rows the label goes against the direction given for {listed(names)}. "
+                "The constraint holds all the same, so check towards which class it points. To "
+                "name that class, add --positive (in Python, monotonic_cst is of `classes_[1]`)."
+            )
+        return data
+
+    def _against_their_direction(self) -> list[str]:
+        """Return the constrained columns whose ranks clearly go against those of the label."""
+        some = self.take(np.arange(0, len(self), 1 + len(self) // _ROWS_TO_CHECK_DIRECTIONS))
+        columns, order = np.flatnonzero(directions := self.used_directions), self.order
+        cells = some.table.matrix[:, columns]
+        ranks = pd.DataFrame(cells.toarray() if self.table.schema.sparse else cells).rank()
+        level = pd.Series(some.y if order is None else np.argsort(order)[some.y])
+        with np.errstate(all="ignore"):  # a constant column has no correlation
+            evidence = ranks.corrwith(level) * np.sqrt(ranks.count()) * directions[columns]
+        return [self.table.schema.used_names[j] for j in columns[evidence < -_CLEARLY]]
 
     def note_minus_one(self) -> None:
         """scikit-learn's mark for "no label" cannot be told from a class, as in -1, 0 and 1."""

@@ -23,6 +23,7 @@ from ..storage import save
 from ..tables.cells import spelling
 from ..tables.roles import columns_by_role
 from .cluster import on_cluster
+from .constraints import constraint_settings, suggest_levels
 from .decision_request import DecisionRequest
 from .estimating import fit_and_estimate
 from .interrupt import stopping_on_interrupt
@@ -57,6 +58,9 @@ def fit(
     by: Any = None,
     exportable: bool = False,
     keep_rows: bool = False,
+    increasing: Any = None,
+    decreasing: Any = None,
+    levels: Any = None,
     positive: Any = None,
     recall: float | None = None,
     precision: float | None = None,
@@ -105,6 +109,12 @@ def fit(
         Columns to learn from, even if they would be left out.
     by : str or list of str, optional
         Columns by whose groups the report gives its figures. They need not be features.
+    increasing, decreasing : str or list of str, optional
+        Columns whose higher values may only raise, or only lower, the probability of the class of
+        interest. That is `positive` if given, or else a label such as 1 or "yes", or else the
+        rarer class. With `levels` it is the higher levels. For "auto" and "scorecard".
+    levels : str or list, optional
+        The classes from lowest to highest, such as "low,medium,high". For "auto" and "scorecard".
     positive, recall, precision, share, threshold, costs : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     output, report, suspects : path, optional
@@ -143,6 +153,11 @@ def fit(
     settings["embed"] = embed = encoder or embed
     if embed and not hasattr(make_method(method), "embed"):
         raise InputError(f"{method} cannot use --embed. Choose auto, or a pool such as eabc.")
+    takes_levels = hasattr(make_method(method), "levels")
+    if not takes_levels and any(one is not None for one in (increasing, decreasing, levels)):
+        raise InputError(
+            f"{method} cannot use --increasing, --decreasing or --levels. Choose auto or scorecard."
+        )
     if suspects is not None:
         check_table_name(suspects := Path(suspects))
     check_outputs([table, costs], model=output, report=report, table=suspects)
@@ -159,10 +174,13 @@ def fit(
             X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
             roles["independent"] = independent
             settings |= {"text": roles.pop("text"), "use": roles["use"], "independent": independent}
+            settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
             with stopping_on_interrupt() if method == "auto" else nullcontext():
                 estimate = fit_and_estimate(model, X, y, seed, weights, positive=positive, **roles)
         _note_other_class(model, estimate)
+        if takes_levels and levels is None:
+            suggest_levels(model.class_names_)
         if method == "auto" and not embed and not exportable:
             _suggest_embedding(model)
         unmet = None
