@@ -110,6 +110,16 @@ def test_the_printed_card_adds_up_to_the_probability(model):
     np.testing.assert_allclose(model.predict_proba(ODD_ROWS)[:, 1], expected, rtol=1e-12)
 
 
+def test_the_report_prints_the_card_and_text_stays_text(model):
+    report = model.report()
+    for _, line, points in model.points().to_numpy():
+        assert re.search(rf"^{re.escape(line)} +\+?{points}$", report.to_text(), re.MULTILINE)
+    assert model.formula() in report.to_text()
+    assert report.to_dict()["points"] == model.points().to_dict("records")
+    assert "&lt;b&gt;" in (page := report.to_html())
+    assert "<b>" not in page
+
+
 def test_an_ordered_card_adds_up_to_each_level_or_higher(ordered):
     totals, proba = total_by_hand(ordered, ODD_ROWS), ordered.predict_proba(ODD_ROWS)
     evens = map(int, re.findall(r"\(\((-?\d+) - total", ordered.formula()))

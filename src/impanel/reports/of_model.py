@@ -12,10 +12,12 @@ from ..ensembles.base import TableClassifier
 from ..estimation.skill import ranks_better_than_chance
 from ..estimation.verdict import percent, titled_scores
 from ..metrics.predictions import Predictions
+from ..scorecard.classifier import ScorecardClassifier
 from ..storage.contents import rows_held, rows_held_text
 from .formats import records
 from .of_explanation import reliance_details
 from .of_review import misses_most, opening, review_data, review_sections
+from .of_scorecard import card_data, card_section
 from .predictions import scores_by_class
 from .sections import (
     Block,
@@ -78,6 +80,7 @@ class ModelReport(Result):
             "decision": decision_of(model),
             "levels": None if record.order is None else _levels(model),
             "monotonic_cst": record.directions,
+            **card_data(model),
             **review_data(record.groups, record.weak_slices),
         }
 
@@ -260,6 +263,8 @@ def curves(rows: Predictions, positive: int | None) -> Iterator[Picture]:
 
 
 def panel_section(model: TableClassifier) -> Section:
+    if isinstance(model, ScorecardClassifier):
+        return card_section(model)
     members = model.describe().sort_values("weight", ascending=False, kind="stable")
 
     def pictures() -> Iterator[Picture]:

@@ -1,14 +1,23 @@
 """A scorecard's own sections of a report: its lines, and how their total gives a probability."""
 
+from typing import Any
+
 import numpy as np
 
 from ..estimation.verdict import percent
 from ..scorecard.card import POINTS_TO_DOUBLE
 from ..scorecard.classifier import ScorecardClassifier
-from .formats import Cell, Sheet
+from .formats import Cell, Sheet, records
 from .sections import Section
 
 _STEPS_EITHER_WAY = 5
+
+
+def card_data(model: object) -> dict[str, Any]:
+    """Return the keys that a report's JSON has only for a scorecard."""
+    if not isinstance(model, ScorecardClassifier):
+        return {}
+    return {"points": records(model.points()), "formula": model.formula()}
 
 
 def card_section(model: ScorecardClassifier) -> Section:
