@@ -12,6 +12,7 @@ import pytest
 from scipy import sparse
 
 import impanel
+from impanel.auto.portfolio import USUAL_FAMILIES
 from impanel.encoding.steps.numbers import Numbers
 from impanel.storage.contents import rows_held
 
@@ -154,10 +155,12 @@ def test_the_same_search_finds_the_rows_of_a_model_that_may_keep_them(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["dense", "sparse", "wide"])
-@pytest.mark.parametrize("family", ["linear", "lightgbm", "network", "forest", "kernel", "bayes"])
+@pytest.mark.parametrize("family", USUAL_FAMILIES)
 def test_no_usual_family_holds_a_row_or_a_cell_whether_it_is_selected_or_not(
     family, layout, tmp_path
 ):
+    if family == "symmetric" and layout != "dense":
+        pytest.skip("symmetric trees are not tried on such a table")
     table = planted_table("numbers", 1, 5)[0]
     X = measures = table[MEASURES].to_numpy()
     if layout != "dense":

@@ -9,13 +9,14 @@ from scipy import sparse
 
 from ..._storable import storable
 from ..._typing import Bools, Floats, Ints, Matrix
-from ...privacy import coarse_quantiles
+from ...privacy import coarse_quantiles, to_digits
 from ...tables.dataset import Dataset
 from ...tables.schema import Schema, Table
 from ..scaling import Scaler, ScalingMethod, fit_scaler
 from .base import Fitted, Output
 
 _ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
+_DIGITS_FOR_TREES = 4
 
 
 @storable("numbers")
@@ -40,8 +41,7 @@ class Numbers:
         step = replace(self, fill=fill, scaler=scaler)
         X = step._finish(block)
         if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
-            # Or a tree could cut off one person's extreme. A larger table has larger leaves.
-            X = np.clip(X, *coarse_quantiles(X, people, np.array([[0], [1]])))
+            X = _for_trees(X, people)  # a larger table has larger leaves and bins
         return step, X
 
     def transform(self, table: Table) -> Matrix:
@@ -89,6 +89,13 @@ def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
 
 def is_numeric(schema: Schema) -> Bools:
     return ~(schema.categorical | schema.free_text)
+
+
+def _for_trees(X: Floats, people: Ints) -> Floats:
+    """Training cells without their extremes and last digits, which thresholds would give away."""
+    low, high = coarse_quantiles(X, people, np.array([[0], [1]]))
+    X = np.clip(X, low, high)
+    return to_digits(X, _DIGITS_FOR_TREES, of=np.minimum(np.abs(X), high - low))
 
 
 def _sample(n_rows: int, most: int) -> Ints | slice:
