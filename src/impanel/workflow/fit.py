@@ -237,7 +237,7 @@ def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
 
 def _suggest_embedding(model: TableClassifier) -> None:
     """Counting words is weakest where a class has few texts, so that most wordings are unseen."""
-    schema, rows_in_a_class = model.schema_, model.record_.rows / len(model.classes_)
+    schema, rows_in_a_class = model.schema_, (model.record_.rows or 0) / len(model.classes_)
     if schema.free_text.any() and rows_in_a_class < _FEW_ROWS_IN_A_CLASS:
         note(
             f"With so few rows in a class, --embed may help: it also reads "
