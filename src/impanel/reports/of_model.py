@@ -99,7 +99,7 @@ class ModelReport(Result):
             self._reliance_section(skill),
             Section("Scores", details=self._held_out_scores(rows)),
             panel_section(model),
-            *([] if estimate is None else [_estimate_section(estimate)]),
+            *([] if estimate is None else [_estimate_section(model, estimate)]),
             method_section(model),
             Section("Privacy", [rows_held_text(rows_held(model))]),
             columns_section(columns_of(model)),
@@ -185,8 +185,11 @@ def _advice(skill: dict[str, Any] | None) -> str | None:
     )
 
 
-def _estimate_section(estimate: dict[str, Any]) -> Section:
-    blocks = [sheet_of(titled_scores(estimate)), *filter(None, [estimate["comparison"]])]
+def _estimate_section(model: TableClassifier, estimate: dict[str, Any]) -> Section:
+    scores = titled_scores(estimate)
+    if isinstance(model, ScorecardClassifier):  # which is no panel
+        scores[0]["model"] = "scorecard"
+    blocks = [sheet_of(scores), *filter(None, [estimate["comparison"]])]
     return Section(f"Estimated by {estimate['method']}", blocks)
 
 
