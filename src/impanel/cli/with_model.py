@@ -40,17 +40,20 @@ def predict(output: Path | None, **given: Any) -> None:
 
 
 @takes(
-    flags.MODEL,
+    flags.argument(
+        "model", "MODEL...", list[str], "Files from `impanel fit -o`, the old one first."
+    ),
     flags.TABLE,
     flag("--target COL", str, "The label column, if not as in training."),
     flags.WEIGHT,
+    flags.BY,
     *flags.DECISION,
     flags.REPORT,
     flags.JSON,
     *flags.READING,
 )
 def evaluate(json: bool, **given: Any) -> None:
-    """Score a saved model on a labelled table, which should hold rows that it never saw."""
+    """Score saved models on labelled rows that they never saw, and say which is best."""
     show_result(impanel.evaluate(**given), json)
 
 

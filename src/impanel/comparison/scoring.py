@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -68,6 +69,8 @@ class _FoldScorer:
         if method.selects_from_pool:
             X_test = self._testing.table.source
             fit_seconds = self._select(model)
+        elif isinstance(model, FrozenEstimator):  # which reads the columns that it was fitted on
+            X_test, fit_seconds = self._testing.table.source, 0.0
         else:
             X, X_test, encoder = self._inputs(model)
             labels = self._labels

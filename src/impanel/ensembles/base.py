@@ -22,6 +22,7 @@ from ..estimation.verdict import cv_results
 from ..folds import Dependence
 from ..inspection.background import Background
 from ..inspection.mixin import InspectionMixin
+from ..inspection.periods import with_periods
 from ..inspection.profile import Profile
 from ..inspection.slices import weak_slices
 from ..inspection.trace import Trace
@@ -134,6 +135,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             data.note_minus_one()
             estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
         self.record_.notes = self._without_cells(notes)
+        if (profile := self.record_.profile) is not None:  # only now, so that folds never pay
+            self.record_.profile = with_periods(profile, data, X, dependence.times)
         if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
             self.record_.missing_cells = int(X.isna().to_numpy().sum())
         if estimate is None:

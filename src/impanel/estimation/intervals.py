@@ -26,10 +26,12 @@ def effective_rows(weight: Floats) -> float:
     return float(weight.sum() ** 2 / (weight @ weight))
 
 
-def of_score(estimate: Estimate, score: Callable[[Ints], float], widening: float = 1) -> Interval:
+def of_score(
+    estimate: Estimate, score: Callable[[Ints], float], widening: float = 1, level: float = LEVEL
+) -> Interval:
     """For any function of some of the estimate's rows."""
     value = score(np.arange(len(estimate.rows)))
-    margin = widening * _quantile(estimate) * estimate.standard_error(score)
+    margin = widening * _quantile(estimate, level) * estimate.standard_error(score)
     return Interval(value, value - margin, value + margin)
 
 
@@ -65,5 +67,5 @@ def of_proportion(
     return Interval(float(np.clip(value, 0, 1)), low, high)
 
 
-def _quantile(estimate: Estimate) -> float:
-    return float(stdtrit(estimate.degrees_of_freedom, 1 - LEVEL / 2))
+def _quantile(estimate: Estimate, level: float = LEVEL) -> float:
+    return float(stdtrit(estimate.degrees_of_freedom, 1 - level / 2))

@@ -1,7 +1,7 @@
 """Compares new rows with a profile, a chunk at a time, and says what has changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..estimation.verdict import percent
 from ..limits import FEWEST_PEOPLE
 from ..tables.cells import distinct
 from ..tables.schema import Schema, Table
+from .expected import ExpectedScores
 from .profile import LEVELS, Counts, Profile, source_column
 from .shifts import Shifts, rank_test
 from .wording import value_text
@@ -21,7 +22,8 @@ from .wording import value_text
 PREDICTIONS = "(predicted class)"
 _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns
 _SMALLEST_SIZE_OF_RANKS = 0.1  # the largest gap between the two cumulative shares
-_FEWEST_TO_POOL = 30  # rarer categories may be among the commonest by luck
+_ROOM = 0.5  # by which a new period may pass training's most extreme, as a share of their range
+_MOST_ROOM_OUT_OF_RANGE = 0.5  # as Cohen's h: about 6% of the rows
 _EXAMPLES, _MOST_UNSEEN_COUNTED = 3, 1_000
 
 
@@ -29,7 +31,7 @@ class DriftCheck:
     """`predicted` counts the classes that the model gave to rows like the profile's, if known.
 
     It answers its own training rows otherwise than new ones. So unless those rows are known to
-    have been `held_out`, the predicted classes cannot drift alone.
+    have been `held_out`, and the checked rows are new, the predicted classes cannot drift alone.
     """
 
     def __init__(
@@ -37,6 +39,8 @@ class DriftCheck:
     ) -> None:
         self.schema, self.profile, self.predicted_before = schema, profile, predicted
         self.held_out = held_out
+        self.expected: ExpectedScores | None = None
+        self.has_training_rows = False
         self.counts: Counts | None = None
         self.predicted: Any = 0
         self.unseen: dict[int, Counter[str]] = {}  # by column, the rows of the commonest
@@ -53,9 +57,12 @@ class DriftCheck:
 
 
 class Findings:
-    """What a finished check shows. Its arrays have an entry for each column of the profile."""
+    """What a finished check shows. Its arrays have an entry for each column of the profile.
 
-    def __init__(self, check: DriftCheck) -> None:
+    Where training spanned time, a change must go beyond its periods, unless not `by_periods`.
+    """
+
+    def __init__(self, check: DriftCheck, by_periods: bool = True) -> None:
         assert check.counts is not None
         self.check, self.before, self.now = check, check.profile.counts, check.counts
         schema, self.columns, self.marks = check.schema, check.profile.columns, check.profile.marks
@@ -66,49 +73,28 @@ class Findings:
         # Half of a column's level goes to its ranks, and the other half to its many shares.
         n_marks = (np.diff(np.sort(self.marks), axis=1) > 0).sum(axis=1) + 1
         self._n_tests = 2 * (n_marks + 3 + len(LEVELS) * schema.free_text[self.columns])
-        self.kinds = {
-            "missing": self._missing(),
-            "unseen": self._unseen(),
-            "category": self._categories(),
-            "number": self._numbers(),
-            "word": self._words(),
-        }
+        self._is_continuous = n_marks > len(LEVELS) / 2
+        self._swings = check.profile.swings(self.now.rows) if by_periods else None
+        self.kinds = dict(self._shifts())
 
-    def _shifts(self, before: Any, now: Any, valid: Any) -> Shifts:
-        present = self.before.present[:, None], self.now.present[:, None]
-        return Shifts.of(before, present[0], now, present[1], valid)
-
-    def _missing(self) -> Shifts:
-        before, now = self.before, self.now
-        return Shifts.of(before.missing[:, None], before.rows, now.missing[:, None], now.rows)
-
-    def _unseen(self) -> Shifts:
-        before, now = self.before.unseen, self.now.unseen
-        risen = now * self.before.present > before * self.now.present
-        return self._shifts(before[:, None], now[:, None], risen[:, None])
-
-    def _categories(self) -> Shifts:
-        """Each common category, and last all the rare ones that training knew."""
-        known = self._categorical & ~np.isnan(self.marks)
-        before, now = ((c.at_most - c.below) * known for c in (self.before, self.now))
-        frequent = before >= _FEWEST_TO_POOL
-        rare = [
-            np.column_stack([rows, counts.present - counts.unseen - (rows * frequent).sum(axis=1)])
-            for rows, counts in [(before, self.before), (now, self.now)]
-        ]
-        return self._shifts(rare[0], rare[1], np.column_stack([known, frequent.any(axis=1)]))
-
-    def _numbers(self) -> Shifts:
-        """Values below each mark, and then those at most at it. Dates are meant to move on."""
-        before, now = (np.hstack([c.below, c.at_most]) for c in (self.before, self.now))
-        earlier = now * self.before.present[:, None] > before * self.now.present[:, None]
-        return self._shifts(before, now, ~self._categorical & (earlier | ~self._dates))
-
-    def _words(self) -> Shifts:
-        before, now = np.zeros((2, *self.marks.shape))
-        texts = list(self.check.profile.words)
-        before[texts], now[texts] = self.before.with_word, self.now.with_word
-        return self._shifts(before, now, before > 0)
+    def _shifts(self) -> Iterator[tuple[str, Shifts]]:
+        check, start = self.check, 0
+        earlier = check.profile.tallies(self.before, check.schema)
+        for kind, (now, of_now) in check.profile.tallies(self.now, check.schema).items():
+            before, of_before = earlier[kind]
+            valid, risen = np.True_, now * of_before > before * of_now
+            if kind == "unseen":
+                valid = risen
+            elif kind == "number":  # dates are meant to move on
+                valid = ~self._categorical & (risen | ~self._dates)
+            shifts = Shifts.of(before, of_before, now, of_now, valid)
+            if self._swings is not None:
+                swings = self._swings[:, :, start : (start := start + now.shape[1])]
+                # A column that is all blank is broken, even if it once was so in training.
+                is_blank = (kind == "missing") & (now == of_now)
+                room = _room(swings, self._is_continuous & (kind == "number"))
+                shifts = shifts.beyond(swings * ~is_blank, room, of_before, of_now)
+            yield kind, shifts
 
     @cached_property
     def _ranks(self) -> tuple[Floats, Bools]:
@@ -131,6 +117,12 @@ class Findings:
         return np.logical_or.reduce(list(self.shown_by.values()))
 
     @cached_property
+    def usual(self) -> Bools:
+        """The columns that differ from training as a whole, but no more than its periods did."""
+        as_a_whole = self if self._swings is None else Findings(self.check, by_periods=False)
+        return as_a_whole.drifted & ~self.drifted
+
+    @cached_property
     def size(self) -> Floats:
         """Of the largest shift of a kind that was found, or else of the largest of any."""
         largest = np.array([shifts.size.max(axis=1) for shifts in self.kinds.values()])
@@ -145,6 +137,7 @@ class Findings:
             {
                 "column": self.names,
                 "drifted": self.drifted,
+                "usual_change": self.usual,
                 "reliance": reliance[self.columns],
                 "change": [self.change(i) if yes else "" for i, yes in enumerate(self.drifted)],
                 "size": self.size,
@@ -163,7 +156,9 @@ class Findings:
         shifts = Shifts.of(before, before.sum(), now, now.sum())
         n_tests = len(classes) * (len(self.columns) + 1)
         drifted = shifts.evidence * n_tests <= _FALSE_ALARMS
-        drifted &= self.check.held_out or self.drifted.any()
+        is_usual = drifted & (self.usual.any() and not self.drifted.any())
+        is_comparable = self.check.held_out and not self.check.has_training_rows
+        drifted &= ~is_usual & (is_comparable or self.drifted.any())
         # Two classes move alike, so name the one that has grown.
         i = int((shifts.now - shifts.before).argmax()) if len(classes) == 2 else shifts.clearest(0)
         shares = _of_rows(shifts.now[0, i], shifts.before[0, i], "rows")
@@ -171,6 +166,7 @@ class Findings:
             {
                 "column": PREDICTIONS,
                 "drifted": drifted,
+                "usual_change": is_usual,
                 "change": f"{listed([classes[i]])} for {shares}" if drifted else "",
                 "size": shifts.size.max(),
                 "p_value": min(shifts.p_value.min() * n_tests, 1),
@@ -179,12 +175,13 @@ class Findings:
 
     def change(self, column: int) -> str:
         """What happened to a drifted column, which is given by its place in the profile."""
-        return "; ".join(self._changes(column))
+        return "; ".join(self.changes(column, self.shown_by))
 
-    def _changes(self, column: int) -> Iterator[str]:
+    def changes(self, column: int, kinds: Iterable[str]) -> Iterator[str]:
+        """A phrase for each of these kinds of change that the column shows."""
         schema, j = self.check.schema, int(self.columns[column])
         noun = "values" if self.before.missing[column] or self.now.missing[column] else "rows"
-        for kind in (kind for kind, shown in self.shown_by.items() if shown[column]):
+        for kind in (kind for kind in kinds if self.shown_by[kind][column]):
             shifts = self.kinds[kind]
             i = shifts.clearest(column)
             now, before = shifts.now[column, i], shifts.before[column, i]
@@ -209,6 +206,18 @@ class Findings:
                 mark += " characters" * bool(schema.free_text[j])
                 shares = (now, before) if now > before else (1 - now, 1 - before)
                 yield f"{side[i // len(LEVELS)]} {mark} in {_of_rows(*shares, noun)}"
+
+
+def _room(swings: Floats, is_continuous: Bools) -> Floats:
+    """How much farther than any of training's periods each share may go, as trends do go on.
+
+    A continuous number that has wandered, such as a price, may next wander in any part of its
+    range, but not far out of it.
+    """
+    room = _ROOM * swings.sum(axis=0)
+    anywhere = np.broadcast_to(room.max(axis=1, keepdims=True), room.shape).copy()
+    anywhere[:, [0, -1]] = np.minimum(anywhere[:, [0, -1]], _MOST_ROOM_OUT_OF_RANGE)
+    return np.where(is_continuous[:, None], np.maximum(anywhere, room), room)
 
 
 def _in_bins(counts: Counts) -> Ints:

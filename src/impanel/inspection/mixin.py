@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .._parallel import map_blocks
 from .._typing import Floats, Ints, Seed, TableLike
 from ..errors import InputError, note
-from ..folds import seed_from
+from ..estimation.intervals import effective_rows
+from ..folds import IN_TIME, seed_from
 from ..limits import MAX_BACKGROUND_ROWS
+from ..metrics.predictions import Predictions
 from ..record import FitRecord
 from ..tables.schema import Schema, Table
 from .background import MOST_ROWS
 from .drift import DriftCheck, Findings
+from .expected import ExpectedScores
 from .explainer import Explainer
 from .explanation import Explanation
 from .profile import Profile
@@ -31,8 +33,11 @@ _GIVE_ROWS = "Give some of its training rows with --background FILE (in Python, 
 class InspectionMixin:
     schema_: Schema
     classes_: Any
+    class_names_: Any
     record_: FitRecord
-    _rows_per_block: int
+    decision_: Any
+    _in_blocks: Callable[..., Floats]
+    positive_index: Callable[..., int | None]
     encode: Callable[..., Table]
     _answer: Callable[..., Floats]
     decide: Callable[..., Ints]
@@ -77,8 +82,10 @@ class InspectionMixin:
     ) -> tuple[Findings, pd.DataFrame]:
         """Check rows that come a chunk at a time. Return the findings, and the frame of `drift`."""
         check = self._drift_check(background)
+        check.expected, trace = self._expected_scores(), self.record_.trace
         for table in map(self.encode, chunks):
-            check.add(table, self._count_predicted(table))
+            check.add(table, self._count_predicted(table, check.expected))
+            check.has_training_rows |= trace is not None and trace.trained_share(table) > 0
         if (reliance := self.reliance()) is None:
             reliance = self.explainer(_sample(self.encode(background), MOST_ROWS)).reliance()
         return (findings := Findings(check)), findings.frame(reliance, self.classes_)
@@ -123,23 +130,38 @@ class InspectionMixin:
             )
         return DriftCheck(self.schema_, profile, self._count_held_out())
 
-    def _count_held_out(self) -> Floats | None:
-        """The classes predicted for training rows while they were held out, if any were."""
+    def _held_out_as_they_come(self) -> Predictions | None:
+        """The held-out rows, each class in its own numbers, however it was weighted or thinned."""
         held_out, class_rows = self.record_.held_out, self.record_.class_rows
         if held_out is None or class_rows is None:
             return None
-        # New rows come in the classes' own numbers, however those were weighted or thinned.
-        weight = class_rows[held_out.y] / np.bincount(held_out.y)[held_out.y]
-        weight *= weight.sum() / (weight @ weight)  # as many equal rows as would tell as much
-        return np.bincount(self.decide(held_out.proba), weight, len(self.classes_)).astype(float)
+        rows = held_out.predictions(self.class_names_)
+        # In time order they are the later rows, whose class shares are nearer to new rows'.
+        if rows.row_weights.min() >= 1 and rows.row_weights.sum() <= class_rows.sum():
+            return rows
+        return replace(rows, weight=class_rows[rows.y] / np.bincount(rows.y)[rows.y])
 
-    def _count_predicted(self, table: Table) -> Ints:
-        def count(rows: slice) -> Ints:
-            decided = self.decide(self._answer(table.take(rows)))
-            return np.bincount(decided, minlength=len(self.classes_))
+    def _count_held_out(self) -> Floats | None:
+        """The classes predicted for training rows while they were held out, if any were."""
+        if (rows := self._held_out_as_they_come()) is None:
+            return None
+        weight = rows.row_weights * effective_rows(rows.row_weights) / rows.row_weights.sum()
+        return np.bincount(self.decide(rows.support), weight, len(self.classes_)).astype(float)
 
-        n_jobs = getattr(self, "n_jobs", None)
-        return np.add.reduce(map_blocks(count, len(table), self._rows_per_block, n_jobs))
+    def _expected_scores(self) -> ExpectedScores | None:
+        if (rows := self._held_out_as_they_come()) is None or self.record_.held_out is None:
+            return None
+        costs = None if self.decision_ is None else self.decision_.costs
+        in_time = (self.record_.estimate or {}).get("split") == IN_TIME
+        blocks = self.record_.held_out.blocks
+        return ExpectedScores(rows, blocks, self.decide, self.positive_index(), costs, in_time)
+
+    def _count_predicted(self, table: Table, expected: ExpectedScores | None = None) -> Ints:
+        """The rows by predicted class. Their probabilities are also added to `expected`."""
+        proba = self._in_blocks(self._answer, table)
+        if expected is not None:
+            expected.add(proba)
+        return np.bincount(self.decide(proba), minlength=len(self.classes_))
 
 
 def _sample(table: Table, most: int) -> Table:

@@ -12,7 +12,7 @@ from .._storable import require, storable_dataclass
 from .._typing import Floats, Ints, Matrix
 from ..privacy import coarse_quantiles, enough_people, is_shared
 from ..tables.cells import are_unseen
-from ..tables.schema import Table
+from ..tables.schema import Schema, Table
 from ..tables.texts import ANALYZERS, WORDS
 
 # Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
@@ -22,6 +22,7 @@ LEVELS = np.concatenate([_TAIL, np.arange(1, 10) / 10, 1 - _TAIL[::-1]])
 _MOST_ROWS, _MOST_ROWS_OF_TEXT, _FEWEST_ROWS, _MOST_CELLS = 20_000, 2_000, 100, 2**21
 _MOST_SPARSE_COLUMNS = 1_000
 _FEWEST_TO_BE_COMMON = 10  # rows with a category or a word
+_FEWEST_TO_POOL = 30  # rarer categories may be among the commonest by luck
 _CHARACTERS_READ = 200
 _SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
 
@@ -51,10 +52,15 @@ class Profile:
     marks: Floats  # coarse quantiles at `LEVELS`, or the common categories' codes; else NaN
     words: dict[int, list[str]]  # the commonest, by column of free text
     counts: Counts
+    period_rows: Ints | None = None  # the lengths of the periods, rising, if the rows had times
+    period_swings: Floats | None = None  # (lengths, down and up, columns, shares of `tallies`)
 
     def __post_init__(self) -> None:
         shapes = {self.marks.shape, self.counts.below.shape, self.counts.at_most.shape}
         require(shapes == {(len(self.columns), len(LEVELS))}, "profile's arrays disagree")
+        if self.period_swings is not None:
+            shape = *np.asarray(self.period_rows).shape, 2, len(self.columns), 4 * len(LEVELS) + 3
+            require(self.period_swings.shape == shape, "profile's periods disagree")
 
     @classmethod
     def of(cls, table: Table, shuffled: Ints, people: Ints) -> "Profile":
@@ -86,10 +92,13 @@ class Profile:
     def of_any(cls, table: Table) -> "Profile":
         """Of rows that need not be training's, and so may hold unseen categories themselves."""
         rows = np.arange(len(table))
-        profile = cls.of(table, np.random.default_rng(0).permutation(rows), people=rows)
-        counts = profile.count(table)
-        expected = profile.counts.unseen * counts.rows / profile.counts.rows
-        return replace(profile, counts=replace(counts, unseen=np.maximum(counts.unseen, expected)))
+        return cls.of(table, np.random.default_rng(0).permutation(rows), rows).recounted(table)
+
+    def recounted(self, table: Table) -> "Profile":
+        """The same marks and words, with the counts of these rows."""
+        counts = self.count(table)
+        expected = self.counts.unseen * counts.rows / self.counts.rows
+        return replace(self, counts=replace(counts, unseen=np.maximum(counts.unseen, expected)))
 
     def count(self, table: Table) -> Counts:
         blocks = map(table.take, row_blocks(len(table), _MOST_CELLS // len(self.columns)))
@@ -101,6 +110,38 @@ class Profile:
         for j in np.flatnonzero(table.schema.categorical[self.columns] & (counts.missing > 0)):
             unseen[j] = are_unseen(table.matrix[:, j]).sum()
         return replace(counts, missing=counts.missing - unseen, unseen=unseen)
+
+    def tallies(self, counts: Counts, schema: Schema) -> dict[str, Floats]:
+        """By kind, the rows behind each share that is compared, and the rows that it is a share of.
+
+        Each array has the shape (2, columns, shares). Categories are the common ones, and last all
+        the rare ones. Numbers are those below each mark, and then those at most at it.
+        """
+        own, known = self.counts, schema.categorical[self.columns, None] & ~np.isnan(self.marks)
+        equal = (counts.at_most - counts.below) * known
+        frequent = own.at_most - own.below >= _FEWEST_TO_POOL
+        # Up to their usual share, unseen categories are just more of the rare ones.
+        excess = counts.unseen - own.unseen * counts.present / np.maximum(own.present, 1)
+        rare = counts.present - np.maximum(excess, 0) - (equal * frequent).sum(axis=1)
+        with_word = np.zeros(self.marks.shape)
+        with_word[list(self.words)] = counts.with_word
+        of_present = {
+            "unseen": counts.unseen[:, None],
+            "category": np.column_stack([equal, rare * (known & frequent).any(axis=1)]),
+            "number": np.hstack([counts.below, counts.at_most]),
+            "word": with_word,
+        }
+        pairs = {kind: (rows, counts.present[:, None]) for kind, rows in of_present.items()}
+        return {
+            kind: np.array(np.broadcast_arrays(*pair), dtype=float)
+            for kind, pair in ({"missing": (counts.missing[:, None], counts.rows)} | pairs).items()
+        }
+
+    def swings(self, n_rows: int) -> Floats | None:
+        """Those of the longest periods that have no more rows, or else of the shortest."""
+        if self.period_rows is None or self.period_swings is None:
+            return None
+        return self.period_swings[np.count_nonzero(self.period_rows[1:] <= n_rows)]
 
 
 def fullest_columns(matrix: Matrix, most: int) -> Ints:

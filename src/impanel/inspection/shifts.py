@@ -1,14 +1,20 @@
 """Whether shares of rows have moved by more than chance, and by enough to care."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from .._typing import Bools, Floats
+from ..estimation.intervals import LEVEL
 
 SMALLEST_SIZE = 0.2  # from 50% to 60% of the rows, from 5% to 10%, or from none to 1%
+
+
+def angle(share: Any) -> Floats:
+    """The scale on which a share's chance variation is the same at any level."""
+    return 2 * np.arcsin(np.sqrt(np.clip(share, 0, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +23,7 @@ class Shifts:
 
     before: Floats
     now: Floats
-    size: Floats  # Cohen's h: the difference of the shares' arcsine roots, doubled
+    size: Floats  # Cohen's h: the difference of the shares' angles
     p_value: Floats
 
     @classmethod
@@ -26,7 +32,7 @@ class Shifts:
         valid = valid & (of_before > 0) & (of_now > 0)
         of_before, of_now = np.maximum(of_before, 1), np.maximum(of_now, 1)
         old, new = np.clip(before / of_before, 0, 1), np.clip(now / of_now, 0, 1)
-        size = 2 * np.abs(np.arcsin(np.sqrt(new)) - np.arcsin(np.sqrt(old)))
+        size = np.abs(angle(new) - angle(old))
         # The G test of a 2 × 2 table, with Yates's half a row taken off the difference.
         pooled = (old * of_before + new * of_now) / (of_before + of_now)
         excess = (new - pooled) * of_now
@@ -39,6 +45,19 @@ class Shifts:
             ]
         )
         return cls(old, new, size * valid, np.where(valid, chdtrc(1, np.maximum(g, 0)), 1.0))
+
+    def beyond(self, swings: Floats, room: Floats, of_before: Any, of_now: Any) -> "Shifts":
+        """Only the shifts that pass earlier periods' `swings`, down and up, by more than `room`.
+
+        A share that has gone to none or all gets no room, as that is how a broken column looks.
+        """
+        (down, up), room = swings, room * ((self.now > 0) & (self.now < 1))
+        start = angle(self.before)
+        nearest = np.clip(angle(self.now), start - down - room, start + up + room)
+        is_beyond = (self.size > 0) & (nearest != angle(self.now))
+        usual = np.sin(nearest / 2) ** 2
+        rest = Shifts.of(usual * of_before, of_before, self.now * of_now, of_now, is_beyond)
+        return replace(self, size=self.size * (rest.p_value < LEVEL), p_value=rest.p_value)
 
     @property
     def evidence(self) -> Floats:

@@ -105,7 +105,8 @@ def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimato
             settings["verbose"] = False  # it refuses two of these
     if type(copy) in (SVC, NuSVC) and copy.probability is True:  # calibrated below instead
         settings["probability"] = type(copy)().probability
-    return copy.set_params(**settings)
+    copy.set_params(**settings)  # which returns nothing if it is frozen
+    return copy
 
 
 def by_class(setting: str, by_label: Mapping[Any, float], classes: list[Any]) -> list[float]:

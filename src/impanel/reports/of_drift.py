@@ -1,8 +1,8 @@
 """What `drift` returns: how new rows differ from those that a model knows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..estimation.verdict import percent
 from ..inspection.drift import PREDICTIONS, Findings
+from ..metrics.metric import COST, LOG_LOSS
 from .formats import records
 from .sections import Block, Page, Picture, Result, Section, sheet_of
 
@@ -19,6 +20,10 @@ _OF_CHANGES = (
     "These changes are too large for chance and large enough to matter. Reliance is a column's "
     "share in the model's predictions. Only labels can show whether the model has got worse: give "
     "some to impanel evaluate."
+)
+_BLIND = (
+    "These figures come from the model's probabilities, calibrated on its held-out rows. They "
+    "cannot see a change in how the labels follow from the columns."
 )
 _OF_THE_REST = "Those that the model relies on most. A date may move on without counting as drift."
 
@@ -44,6 +49,12 @@ class Drift(Result):
         """Whether any column, or the predicted class, has changed."""
         return bool(self.columns["drifted"].any())
 
+    @cached_property
+    def expected(self) -> dict[str, Any] | None:
+        """The scores to expect once labels arrive, or None if the model has no held-out rows."""
+        expected = self._findings.check.expected
+        return None if expected is None else expected.to_dict()
+
     @property
     def verdict(self) -> str:
         """How much has changed, in plain words."""
@@ -58,12 +69,17 @@ class Drift(Result):
             )
         if self.drifted:
             return f"Drift in {rows}: the predicted classes have shifted, though no one column has."
+        if usual := int(features["usual_change"].sum()):
+            return (
+                f"No drift found in {rows}. They differ from the whole of {self._against} in "
+                f"{usual:,} column{'s' * (usual != 1)}, but about as its own periods did."
+            )
         doubt = " So few rows show only a gross change." if n_rows < _ROWS_TO_TELL else ""
         return f"No drift found in {rows}, against {self._against}.{doubt}"
 
     def to_dict(self) -> dict[str, Any]:
-        rows = self._findings.now.rows
-        return {"rows": rows, "drifted": self.drifted, "columns": records(self.columns)}
+        about = {"rows": self._findings.now.rows, "drifted": self.drifted}
+        return about | {"expected": self.expected, "columns": records(self.columns)}
 
     def _page(self) -> Page:
         frame, findings = self.columns, self._findings
@@ -79,39 +95,86 @@ class Drift(Result):
                 [sheet_of(changes, _MOST_SHOWN)] if changes else [],
                 self._drawn(_OF_CHANGES, drifted, _MOST_DRAWN),
             ),
+            Section("What to expect", self._expectations()),
             Section("No drift found", details=self._drawn(_OF_THE_REST, steady, _STEADY_DRAWN)),
             Section("Every column", (), [sheet_of(every)] if every else [], len(every) > 20),
         ]
         facts = {"Rows compared with": f"{findings.before.rows:,}"}
         return Page(f"Drift of {self._title}", self.verdict, sections, facts, self.drifted)
 
+    def _expectations(self) -> list[Block]:
+        if (expected := self.expected) is None:
+            return []
+        if self._findings.check.has_training_rows:
+            return ["The model trained on some of these rows, so no score is estimated for them."]
+        of_class = repr(expected["positive"])
+        titles = {
+            "accuracy": "accuracy",
+            LOG_LOSS.name: LOG_LOSS.title,
+            "share": f"rows flagged as {of_class}",
+            "recall": f"{of_class} rows caught",
+            "precision": "flags that are right",
+            COST: "cost per row",
+        }
+        lines = [
+            {
+                "score": titles[name],
+                "expected": _score_text(name, expected[name]),
+                "95% interval": " to ".join(_score_text(name, bound) for bound in interval),
+                "on held-out rows": _score_text(name, expected["held_out"][name]),
+            }
+            for name, interval in expected["intervals"].items()
+        ]
+        lines = [
+            x | {"95% interval": "exact"} if x["score"] == titles["share"] else x for x in lines
+        ]
+        doubt = " If a changed column is broken, such as by a new unit, they are wrong too."
+        lead = f"The model should be right on about {percent(expected['accuracy'])} of these rows."
+        return [lead, sheet_of(lines), _BLIND + doubt * self.drifted]
+
     def _drawn(self, text: str, rows: pd.DataFrame, most: int) -> Iterator[Block]:
         """Draw the first of these rows before and now, beginning with the predicted class."""
-        from .plots.drift import draw_column, draw_shares
+        from .plots.drift import draw_column, draw_shares, draw_words
 
         findings = self._findings
         if len(rows):
             yield text
         rows = rows.sort_values("reliance", key=pd.notna, kind="stable")
         for name, change in rows[["column", "change"]].to_numpy()[:most]:
-            caption = f"{change[:1].upper()}{change[1:]}." if change else ""
             if name == PREDICTIONS:
-                yield Picture("Predicted class", caption, partial(draw_shares, *self._predicted()))
-            else:
-                place = findings.names.index(name)
-                yield Picture(name, caption, partial(draw_column, findings, place))
+                draw = partial(draw_shares, *self._predicted())
+                yield Picture("Predicted class", _sentence([change]), draw)
+                continue
+            place, kinds = findings.names.index(name), [k for k in findings.kinds if k != "word"]
+            of_words, of_rest = (_sentence(findings.changes(place, k)) for k in (["word"], kinds))
+            if of_words:
+                yield Picture(name, of_words, partial(draw_words, findings, place))
+            if of_rest or not of_words:
+                yield Picture(name, of_rest, partial(draw_column, findings, place))
 
     def _predicted(self) -> tuple[list[str], list[float], list[float]]:
-        """The classes whose shares have moved most, with their rows before and now."""
+        """The classes whose shares have moved most, with those shares before and now."""
         before, now = self._findings.check.predicted_before, self._findings.check.predicted
-        moved = np.abs(now / now.sum() - before / before.sum())
-        shown, rest = np.split(np.argsort(-moved, kind="stable"), [_MOST_CLASSES])
+        before, now = before / before.sum(), now / now.sum()
+        shown, rest = np.split(np.argsort(-np.abs(now - before), kind="stable"), [_MOST_CLASSES])
         names = [self._class_names[i] for i in shown] + ["(others)"] * bool(len(rest))
         was, now_is = ([*rows[shown], rows[rest].sum()][: len(names)] for rows in (before, now))
         return names, was, now_is
 
 
+def _sentence(phrases: Iterable[str]) -> str:
+    text = "; ".join(phrases)
+    return f"{text[:1].upper()}{text[1:]}." if text else ""
+
+
+def _score_text(name: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.3f}" if name in (LOG_LOSS.name, COST) else percent(value, 1)
+
+
 def _figures(row: pd.Series) -> dict[str, str]:
     shares = ("reliance", "missing_before", "missing", "unseen")
-    about = {"column": row.column, "drifted": "yes" if row.drifted else "no"}
+    drifted = "yes" if row.drifted else "as usual" if row.usual_change else "no"
+    about = {"column": row.column, "drifted": drifted}
     return about | {name: percent(getattr(row, name)) for name in shares}

@@ -15,10 +15,20 @@ from ..ensembles.base import TableClassifier
 from ..estimation.estimate import against_class_shares
 from ..estimation.skill import skill
 from ..estimation.verdict import percent, verdict
+from ..folds import IN_TIME, Dependence
 from ..inspection.groups import by_group
 from ..inspection.slices import weak_slices
-from ..metrics.metric import all_scores, cost_metric, metrics_for
+from ..metrics.metric import (
+    LOG_LOSS,
+    METRICS,
+    Metric,
+    all_scores,
+    cost_metric,
+    metrics_for,
+    selection_metric,
+)
 from . import of_model
+from .against_fit import against_fit, against_fit_text, is_worse
 from .of_review import opening, review_data, review_sections
 from .predictions import confused_pairs, predictions_of, scores_by_class
 from .sections import (
@@ -34,6 +44,7 @@ from .sections import (
 
 _MOST_CLASSES_PRINTED = 12
 _TRAINED_ON = "It has learned from cases of this table, so all that follows is too good."
+_WORSE = "It does clearly worse on this table than it did when it was made and tested."
 
 
 class Evaluation(Result):
@@ -42,7 +53,7 @@ class Evaluation(Result):
     Attributes
     ----------
     verdict : str
-        Whether the model has skill on these rows, in plain words.
+        Whether the model has skill on these rows, and does as well as its fit estimated.
     scores : dict
         Every metric by name. One that these rows leave undefined is None.
     notes : list of str
@@ -71,7 +82,14 @@ class Evaluation(Result):
             estimate = replace(estimate, metric=cost_metric(np.array(costs)))
         self._estimate, self._skill = estimate, skill(estimate, positive)
         self.trained_share = trained = 0.0 if trace is None else trace.trained_share(table)
-        self.verdict = _on_trained_rows(trained, model) if trained else verdict(self._skill)
+        # Rows that come in time have their luck in spells, which widens any gap's interval.
+        in_time = (model.estimate_ or {}).get("split") == IN_TIME
+        self.tested = replace(
+            estimate, dependence=Dependence(times=estimate.rows if in_time else None)
+        )
+        self._against_fit = {} if trained else against_fit(model, self.tested)
+        on_new_rows = f"{verdict(self._skill)} {against_fit_text(self._against_fit)}".strip()
+        self.verdict = _on_trained_rows(trained, model) if trained else on_new_rows
         scores = all_scores(rows, positive)
         self.scores = {name: None if isnan(score) else score for name, score in scores.items()}
         self._positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
@@ -93,27 +111,55 @@ class Evaluation(Result):
             "confused_pairs": confused_pairs(rows),
             "skill": self._skill,
             "verdict": self.verdict,
+            "against_fit": self._against_fit,
             "trained_share": self.trained_share,
             "decision": self._decision,
             **review_data(self._groups, self._slices),
             "notes": self.notes,
         }
 
+    @property
+    def aim(self) -> Metric:
+        """What the model is meant to be good at: its costs, or its `metric`, or else log loss."""
+        decision, named = self._model.decision_, getattr(self._model, "metric", None)
+        costs = self._estimate.metric.costs if decision is None else decision.costs
+        if costs is not None and len(costs) == len(self._estimate.panel.classes):
+            return cost_metric(np.array(costs))
+        return selection_metric(named) if isinstance(named, str) and named in METRICS else LOG_LOSS
+
+    @property
+    def page_notes(self) -> list[str]:
+        """The notes of these rows and of the fit, without the cells that they quote."""
+        notes = [*self.notes, *(f"From the fit: {note}" for note in self._model.notes_)]
+        return self._model._without_cells(notes, self._X.columns)
+
+    def brief_sections(self, name: str) -> list[Section]:
+        """What a page of several models says of this one."""
+        return [
+            Section(name, list(filter(None, [self.verdict, self._decision_text]))),
+            *(
+                replace(section, title=f"{name}: {section.title}", is_plain=False)
+                for section in review_sections(self._groups, self._slices)
+            ),
+        ]
+
+    @property
+    def _decision_text(self) -> str | None:
+        decision = self._decision
+        return None if decision is None else f"{decision['text']} {decision['tested_text']}".strip()
+
     def _page(self) -> Page:
-        model, rows, decision = self._model, self._estimate.panel, self._decision
-        text = None if decision is None else f"{decision['text']} {decision['tested_text']}".strip()
+        model, rows, text = self._model, self._estimate.panel, self._decision_text
         titles = self._titles
         scores = sheet_of([{"metric": titles[name], "score": x} for name, x in self.scores.items()])
         positive = self._positive
-        notes = [*self.notes, *(f"From the fit: {note}" for note in model.notes_)]
-        notes = model._without_cells(notes, self._X.columns)
         by_class, curves = [of_model.class_sheet(rows)], of_model.curves(rows, positive)
         if len(rows.classes) <= _MOST_CLASSES_PRINTED:
             scoring = [Section("Scores", [scores, *by_class], curves)]
         else:
             scoring = [self._most_confused(), Section("Scores", [scores], chain(curves, by_class))]
         sections = [
-            of_model.notes_section(notes).only_on_the_page(),
+            of_model.notes_section(self.page_notes).only_on_the_page(),
             of_model.choices_section(model, rows, positive, as_they_are=True),
             Section("Decision", [text] if text else []),
             *review_sections(self._groups, self._slices),
@@ -129,9 +175,12 @@ class Evaluation(Result):
             "Share of the most common class": percent(self._majority_share, 2),
         }
         is_warning = self.trained_share > 0 or not self._skill["significant"]
+        is_warning |= is_worse(self._against_fit)
         said = opening(model, rows, positive, self._skill, as_they_are=True)
         if self.trained_share:
             said.insert(1, _TRAINED_ON)
+        elif is_worse(self._against_fit):
+            said.insert(1, _WORSE)
         return Page(self._title, self.verdict, sections, facts, is_warning, said)
 
     @property

@@ -38,7 +38,8 @@ def drift(
     Returns
     -------
     Drift
-        It prints, and has `drifted`, `verdict`, `columns`, `to_dict()` and `to_html(path)`.
+        It prints, and has `drifted`, `verdict`, `columns`, `expected`, `to_dict()` and
+        `to_html(path)`.
     """
     check_outputs([model, table, background], report=report)
     new = NewTable(model, table, reading, background)

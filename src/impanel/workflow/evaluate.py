@@ -1,9 +1,14 @@
-"""`impanel.evaluate`: a fitted model's scores on labelled rows."""
+"""`impanel.evaluate`: the scores of a fitted model, or of several, on labelled rows."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from .._files import check_outputs
-from ..errors import InputError, keeping_notes
+from ..errors import InputError, keeping_notes, listed
+from ..io.reading.options import several
+from ..pool.candidates import numbered
+from ..reports.of_contest import Contest
 from ..reports.of_evaluation import Evaluation
 from .decision_request import DecisionRequest
 from .inputs import NewTable
@@ -15,6 +20,7 @@ def evaluate(
     *,
     target: Any = None,
     weight: Any = None,
+    by: Any = None,
     positive: Any = None,
     recall: float | None = None,
     precision: float | None = None,
@@ -23,13 +29,14 @@ def evaluate(
     costs: Any = None,
     report: Any = None,
     **reading: Any,
-) -> Evaluation:
+) -> Evaluation | Contest:
     """Score a fitted model on a labelled table, which should hold rows that it never saw.
 
     Parameters
     ----------
-    model : classifier or path
-        A fitted classifier of impanel's, or its file.
+    model : classifier or path, or a list or dict of them
+        A fitted classifier of impanel's, or its file. Several are scored on the same rows and set
+        against the first, so give the old one first. A dict names them.
     table : path or frame
         A file, which is read as the model's training table was, or a pandas or polars frame.
     target : str, int or array, optional
@@ -37,6 +44,8 @@ def evaluate(
         the labels themselves.
     weight : str, int or array, optional
         The column that says how much each row counts. With a frame, it may also be the weights.
+    by : str or list of str, optional
+        Columns by whose groups the figures are given too. They need not be features.
     positive, recall, precision, share, threshold, costs : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     report : path, optional
@@ -46,22 +55,58 @@ def evaluate(
 
     Returns
     -------
-    Evaluation
-        It prints, and has `verdict`, `scores`, `to_dict()` and `to_html(path)`.
+    Evaluation, or Contest for several models
+        It prints, and has `verdict`, `to_dict()` and `to_html(path)`. An `Evaluation` also has
+        `scores`, and a `Contest` has `best` and each model's evaluation in `models`.
     """
-    check_outputs([model, table, costs], report=report)
+    models = _by_name(model)
+    check_outputs([*models.values(), table, costs], report=report)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
-    new = NewTable(model, table, reading)
-    if (target := new.model.target_name_ if target is None else target) is None:
-        raise InputError(
-            "The model does not name its label column. Give it with --target (in Python, target=)."
-        )
-    with keeping_notes() as notes:
-        decided = request.applied(new.model)
-        X, y, weights = new.labelled(target, weight)
-        result = Evaluation(decided, X, y, weights, f"Scores of {new.title}", notes)
+    tables = {name: NewTable(one, table, reading) for name, one in models.items()}
+    target, results = _target(list(tables.values()), target), {}
+    for name, new in tables.items():
+        with keeping_notes() as notes:
+            decided = request.applied(new.model)
+            X, y, weights, grouping = new.labelled(target, weight, several(by))
+            title = f"Scores of {new.title}"
+            results[name] = Evaluation(decided, X, y, weights, title, notes, grouping)
+    title = f"{len(results)} models on {new.name}"
+    result = Contest(results, title) if len(results) > 1 else results[name]
     if report is not None:
         result.to_html(report)
     return result
+
+
+def _by_name(given: Any) -> dict[str, Any]:
+    """A file is called by its path as it was given, and any other model by its place."""
+    if isinstance(given, Mapping):
+        names, models = list(map(str, given)), list(given.values())
+    else:
+        models = list(given) if isinstance(given, list | tuple) else [given]
+        names = [
+            str(one) if isinstance(one, str | os.PathLike) else f"model {place}"
+            for place, one in enumerate(models, 1)
+        ]
+    if not models:
+        raise InputError("Give at least one model to evaluate.")
+    return dict(zip(numbered(names, "{} ({})"), models, strict=True))
+
+
+def _target(tables: list[NewTable], given: Any) -> Any:
+    """The label column, which must be one and the same for all the models."""
+    if len(tables) > 1 and tables[0].frame is None and str(tables[0].source) == "-":
+        raise InputError(
+            "Each model reads the table in its own way, and standard input can be read only once. "
+            "Save it to a file."
+        )
+    if given is not None:
+        return given
+    names = list(dict.fromkeys(filter(None, (new.model.target_name_ for new in tables))))
+    if len(names) == 1:
+        return names[0]
+    fault = "The model does not name its label column"
+    if names:
+        fault = f"The models differ in their label column, which is {listed(names)}"
+    raise InputError(f"{fault}. Give it with --target (in Python, target=).")

@@ -182,22 +182,33 @@ class NewTable:
         return kept, n_rows
 
     def labelled(
-        self, target: Any, weight: Any
-    ) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
-        """Return the features, labels and weights of the rows that have a label."""
+        self, target: Any, weight: Any, by: Sequence[Any] = ()
+    ) -> tuple[pd.DataFrame, pd.Series, pd.Series | None, pd.DataFrame]:
+        """Return the features, labels, weights and columns `by` of the rows that have a label."""
         schema, classes = self.model.schema_, self.model.class_names_
         if self.frame is None:
-            others = [] if weight is None else [weight]
+            if any(
+                is_position(part)
+                for item in by
+                for part in [item, *str(item).split(",")]
+                if part not in schema.names
+            ):
+                raise InputError("Give --by the names of its columns, and not their positions.")
+            others = [*by] if weight is None else [*by, weight]
             frame = read_like(self.source, schema, self.options, target, classes, others)
-            y = frame.pop(frame.columns[-1])
-            if others and is_position(weight):  # which counts the file's columns, and not these
+            grouping, y = frame[columns_named(frame, by)], frame.pop(frame.columns[-1])
+            if weight is not None and is_position(
+                weight
+            ):  # which counts the file's columns, and not these
                 weight = self._only_other_column(frame)
         else:
             frame = self.frame.reset_index(drop=True)
             y = labels_in(frame, target, self.options, classes)
+            grouping = with_categories(frame, self.options).loc[y.index, columns_named(frame, by)]
         weights = weights_in(frame, weight, y.index)
         others = [y.name, FILE_WEIGHT, getattr(weights, "name", None)]
-        return self._features_of(frame, others).loc[y.index], y, weights
+        others += [name for name in grouping if name not in schema.names]
+        return self._features_of(frame, others).loc[y.index], y, weights, grouping
 
     def background(self) -> pd.DataFrame | None:
         """Read the rows to compare with, if any were given, in the same way as this table."""

@@ -21,9 +21,18 @@ def draw_column(findings: Findings, column: int, ax: Axes | None = None) -> None
     rows_by = _rows_by_category if schema.categorical[j] else _rows_by_range
     before, now = (rows_by(findings, column, one) for one in (findings.before, findings.now))
     names = [name for name in before if before[name] or now[name]]
-    was, now_is = ([rows[name] for name in names] for rows in (before, now))
+    was, now_is = ([rows[name] / sum(rows.values()) for name in names] for rows in (before, now))
     title = "Share of rows, by length" if schema.free_text[j] else "Share of rows"
     draw_shares(names, was, now_is, title=title, ax=ax)
+
+
+def draw_words(findings: Findings, column: int, ax: Axes | None = None) -> None:
+    """The word that the caption names, and then those that have moved most."""
+    shifts, words = findings.kinds["word"], findings.check.profile.words[findings.columns[column]]
+    before, now = shifts.before[column], shifts.now[column]
+    moved = np.argsort(-np.abs(now - before)[: len(words)], kind="stable")
+    shown = list(dict.fromkeys([shifts.clearest(column), *moved]))[:_MOST_CATEGORIES]
+    draw_shares([words[i] for i in shown], before[shown], now[shown], "Texts with the word", ax)
 
 
 def draw_shares(
@@ -35,10 +44,8 @@ def draw_shares(
 ) -> None:
     places = np.arange(len(names))
     with drawing(ax) as ax:
-        ax.barh(
-            places - 0.19, np.divide(before, np.sum(before)), 0.38, color="#aab2bc", label="before"
-        )
-        ax.barh(places + 0.19, np.divide(now, np.sum(now)), 0.38, label="now")
+        ax.barh(places - 0.19, before, 0.38, color="#aab2bc", label="before")
+        ax.barh(places + 0.19, now, 0.38, label="now")
         ax.set_yticks(places, [plain(name) for name in names])
         ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
@@ -70,7 +77,7 @@ def _rows_by_range(findings: Findings, column: int, counts: Counts) -> dict[str,
         rows["present"] = counts.present[column]
     else:
         rows[f"below {value_text(schema, j, marks[0])}"] = reached = counts.below[column, 0]
-        for i in _MARKS_SHOWN:
+        for i in np.union1d(_MARKS_SHOWN, findings.kinds["number"].clearest(column) % len(LEVELS)):
             name = f"up to {value_text(schema, j, marks[i])}"
             rows[name] = rows.get(name, 0) + counts.at_most[column, i] - reached
             reached = counts.at_most[column, i]

@@ -67,6 +67,13 @@ def times_of_whole(X: TableLike, sample: Dataset) -> Ints | None:
     return _ranks(replace(dates, texts=[]).encode(X).matrix[:, 0])
 
 
+def times_or_dates(data: Dataset) -> Ints | None:
+    """Each row's rank in time: by the fit's order, or else by a date that says when it arose."""
+    if data.dependence.times is not None or not data.table.schema.dates.any():
+        return data.dependence.times
+    return next((times for column, times in _orders(data) if column is not None), None)
+
+
 def _orders(data: Dataset) -> Iterator[tuple[str | None, Ints]]:
     """Each order that may be time's, as every row's rank in it."""
     schema, matrix = data.table.schema, data.table.matrix

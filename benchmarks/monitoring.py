@@ -1,0 +1,160 @@
+"""Monitoring: ties between seeds, alarms over time, and the score expected without labels.
+
+    python benchmarks/monitoring.py --data DIR [ties] [alarms] [itself] [expected]
+
+To be quick, every model is auto with only the LightGBM family and two seconds,
+on one thread. The two tables in time order get 15 seconds.
+"""
+
+import warnings
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from common import load_table, parser_for
+
+import impanel
+from impanel.inspection.drift import DriftCheck, Findings
+
+TABLES = [
+    "adult",
+    "credit-approval",
+    "ecommerce-shipping",
+    "pima-diabetes",
+    "segment",
+    "spambase",
+    "vehicle",
+    "water-potability",
+    "hard/bank-marketing",
+    "hard/credit-card-default",
+]
+SEEDS, MOST_TRAINING_ROWS, MOST_NEW_ROWS = 4, 3_000, 10_000
+BATCHES, BATCH_ROWS, TILT = 10, 1_000, 1.5
+# The rows trained on, and those of a month and of a week. Hotel bookings go by their dates.
+IN_TIME = {"hotel-bookings": (None, "M", "W"), "electricity": (27_000, 1_440, 336)}
+
+
+def fit(X, y, seed=0, seconds=2):
+    settings = {"time_budget": seconds, "n_jobs": 1, "random_state": seed}
+    return impanel.AutoClassifier(portfolio=["lightgbm"], **settings).fit(X, y)
+
+
+def halves(folder, name):
+    X, y = load_table(folder, name)
+    order = np.random.default_rng(0).permutation(len(y))
+    train, new = np.split(order, [min(len(y) // 2, MOST_TRAINING_ROWS)])
+    return [(X.iloc[rows], y.iloc[rows]) for rows in (train, new[:MOST_NEW_ROWS])]
+
+
+def ties(folder):
+    """Every pair of seeds; and as a check of power, a model of a fifth of the rows against each."""
+    tied, found = [], []
+    for name in TABLES:
+        (X, y), (new, labels) = halves(folder, name)
+        models, weak = [fit(X, y, seed) for seed in range(SEEDS)], fit(X[::5], y[::5])
+        pairs = [*combinations(models, 2), (weak, models[0])]
+        *of_seeds, of_weak = (impanel.evaluate(pair, new, target=labels).best for pair in pairs)
+        tied += [best is None for best in of_seeds]
+        found.append(of_weak == "model 2")
+        print(f"{name}: {of_seeds.count(None)} of {len(of_seeds)} tie; {found[-1]}", flush=True)
+    print(f"ties between seeds: {sum(tied)} of {len(tied)}")
+    print(f"five times the rows is called better: {sum(found)} of {len(found)}")
+
+
+def broken(rows):
+    for name, cells in rows.items():
+        yield "blanked", name, cells.mask(np.ones(len(cells), dtype=bool))
+        if cells.dtype.kind in "iuf":
+            yield "times 100", name, cells * 100.0
+            yield "times 2.54", name, cells * 2.54
+        elif cells.dtype.kind == "O" and cells.notna().any():
+            yield "renamed", name, cells.astype(object).replace(cells.mode()[0], "new")
+
+
+def alarms(folder):
+    """Beside the same check without periods, for which the usual changes are alarms too."""
+    for name, (n_trained, *lengths) in IN_TIME.items():
+        X, y = load_table(folder / "hard", name)
+        dates = pd.to_datetime(X["arrival"]) if n_trained is None else None
+        n_trained = n_trained or int((dates < "2017").sum())
+        model = fit(X[:n_trained], y[:n_trained], seconds=15)
+        estimate = model.estimate_["scores"]["panel"]["log_loss"]
+        for length in lengths:
+            period = np.arange(len(y)) // length if dates is None else dates.dt.to_period(length)
+            counts = defaultdict(list)
+            for places in X.groupby(np.asarray(period)).indices.values():
+                rows, labels = X.iloc[places], y.iloc[places]
+                truth = model.classes_ == labels.to_numpy()[:, None]
+                is_worse = -np.log(model.predict_proba(rows)[truth]).mean() > estimate
+                kind = "later" if places[0] >= n_trained else "training"
+                found = model.drift(rows)
+                raised = found["drifted"].any(), (found["drifted"] | found["usual_change"]).any()
+                counts[f"{kind} periods, {'worse' if is_worse else 'no worse'}"].append(raised)
+                if kind == "later" and length == lengths[0]:
+                    _count_found(model, rows, counts)
+            for what, raised in sorted(item for item in counts.items() if item[1]):
+                now, before = np.sum(raised, axis=0)
+                print(
+                    f"{name} by {length}, {what}: {now} of {len(raised)} ({before} without periods)"
+                )
+
+
+def _count_found(model, rows, counts):
+    """Without periods, a column counts as found even if it was an alarm before it was broken."""
+    for kind, column, cells in broken(rows[model.schema_.used_names]):
+        check = DriftCheck(model.schema_, model.record_.profile)
+        check.add(model.encode(rows.assign(**{column: cells})))
+        found = Findings(check)
+        place = found.names.index(column)
+        counts[kind].append([found.drifted[place], found.drifted[place] or found.usual[place]])
+
+
+def itself(folder):
+    paths, drifted = sorted([*folder.glob("*.csv*"), *(folder / "hard").glob("*.csv*")]), []
+    for path in paths:
+        X, y = load_table(path.parent, name := path.name.partition(".")[0])
+        rows = slice(None, None, 1 + len(y) // MOST_TRAINING_ROWS)
+        model = fit(X[rows], y[rows], seconds=1)
+        model.record_.reliance = np.ones(len(model.schema_.used))  # slow, and only sorts the result
+        found = model.drift(X[rows])
+        drifted += [(name, *row) for row in found[found["drifted"]][["column", "change"]].values]
+    print(f"of {len(paths)} tables, these drift against themselves: {drifted}")
+
+
+def expected(folder):
+    """Each batch favours the high or the low values of one column, drawn by its reliance."""
+    random, errors = np.random.default_rng(0), []
+    for name in TABLES:
+        (X, y), (new, labels) = halves(folder, name)
+        model, of_table = fit(X, y), []
+        is_right = model.predict(new) == labels.to_numpy()
+        estimate = model.estimate_["scores"]["panel"]["accuracy"]
+        reliance = model.reliance() / model.reliance().sum()
+        for column in random.choice(model.schema_.used_names, BATCHES, p=reliance):
+            ranks = new[column].rank().fillna(0).to_numpy()
+            tilt = random.choice([-TILT, TILT]) * (ranks - ranks.mean()) / ranks.std()
+            chances = np.exp(tilt) / np.exp(tilt).sum()
+            rows = random.choice(len(new), min(BATCH_ROWS, len(new) // 3), False, chances)
+            found, real = impanel.drift(model, new.iloc[rows]).expected, is_right[rows].mean()
+            low, high = found["intervals"]["accuracy"]
+            of_table.append(
+                [abs(found["accuracy"] - real), abs(estimate - real), low <= real <= high]
+            )
+        errors.append(np.mean(of_table, axis=0))
+        print(f"{name}, {len(rows):,} rows: {_errors_text(errors[-1])}", flush=True)
+    print(f"mean: {_errors_text(np.mean(errors, axis=0))}")
+
+
+def _errors_text(errors):
+    return "off by {:.2%}, the fit's estimate by {:.2%}; {:.0%} in the interval".format(*errors)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (ties, alarms, itself, expected)}
+    parser = parser_for(__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for part in arguments.parts:
+        parts[part](arguments.data)
