@@ -157,12 +157,7 @@ def test_the_report_is_in_order_and_holds_every_warning(run, tmp_path):
     flags = ["--method", "greedy", "--recall", 0.9, "--report", tmp_path / "report.html"]
     assert run("fit", tmp_path / "train.csv", *FIT, *flags).status == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    order = ["The model has skill", "Loan book", "gives the label away", "<h2>Decision"]
-    order += [
-        "threshold</th>",
-        "<h3>Gains",
-        "<h2>What the model relies on",
-        "<h2>Panel",
-        "<h2>Method",
-    ]
+    order = ["Of every 1,000 cases", "give the answer away", "threshold</th>", "<h3>Gains"]
+    order += ["<h2>Weak slices", "The model has skill", "nearly decides", "Skipped", "<h2>Decision"]
+    order += ["<h2>What the model relies on", "<h2>Panel", "<h2>Method"]
     assert sorted(order, key=page.index) == order

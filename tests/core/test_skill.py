@@ -125,7 +125,7 @@ def test_a_cost_sensitive_method_is_judged_on_cost():
 def test_an_auc_with_one_misranked_pair_does_not_read_as_perfect():
     y, odds = np.arange(200) // 100, np.linspace(-5, 5, 200)
     odds[[99, 100]] = odds[[100, 99]]
-    assert "AUC is 0.9999 (" in cv_results(estimate_of(y, odds))["verdict"]
+    assert "AUC is over 0.999 (" in cv_results(estimate_of(y, odds))["verdict"]
 
 
 def test_a_percentage_never_rounds_to_none_or_all():

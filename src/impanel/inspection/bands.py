@@ -18,6 +18,7 @@ from .wording import value_text
 
 MISSING, UNSEEN, OTHER = "(missing)", "(unseen in training)", "(rarer values)"
 _MOST_CATEGORIES, _MOST_NUMBERS_SINGLY = 60, 20
+_OF_NUMBERS, _OF_DATES = ("over", "under", "more", "less"), ("after", "before", "later", "earlier")
 _STARTS_WITH_NUMBER = re.compile(
     r"(?:(<|≤|under|below|less than|up to)|(>|≥|over|above|more than))?"
     r"[^\w-]*(-?\d[\d,]*\.?\d*)(k\b)?"
@@ -92,14 +93,13 @@ class Bands:
             return number(low)
         is_over = not self.is_whole and before_low in {start for start, _ in self.ranges}
         is_up_to = self.is_whole or self.ranges[last][0] == before_high
-        start = f"over {number(before_low)}" if is_over else number(low)
-        end = number(before_high) if is_up_to else f"under {number(high)}"
+        is_date = self.schema.dates[self.column]
+        over, under, later, earlier = _OF_DATES if is_date else _OF_NUMBERS
+        start = f"{over} {number(before_low)}" if is_over else number(low)
+        end = number(before_high) if is_up_to else f"{under} {number(high)}"
         is_first, is_last = first == 0, last == len(self.ranges) - 1
-        later, earlier = (
-            ("later", "earlier") if self.schema.dates[self.column] else ("more", "less")
-        )
         if is_first:
-            return "any value" if is_last else f"{end} or {earlier}" if is_up_to else end
+            return "filled in" if is_last else f"{end} or {earlier}" if is_up_to else end
         return f"{start} to {end}" if not is_last else start if is_over else f"{start} or {later}"
 
 

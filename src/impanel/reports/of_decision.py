@@ -43,9 +43,8 @@ def decision_details(
     chosen = decision.threshold if decision and decision.positive == positive else None
     scale, cases = counting(rows, positive, as_they_are)
     yield (
-        f"Each line acts on those of {cases} whose probability of {gains.label!r} reaches its "
-        f"threshold. Acting on more reaches more of the {scale * totals[positive]:,.0f}, and "
-        "raises more false alarms."
+        f"Acting on more cases reaches more that are {gains.label!r}, and raises more false "
+        f"alarms. Each line is of {cases}, and acts from the probability in its last column."
     ) + " The line in bold is the one chosen." * (chosen is not None)
     proba = rows.support[rows.row_weights > 0, positive]
     yield _thresholds(gains, proba, chosen, scale * totals.sum(), scale * totals[positive])

@@ -24,12 +24,12 @@ _HEADINGS = {
     "calibration": "calibration",
 }
 _GAPS = {
-    "flagged": "It flags {} of {} and {} of {}, whose base rates are {rates}.",
-    "recall": "It catches {} of the {label!r} cases in {} and {} in {}.",
-    "precision": "{} of its flags are right in {} and {} in {}.",
-    "accuracy": "It is right on {} of {} and {} of {}.",
-    "auc": "It ranks with an AUC of {} in {} and {} in {}.",
-    "calibration": "Its probabilities are off by {} points in {} and by {} in {}.",
+    "flagged": "It flags {} of the group {} and {} of {}, whose base rates are {rates}.",
+    "recall": "It catches {} of the {label!r} cases in the group {} and {} in {}.",
+    "precision": "{} of its flags are right in the group {} and {} in {}.",
+    "accuracy": "It is right on {} of the group {} and {} of {}.",
+    "auc": "It ranks with an AUC of {} in the group {} and {} in {}.",
+    "calibration": "Its probabilities are off by {} points in the group {} and by {} in {}.",
 }
 _OF_A_CLASS = (
     "The base rate is the share of a group that is {0!r}. Recall is the share of those that is "
@@ -39,6 +39,10 @@ _OF_A_CLASS = (
 _OF_ALL_CLASSES = (
     "Accuracy is the share of a group that gets the right class. Calibration is by how many points "
     "the model is too sure (+) or too unsure (-) of the likeliest class."
+)
+_HOW_SLICES_ARE_FOUND = (
+    "A weak slice is a kind of case on which the model does clearly worse than its own "
+    "probabilities promise. Half of the cases are searched, and the other half must confirm it."
 )
 
 
@@ -50,7 +54,7 @@ def counting(rows: Predictions, positive: int | None, as_they_are: bool) -> tupl
     share = 1 if positive is None else totals[positive] / totals.sum() or 1
     size = 10 ** max(int(np.ceil(np.log10(20 / share))), 3)  # so that a rare class has some
     # Held-out rows that were thinned have a weight for each class, which restores their numbers.
-    is_weighted = as_they_are or len(np.unique(rows.row_weights)) > len(totals)
+    is_weighted = as_they_are or len(np.unique(rows.y + 1j * rows.row_weights)) > len(totals)
     return size / totals.sum(), f"every {size:,} cases{', counted by weight' * is_weighted}"
 
 
@@ -84,8 +88,10 @@ def opening(
         label, flags, acting = rows.classes[positive], rows.predicted == positive, "that it flags"
         if model.decision_ is None and (misses_most(skill) or {}).get("class") == label:
             flags, acting = in_top(rows, positive, TOP_SHARE), "that it ranks highest"
-        weight, is_own = scale * rows.row_weights, rows.y == positive
-        own, flagged, caught = (round(weight @ x) for x in (is_own, flags, flags * is_own))
+        weight, is_own = rows.row_weights, rows.y == positive
+        own, flagged, caught = (
+            round(scale * (weight @ x)) for x in (is_own, flags, flags * is_own)
+        )
         by_lot = flagged * totals[positive] / totals.sum()
         gives = f"Of {cases}, {own:,} are {label!r}. " + (
             f"Acting on the {flagged:,} {acting} reaches {caught:,} of those and misses "
@@ -93,6 +99,12 @@ def opening(
             f"random would reach {by_lot:,.0f}."
             if flagged
             else "It flags next to none."
+        )
+    if (decision := model.decision_) and np.shape(costs := decision.costs) == rows.matrix.shape:
+        constants = scale * totals @ costs
+        gives += (
+            f" That costs {scale * (rows.matrix * costs).sum():,.0f} in all, against "
+            f"{constants.min():,.0f} for always saying {rows.classes[constants.argmin()]!r}."
         )
     if skill is None or skill["significant"]:
         return [purpose, gives]
@@ -126,10 +138,7 @@ def review_sections(
         is_last = place == len(found["gaps"]) - 1
         yield Section(f"By {column['column']}", blocks + [_legend(found)] * is_last, is_plain=True)
     if slices is not None:
-        how = (
-            "Half of the rows were searched for one or two conditions under which the model does "
-            "clearly worse than its own probabilities promise. "
-        ) + ("The figures are of the other half." if slices else "The other half confirmed none.")
+        how = _HOW_SLICES_ARE_FOUND if slices else f"None was found. {_HOW_SLICES_ARE_FOUND}"
         yield Section("Weak slices", [*map(_slice_text, slices)], [how], is_plain=True)
 
 
@@ -167,7 +176,10 @@ def _group_sheet(groups: list[Group], of_a_class: bool) -> Sheet:
     def cell(group: Group, figure: str) -> Cell:
         if group[figure] is None:
             return Cell("-")
-        low, high = (_number(figure, end).rstrip("%") for end in group["intervals"][figure])
+        low, high = (
+            percent(end).rstrip("%") if figure in shares else _number(figure, end)
+            for end in group["intervals"][figure]
+        )
         between = " to " if figure == "calibration" else "-"
         return Cell(f"{_number(figure, group[figure])} ({low}{between}{high})")
 
