@@ -41,6 +41,7 @@ nav:
       - explain.md
       - drift.md
       - scorecard.md
+      - constraints.md
       - deployment.md
       - compare.md
       - features.md

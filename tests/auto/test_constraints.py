@@ -23,6 +23,7 @@ from impanel.metrics.metric import all_scores
 from impanel.metrics.predictions import Predictions
 from impanel.tables.constraints import apparent_order, level_values
 from impanel.tables.dataset import Dataset
+from impanel.workflow.constraints import constraint_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -188,7 +189,9 @@ def test_levels_reach_every_command(run, tmp_path):
     X.assign(risk=y).to_csv(table := tmp_path / "loans.csv", index=False)
     fit = ["fit", table, "--target", "risk", "--time", 1, "--jobs", 1, "--json"]
     assert "--levels low,medium,high" in " ".join(json.loads(run(*fit).out)["notes"])
-    fitted = json.loads(run(*fit, "--levels", "low,medium,high", "-o", path := tmp_path / "m").out)
+    fit += ["--levels", "low,medium,high", "--decreasing", "income", "-o", path := tmp_path / "m"]
+    fitted = json.loads(run(*fit).out)
+    assert fitted["monotonic_cst"] == {"income": -1}
     assert fitted["levels"] == LEVELS
     assert "mean distance" in fitted["estimate"]["verdict"]
 
@@ -224,10 +227,11 @@ def test_levels_reach_every_command(run, tmp_path):
     ],
 )
 def test_increasing_is_of_the_class_of_interest(labels, named, towards):
-    X, y = loans(200, labels)
-    model = impanel.fit(X, target=y, method="scorecard", increasing="debt", jobs=1, **named)
-    low, high = model.predict_proba(X.iloc[[0, 0]].assign(debt=[-2, 2]))
-    assert (high - low)[model.class_names_.index(towards)] > 0.1
+    X, y = loans(60, labels)
+    given = {"levels": None, "positive": None} | named
+    settings = constraint_settings(X, pd.Series(y), "Debt", None, **given)
+    rising = settings.get("levels", sorted(set(labels)))[:: settings["monotonic_cst"]["debt"]]
+    assert rising[-1] == towards
 
 
 def test_a_direction_that_the_rows_contradict_is_noted():

@@ -24,6 +24,7 @@ from ..ensembles.base import TableClassifier
 from ..ensembles.minmax.network import MinMaxNetwork
 from ..errors import InputError, without_notes
 from ..members.base import Partial
+from ..members.ordered import Ladder
 from ..members.trees import Trees
 from ..scorecard.card import Ranges
 from ..tables.cells import spelling
@@ -151,8 +152,10 @@ def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tupl
         sources = np.array([output.sources[0] for output in encoder.outputs(schema)])
     if isinstance(part, Partial) and part.columns is not None and sources is not None:
         sources = sources[part.columns]
+    if isinstance(part, Ladder) and sources is not None:  # its codes come from no column
+        sources = np.pad(sources, (part.codes.shape[1], 0), constant_values=-1)
     if isinstance(part, Trees) and sources is not None:
-        on_numbers = part.flags & SPLITS_CATEGORIES == 0
+        on_numbers = (part.flags & SPLITS_CATEGORIES == 0) & (sources[part.feature] >= 0)
         thresholds = pd.Series(part.threshold[on_numbers])
         for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
             yield column, own.to_numpy()

@@ -59,6 +59,8 @@ def by_group(
         )
     label = None if positive is None else estimate.panel.classes[positive]
     rule = model.decision_ and model.decision_.rule_text(model.class_names_)
+    if rule is None and model.record_.order is not None:
+        rule = "Predict the median level."
     return {"groups": groups, "gaps": gaps, "positive": label, "rule": rule}
 
 
