@@ -15,7 +15,7 @@ import pandas as pd
 from common import load_table, parser_for
 
 import impanel
-from impanel.inspection.drift import DriftCheck, Findings
+from impanel.inspection.drift import DriftCheck, DriftFindings
 
 TABLES = [
     "adult",
@@ -105,7 +105,7 @@ def _count_found(model, rows, counts):
     for kind, column, cells in broken(rows[model.schema_.used_names]):
         check = DriftCheck(model.schema_, model.record_.profile)
         check.add(model.encode(rows.assign(**{column: cells})))
-        found = Findings(check)
+        found = DriftFindings(check)
         place = found.names.index(column)
         counts[kind].append([found.drifted[place], found.drifted[place] or found.usual[place]])
 

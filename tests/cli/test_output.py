@@ -13,7 +13,7 @@ from impanel._files import check_writable, replacing
 from impanel.cli import console
 from impanel.errors import InputError
 from impanel.io.writing import write_table
-from impanel.reports.formats import Sheet, as_text
+from impanel.reports.formats import Sheet, as_plain_text
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs sh, /dev/full and /proc")
 
@@ -107,7 +107,7 @@ def test_control_characters_are_spelled_out(capsys):
     text = "a\x1b[2J\x9b\r\u202e"
     for show in (console.say, console.show_note, console.show_error):
         show(text)
-    print(as_text(Sheet.of_records([{text: text}])))
+    print(as_plain_text(Sheet.of_records([{text: text}])))
     assert "".join(capsys.readouterr()).count(r"a\x1b[2J\x9b\r\u202e") == 5
     console.show_json(text)
     assert (shown := capsys.readouterr().out).strip().isprintable()

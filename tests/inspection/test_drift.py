@@ -5,7 +5,7 @@ from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
 import impanel
-from impanel.inspection.drift import PREDICTIONS, DriftCheck, Findings
+from impanel.inspection.drift import PREDICTIONS, DriftCheck, DriftFindings
 from impanel.inspection.profile import Profile
 from impanel.inspection.shifts import Shifts, rank_test
 from impanel.tables.schema import Schema
@@ -128,7 +128,7 @@ def test_chunks_add_up_to_the_whole(model):
     rows, check = NEW.assign(plan=NEW["plan"].replace("pro", "top")), model._drift_check()
     for chunk in map(model.encode, (rows[:1], rows[1:400], rows[400:])):
         check.add(chunk, model._count_predicted(chunk))
-    frame = Findings(check).frame(model.reliance(), model.classes_)
+    frame = DriftFindings(check).frame(model.reliance(), model.classes_)
     pd.testing.assert_frame_equal(frame, model.drift(rows))
     assert frame.set_index("column").loc["plan", "unseen"] == (NEW["plan"] == "pro").mean()
 
@@ -144,7 +144,7 @@ def test_a_text_drifts_with_its_words_at_the_same_length():
     def findings(rows):
         check = DriftCheck(schema, Profile.of(schema.encode(old), np.arange(400), np.arange(400)))
         check.add(schema.encode(rows))
-        return Findings(check)
+        return DriftFindings(check)
 
     assert not findings(notes("late paid card bank loan rate", 1)).drifted[0]
     assert "the word 'card' in 0% of rows" in findings(

@@ -14,7 +14,7 @@ def demo(time: float, seed: int, jobs: int) -> None:
     """Answer one question on simulated loans: which borrowers should get a call?"""
     import pandas as pd
 
-    from ..reports.formats import as_text
+    from ..reports.formats import as_plain_text
     from ..reports.sections import sheet_of
     from . import app
 
@@ -34,7 +34,7 @@ def demo(time: float, seed: int, jobs: int) -> None:
         run(fit, "--time", time, "--seed", seed, "--jobs", jobs)
         run(f"predict loans.impanel open.csv --top {_CALLS} --keep loan_id -o calls.csv")
         calls = pd.read_csv("calls.csv")
-    say(as_text(sheet_of(calls.astype({"loan_id": str}).to_dict("records"), most=5)))
+    say(as_plain_text(sheet_of(calls.astype({"loan_id": str}).to_dict("records"), most=5)))
     late = loans["loan_id"][_PAST:][loans["status"] == "late"]
     say(
         f"\nOf those {_CALLS} borrowers, {calls['loan_id'].isin(late).sum()} did fall behind. "

@@ -51,7 +51,7 @@ def features(
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
     check_outputs([table], picture=plot)
     from ..features.ranking import rank_columns
-    from ..reports.formats import as_text
+    from ..reports.formats import as_plain_text
     from ..reports.sections import sheet_of
     from ..workflow.training_table import read_labelled
 
@@ -80,4 +80,4 @@ def features(
         show_json({"score": score, "target": y.name, "rows": len(y), "features": rows})
     else:
         say(f"{title}, for {y.name!r} on {len(y):,} rows\n", style="bold")
-        say(as_text(sheet_of(rows, top or _MOST_SHOWN)))
+        say(as_plain_text(sheet_of(rows, top or _MOST_SHOWN)))

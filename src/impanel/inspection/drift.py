@@ -56,7 +56,7 @@ class DriftCheck:
             self.unseen[j] = Counter(dict(rows.most_common(_MOST_UNSEEN_COUNTED)))
 
 
-class Findings:
+class DriftFindings:
     """What a finished check shows. Its arrays have an entry for each column of the profile.
 
     Where training spanned time, a change must go beyond its periods, unless not `by_periods`.
@@ -119,7 +119,7 @@ class Findings:
     @cached_property
     def usual(self) -> Bools:
         """The columns that differ from training as a whole, but no more than its periods did."""
-        as_a_whole = self if self._swings is None else Findings(self.check, by_periods=False)
+        as_a_whole = self if self._swings is None else DriftFindings(self.check, by_periods=False)
         return as_a_whole.drifted & ~self.drifted
 
     @cached_property

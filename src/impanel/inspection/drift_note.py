@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import listed, note
-from .drift import DriftCheck, Findings
+from .drift import DriftCheck, DriftFindings
 from .mixin import InspectionMixin
 from .shifts import SMALLEST_SIZE
 
@@ -32,10 +32,10 @@ def noting_drift(
                 check.add(model.encode(features.iloc[rows]))
         yield chunk
     if check.counts is not None and check.counts.rows >= _FEWEST_ROWS:
-        _note_clear_changes(model, Findings(check))
+        _note_clear_changes(model, DriftFindings(check))
 
 
-def _note_clear_changes(model: InspectionMixin, findings: Findings) -> None:
+def _note_clear_changes(model: InspectionMixin, findings: DriftFindings) -> None:
     changed = np.flatnonzero(findings.drifted & (findings.size >= _CLEAR_SIZE))
     if not len(changed) or (reliance := model.reliance()) is None:
         return

@@ -18,7 +18,7 @@ from ..metrics.predictions import Predictions
 from ..record import FitRecord
 from ..tables.schema import Schema, Table
 from .background import MOST_ROWS
-from .drift import DriftCheck, Findings
+from .drift import DriftCheck, DriftFindings
 from .expected import ExpectedScores
 from .explainer import Explainer
 from .explanation import Explanation
@@ -79,7 +79,7 @@ class InspectionMixin:
 
     def find_drift(
         self, chunks: Iterable[TableLike], background: TableLike = None
-    ) -> tuple[Findings, pd.DataFrame]:
+    ) -> tuple[DriftFindings, pd.DataFrame]:
         """Check rows that come a chunk at a time. Return the findings, and the frame of `drift`."""
         check = self._drift_check(background)
         check.expected, trace = self._expected_scores(), self.record_.trace
@@ -88,7 +88,7 @@ class InspectionMixin:
             check.has_training_rows |= trace is not None and trace.trained_share(table) > 0
         if (reliance := self.reliance()) is None:
             reliance = self.explainer(_sample(self.encode(background), MOST_ROWS)).reliance()
-        return (findings := Findings(check)), findings.frame(reliance, self.classes_)
+        return (findings := DriftFindings(check)), findings.frame(reliance, self.classes_)
 
     def reliance(self) -> Floats | None:
         """Each used column's share in the model's predictions, or None if that cannot be told."""

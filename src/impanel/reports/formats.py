@@ -121,7 +121,7 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
-def as_text(sheet: Sheet) -> str:
+def as_plain_text(sheet: Sheet) -> str:
     """Lay out words on the left and numbers on the right, never folded on any screen."""
     columns = []
     for place, heading in enumerate(sheet.headings):

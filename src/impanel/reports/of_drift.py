@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..estimation.verdict import percent
-from ..inspection.drift import PREDICTIONS, Findings
+from ..inspection.drift import PREDICTIONS, DriftFindings
 from ..metrics.metric import COST, LOG_LOSS
 from .formats import records
 from .sections import Block, Page, Picture, Result, Section, sheet_of
@@ -39,7 +39,7 @@ class Drift(Result):
     """
 
     columns: pd.DataFrame
-    _findings: Findings
+    _findings: DriftFindings
     _class_names: list[str]
     _against: str  # what the rows were compared with
     _title: str

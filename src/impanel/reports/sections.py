@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from .._files import FileKind, PathLike, printable, replacing
-from .formats import Sheet, as_text
+from .formats import Sheet, as_plain_text
 
 MOST_ROWS_LISTED = 300
 Destination = PathLike | None
@@ -108,7 +108,7 @@ def _texts(title: str, blocks: Sequence[Block]) -> Iterator[str]:
         if isinstance(block, str):
             yield block if place else f"{title}: {block}"
         elif isinstance(block, Sheet):
-            yield as_text(block) if place else f"{title}\n{as_text(block)}"
+            yield as_plain_text(block) if place else f"{title}\n{as_plain_text(block)}"
         elif isinstance(block, Notes):
             yield "\n".join(f"Note: {text}" for text in block.texts)
         elif isinstance(block, Mapping):

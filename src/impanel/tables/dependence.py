@@ -12,6 +12,7 @@ from .._typing import Floats, Ints, TableLike
 from ..errors import InputError, did_you_mean, listed
 from ..folds import Dependence
 from .dataset import Dataset
+from .names import find_column, find_columns
 from .schema import Schema, Table
 
 ROW_ORDER = "rows"
@@ -159,3 +160,21 @@ def _expected_copies(table: Table, rows: Ints, copies: Ints) -> Floats:
         unique = j in table.texts or (counts == 1).sum() > len(table) / 2
         expected *= (counts[codes[rows]] - unique * copies) / len(table)
     return expected
+
+
+def columns_by_role(
+    X: pd.DataFrame,
+    groups: str | None,
+    order: str | None,
+    in_order: bool,
+    text: list[str] | None,
+    use: list[str] | None,
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The features, and their `dependence` with the columns for `text` and to `use`."""
+    if in_order and order is not None:
+        raise InputError("Give either --order or --in-order, not both.")
+    names = list(X.columns)
+    when: Any = np.arange(len(X)) if in_order else order and find_column(names, order)
+    X, dependence = dependence_in(X, groups and find_column(names, groups), when)
+    text, use = (find_columns(list(X.columns), typed) if typed else None for typed in (text, use))
+    return X, {"dependence": dependence, "text": text, "use": use}

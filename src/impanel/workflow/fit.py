@@ -21,13 +21,13 @@ from ..methods import DEFAULT_METHOD, make_method, method_name
 from ..sentence_encoder import Source
 from ..storage import save
 from ..tables.cells import spelling
-from ..tables.roles import columns_by_role
+from ..tables.dependence import columns_by_role
 from .cluster import on_cluster
 from .constraints import constraint_settings, suggest_levels
 from .decision_request import DecisionRequest
 from .estimating import fit_and_estimate
 from .interrupt import stopping_on_interrupt
-from .suspects import write_suspects
+from .label_errors import write_suspects
 from .training_table import read_grouped
 
 _FEW_ROWS_IN_A_CLASS = 500

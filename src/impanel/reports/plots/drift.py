@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...inspection.drift import Findings
+from ...inspection.drift import DriftFindings
 from ...inspection.profile import LEVELS, Counts
 from ...inspection.wording import value_text
 from .canvas import drawing, plain
@@ -15,7 +15,7 @@ _MOST_CATEGORIES = 9
 _MARKS_SHOWN = np.flatnonzero(np.isin(LEVELS.round(3), [0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 0.99, 1]))
 
 
-def draw_column(findings: Findings, column: int, ax: Axes | None = None) -> None:
+def draw_column(findings: DriftFindings, column: int, ax: Axes | None = None) -> None:
     """`column` is a place in the profile."""
     schema, j = findings.check.schema, int(findings.columns[column])
     rows_by = _rows_by_category if schema.categorical[j] else _rows_by_range
@@ -26,7 +26,7 @@ def draw_column(findings: Findings, column: int, ax: Axes | None = None) -> None
     draw_shares(names, was, now_is, title=title, ax=ax)
 
 
-def draw_words(findings: Findings, column: int, ax: Axes | None = None) -> None:
+def draw_words(findings: DriftFindings, column: int, ax: Axes | None = None) -> None:
     """The word that the caption names, and then those that have moved most."""
     shifts, words = findings.kinds["word"], findings.check.profile.words[findings.columns[column]]
     before, now = shifts.before[column], shifts.now[column]
@@ -54,7 +54,7 @@ def draw_shares(
         ax.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
 
-def _rows_by_category(findings: Findings, column: int, counts: Counts) -> dict[str, float]:
+def _rows_by_category(findings: DriftFindings, column: int, counts: Counts) -> dict[str, float]:
     schema, j = findings.check.schema, int(findings.columns[column])
     codes, equal = findings.marks[column], counts.at_most[column] - counts.below[column]
     # The commonest, and the one that changed most, however rare.
@@ -70,7 +70,7 @@ def _rows_by_category(findings: Findings, column: int, counts: Counts) -> dict[s
     }
 
 
-def _rows_by_range(findings: Findings, column: int, counts: Counts) -> dict[str, float]:
+def _rows_by_range(findings: DriftFindings, column: int, counts: Counts) -> dict[str, float]:
     schema, j = findings.check.schema, int(findings.columns[column])
     marks, rows = findings.marks[column], {}
     if np.isnan(marks[0]):
