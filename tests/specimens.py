@@ -116,7 +116,7 @@ class Grown:
 
 
 def small_method(name):
-    model = make_method(name, random_state=0)
+    model = make_method(name, random_state=0, **({"cv": 0.3} if name == "scorecard" else {}))
     return model.set_params(**{key: SMALLER[key] for key in SMALLER.keys() & model.get_params()})
 
 
