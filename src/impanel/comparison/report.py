@@ -70,7 +70,9 @@ def _over_folds(result: Comparison) -> Iterator[Block]:
     )
     if len(best_first) > MOST_CURVES:
         text += f" The curves are of the best {MOST_CURVES} methods."
-    yield from (text, folds, *curve_pictures(drawn, result._positive_class))
+    yield text
+    yield folds
+    yield from curve_pictures(drawn, result._positive_class)
 
 
 def _over_tables(result: Comparison) -> list[Section]:
