@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn import metrics
 from typer.testing import CliRunner
 
@@ -16,8 +17,10 @@ from impanel.estimation.estimate import against_class_shares
 from impanel.estimation.verdict import auc_text
 from impanel.folds import Dependence
 from impanel.inspection.bands import Bands, in_own_order
+from impanel.inspection.effects import effects_of
 from impanel.inspection.slices import weak_slices
 from impanel.metrics.predictions import Predictions
+from impanel.reports.plots.explanation import draw_effect
 from impanel.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -110,6 +113,8 @@ def test_a_fit_keeps_the_groups_of_a_dropped_column_and_none_of_few_people(tmp_p
         impanel.evaluate(model, file, by="sx")
     with pytest.raises(InputError, match="not their positions"):
         impanel.evaluate(model, file, by="1")
+    with pytest.raises(InputError, match="takes the names of columns"):
+        impanel.evaluate(model, table, by=(table["sex"] == "f") * 1)
 
 
 def test_groups_of_many_classes_have_an_accuracy_and_a_named_class_has_the_rest():
@@ -166,6 +171,10 @@ def test_only_the_other_half_of_the_people_can_confirm_a_slice():
     [
         ([0, 1] * 50, ["0", "1"]),
         ([0.5, 1.5, np.nan] * 30, ["0.5", "1.5", "(missing)"]),
+        (
+            pd.date_range("2020-01-01", periods=20).repeat([40] + [1] * 19),
+            ["2020-01-01", "2020-01-02 to 2020-01-08", "2020-01-09 or later"],
+        ),
         (range(100), ["19 or less", "20 to 39", "40 to 59", "60 to 79", "80 or more"]),
         ([0] * 60 + [*np.arange(40) + 0.5], ["0", "over 0 to under 20", "20 or more"]),
     ],
@@ -201,6 +210,10 @@ def test_a_page_opens_with_counts_and_has_its_technical_part_last(model):
         f"Acting on the {flagged.sum()} that it flags reaches {(flagged & y).sum()} of those and "
         f"misses {(y & ~flagged).sum()}, with {(flagged & ~y).sum()} false alarms."
     ) in plain
+    costly = impanel.evaluate(model, table, costs={"yes": 4}).to_dict()
+    (_, alarms), (misses, _) = costly["confusion"]
+    said = impanel.evaluate(model, table, costs={"yes": 4})._repr_html_()
+    assert f"costs {alarms + 4 * misses} in all, against {min(4 * y.sum(), (~y).sum())}" in said
     assert plain.index("Acting on more") < plain.index("By sex") < plain.index("Weak slices")
     assert not re.search(r" --[a-z]", plain)
 
@@ -208,3 +221,26 @@ def test_a_page_opens_with_counts_and_has_its_technical_part_last(model):
 def test_no_auc_needs_many_decimals_or_reads_as_perfect():
     texts = [auc_text(area, 3) for area in (0.9994, 0.999998, 1)]
     assert texts == ["0.999", "over 0.999", "1.000"]
+
+
+def test_a_rare_but_decisive_column_leads_the_reliance_on_a_rare_class():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(5_000, 6)).round(2), columns=[*"abcdef"])
+    odds = np.exp(-3.3 + 0.3 * X.sum(axis=1) + 3.5 * (is_sent := random.random(len(X)) < 0.015))
+    X["sent"], y = np.where(is_sent, "to rehab", "home"), random.random(len(X)) < odds / (1 + odds)
+    for seed in range(2):
+        rows = random.permutation(len(X))
+        model = impanel.AutoClassifier(portfolio=["linear"], cv=0.3, n_jobs=1, random_state=seed)
+        assert model.fit(X.iloc[rows], y[rows]).reliance().argmax() == 6
+
+
+def test_the_bars_of_bands_are_in_order_and_none_rests_on_a_few_rows(model):
+    table = patients(100, 8)
+    table.loc[:1, "age"] = None
+    explanation = model.explain(table)
+    [effect] = [one for one in effects_of(explanation, 1, None) if one.name == "age"]
+    draw_effect(effect, ax := Figure().subplots())
+    counts = table["age"].value_counts()
+    assert [label.get_text() for label in ax.get_yticklabels()] == [
+        f"{age} ({counts[age]})" for age in AGES
+    ]

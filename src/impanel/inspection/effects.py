@@ -108,6 +108,8 @@ class Effect:
             gap = groups["mean"].get("missing", 0.0)
             of_gaps = f"; missing {signed(gap)}" if abs(gap) > self.importance else ""
             return f"{'up' if trend > 0 else 'down'} when {more}{of_gaps}"
+        if self.is_synthetic and self.kind == "category":  # each was tried in all the rows
+            groups["size"] = len(self.cells)
         # Weighed by their rows, or the rarest and least certain groups would always be named.
         groups = groups[groups["size"] >= min(_FEWEST_IN_A_GROUP, groups["size"].max())]
         means = groups["mean"].iloc[np.argsort(groups["mean"] * np.sqrt(groups["size"]))]

@@ -44,7 +44,8 @@ def decision_details(
     scale, cases = counting(rows, positive, as_they_are)
     yield (
         f"Acting on more cases reaches more that are {gains.label!r}, and raises more false "
-        f"alarms. Each line is of {cases}, and acts from the probability in its last column."
+        f"alarms. The counts are out of {cases}. A line acts on those whose probability reaches "
+        "its threshold."
     ) + " The line in bold is the one chosen." * (chosen is not None)
     proba = rows.support[rows.row_weights > 0, positive]
     yield _thresholds(gains, proba, chosen, scale * totals.sum(), scale * totals[positive])

@@ -93,7 +93,8 @@ class ModelReport(Result):
         sections = [
             notes_section(model.notes_),
             choices_section(model, rows, model.positive_index()),
-            Section("Decision", [advice] if advice else []),
+            # In place of advice on flags, the page shows what each threshold would give.
+            Section("Decision", [advice] if advice else [], is_on_page=bool(model.decision_)),
             Section("Constraints", [*_constraints(model)], is_plain=True),
             *review_sections(model.record_.groups, model.record_.weak_slices),
             self._reliance_section(skill),

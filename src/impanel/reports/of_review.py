@@ -103,8 +103,9 @@ def opening(
     if (decision := model.decision_) and np.shape(costs := decision.costs) == rows.matrix.shape:
         constants = scale * totals @ costs
         gives += (
-            f" That costs {scale * (rows.matrix * costs).sum():,.0f} in all, against "
-            f"{constants.min():,.0f} for always saying {rows.classes[constants.argmin()]!r}."
+            f" Following the model costs {scale * (rows.matrix * costs).sum():,.0f} in all, "
+            f"against {constants.min():,.0f} for always saying "
+            f"{rows.classes[constants.argmin()]!r}."
         )
     if skill is None or skill["significant"]:
         return [purpose, gives]
@@ -204,6 +205,6 @@ def _slice_text(found: dict[str, Any]) -> str:
     return (
         f"Where {' and '.join(f'{column!r} is {value}' for column, value in pairs)}, the model's "
         f"likeliest class is wrong in {percent(1 - found['accuracy'])} of cases ({low} to {high}), "
-        f"though its probabilities promise {percent(1 - found['promised_accuracy'])}. That is "
-        f"{percent(found['share'])} of all cases."
+        f"though its probabilities promise {percent(1 - found['promised_accuracy'])}. Such cases "
+        f"are {percent(found['share'])} of all."
     )

@@ -34,7 +34,9 @@ _STYLE = {
 def as_html(page: Page) -> str:
     """Render a whole page, with every detail and figure."""
     contents = [
-        _content(section, [*section.summary, *section.details]) for section in page.sections
+        _content(section, [*section.summary, *section.details])
+        for section in page.sections
+        if section.is_on_page
     ]
     return _render("page.html", page, contents)
 

@@ -47,6 +47,7 @@ class Section:
     folded: bool = False
     side_by_side: bool = False  # its table and its picture, where there is room
     is_plain: bool = False  # for the person who decides, so on the page it precedes the others
+    is_on_page: bool = True
     is_compact: bool = False  # many small tables, which are set in columns to fit one printed page
 
     def only_on_the_page(self) -> "Section":

@@ -6,12 +6,11 @@ from typing import Any
 
 from .._files import check_outputs
 from ..errors import InputError, keeping_notes, listed
-from ..io.reading.options import several
 from ..pool.candidates import numbered
 from ..reports.of_contest import Contest
 from ..reports.of_evaluation import Evaluation
 from .decision_request import DecisionRequest
-from .inputs import NewTable
+from .inputs import NewTable, columns_by
 
 
 def evaluate(
@@ -69,7 +68,7 @@ def evaluate(
     for name, new in tables.items():
         with keeping_notes() as notes:
             decided = request.applied(new.model)
-            X, y, weights, grouping = new.labelled(target, weight, several(by))
+            X, y, weights, grouping = new.labelled(target, weight, columns_by(by))
             title = f"Scores of {new.title}"
             results[name] = Evaluation(decided, X, y, weights, title, notes, grouping)
     title = f"{len(results)} models on {new.name}"

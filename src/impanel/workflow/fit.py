@@ -15,7 +15,6 @@ from ..ensembles.base import TableClassifier
 from ..errors import InputError, choice_meant, keeping_notes, listed, note
 from ..estimation.estimate import PANEL, Estimate
 from ..inspection.groups import by_group
-from ..io.reading.options import several
 from ..io.writing import check_table_name
 from ..methods import DEFAULT_METHOD, make_method, method_name
 from ..sentence_encoder import Source
@@ -26,6 +25,7 @@ from .cluster import on_cluster
 from .constraints import constraint_settings, suggest_levels
 from .decision_request import DecisionRequest
 from .estimating import fit_and_estimate
+from .inputs import columns_by
 from .interrupt import stopping_on_interrupt
 from .label_errors import write_suspects
 from .training_table import read_grouped
@@ -167,7 +167,7 @@ def fit(
     with keeping_notes() as notes:
         with on_cluster(scheduler):
             X, y, weights, grouping = read_grouped(
-                table, target, reading, weight, seed, in_order, several(by)
+                table, target, reading, weight, seed, in_order, columns_by(by)
             )
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))

@@ -14,7 +14,7 @@ from ..ensembles.base import TableClassifier
 from ..errors import InputError, check_choice, listed
 from ..io.reading.for_model import TYPED_LABEL, read_chunks, read_like
 from ..io.reading.labels import labelled_rows
-from ..io.reading.options import ReadOptions
+from ..io.reading.options import ReadOptions, several
 from ..io.reading.raw import FILE_WEIGHT
 from ..io.reading.source import is_address
 from ..io.reading.sparse import sparse_columns
@@ -87,6 +87,13 @@ def columns_named(frame: pd.DataFrame, named: Sequence[str | int]) -> list[Any]:
     """Return the frame's own names for these columns, which need not be strings."""
     by_text = {str(column): column for column in frame.columns}
     return [by_text[name] for name in find_columns(list(by_text), named)]
+
+
+def columns_by(by: Any) -> tuple[Any, ...]:
+    """Return the columns that `by=` names. A column's own numbers would pass for positions."""
+    if isinstance(by, pd.Series | pd.DataFrame | np.ndarray):
+        raise InputError("by= takes the names of columns. Add these values to the table as one.")
+    return several(by)
 
 
 def with_categories(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -187,19 +194,14 @@ class NewTable:
         """Return the features, labels, weights and columns `by` of the rows that have a label."""
         schema, classes = self.model.schema_, self.model.class_names_
         if self.frame is None:
-            if any(
-                is_position(part)
-                for item in by
-                for part in [item, *str(item).split(",")]
-                if part not in schema.names
-            ):
+            parts = {part for item in by for part in str(item).split(",")}.difference(schema.names)
+            if any(map(is_position, parts)):
                 raise InputError("Give --by the names of its columns, and not their positions.")
             others = [*by] if weight is None else [*by, weight]
             frame = read_like(self.source, schema, self.options, target, classes, others)
             grouping, y = frame[columns_named(frame, by)], frame.pop(frame.columns[-1])
-            if weight is not None and is_position(
-                weight
-            ):  # which counts the file's columns, and not these
+            # A position counts the file's columns, and not these.
+            if weight is not None and is_position(weight):
                 weight = self._only_other_column(frame)
         else:
             frame = self.frame.reset_index(drop=True)
@@ -207,7 +209,8 @@ class NewTable:
             grouping = with_categories(frame, self.options).loc[y.index, columns_named(frame, by)]
         weights = weights_in(frame, weight, y.index)
         others = [y.name, FILE_WEIGHT, getattr(weights, "name", None)]
-        others += [name for name in grouping if name not in schema.names]
+        if len(frame.columns.difference(others, sort=False)) > len(schema.names):
+            others += [name for name in grouping if name not in schema.names]
         return self._features_of(frame, others).loc[y.index], y, weights, grouping
 
     def background(self) -> pd.DataFrame | None:
