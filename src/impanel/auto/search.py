@@ -24,7 +24,7 @@ _SOLVED = 1e-3  # a log loss that leaves nothing to gain
 _WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
 _LUCKY_GAIN = 1.5  # in the sum of the rows' losses, which more members give by chance alone
 _HARDLY_BETTER = 0.97  # times the loss of the class shares: more tries would only find luck
-_VARIANTS_IN_A_WAVE = 6
+_VARIANTS_IN_A_WAVE, _MOST_BEST = 6, 5
 _CONTENDER = 1.1  # times the best member's loss
 # Cheap, and so sensitive to their penalty that the first member says little of the rest.
 _NEVER_BEHIND = {"linear", "kernel", "svm"}
@@ -121,12 +121,12 @@ class Search:
         n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)
         self._pool.deadline = self._before_the_refit()
         for number in range(1, n_passes):
-            if self._pool.deadline.passed or self._loss < _SOLVED or len(self._contenders) < 2:
+            if self._pool.deadline.passed or self._loss < _SOLVED or len(self._leaders) < 2:
                 return
             seed = self._pool.seed + number
             again = self._pool.data.splits(n_folds, seed), seed
-            contenders = [self._pool.candidates[name] for name in self._contenders]
-            self._pool.judge(contenders, "Repeating the folds", self._patience, again)
+            leaders = [self._pool.candidates[name] for name in self._leaders]
+            self._pool.judge(leaders, "Repeating the folds", self._patience, again)
 
     def _gain_is_spent(self) -> bool:
         """Select a panel from the members so far, and say whether to stop trying more."""
@@ -140,8 +140,9 @@ class Search:
         )
         losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
+        best = close[np.argsort(losses[close])[:_MOST_BEST]]
         self._panel = [names[i] for i in ensemble.kept]
-        self._leaders = [names[i] for i in np.union1d(ensemble.kept, np.argsort(losses)[:3])]
+        self._leaders = [names[i] for i in np.union1d(ensemble.kept, best)]
         shares = np.bincount(votes.y, votes.shares)
         self._is_guessing = self._loss > _HARDLY_BETTER * entr(shares).sum()
         self._contenders = [names[i] for i in np.union1d(ensemble.kept, close)]
