@@ -87,16 +87,15 @@ class Contest(Result):
             )
         (leader, second, *_), metric = self._ranked, self._metric
         gap = self._gap(metric, leader, second)
-        scores = (
-            f"{metric.title_for(self._rows[leader])}, {self._score(metric, leader):.3f} for "
-            f"{leader!r} against {self._score(metric, second):.3f} for {second!r}"
-        )
+        title = metric.title_for(self._rows[leader])
+        own, other = (f"{self._score(metric, name):.3f}" for name in (leader, second))
         if self.best is None:
             why = "within chance" if gap.low <= 0 <= gap.high else "too small to count"
             lead = f"{leader!r} ties for the lead with {listed(self._tied)}"
             lead = "The models tie" if len(self._tied) == len(self._others) else lead
-            return f"{lead}. The gap in {scores}, is {why}."
-        text = f"{leader!r} is {'better' if len(self._others) == 1 else 'best'} by {scores}."
+            return f"{lead}. The gap in {title}, from {own} for {leader!r} to {other}, is {why}."
+        best = "better" if len(self._others) == 1 else "best"
+        text = f"{leader!r} is {best}: its {title} is {own}, against {other} for {second!r}."
         if (accuracy := self._gap(ACCURACY, leader, second)).high < 0:
             text += f" But its accuracy is {-100 * accuracy.value:.1f} points lower."
         return text

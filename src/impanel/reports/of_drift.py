@@ -25,6 +25,7 @@ _BLIND = (
     "These figures come from the model's probabilities, calibrated on its held-out rows. They "
     "cannot see a change in how the labels follow from the columns."
 )
+_USUAL = "It differs from training as a whole, much as some of training's own periods did."
 _OF_THE_REST = "Those that the model relies on most. A date may move on without counting as drift."
 
 
@@ -72,7 +73,7 @@ class Drift(Result):
         if usual := int(features["usual_change"].sum()):
             return (
                 f"No drift found in {rows}. They differ from the whole of {self._against} in "
-                f"{usual:,} column{'s' * (usual != 1)}, but about as its own periods did."
+                f"{usual:,} column{'s' * (usual != 1)}, but so did its own periods."
             )
         doubt = " So few rows show only a gross change." if n_rows < _ROWS_TO_TELL else ""
         return f"No drift found in {rows}, against {self._against}.{doubt}"
@@ -140,7 +141,7 @@ class Drift(Result):
         if len(rows):
             yield text
         rows = rows.sort_values("reliance", key=pd.notna, kind="stable")
-        for name, change in rows[["column", "change"]].to_numpy()[:most]:
+        for name, change, is_usual in rows[["column", "change", "usual_change"]].to_numpy()[:most]:
             if name == PREDICTIONS:
                 draw = partial(draw_shares, *self._predicted())
                 yield Picture("Predicted class", _sentence([change]), draw)
@@ -150,7 +151,9 @@ class Drift(Result):
             if of_words:
                 yield Picture(name, of_words, partial(draw_words, findings, place))
             if of_rest or not of_words:
-                yield Picture(name, of_rest, partial(draw_column, findings, place))
+                yield Picture(
+                    name, _USUAL if is_usual else of_rest, partial(draw_column, findings, place)
+                )
 
     def _predicted(self) -> tuple[list[str], list[float], list[float]]:
         """The classes whose shares have moved most, with those shares before and now."""
