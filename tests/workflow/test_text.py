@@ -14,6 +14,8 @@ from specimens import write_tiny_encoder
 import impanel
 from impanel import AutoClassifier, SelectiveClassifier
 from impanel._deadline import Deadline
+from impanel.auto.portfolio import schedule
+from impanel.auto.sizing import ProblemSize
 from impanel.encoding.steps.embedding import embedded
 from impanel.errors import ImpanelWarning, InputError
 from impanel.metrics.predictions import Predictions
@@ -121,6 +123,14 @@ def test_an_encoder_that_the_budget_cannot_pay_for_is_left_out_with_a_note(tiny)
     data = screened(Dataset.of(table[["text"]], table["kind"]), Roles(reads_text=True))
     with pytest.warns(ImpanelWarning, match="120 texts would take .* pass --time"):
         assert embedded(data, tiny, 1, Deadline(0)).sentence_encoder is None
+
+
+@pytest.mark.parametrize(("copies", "wave"), [(1, 0), (5, 2)])
+def test_members_on_texts_that_recur_wait_for_the_others(tiny, copies, wave):
+    table = pd.concat([sentences()] * copies)
+    data = screened(Dataset.of(table[["text"]], table["kind"]), Roles(text="text", reads_text=True))
+    planned = schedule(ProblemSize.of(embedded(data, tiny, 1), 60), ["linear"])
+    assert [its_wave for its_wave, _, one in planned if "embed" in one.name] == [wave, wave]
 
 
 def test_what_keeps_an_encoder_from_running_is_said_in_one_message(tiny, monkeypatch):

@@ -71,9 +71,9 @@ def _linear(size: ProblemSize) -> Iterator[Scheduled]:
         most = size.rows_within(3e-9 * (size.outputs + 20) * (size.vector_width + size.width))
         # Of many classes with a few rows each, the counts are mostly luck.
         even = logistic_regression(2, class_weight="balanced" if size.n_classes > 2 else None)
-        yield _scheduled(0, "linear-embed", even, VECTORS, most)
-        with_words = replace(VECTORS, text="scores")
-        yield _scheduled(0, "linear-embed-tight", _logistic(size, 0.15), with_words, most)
+        yield _scheduled(size.embedding_wave, "linear-embed", even, VECTORS, most)
+        tight, with_words = _logistic(size, 0.15), replace(VECTORS, text="scores")
+        yield _scheduled(size.embedding_wave, "linear-embed-tight", tight, with_words, most)
     if size.wide:
         for wave, name, width in (
             (0, "linear-screened", size.screened_width),
@@ -145,7 +145,8 @@ def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
         yield _scheduled(0, "lightgbm-formulas", member, encoding, size.most_encoded_rows)
     if size.vector_width and not size.only_text:
         member = BoostedTrees(usual, size.n_categorical)
-        yield _scheduled(0, "lightgbm-embed", member, replace(CODES, embed="scores"), n)
+        encoding = replace(CODES, embed="scores")
+        yield _scheduled(size.embedding_wave, "lightgbm-embed", member, encoding, n)
     yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
     yield booster(
         1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
@@ -207,7 +208,8 @@ def _network(size: ProblemSize) -> Iterator[Scheduled]:
         member = Screened(networks, size.screened_width) if size.wide else networks
         rows = size.rows_within(_SECONDS_TO_CROSS) if encoding.crosses else size.most_encoded_rows
         yield _scheduled(wave, name, member, encoding, rows)
-    if size.vector_width and n >= 1000:  # on fewer rows it learns no more than a linear member
+    # On fewer rows it learns no more than a linear member.
+    if size.vector_width and size.only_text and n >= 1000:
         networks = Networks((256,), 1, min(steps, 600), batch, noise=0.2)
         rows = size.rows_within(1e-7 * size.vector_width)
         yield _scheduled(0, "network-embed", networks, VECTORS, rows)

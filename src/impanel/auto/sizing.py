@@ -11,6 +11,7 @@ from scipy import sparse
 
 from .._typing import TableLike
 from ..encoding.steps.categories import MOST_INDICATORS
+from ..encoding.steps.embedding import has_varied_texts
 from ..limits import MAX_TEXT_CHARACTERS
 from ..tables.dataset import Dataset
 from ..tables.schema import take
@@ -56,6 +57,7 @@ class ProblemSize:
     n_texts: int
     n_characters: int  # of all the texts
     vector_width: int  # of all the texts, or 0 without a sentence encoder
+    has_varied_texts: bool
     only_text: bool
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
@@ -82,6 +84,7 @@ class ProblemSize:
             n_texts=len(schema.texts),
             n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
             vector_width=len(schema.texts) * getattr(data.sentence_encoder, "width", 0),
+            has_varied_texts=has_varied_texts(data),
             only_text=bool(schema.free_text.all()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,
@@ -103,6 +106,11 @@ class ProblemSize:
             self.n_characters / _CHARACTERS_CROSS_VALIDATED_PER_SECOND,
         )
         return self.n_rows > _FEWEST_ROWS and seconds_for_folds > self.seconds
+
+    @property
+    def embedding_wave(self) -> int:
+        """Where meaning can add little, its members must not take the time of better ones."""
+        return 0 if self.has_varied_texts else 2
 
     @property
     def wide(self) -> bool:

@@ -20,7 +20,8 @@ from .text import class_scores
 
 _LENGTH = 4  # of a vector, so that a penalty suits it and the standardised numbers beside it
 _MOST_ROWS_SCORED = 10_000
-_SHARE_OF_THE_BUDGET, _SHARE_TO_TELL_THE_PACE = 0.6, 0.1
+_SHARE_FOR_VARIED_TEXTS, _SHARE_FOR_RECURRING_TEXTS = 0.6, 0.1  # of the budget
+_SHARE_TO_TELL_THE_PACE, _ROWS_OF_A_RECURRING_TEXT = 0.1, 5
 _TEXTS_IN_A_TASK, _TASKS_IN_A_STEP = 8, 4  # the latter for each core
 
 
@@ -56,6 +57,12 @@ def fit_embeddings(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
             yield Embedding(column, encoder, scored[0]), scored[1]
 
 
+def has_varied_texts(data: Dataset) -> bool:
+    """Where every text recurs in many rows, their labels tell more of it than its meaning does."""
+    counts = (len(np.unique(texts.places)) for texts in data.table.texts.values())
+    return _ROWS_OF_A_RECURRING_TEXT * max(counts, default=0) > len(data)
+
+
 def embedded(
     data: Dataset, source: Source | None, n_jobs: int | None, budget: Deadline = NEVER
 ) -> Dataset:
@@ -65,7 +72,8 @@ def embedded(
     if not data.table.texts:
         note("No column is read as text, so --embed has no effect. In auto, --text names one.")
         return data
-    encoder, allowed = SentenceEncoder.load(source), _SHARE_OF_THE_BUDGET * budget.left
+    share = _SHARE_FOR_VARIED_TEXTS if has_varied_texts(data) else _SHARE_FOR_RECURRING_TEXTS
+    encoder, allowed = SentenceEncoder.load(source), share * budget.left
     # A row for each distinct text, in random order so that the first ones tell the pace.
     waiting = [
         (texts, row)
@@ -94,7 +102,7 @@ def embedded(
             note(
                 f"The sentence encoder is left out, since its {len(waiting):,} texts would take "
                 f"about {ceil(needed):,} seconds. To use it, pass --time "
-                f"{10 * ceil((2.5 * needed + data.seconds_to_build) / 10)}."
+                f"{10 * ceil((1.5 * needed / share + data.seconds_to_build) / 10)}."
             )
             return data
     return replace(data, sentence_encoder=encoder)
