@@ -28,6 +28,7 @@ from impanel.sparse_logistic import fit_sparse_logistic
 from impanel.tables.dataset import Dataset
 from impanel.tables.dependence import with_copies_together
 from impanel.tables.screening import Roles, screened
+from impanel.tables.spellings import digest
 from impanel.workflow.estimating import fit_and_estimate
 
 ENGLISH = "the parcel order came today and it was very quite rather box shop again".split()  # noqa: SIM905
@@ -84,8 +85,9 @@ def test_ngrams_of_a_fold_are_scikit_learns_of_its_training_rows_alone(analyzer,
     step = NGrams.fit(data.take(np.arange(40)), 0, analyzer)
     settings = {"sublinear_tf": True, "smooth_idf": False, "min_df": 2, "ngram_range": lengths}
     peer = TfidfVectorizer(analyzer=analyzer, **settings).fit(X["review"][:40])
-    assert set(step.vocabulary) == set(peer.vocabulary_)
-    expected = peer.transform(X["review"])[:, [peer.vocabulary_[t] for t in step.vocabulary]]
+    places = {digest(term, data.table.schema.salt): i for term, i in peer.vocabulary_.items()}
+    assert set(step.vocabulary) == set(places)
+    expected = peer.transform(X["review"])[:, [places[term] for term in step.vocabulary]]
     np.testing.assert_allclose(step.transform(data.table).toarray(), expected.toarray())
 
 
@@ -127,7 +129,9 @@ def test_each_kind_of_string_is_told_apart_and_the_guess_can_be_overruled():
 
 def test_a_cross_worked_by_hand():
     X = pd.DataFrame({"a": ["x", "y", None, "y"], "b": ["u", "v", "u", "u"]})
-    cross = Cross([0, 1], [3, 3], np.array([0, 4, 6]), np.array([[1.0], [2.0], [3.0]]))
+    cross = Cross(
+        [0, 1], [3, 3], np.array([0, 4, 6]), np.array([[1.0], [2.0], [3.0]]), hashed=False
+    )
     assert cross.transform(Dataset.of(X, [0, 1, 0, 1]).table).ravel().tolist() == [1, 2, 3, 0]
 
 

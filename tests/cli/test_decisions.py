@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from impanel import load
 from impanel.cli import main
-from impanel.io.reading import delimited, source
+from impanel.io.reading import delimited, formats
 
 FIT = ["--target", "status", "--time", "0.01", "--jobs", "1"]
 OLD = Path(__file__).parents[1] / "promises" / "format-1"
@@ -123,9 +123,9 @@ def test_costs_in_doubt_are_refused(run, folder, tmp_path, text, message):
 @pytest.mark.parametrize("n_rows", [1, 7, 5000])
 def test_the_top_is_the_head_of_the_sorted_whole(predict, monkeypatch, n_rows):
     whole = predict("--proba", "--keep", "id").sort_values("p_late", ascending=False, kind="stable")
-    monkeypatch.setattr(source, "_HEAD_BYTES", 100)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(formats, "HEAD_BYTES", 100)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS_PER_COLUMN", 1)
     top = predict("--top", n_rows, "--keep", "id")
     assert list(top) == ["row", "id", "p_late"]
     assert top["id"].tolist() == whole["id"][:n_rows].tolist()

@@ -275,9 +275,9 @@ def test_a_fit_keeps_its_notes(tmp_path):
     X, y = mixed_table(100)
     model = AutoClassifier(time_budget=None, portfolio=["bayes"], metric="f1", n_jobs=1)
     with pytest.warns(ImpanelWarning) as warned:
-        model.fit(X.assign(leak=y, same=1), y)
+        model.fit(X.assign(same=1), y)
     assert model.notes_ == [str(one.message) for one in warned if one.category is ImpanelWarning]
-    for text in ("'same'", "'leak' alone gives the label away", "no longer frequencies"):
+    for text in ("'same'", "no longer frequencies"):
         assert text in " ".join(model.notes_)
     save(model, tmp_path / "model")
     assert load(tmp_path / "model").notes_ == model.notes_

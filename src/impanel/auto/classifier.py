@@ -43,8 +43,8 @@ class AutoClassifier(PanelClassifier):
         a small table, and give way to one held-out part on one that is too large for the budget.
     portfolio : list, default=None
         What to try: names of families, classifiers, and (name, classifier) pairs. None means
-        "linear", "lightgbm", "network", "forest", "kernel" and "bayes". There are also "granular"
-        and "damped", and "svm" and "neighbors", which store training rows. A classifier of your
+        "linear", "lightgbm", "symmetric", "network", "forest", "kernel" and "bayes". There are also
+        "granular" and "damped", and "svm" and "neighbors", which store rows. A classifier of your
         own cannot be stopped in the middle of a fit.
     text : list of str, default=None
         Columns to read as free text, whatever they look like.

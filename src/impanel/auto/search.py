@@ -50,7 +50,7 @@ class Search:
         self._panel: list[str] = []
         self._leaders: list[str] = []  # the panel and the best single members
         self._planned: dict[str, Candidate] = {}
-        self._end = pool.deadline
+        self._end, self._n_workers = pool.deadline, n_workers(pool.n_jobs)
         self._least_wave = _LEAST_WAVE * min(self._end.left, size.seconds)
         # How many waves in a row may gain nothing: none in the usual minute, and 11 in an hour.
         self._n_fruitless = 0
@@ -92,7 +92,7 @@ class Search:
         effort = float(np.clip(self._size.seconds / USUAL_SECONDS, 1, 27) ** (1 / 3))
         parents = [name for name in self._leaders if name in self._planned]
         parents = [name for name in parents if variant_of(self._planned[name], name, 1, random)]
-        n_variants, numbers = max(_VARIANTS_IN_A_WAVE, 2 * n_workers(pool.n_jobs)), count(2)
+        n_variants, numbers = max(_VARIANTS_IN_A_WAVE, 2 * self._n_workers), count(2)
         while parents and self._n_fruitless <= self._most_fruitless and self._loss > _SOLVED:
             if not self._start_wave() or pool.deadline.is_interrupted or self._is_guessing:
                 return
@@ -114,7 +114,7 @@ class Search:
     def _before_the_refit(self) -> Deadline:
         """When to stop, so that the panel so far can still be trained on all rows."""
         seconds = [self._pool.seconds_to_refit(name) for name in self._panel]
-        return self._end.before(max([sum(seconds) / n_workers(self._pool.n_jobs), *seconds]))
+        return self._end.before(max([sum(seconds) / self._n_workers, *seconds]))
 
     def repeat(self, n_folds: int) -> None:
         """Few rows make a noisy judge; other folds of the same rows take some noise out."""

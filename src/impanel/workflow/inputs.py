@@ -199,7 +199,12 @@ class NewTable:
                 raise InputError("Give --by the names of its columns, and not their positions.")
             others = [*by] if weight is None else [*by, weight]
             frame = read_like(self.source, schema, self.options, target, classes, others)
-            grouping, y = frame[columns_named(frame, by)], frame.pop(frame.columns[-1])
+            # By position, since without a header the label may be named as a feature is.
+            grouping, y, frame = (
+                frame[columns_named(frame, by)],
+                frame.iloc[:, -1],
+                frame.iloc[:, :-1],
+            )
             # A position counts the file's columns, and not these.
             if weight is not None and is_position(weight):
                 weight = self._only_other_column(frame)
@@ -208,7 +213,8 @@ class NewTable:
             y = labels_in(frame, target, self.options, classes)
             grouping = with_categories(frame, self.options).loc[y.index, columns_named(frame, by)]
         weights = weights_in(frame, weight, y.index)
-        others = [y.name, FILE_WEIGHT, getattr(weights, "name", None)]
+        label = None if self.frame is None else y.name
+        others = [label, FILE_WEIGHT, getattr(weights, "name", None)]
         if len(frame.columns.difference(others, sort=False)) > len(schema.names):
             others += [name for name in grouping if name not in schema.names]
         return self._features_of(frame, others).loc[y.index], y, weights, grouping
