@@ -1,6 +1,7 @@
 """The few made-up rows that a model keeps, against which other rows are explained."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Background:
     # The rows in the user's own types, for pipelines. No member that a file can hold needs those.
     source = None
     # More rows, with rare classes as common as others. A file holds the reliance found from them.
-    of_every_class = None
+    of_every_class = cast("Background | None", None)
 
     def __post_init__(self) -> None:
         require(self.matrix.ndim == 2 and self.matrix.shape[0] > 0, "no reference rows")

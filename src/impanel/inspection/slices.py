@@ -45,7 +45,7 @@ def weak_slices(estimate: Estimate, table: Table, places: Ints) -> list[dict[str
     schema, counted = table.schema, np.flatnonzero(estimate.panel.row_weights)
     if len(counted) < _FEWEST_ROWS:
         return None
-    columns = np.flatnonzero(~schema.free_text)[:_MOST_COLUMNS]
+    columns: Ints = np.flatnonzero(~schema.free_text)[:_MOST_COLUMNS]
     columns = fullest_columns(table.matrix, _MOST_COLUMNS) if schema.sparse else columns
     most = min(_MOST_ROWS, _MOST_CELLS // max(len(columns), 1))
     kept = np.sort(np.random.default_rng(0).permutation(counted)[:most])

@@ -100,12 +100,13 @@ def opening(
             if flagged
             else "It flags next to none."
         )
-    if (decision := model.decision_) and np.shape(costs := decision.costs) == rows.matrix.shape:
+    costs = model.decision_.costs if model.decision_ else None
+    if costs is not None and len(costs) == len(totals):
         constants = scale * totals @ costs
         gives += (
             f" Following the model costs {scale * (rows.matrix * costs).sum():,.0f} in all, "
             f"against {constants.min():,.0f} for always saying "
-            f"{rows.classes[constants.argmin()]!r}."
+            f"{rows.classes[int(constants.argmin())]!r}."
         )
     if skill is None or skill["significant"]:
         return [purpose, gives]
