@@ -2,8 +2,8 @@
 
     python benchmarks/monitoring.py --data DIR [ties] [alarms] [itself] [expected]
 
-To be quick, every model is auto with only the LightGBM family and two seconds,
-on one thread. The two tables in time order get 15 seconds.
+To be quick, every model is auto with one small LightGBM, in three folds on one thread. It has no
+time budget, or a busy machine would decide how good each model is.
 """
 
 import warnings
@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from common import load_table, parser_for
+from lightgbm import LGBMClassifier
 
 import impanel
 from impanel.inspection.drift import DriftCheck, DriftFindings
@@ -26,6 +27,7 @@ TABLES = [
     "spambase",
     "vehicle",
     "water-potability",
+    "arena/heloc",
     "hard/bank-marketing",
     "hard/credit-card-default",
 ]
@@ -35,9 +37,11 @@ BATCHES, BATCH_ROWS, TILT = 10, 1_000, 1.5
 IN_TIME = {"hotel-bookings": (None, "M", "W"), "electricity": (27_000, 1_440, 336)}
 
 
-def fit(X, y, seed=0, seconds=2):
-    settings = {"time_budget": seconds, "n_jobs": 1, "random_state": seed}
-    return impanel.AutoClassifier(portfolio=["lightgbm"], **settings).fit(X, y)
+def fit(X, y, seed=0, trees=100):
+    sampling = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.7}
+    member = LGBMClassifier(n_estimators=trees, learning_rate=0.05, num_leaves=12, **sampling)
+    settings = {"time_budget": None, "cv": 3, "n_jobs": 1, "random_state": seed}
+    return impanel.AutoClassifier(portfolio=[member], **settings).fit(X, y)
 
 
 def halves(folder, name):
@@ -78,7 +82,7 @@ def alarms(folder):
         X, y = load_table(folder / "hard", name)
         dates = pd.to_datetime(X["arrival"]) if n_trained is None else None
         n_trained = n_trained or int((dates < "2017").sum())
-        model = fit(X[:n_trained], y[:n_trained], seconds=15)
+        model = fit(X[:n_trained], y[:n_trained])
         estimate = model.estimate_["scores"]["panel"]["log_loss"]
         for length in lengths:
             period = np.arange(len(y)) // length if dates is None else dates.dt.to_period(length)
@@ -115,7 +119,7 @@ def itself(folder):
     for path in paths:
         X, y = load_table(path.parent, name := path.name.partition(".")[0])
         rows = slice(None, None, 1 + len(y) // MOST_TRAINING_ROWS)
-        model = fit(X[rows], y[rows], seconds=1)
+        model = fit(X[rows], y[rows], trees=10)
         model.record_.reliance = np.ones(len(model.schema_.used))  # slow, and only sorts the result
         found = model.drift(X[rows])
         drifted += [(name, *row) for row in found[found["drifted"]][["column", "change"]].values]
@@ -124,7 +128,7 @@ def itself(folder):
 
 def expected(folder):
     """Each batch favours the high or the low values of one column, drawn by its reliance."""
-    random, errors = np.random.default_rng(0), []
+    random, errors, sizes = np.random.default_rng(0), [], []
     for name in TABLES:
         (X, y), (new, labels) = halves(folder, name)
         model, of_table = fit(X, y), []
@@ -141,9 +145,12 @@ def expected(folder):
             of_table.append(
                 [abs(found["accuracy"] - real), abs(estimate - real), low <= real <= high]
             )
+        sizes.append(len(rows))
         errors.append(np.mean(of_table, axis=0))
         print(f"{name}, {len(rows):,} rows: {_errors_text(errors[-1])}", flush=True)
-    print(f"mean: {_errors_text(np.mean(errors, axis=0))}")
+    for fewest in (0, 300):  # in a smaller batch, the labels' luck alone costs over two points
+        some = np.array(errors)[np.array(sizes) >= fewest]
+        print(f"{len(some)} tables with {fewest} rows or more: {_errors_text(some.mean(axis=0))}")
 
 
 def _errors_text(errors):
