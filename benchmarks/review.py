@@ -1,12 +1,15 @@
 """Measures the figures by group and the weak slices.
 
-    python benchmarks/review.py --data DIR [peer] [made-up] [real] [fits]
+    python benchmarks/review.py --data DIR [peer] [no-gap] [learned] [made-up] [real] [fits]
 
 peer: the largest difference from fairlearn's MetricFrame, on two public tables.
-made-up: how often a gap or a slice is claimed in 200 tables that have none, and how often a tenth
-    of 3,000 rows with random labels is named first in 200 more. Ten models evaluate 20 of each.
+no-gap: how often a gap or a slice is claimed in 200 tables that have none. Ten models, which do
+    not read the groups' columns, evaluate 20 tables each.
+learned: models that do read those columns learn some noise from them, and so have gaps. Each gap
+    that is claimed in 100 tables is looked up again in 30,000 new rows.
+made-up: how often a tenth of 3,000 rows with random labels is named first, in 200 tables.
 real: the same slice, planted 25 times in held-out rows of each of four public tables.
-fits: the same two questions of `fit` itself, whose model trains on the random labels too.
+fits: the same of `fit` itself, whose model reads the groups and trains on the random labels.
 """
 
 import warnings
@@ -105,15 +108,41 @@ def peer(args):
         print(f"{name}: {len(gaps)} figures, which differ by at most {max(gaps):.1e}")
 
 
+def without_gaps(args):
+    claimed = Counter()
+    for kind in range(10):
+        model = quick_model(made_up(kind, 0).drop(columns=list(GROUPS)))
+        for seed in range(1, 21):
+            claimed.update(claims(impanel.evaluate(model, made_up(kind, seed), by=list(GROUPS))))
+    print(f"Nothing to find: {dict(claimed)}")
+
+
+def with_learned_gaps(args):
+    found = Counter()
+    for kind in range(10):
+        model, by = quick_model(made_up(kind, 0)), list(GROUPS)
+        more = pd.concat([made_up(kind, seed) for seed in range(200, 210)])
+        again = {
+            (x["column"], x["value"]): x
+            for x in impanel.evaluate(model, more, by=by).to_dict()["groups"]
+        }
+        for seed in range(1, 11):
+            found.update(claims(result := impanel.evaluate(model, made_up(kind, seed), by=by)))
+            for one in result.to_dict()["gaps"]:
+                for figure, pair in one["beyond_chance"].items():
+                    low, high = (again[one["column"], value][figure] for value in pair)
+                    found.update({"gaps": 1, "the same way in new rows": +(low < high)})
+    print(f"Models that read the groups' columns: {dict(found)}")
+
+
 def on_made_up(args):
-    claimed, named = Counter(), Counter()
+    named = Counter()
     for kind in range(10):
         model = quick_model(made_up(kind, 0))
         for seed in range(1, 21):
-            claimed.update(claims(impanel.evaluate(model, made_up(kind, seed), by=list(GROUPS))))
             table, column = planted(made_up(kind, 100 + seed), [kind, seed])
             named.update(naming(impanel.evaluate(model, table), column))
-    print(f"Nothing to find: {dict(claimed)}\nA planted slice: {dict(named)}")
+    print(f"A planted slice: {dict(named)}")
 
 
 def on_real(args):
@@ -137,7 +166,14 @@ def on_fits(args):
 
 
 if __name__ == "__main__":
-    parts = {"peer": peer, "made-up": on_made_up, "real": on_real, "fits": on_fits}
+    parts = {
+        "peer": peer,
+        "no-gap": without_gaps,
+        "learned": with_learned_gaps,
+        "made-up": on_made_up,
+        "real": on_real,
+        "fits": on_fits,
+    }
     parser = parser_for(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--fits", type=int, default=20, help="tables of each kind, for `fits`")
