@@ -16,6 +16,7 @@ from ..errors import InputError
 
 _MOST_BYTES = 2 * 10**9  # Protocol Buffers end at 2 GiB
 _IR_VERSION = 9
+_OUTPUT_TYPES = {"MurmurHash3": np.uint32, "Tokenizer": str}
 _OPSETS = {"": 20, "ai.onnx.ml": 4, "com.microsoft": 1}
 _DOMAINS = {
     "LabelEncoder": "ai.onnx.ml",
@@ -194,9 +195,7 @@ class Graph:
         return self._loop(times, nothing, declared, step).op("ConcatFromSequence", axis=0)
 
     def model(self, metadata: dict[str, str], **about: str) -> onnx.ModelProto:
-        graph = helper.make_graph(
-            self._nodes, "impanel", self._inputs, self._outputs, self._constants
-        )
+        graph = _graph(self._nodes, "impanel", self._inputs, self._outputs, self._constants)
         opsets = [helper.make_opsetid(name, _OPSETS[name]) for name in sorted(self._domains)]
         model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=opsets, **about)
         helper.set_model_props(model, metadata)
@@ -215,11 +214,20 @@ class Graph:
         nodes, self._nodes = self._nodes, outer
         inputs = [_declared(i.name, int, []), _declared(going.name, bool, []), declared(state.name)]
         outputs = [_declared(goes_on.name, bool, []), declared(result.name)]
-        body = helper.make_graph(nodes, next(self._names), inputs, outputs)
+        body = _graph(nodes, next(self._names), inputs, outputs)
         return self.op("Loop", times, True, start, body=body)
 
     def _new_value(self) -> Value:
         return Value(self, next(self._names))
+
+
+def _graph(nodes: list[onnx.NodeProto], *parts: Any) -> onnx.GraphProto:
+    """ONNX cannot infer the types of ONNX Runtime's own operators, and its checker may crash."""
+    own = [node for node in nodes if node.op_type in _OUTPUT_TYPES]
+    types = [_declared(node.output[0], _OUTPUT_TYPES[node.op_type], None) for node in own]
+    graph = helper.make_graph(nodes, *parts)
+    graph.value_info.extend(types)
+    return graph
 
 
 def _element_type(dtype: Any) -> int:
