@@ -136,7 +136,8 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
         self.record_.notes = self._without_cells(notes)
         if (profile := self.record_.profile) is not None:  # only now, so that folds never pay
-            self.record_.profile = with_periods(profile, data, X, dependence.times)
+            used = self.schema_.used
+            self.record_.profile = with_periods(profile, data, X, dependence.times, used)
         if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
             self.record_.missing_cells = int(X.isna().to_numpy().sum())
         if estimate is None:

@@ -18,11 +18,14 @@ _CHANCE = 2  # standard errors of a period's share, which are not put down to it
 _STEP = 0.02  # of a stored angle
 
 
-def with_periods(profile: Profile, data: Dataset, X: TableLike, given: Ints | None) -> Profile:
+def with_periods(
+    profile: Profile, data: Dataset, X: TableLike, given: Ints | None, used: Ints
+) -> Profile:
     """The profile with how far each share moved down and up in any period, if the rows have times.
 
     A week varies more than a quarter, so there are periods of several lengths. Only the rounded
     extremes are kept, and not when they occurred. `X` is the user's table, with the times `given`.
+    The profile is of the columns that the model `used`, which may be fewer than `data` has.
     """
     if (times := times_or_dates(data)) is None:
         return profile
@@ -39,10 +42,10 @@ def with_periods(profile: Profile, data: Dataset, X: TableLike, given: Ints | No
     n_stretches = min(_MOST_STRETCHES, len(counted) // _FEWEST_ROWS, n_people // _FEWEST_PEOPLE)
     if n_stretches < _FEWEST_STRETCHES:
         return profile
+    table = data.table.schema.encode(take(X, counted)) if is_of_newest else data.table.take(counted)
+    table = table.of_columns(np.searchsorted(table.schema.used, used))
     if is_of_newest:
-        profile = profile.recounted(table := data.table.schema.encode(take(X, counted)))
-    else:
-        table = data.table.take(counted)
+        profile = profile.recounted(table)
     running = np.cumsum(_tallies_by_stretch(profile, table, n_stretches), axis=0)
     whole = np.concatenate(list(profile.tallies(profile.counts, table.schema).values()), axis=2)
     lengths = [n for n in _STRETCHES_IN_A_PERIOD if n * _FEWEST_STRETCHES <= n_stretches]
