@@ -110,7 +110,7 @@ def peer(args):
 
 def without_gaps(args):
     claimed = Counter()
-    for kind in range(10):
+    for kind in range(args.models):
         model = quick_model(made_up(kind, 0).drop(columns=list(GROUPS)))
         for seed in range(1, 21):
             claimed.update(claims(impanel.evaluate(model, made_up(kind, seed), by=list(GROUPS))))
@@ -119,7 +119,7 @@ def without_gaps(args):
 
 def with_learned_gaps(args):
     found = Counter()
-    for kind in range(10):
+    for kind in range(args.models):
         model, by = quick_model(made_up(kind, 0)), list(GROUPS)
         more = pd.concat([made_up(kind, seed) for seed in range(200, 210)])
         again = {
@@ -137,7 +137,7 @@ def with_learned_gaps(args):
 
 def on_made_up(args):
     named = Counter()
-    for kind in range(10):
+    for kind in range(args.models):
         model = quick_model(made_up(kind, 0))
         for seed in range(1, 21):
             table, column = planted(made_up(kind, 100 + seed), [kind, seed])
@@ -176,6 +176,7 @@ if __name__ == "__main__":
     }
     parser = parser_for(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--models", type=int, default=10, help="for the made-up tables")
     parser.add_argument("--fits", type=int, default=20, help="tables of each kind, for `fits`")
     parser.add_argument("--seconds", type=float, default=3, help="the time of each of those")
     args = parser.parse_args()
