@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import mixed_table
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from specimens import table_of_formulas
 
 import impanel
 from impanel import AutoClassifier
+from impanel._deadline import Deadline
 from impanel._kernels.symmetric import split_levels
 from impanel.auto.learners.boosted_trees import BoostedTrees
 from impanel.auto.learners.ramps import Additive, Ramps
@@ -18,7 +21,8 @@ from impanel.encoding.residuals import Residuals
 from impanel.encoding.steps.formulas import Formulas, GroupGaps
 from impanel.members.learner import Rows
 from impanel.members.network import Network
-from impanel.pool.candidates import Candidate
+from impanel.pool.candidates import Candidate, candidates_of
+from impanel.pool.pool import Pool
 from impanel.tables.dataset import Dataset
 from impanel.tables.dependence import with_copies_together, with_recurring_rows
 
@@ -179,3 +183,19 @@ def test_copies_that_were_made_stay_together(made):
     data = with_copies_together(Dataset.of(X[rows], y[rows]))
     for train, test in with_recurring_rows(data).splits(5, 0):
         assert not set(rows[train]) & set(rows[test])
+
+
+def test_a_booster_whose_refit_is_cut_short_does_not_vote(monkeypatch):
+    usual = BoostedTrees.fit
+
+    def hurried(self, *rows, **weights):
+        return usual(self.by(Deadline(-1)), *rows, **weights)
+
+    X, y = mixed_table(200)
+    members = [LogisticRegression(), BoostedTrees({"min_data_in_leaf": 5})]
+    data = Dataset.of(X, y)
+    pool = Pool(data, data.splits(3, 0), 1, 0, Deadline())
+    pool.judge(candidates_of(members, 0), "Judging")
+    monkeypatch.setattr(BoostedTrees, "fit", hurried)
+    pool.refit(pool.names)
+    assert (list(pool.fitted), pool.late) == (["LogisticRegression"], ["BoostedTrees"])

@@ -235,10 +235,10 @@ def _refit(
     expected_seconds: float,
     is_required: bool,
 ) -> Outcome:
-    if deadline.left < expected_seconds:
-        if not is_required or deadline.is_interrupted:
-            return Outcome()
-        deadline = Deadline(expected_seconds)  # a member that is cut short has learned little
+    if deadline.is_interrupted or (deadline.left < expected_seconds and not is_required):
+        return Outcome()
+    if is_required and deadline.left < 2 * expected_seconds:
+        deadline = Deadline(2 * expected_seconds)  # a member that is cut short has learned little
     if (
         isinstance(candidate.estimator, Learner)
         and deadline.left > _TIME_TO_SPARE * expected_seconds + 5
@@ -247,4 +247,6 @@ def _refit(
         expected_seconds *= _REFIT_EFFORT
     # One that had to hurry in its folds must not starve the rest.
     seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
-    return train(candidate, [fold], seed, deadline, seconds, is_required=is_required)[0]
+    [outcome] = train(candidate, [fold], seed, deadline, seconds, is_required=is_required)
+    # Its weight and its calibration are those of the member that was judged.
+    return Outcome() if outcome.is_cut_short and not is_required else outcome

@@ -88,6 +88,7 @@ class Outcome:
     error: str = ""
     tuned: Estimator = None  # the estimator, if the folds told it how to train on all rows
     out_of_bag: float = np.nan  # the member's own estimate of its accuracy
+    is_cut_short: bool = False  # time ran out before it had learned most of what it should
 
 
 def train(
@@ -131,6 +132,7 @@ def train(
         seconds=(time.perf_counter() - started) / len(folds),
         tuned=tuned,
         out_of_bag=getattr(estimator, "oob_score_", np.nan),
+        is_cut_short=getattr(estimator, "is_cut_short_", False),
     )
     return [
         replace(shared, member=member if keep and not i else None, proba=proba)

@@ -43,8 +43,9 @@ class BoostedTrees(FoldLearner):
     def fit(self, X: Matrix, y: Ints, sample_weight: Floats | None = None) -> Self:
         classes, codes = np.unique(y, return_inverse=True)
         booster = self._booster(Rows(X, codes, sample_weight), None, len(classes))
-        for _ in range(self.n_rounds):
+        for done in range(1, self.n_rounds + 1):
             if booster.update() or self.deadline.passed:
+                self.is_cut_short_ = self.deadline.passed and done < 0.7 * self.n_rounds
                 break
         self.member_ = booster.member(self.n_rounds)
         return self
