@@ -15,6 +15,7 @@ from impanel.encoding.steps.text import NGrams
 from impanel.errors import ImpanelWarning
 from impanel.folds import Dependence
 from impanel.limits import MAX_TEXT_CHARACTERS
+from impanel.members.fitting import logistic_regression
 from impanel.selection import All
 from impanel.tables.categories import is_hidden
 from impanel.tables.dataset import Dataset
@@ -31,7 +32,7 @@ def tree_of(cells, y, **given):
 
 def of_texts(texts, y):
     model = impanel.AutoClassifier(
-        portfolio=[LogisticRegression(C=100)], time_budget=None, cv=2, text="t", random_state=0
+        portfolio=[logistic_regression(C=100)], time_budget=None, cv=2, text="t", random_state=0
     )
     return model.set_params(n_jobs=1).fit(pd.DataFrame({"t": texts}), y)
 

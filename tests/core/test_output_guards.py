@@ -43,6 +43,8 @@ def model():
     ],
 )
 def test_only_its_own_kind_replaces_a_file_whatever_its_name(model, tmp_path, name, kind, write):
+    if kind == "graph":
+        pytest.importorskip("onnxruntime")
     write(model, path := tmp_path / name)
     write(model, path)
     for suffix in ("", ".impanel", ".csv"):

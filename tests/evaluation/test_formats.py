@@ -38,6 +38,7 @@ def test_markdown_keeps_names_in_their_cells_and_marks_the_best(result):
 
 def test_latex_escapes_names_and_has_as_many_cells_as_columns(result):
     lines = result.to_latex().splitlines()
-    assert lines[3] == rf"\begin{{tabular}}{{l{'r' * len(MEASURES)}}}"
+    n_measures = sum(name in result.scores for name in MEASURES)  # some need ordered classes
+    assert lines[3] == rf"\begin{{tabular}}{{l{'r' * n_measures}}}"
     assert lines[7].startswith(r"=1+1 \textbar{} 50\% \& x\_\$ & \textbf{")
-    assert [line.count(" & ") for line in lines if line.endswith(r"\\")] == [len(MEASURES)] * 3
+    assert [line.count(" & ") for line in lines if line.endswith(r"\\")] == [n_measures] * 3

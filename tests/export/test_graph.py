@@ -117,7 +117,8 @@ def test_hard_votes_tie_as_in_the_model():
 
 
 def test_a_sparse_table():
-    X = sparse.random_array((120, 30), density=0.2, format="csr", rng=np.random.default_rng(0))
+    random = np.random.default_rng(0)
+    X = sparse.csr_array(random.random((120, 30)) * (random.random((120, 30)) < 0.2))
     members = [MEMBERS[name] for name in ("forest", "linear", "bernoulli", "svm rbf", "lightgbm")]
     model = panel_of(*members, KNeighborsClassifier()).fit(X, np.arange(120) % 3)
     X.data[::9] = np.nan
