@@ -64,6 +64,9 @@ def draw(summary, published, path):
     for label, of_label in summary.reset_index().groupby("label"):
         axes.plot(of_label["budget"], of_label["mean rank"], "o-", label=label)
     axes.set(xscale="log", xlabel="Time budget in seconds", ylabel="Mean rank (1 is best)")
+    budgets = summary.index.unique("budget")
+    axes.set_xticks(budgets, [f"{budget:g}" for budget in budgets])
+    axes.minorticks_off()
     axes.invert_yaxis()
     axes.legend()
     figure.savefig(path, dpi=110)
@@ -92,7 +95,8 @@ def main():
                     pd.DataFrame(runs).to_csv(args.results, index=False)
     runs = pd.DataFrame(runs)
     errors = runs.pivot(index="table", columns=["label", "budget"], values="error")
-    print(errors.assign(AutoGluon=published.loc[PEER]).round(4).to_string())
+    errors["AutoGluon", ""] = published.loc[PEER]
+    print(errors.round(4).to_string())
     summary = runs.groupby(["label", "budget"]).apply(placing, published, include_groups=False)
     print(summary.round(3).to_string())
     if args.plot:

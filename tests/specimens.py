@@ -149,7 +149,8 @@ def specimens():
         "min-max-bounded": (MinMaxClassifier(GaussianNB(), block_size=8, n_opponents=1), X),
         "decided": (Decided(small_method("auto"), positive=y[0], recall=0.9), X),
         "costed": (Decided(small_method("greedy"), costs={y[0]: 5}), numbers),
-        "ordered": (ordered, X),
+        "ordered": (ordered.set_params(metric="log_loss"), X),
+        "kernel": (small_method("auto").set_params(portfolio=["kernel"], max_members=1), numbers),
         "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),
         "newton-imputer": (NewtonImputer(), numbers),
@@ -163,7 +164,12 @@ def specimens():
         | {"scorecard": (small_method("scorecard").set_params(levels=["no", "yes", "maybe"]), X, y)}
         | {name: (model, table, y) for name, (model, table) in others.items()}
         | {"worded-linear": (clone(worded).set_params(portfolio=["linear"]), *worded_table(600, 0))}
-        | {"formulas": (clone(worded).set_params(portfolio=["linear"]), *table_of_formulas(600, 0))}
+        | {
+            "formulas": (
+                clone(worded).set_params(portfolio=["lightgbm"], max_members=1),
+                *table_of_formulas(600, 0),
+            )
+        }
         | {"embedded": (Embedded(SelectiveClassifier([GaussianNB()])), *worded_table(200, 0))}
         | {"worded": (worded, *worded_table(1500, seed=0))}
     )
