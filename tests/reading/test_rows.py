@@ -6,7 +6,12 @@ import io
 import random
 
 import openpyxl
+import pandas as pd
 import pytest
+import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import CoveredTableCell, Table, TableCell, TableRow
+from odf.text import P
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, predict, read_table
@@ -161,6 +166,50 @@ def test_a_merged_cell_holds_for_all_its_rows(read):
     table = read(sheet([*rows, ["Provisional"]], "A1:C1", "A3:A5", "C3:C4", "A7:C7"), target="y")
     assert table["patient"].astype(float).fillna(-1).tolist() == [7, 7, 7, -1]
     assert table["y"].tolist() == ["a", "a", "b", "b"]
+
+
+VISITS = pd.DataFrame({"patient": [7, 7, 8, 8, 8, 9, 5, 5], "x": range(8), "y": [*"abababab"]})
+
+
+@pytest.mark.parametrize("name", ["visits.xlsx", "visits.ods"])
+def test_merged_cells_as_pandas_writes_them(tmp_path, name):
+    VISITS.set_index(["patient", "x"]).to_excel(tmp_path / name)
+    assert read_table(tmp_path / name).to_dict("list") == VISITS.to_dict("list")
+
+
+def test_merged_cells_in_xls(read):
+    book = xlwt.Workbook()
+    page = book.add_sheet("visits")
+    for row, cell in enumerate("yab"):
+        page.write(row, 0, cell)
+    page.write(0, 1, "patient")
+    page.write_merge(1, 2, 1, 1, 7)
+    book.save(content := io.BytesIO())
+    assert read(content.getvalue()).to_dict("list") == {"y": ["a", "b"], "patient": [7, 7]}
+
+
+def test_merged_cells_in_ods_after_repeated_rows_and_cells(read):
+    def cell(text, **counts):
+        made = TableCell(valuetype="string", **counts)
+        made.addElement(P(text=text))
+        return made
+
+    book = OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(table := Table(name="visits"))
+    for repeats, cells in [
+        (1, [cell("a"), cell("b"), cell("ward")]),
+        (2, [cell("x", numbercolumnsrepeated=2), cell("east")]),
+        (1, [cell("y", numbercolumnsrepeated=2), cell("west", numberrowsspanned=2)]),
+        (1, [cell("z"), cell("z"), CoveredTableCell()]),
+        (1, [cell("z"), cell("x")]),
+    ]:
+        table.addElement(row := TableRow(numberrowsrepeated=repeats))
+        for one in cells:
+            row.addElement(one)
+    book.write(content := io.BytesIO())
+    assert read(content.getvalue())["ward"].fillna("").tolist() == ["east"] * 2 + ["west"] * 2 + [
+        ""
+    ]
 
 
 HEADERS = {

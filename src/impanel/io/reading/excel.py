@@ -1,10 +1,6 @@
 """Workbooks: xlsx, xlsb, xls and ods."""
 
-import re
-import zipfile
-from collections.abc import Iterator
 from typing import Any, BinaryIO
-from xml.etree import ElementTree
 
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -16,6 +12,7 @@ from ...tables.notation.numbers import Percentage
 from ...tables.notation.values import as_text
 from .header import HEAD_ROWS, find_layout
 from .raw import RawTable, Request, stored_column
+from .workbook_xml import Span, is_ods, merged_in_ods, percent_cells
 
 Cells = list[list[Any]]
 
@@ -23,10 +20,12 @@ Cells = list[list[Any]]
 def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
     """The sheet that holds the table, and the other visible ones that have the same header."""
     try:
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name) for name in _sheet_names(book, request)}
+        book, ods = CalamineWorkbook.from_filelike(file), is_ods(file)
+        names = _sheet_names(book, request)
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names}
         same = _same_table(sheets, request) if len(sheets) > 1 else [*sheets]
         cells = {name: _cells(file, sheets[name]) for name in same}
+        merged = {n: merged_in_ods(file, n) if ods else sheets[n].merged_cell_ranges for n in same}
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
@@ -38,12 +37,12 @@ def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
         which = f"sheets {listed(same)} as one table" if same[1:] else f"sheet {same[0]!r}"
         others = f", but not {listed(n for n in sheets if n not in same)}" * (same != [*sheets])
         note(f"Read the {which}{others}. To choose one, pass --sheet.")
-    return [_table(cells[name], sheets[name], request) for name in same]
+    return [_table(cells[name], merged[name], request) for name in same]
 
 
 def _cells(file: BinaryIO, sheet: CalamineSheet) -> Cells:
     rows: Cells = sheet.to_python(skip_empty_area=False)
-    for row, column in _percent_cells(file, sheet.name):
+    for row, column in percent_cells(file, sheet.name):
         if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
             rows[row][column] = Percentage(f"{rows[row][column] * 100:.15g}%")
     return rows
@@ -61,16 +60,18 @@ def _filled(rows: Cells, request: Request) -> tuple[list[int], int, list[list[st
     return places, margin, [[*map(as_text, rows[i][margin:])] for i in places[:HEAD_ROWS]]
 
 
-def _table(rows: Cells, sheet: CalamineSheet, request: Request) -> RawTable:
+def _table(rows: Cells, merged: list[Span], request: Request) -> RawTable:
     places, margin, top = _filled(rows, request)
     layout = find_layout(top, request)
     first = places[layout.first_data_row - 1] + 1 if layout.first_data_row else places[0]
     kept = set(places)
-    for (upper, left), (lower, right) in sheet.merged_cell_ranges or ():
+    # From the bottom and into blanks alone, because pandas writes spans that reach too far in ods.
+    for (upper, left), (lower, right) in sorted(merged, reverse=True):
         # A cell that spans the whole table is a heading or a footnote.
         if first <= upper < len(rows) and (left >= right or right - left < len(layout.names) - 1):
             for i, row in enumerate(rows[upper : lower + 1], upper):
-                row[left : right + 1] = rows[upper][left : left + 1] * len(row[left : right + 1])
+                own = row[left : right + 1]
+                row[left : right + 1] = [rows[upper][left] if cell == "" else cell for cell in own]
                 kept |= {i} if upper in kept else set()
     data = (rows[i][margin:] for i in range(first, len(rows)) if request.every_row or i in kept)
     columns = dict(zip(layout.names, zip(*data, strict=True), strict=False))
@@ -78,36 +79,6 @@ def _table(rows: Cells, sheet: CalamineSheet, request: Request) -> RawTable:
     marks = Marks({name: cells[:HEAD_ROWS] for name, cells in columns.items()})
     headerless = request.options.header is False
     return RawTable(layout.names, lambda *_: iter([frame]), marks, layout.text, headerless)
-
-
-def _percent_cells(file: BinaryIO, sheet: str) -> Iterator[tuple[int, int]]:
-    """The cells of an xlsx sheet that are shown as percentages, which calamine does not tell."""
-    if not zipfile.is_zipfile(file):
-        return
-    with zipfile.ZipFile(file) as archive:
-        if not {"xl/styles.xml", "xl/workbook.xml"} <= set(archive.namelist()):
-            return
-
-        def elements(part: str, path: str) -> list[dict[str, str]]:
-            found = ElementTree.fromstring(archive.read(f"xl/{part}")).iterfind(path)
-            return [{re.sub("{.*}", "", k): v for k, v in each.items()} for each in found]
-
-        codes = {"9": "%", "10": "%"}  # built in
-        codes |= {f["numFmtId"]: f["formatCode"] for f in elements("styles.xml", "*/{*}numFmt")}
-        percent = {key for key, code in codes.items() if "%" in re.sub(r'".*?"|\\.', "", code)}
-        styles = enumerate(elements("styles.xml", "{*}cellXfs/{*}xf"))
-        if not (numbers := [str(i) for i, style in styles if style.get("numFmtId") in percent]):
-            return
-        from openpyxl.utils import coordinate_to_tuple
-
-        links = {s["name"]: s["id"] for s in elements("workbook.xml", "{*}sheets/{*}sheet")}
-        parts = {r["Id"]: r["Target"] for r in elements("_rels/workbook.xml.rels", "*")}
-        text = archive.read("xl/" + parts[links[sheet]].removeprefix("/xl/")).decode()
-        for name in re.findall(
-            rf'<(?:\w+:)?c(?=[^>]* s="(?:{"|".join(numbers)})")[^>]* r="(\w+)', text
-        ):
-            row, column = coordinate_to_tuple(name)
-            yield row - 1, column - 1
 
 
 def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
