@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestCentroid
 from subjects import small_pool
 
-from impanel import SelectiveClassifier, load, save
+from impanel import AutoClassifier, SelectiveClassifier, load, save
 from impanel._storable import FORMS, renamed, storable
 from impanel.ensembles.selective import PanelClassifier
 from impanel.errors import InputError
@@ -57,6 +57,15 @@ def test_splitters_and_callables_are_not_stored(tmp_path):
     loaded = load(tmp_path / "m")
     assert (loaded.pool, loaded.cv, loaded.selector_.metric) == (None, 5, "log_loss")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_settings_that_are_lists_are_stored_but_not_a_list_of_folds(tmp_path):
+    folds = [(train.tolist(), test.tolist()) for train, test in KFold(2).split(X)]
+    lists = {"portfolio": ["linear"], "use": [X.columns[0]], "levels": sorted(set(Y))[::-1]}
+    save(AutoClassifier(cv=folds, n_jobs=1, **lists).fit(X, Y), tmp_path / "m")
+    settings = load(tmp_path / "m").get_params()
+    assert {name: settings[name] for name in lists} == lists
+    assert settings["cv"] == 5
 
 
 def test_a_users_static_selector_is_stored_as_its_weights(tmp_path):

@@ -101,7 +101,9 @@ class Packer:
 def _is_plain_setting(value: Any) -> bool:
     if isinstance(value, dict):
         return all(map(_is_plain_setting, [*value, *value.values()]))
-    return value is None or isinstance(value, bool | int | float | str | np.number)
+    # Only flat lists: a nested one is a list of folds, which means nothing without the table.
+    items = value if isinstance(value, list | tuple) else [value]
+    return all(isinstance(item, bool | int | float | str | np.number | None) for item in items)
 
 
 class Unpacker:
