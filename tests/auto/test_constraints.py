@@ -173,7 +173,7 @@ def test_labels_that_look_ordered(levels):
 
 
 @pytest.mark.parametrize(
-    "classes", [["low", "high"], ["cat", "dog", "good"], [*map(str, range(20))]]
+    "classes", [["low", "high"], ["cat", "dog", "good"], [*"012"], [*map(str, range(1, 21))]]
 )
 def test_labels_that_do_not(classes):
     assert apparent_order(classes) is None

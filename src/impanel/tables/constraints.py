@@ -93,7 +93,8 @@ def apparent_order(classes: Sequence[str]) -> Ints | None:
     They may be numbered, as "1 star" and "2 stars" are, or be the words of a common scale. Words
     that all of them share are passed over, as in "low risk" and "high risk".
     """
-    if not 3 <= len(classes) <= _MOST_LEVELS_SUGGESTED:
+    are_codes = set(classes) == set(map(str, range(len(classes))))  # as any classes are encoded
+    if are_codes or not 3 <= len(classes) <= _MOST_LEVELS_SUGGESTED:
         return None
     words = [re.findall(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+", name.casefold()) for name in classes]
     shared = set(words[0]).intersection(*words)
