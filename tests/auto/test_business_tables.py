@@ -127,6 +127,17 @@ def test_each_kind_of_string_is_told_apart_and_the_guess_can_be_overruled():
         read_as_text(X, y, use=["dos"])
 
 
+def test_the_default_learns_a_label_that_only_two_large_categories_tell_together():
+    random = np.random.default_rng(0)
+    shop, product = random.integers(40, size=(2, 6_000))
+    y = random.integers(2, size=(40, 40))[shop, product]
+    X = pd.DataFrame({"shop": shop, "product": product}).map("k{}".format)
+    model = AutoClassifier(time_budget=None, portfolio=["lightgbm"], cv=2, random_state=0)
+    model.set_params(independent=True, n_jobs=1).fit(X[:5_000], y[:5_000])
+    assert any("crosses" in name for name in model.members_)
+    assert model.score(X[5_000:], y[5_000:]) > 0.85
+
+
 def test_a_cross_worked_by_hand():
     X = pd.DataFrame({"a": ["x", "y", None, "y"], "b": ["u", "v", "u", "u"]})
     cross = Cross(

@@ -219,10 +219,13 @@ def _kernel(size: ProblemSize) -> Iterator[Scheduled]:
     if size.n_classes > 30:
         return
     rows = min(size.rows_within(4e-5 + 3e-8 * size.cells_per_row), 15_000)
+    # Random features match the kernel less well in many columns, and few rows can afford more.
+    can_afford = size.n_rows <= 1_000 and not size.wide
+    n_waves = int(np.clip(32 * size.width, 512, 2_048)) if can_afford else 512
     for wave, name, member, encoding in (
-        (int(size.n_rows > 10_000), "kernel", FourierRidge(2), STANDARD),
-        (1, "kernel-ranks", FourierRidge(1), RANKED),
-        (1, "kernel-smooth", FourierRidge(10, gamma=0.5), STANDARD),
+        (int(size.n_rows > 10_000), "kernel", FourierRidge(2, 1, n_waves), STANDARD),
+        (1, "kernel-ranks", FourierRidge(1, 1, n_waves), RANKED),
+        (1, "kernel-smooth", FourierRidge(10, 0.5, n_waves), STANDARD),
     ):
         screened = Screened(member, size.screened_width) if size.wide else member
         yield _scheduled(wave, name, screened, encoding, rows)
