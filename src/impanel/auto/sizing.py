@@ -13,8 +13,8 @@ from .._typing import TableLike
 from ..encoding.steps.categories import MOST_INDICATORS
 from ..encoding.steps.embedding import has_varied_texts
 from ..limits import MAX_TEXT_CHARACTERS
+from ..tables.containers import take
 from ..tables.dataset import Dataset
-from ..tables.schema import take
 
 USUAL_SECONDS = 60.0  # sizes the members where there is no budget
 _CELLS_READ_PER_SECOND = 600_000

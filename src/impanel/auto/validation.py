@@ -10,9 +10,9 @@ from .._typing import Ints, TableLike
 from ..errors import note, without_notes
 from ..folds import IN_TIME, Dependence, seed_from, stratified_sample
 from ..tables.checks.time_order import times_of_whole
+from ..tables.containers import as_table, take
 from ..tables.dataset import Dataset, encode_labels
 from ..tables.dependence import with_recurring_rows
-from ..tables.schema import as_table, take
 from ..tables.screening import Roles, screened
 from .sizing import affordable_rows
 

@@ -25,9 +25,9 @@ from ..metrics.metric import LEVEL_METRICS, all_scores, metric_named, metrics_fo
 from ..metrics.predictions import Predictions
 from ..reports.formats import MEASURES
 from ..tables.constraints import level_order, listed_levels
+from ..tables.containers import as_table
 from ..tables.dataset import Dataset
 from ..tables.names import match_names
-from ..tables.schema import as_table
 from .comparison import Comparison
 from .methods import methods_of, pool_names
 from .protocol import Protocol, prepare

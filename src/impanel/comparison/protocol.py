@@ -11,9 +11,9 @@ from ..errors import InputError, check_count, note
 from ..estimation.verdict import on_giveaways
 from ..folds import Dependence, Split, forward_splits
 from ..tables.checks.keys import groups_of
+from ..tables.containers import as_table
 from ..tables.dataset import Dataset
 from ..tables.dependence import dependence_in, per_row, with_copies_together
-from ..tables.schema import as_table
 from ..tables.screening import Roles, screened
 
 

@@ -13,8 +13,9 @@ from .._typing import Bools, Estimator, Ints, Matrix, TableLike
 from ..encoding.encoder import Encoder
 from ..members.fitting import encoding_for
 from ..preprocessing.columns import typical_cell
+from ..tables.containers import take_columns
 from ..tables.dataset import Dataset
-from ..tables.schema import Table, take_columns
+from ..tables.schema import Table
 
 
 class ColumnSubsets(Protocol):

@@ -13,9 +13,9 @@ from .._storable import storable
 from .._typing import Bools, Seed, TableLike
 from ..errors import check_count
 from ..folds import seed_from
+from ..tables.containers import as_table
 from ..tables.dataset import Dataset
 from ..tables.estimator import TableTransformer
-from ..tables.schema import as_table
 from .blocks import N_OPPONENTS, Blocking, Hyperplane
 from .modular import ScoreChoice, best_columns, score_in_modules, scorer_for
 from .sample import Sample

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._typing import Floats, Ints, TableLike
 from ..tables.checks.time_order import times_of_whole, times_or_dates
+from ..tables.containers import as_table, take
 from ..tables.dataset import Dataset
-from ..tables.schema import Table, as_table, take
+from ..tables.schema import Table
 from .profile import Profile
 from .shifts import angle
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._storable import renamed, require, storable_dataclass, within
 from .._typing import Estimator, Floats, Ints, Matrix, TableLike
-from ..tables.schema import take_columns
+from ..tables.containers import take_columns
 
 _EITHER_SIDE = np.array([-0.5, 0.5])
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
 from ..encoding.scaling import AffineScaler
-from ..tables.schema import take
+from ..tables.containers import take
 from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
 from .base import Average, Constant, EstimatorMember, Member, Partial, Scorer, Softmax
 from .chain import Filler, as_matrix

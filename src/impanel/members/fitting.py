@@ -20,7 +20,7 @@ from .._typing import Estimator, Floats, Ints, TableLike
 from ..encoding.encoder import Encoding
 from ..errors import InputError
 from ..folds import INDEPENDENT, Dependence
-from ..tables.schema import take, take_columns
+from ..tables.containers import take, take_columns
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature
 from .chain import Chain, as_matrix

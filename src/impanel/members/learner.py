@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from .._deadline import NEVER, Deadline
 from .._typing import Floats, Ints, Matrix
 from ..folds import INDEPENDENT, Dependence
-from ..tables.schema import take
+from ..tables.containers import take
 from .base import Member
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from .._storable import storable
 from .._typing import TableLike
 from ..errors import InputError, did_you_mean
+from ..tables.containers import as_table
 from ..tables.estimator import TableTransformer
-from ..tables.schema import Schema, as_table
+from ..tables.schema import Schema
 from .columns import in_form_of, typical_cell
 from .interpolation import Interpolation
 

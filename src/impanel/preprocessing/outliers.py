@@ -7,8 +7,9 @@ import numpy as np
 from .._storable import storable, storable_dataclass
 from .._typing import Floats, Ints, Matrix, TableLike
 from ..errors import check_number
+from ..tables.containers import as_table
 from ..tables.estimator import TableTransformer
-from ..tables.schema import Schema, Table, as_table
+from ..tables.schema import Schema, Table
 from .columns import busy_columns, get_columns, in_form_of, number_columns, quantiles, with_columns
 
 

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
 from .._storable import require, storable_dataclass, within
 from .._typing import Bools, Ints, Matrix, TableLike
@@ -18,6 +16,16 @@ from ..limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from . import cells
 from .categories import UNSEEN, Lookup, markers_of
 from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT
+from .containers import (
+    are_records,
+    as_csr,
+    as_frame,
+    as_table,
+    is_dense_numbers,
+    is_sparse,
+    take,
+    take_columns,
+)
 from .names import match_names, missing_columns
 from .notation.reader import NotationReader
 from .notation.record import Notation, attached_notations
@@ -63,21 +71,21 @@ class Schema:
     @classmethod
     def infer(cls, X: TableLike) -> "Schema":
         X = as_table(X)
-        width, is_frame, is_sparse = X.shape[1], isinstance(X, pd.DataFrame), _is_sparse(X)
-        limit = MAX_SPARSE_COLUMNS if is_sparse else MAX_COLUMNS
+        width, is_frame, all_sparse = X.shape[1], isinstance(X, pd.DataFrame), is_sparse(X)
+        limit = MAX_SPARSE_COLUMNS if all_sparse else MAX_COLUMNS
         if width > limit:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
         notations = {}
-        if is_sparse or _are_plain_numbers(X):
+        if all_sparse or _are_plain_numbers(X):
             kinds = [NUMBER] * width
         else:
-            X, noted = _as_frame(X), attached_notations(X)
+            X, noted = as_frame(X), attached_notations(X)
             found = [cells.kind_of(column, noted.get(name)) for name, column in X.items()]
             kinds = [kind for kind, _ in found]
             notations = {name: how for name, (_, how) in zip(names, found, strict=True) if how}
-        if is_frame and not is_sparse and width <= _MOST_SIZED:
+        if is_frame and not all_sparse and width <= _MOST_SIZED:
             # The sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
             for name, (_, column) in zip(names, X.items(), strict=True):
                 if column.dtype.kind in "iuf":
@@ -90,7 +98,9 @@ class Schema:
                 known, matching[name] = cells.categories_of(X.iloc[:, i], notations.get(name))
                 # The salt is the table's own, so that a fit can be repeated.
                 categories[i], salt = known, digest("".join(known[:1000]), salt) % _SALTS
-        return cls(names, kinds, categories, is_frame, is_sparse, [], notations, matching, {}, salt)
+        return cls(
+            names, kinds, categories, is_frame, all_sparse, [], notations, matching, {}, salt
+        )
 
     @cached_property
     def used(self) -> Ints:
@@ -189,14 +199,14 @@ class Schema:
         """Read a table as the training table was read, finding a frame's columns by name."""
         source = self._align(X, owner)
         texts = {
-            j: Texts.of(_as_frame(source).iloc[:, j], self.text_blanks.get(j))
+            j: Texts.of(as_frame(source).iloc[:, j], self.text_blanks.get(j))
             for j in self.text_columns
         }
         return Table(self, source, self._matrix(source, texts), texts=texts)
 
     def unseen(self, X: TableLike) -> dict[str, dict[str, int]]:
         """By column, the categories that training never saw, each with its number of rows."""
-        frame = _as_frame(self._align(X, "the model")) if self.lookups else None
+        frame = as_frame(self._align(X, "the model")) if self.lookups else None
         found = {}
         for j, lookup in self.lookups.items():
             rows = cells.rows_of(frame.iloc[:, j])  # type: ignore[union-attr]
@@ -216,7 +226,7 @@ class Schema:
         return pd.DataFrame([row], columns=self.names)
 
     def _align(self, X: TableLike, owner: str) -> TableLike:
-        X = as_table(self._renamed(X) if _are_records(X) else X)
+        X = as_table(self._renamed(X) if are_records(X) else X)
         is_frame = isinstance(X, pd.DataFrame)
         if is_frame and (self.named or set(self.names) <= set(X.columns)):
             return self._by_name(X)
@@ -228,7 +238,7 @@ class Schema:
         if len(self.used) < len(self.names):
             X = X.iloc[:, self.used] if is_frame else X[:, self.used]
         if self.named and not sparse.issparse(X):
-            return _as_frame(X).set_axis(self.used_names, axis=1)
+            return as_frame(X).set_axis(self.used_names, axis=1)
         return X
 
     def _renamed(self, records: Iterable[Mapping]) -> list[dict]:
@@ -256,10 +266,10 @@ class Schema:
     def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
         as_is = not (self.lookups or texts or self.dates.any() or self.has_markers)
         as_is = as_is and not any(notation.unit == "%" for notation in self.notations.values())
-        if as_is and _is_dense_numbers(source):
+        if as_is and is_dense_numbers(source):
             matrix = _tame(np.array(source, dtype=float, order="C"))
-        elif not (self.lookups or texts) and _is_sparse(source):
-            matrix = _as_csr(source)
+        elif not (self.lookups or texts) and is_sparse(source):
+            matrix = as_csr(source)
             _tame(matrix.data)
             return matrix if self.sparse else matrix.toarray()
         else:
@@ -268,7 +278,7 @@ class Schema:
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
         matrix, reader = np.empty(source.shape), NotationReader(of_frame=True)
-        for j, (_, column) in enumerate(_as_frame(source).items()):
+        for j, (_, column) in enumerate(as_frame(source).items()):
             if j in self.lookups:
                 matrix[:, j] = cells.as_codes(column, self.lookups[j])
             elif j in texts:
@@ -321,96 +331,12 @@ class Table:
         )
 
 
-def take(X: TableLike, rows: Any) -> TableLike:
-    """Rows by position, of a frame, a series, an array or a sparse matrix."""
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
-
-
-def take_columns(X: TableLike, columns: Ints) -> TableLike:
-    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
-
-
-def as_table(X: TableLike) -> TableLike:
-    """A frame, a two-dimensional array or a CSR matrix, with at least one row and column."""
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if isinstance(X, Mapping) and not sparse.issparse(X):  # one record, or whole columns
-        X = pd.DataFrame(X if X and all(map(pd.api.types.is_list_like, X.values())) else [X])
-    elif _are_records(X):
-        X = pd.DataFrame(list(X), dtype=object).apply(_in_its_own_type)
-    if isinstance(X, pd.DataFrame):
-        if 0 in X.shape:
-            raise InputError(f"The table has no {'feature columns' if len(X) else 'rows'}.")
-        return X
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        X = np.array(X, dtype=object)  # or NumPy turns the numbers into text too
-    return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
-
-
-def _in_its_own_type(cells: pd.Series) -> pd.Series:
-    """The column as pandas would type it, unless a blank would make it round long codes."""
-    typed = pd.Series(cells.tolist(), cells.index)
-    is_rounded = typed.dtype.kind == "f" and any(type(c) is int and abs(c) > 2**53 for c in cells)
-    return cells if is_rounded else typed
-
-
-def _are_records(X: TableLike) -> bool:
-    return isinstance(X, list | tuple) and bool(X) and all(isinstance(row, Mapping) for row in X)
-
-
-def _as_frame(X: TableLike) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X
-    frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
-    if X.dtype.kind in "US":  # an array has one type, so its numbers are text too
-        frame = frame.apply(_numeric_if_possible)
-    return frame.infer_objects()
-
-
-def _numeric_if_possible(column: pd.Series) -> pd.Series:
-    try:
-        return pd.to_numeric(column)
-    except ValueError:
-        return column
-
-
-def _is_dense_numbers(X: TableLike) -> bool:
-    if sparse.issparse(X):
-        return False
-    dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {X.dtype}
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
-
-
 def _are_plain_numbers(X: TableLike) -> bool:
     """With no notation to remember, so that a wide frame need not be read column by column."""
     if not isinstance(X, pd.DataFrame):
         return X.dtype.kind in "biuf"
     has_truths = any(dtype.kind == "b" for dtype in set(X.dtypes))
-    return _is_dense_numbers(X) and not has_truths and not attached_notations(X)
-
-
-def _is_sparse(X: TableLike) -> bool:
-    if isinstance(X, pd.DataFrame):
-        return all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in X.dtypes)
-    return sparse.issparse(X)
-
-
-def _as_csr(X: TableLike) -> Matrix:
-    X = _joined_columns(X) if isinstance(X, pd.DataFrame) else X
-    matrix = sparse.csr_array(X, dtype=float, copy=True)
-    matrix.sum_duplicates()
-    # scikit-learn's trees and SVMs take only 32-bit indices.
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    return matrix
-
-
-def _joined_columns(frame: pd.DataFrame) -> Matrix:
-    """As `frame.sparse.to_coo()`, which spends most of its time comparing the columns' types."""
-    columns = [column.array for _, column in frame.items()]
-    rows = [column.sp_index.indices for column in columns]
-    values = np.concatenate([column.sp_values for column in columns])
-    starts = np.cumsum([0, *map(len, rows)])
-    return sparse.csc_array((values, np.concatenate(rows), starts), frame.shape)
+    return is_dense_numbers(X) and not has_truths and not attached_notations(X)
 
 
 def _tame(values: Matrix) -> Matrix:

@@ -24,9 +24,10 @@ from .checks.keys import key_of_people
 from .checks.leaks import filled_in_afterwards, find_giveaway
 from .checks.people import names_people
 from .checks.splitting import evidence_in, with_found_dependence
+from .containers import take_columns
 from .dataset import Dataset
 from .dependence import with_copies_together
-from .schema import Schema, Table, take_columns
+from .schema import Schema, Table
 
 _TINY_CLASS = 5  # rows
 _CONSTANT, _HUGE, _PERSONAL, _LEAK = "constant", "huge", "personal", "leak"

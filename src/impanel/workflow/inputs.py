@@ -19,9 +19,9 @@ from ..io.reading.raw import FILE_WEIGHT
 from ..io.reading.source import is_address
 from ..io.reading.sparse import sparse_columns
 from ..storage import load
+from ..tables.containers import as_table
 from ..tables.names import find_column, find_columns, is_position
 from ..tables.rare_categories import UnseenCategories
-from ..tables.schema import as_table
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 

@@ -21,8 +21,8 @@ from ..estimation.skill import ranks_better_than_chance
 from ..folds import Dependence, seed_from
 from ..io.writing import write_table
 from ..selection import All
+from ..tables.containers import as_table, take
 from ..tables.dataset import Dataset
-from ..tables.schema import as_table, take
 from .estimating import fit_and_estimate
 
 # A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.

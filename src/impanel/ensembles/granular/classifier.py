@@ -13,8 +13,9 @@ from ...errors import InputError, check_choice, check_classifier, check_count, c
 from ...features.tolerance import check_delta, information_of
 from ...folds import seed_from
 from ...members.panel import checked_proba
+from ...tables.containers import take
 from ...tables.dataset import Dataset
-from ...tables.schema import Schema, Table, take
+from ...tables.schema import Schema, Table
 from ..column_subsets import ColumnSubsets
 from .growing import GrowingClassifier, as_known_to
 from .networks import BaggedNetworks

@@ -15,8 +15,9 @@ from ..._typing import Estimator, TableLike
 from ...errors import InputError, keeping_notes, note
 from ...members.fitting import encoding_for
 from ...tables.categories import usual_spellings
+from ...tables.containers import as_table, take_columns
 from ...tables.dataset import Dataset, _checked_weights, encode_labels
-from ...tables.schema import Schema, Table, as_table, take_columns
+from ...tables.schema import Schema, Table
 from ...tables.spellings import ANY_CASE
 from ..base import TableClassifier
 from .patterns import columns_with_values

@@ -19,8 +19,8 @@ from ...members.base import Member
 from ...members.fitting import fit_member, fresh_copy
 from ...members.kernel import KERNELS, Kernel, KernelMachine, resolved_gamma
 from ...members.panel import Voter, ask
+from ...tables.containers import take
 from ...tables.dataset import Dataset
-from ...tables.schema import take
 from .svm import Solution, fit_svms
 
 _SURE = 6.0  # greater log odds are damped, or one certain member would decide every mean

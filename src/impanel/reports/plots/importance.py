@@ -14,7 +14,7 @@ from ...ensembles.base import TableClassifier
 from ...errors import InputError
 from ...folds import seed_from, stratified_sample
 from ...metrics.metric import METRICS, metric_named
-from ...tables.schema import as_table, take
+from ...tables.containers import as_table, take
 from ..predictions import predictions_of
 from .canvas import draw_bars, drawing
 
