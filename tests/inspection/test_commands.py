@@ -9,6 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import impanel
+from impanel.inspection.effects import effects_of
 
 REASON = re.compile(r"(.+) = (.+) \(([-+][\d.]+)\)")
 OLD_FILE = Path(__file__).parents[1] / "promises" / "format-1" / "auto.impanel"
@@ -173,3 +174,18 @@ def test_an_older_file_takes_a_background(run):
     for command in ("explain", "drift"):
         assert "--background FILE" in run(command, OLD_FILE, "rows.csv").err
         assert run(command, OLD_FILE, "rows.csv", "--background", "rows.csv").status == 0
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_few_extreme_numbers_do_not_pass_for_the_usual_one(sign):
+    gains = sign * np.r_[np.zeros(46), 7_000, 8_000, 15_000, 20_000]
+    X, y = pd.DataFrame({"gain": np.tile(gains, 8)}), np.tile(gains != 0, 8)
+    model = impanel.SelectiveClassifier([LogisticRegression()], random_state=0).fit(X, y)
+    explanation = model.explain(X[:50], background=X[:50])
+    (effect,) = effects_of(explanation, label=1, most=None)
+    np.testing.assert_array_equal(effect.shown_cells, [0] * 46 + [np.nan] * 4)
+    assert effect.by_group()["size"].to_dict() == {"0": 46}
+    assert effect.by_group()["mean"]["0"] < 0
+    (of_two_rows,) = effects_of(model.explain(X[45:47], background=X[:50]), label=1, most=None)
+    assert "missing" not in of_two_rows.by_group().index
+    assert of_two_rows.direction() == ("up when higher" if sign > 0 else "down when higher")

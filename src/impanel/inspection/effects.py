@@ -53,16 +53,20 @@ class Effect:
 
     @cached_property
     def shown_cells(self) -> Floats:
-        """The cells as a reader may see them: numbers rounded, and rare categories as NaN."""
+        """The cells as a reader may see them: numbers rounded, and what is too rare as NaN."""
         cells, rows = self.cells, np.arange(len(self.cells))
         if self.is_synthetic:
             return cells
+        is_common = is_shared(cells, rows, enough_people(rows))
         if self.kind == "category":
-            return np.where(is_shared(cells, rows, enough_people(rows)), cells, np.nan)
+            return np.where(is_common, cells, np.nan)
         ranks = pd.Series(cells).rank(method="min").fillna(1).to_numpy() - 1
         levels = ranks / max(np.count_nonzero(~np.isnan(cells)) - 1, 1)
         coarse = coarse_quantiles(cells[:, None], rows, levels[:, None]).ravel()
-        return np.where(np.isnan(cells), np.nan, coarse)
+        # A few large gains among zeros would be shown as 0, and their effect put down to it.
+        is_beyond = (cells < coarse.min()) | (cells > coarse.max())
+        is_disguised = is_beyond & np.isin(coarse, cells[is_common])
+        return np.where(np.isnan(cells) | is_disguised, np.nan, coarse)
 
     @property
     def contributions(self) -> Floats:
@@ -71,9 +75,12 @@ class Effect:
 
     def by_group(self) -> pd.DataFrame:
         """The `mean` contribution and `size` of each category, or of each range of numbers."""
-        cells = pd.Series(self.shown_cells)
+        cells, contributions = pd.Series(self.shown_cells), pd.Series(self.contributions)
+        if self.kind != "category":  # a number that is withheld is not a missing one
+            counted = cells.notna() | np.isnan(self.cells)
+            cells, contributions = cells[counted], contributions[counted]
         keys = cells if self.kind == "category" else np.ceil(_RANGES * cells.rank(pct=True))
-        groups = pd.Series(self.contributions).groupby(keys, dropna=False).agg(["mean", "size"])
+        groups = contributions.groupby(keys, dropna=False).agg(["mean", "size"])
         ends = cells.groupby(keys, dropna=False).agg(["min", "max"]).to_numpy()
         return groups.set_axis([self._range_text(*pair) for pair in ends])
 
