@@ -1,6 +1,7 @@
 """A cluster that fails ends the fit. Each test breaks a real one, which it starts on loopback."""
 
 import os
+import threading
 import time
 from contextlib import contextmanager, suppress
 
@@ -127,9 +128,11 @@ def test_ctrl_c_ends_the_wait_for_a_task_that_never_ends(tmp_path):
         wait_for(tmp_path / "started")
         deadline.expire()
 
+    # In a thread, since the fit may still have to send the task that this waits for.
+    ctrl_c = threading.Thread(target=interrupt, daemon=True).start
     with local_cluster() as cluster, on_cluster(cluster.scheduler_address), stoppable() as deadline:
         try:
-            with after_tasks(2, interrupt), pytest.warns(ImpanelWarning, match="had not finished"):
+            with after_tasks(2, ctrl_c), pytest.warns(ImpanelWarning, match="had not finished"):
                 model = auto(Stuck()).set_params(cv=2).fit(X, Y)
         finally:
             (tmp_path / "released").touch()
