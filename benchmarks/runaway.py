@@ -46,12 +46,12 @@ def write_documents(path, n_rows, n_words):
     pd.DataFrame({"text": texts, "class": labels}).to_csv(path, index=False)
 
 
-# Each input's file name, how it is written, and whether a report is timed too.
+# Each input's file name, and how it is written.
 INPUTS = {
-    "far-index": ("far.svm", write_far_index, True),
-    "many-documents": ("many.csv", lambda path: write_documents(path, 40_000, 750), False),
-    "few-documents": ("few.csv", lambda path: write_documents(path, 300, 750), True),
-    "longest-documents": ("longest.csv", lambda path: write_documents(path, 300, 7_500), True),
+    "far-index": ("far.svm", write_far_index),
+    "many-documents": ("many.csv", lambda path: write_documents(path, 40_000, 750)),
+    "few-documents": ("few.csv", lambda path: write_documents(path, 300, 750)),
+    "longest-documents": ("longest.csv", lambda path: write_documents(path, 300, 7_500)),
 }
 
 
@@ -85,7 +85,7 @@ def write_and_read(name, table):
 
 
 def measure(name, folder):
-    table, with_report = folder / INPUTS[name][0], INPUTS[name][2]
+    table = folder / INPUTS[name][0]
     with ProcessPoolExecutor(1) as other:  # a command would inherit this process's peak of memory
         reading = other.submit(write_and_read, name, table).result()
     saving = "-o", folder / "model.impanel"
@@ -96,9 +96,8 @@ def measure(name, folder):
         f"{gigabytes:.2f} GB: {verdict(passed)}",
         flush=True,
     )
-    if with_report:
-        added = fit(table, *saving, "--report", folder / "report.html")[0] - seconds
-        print(f"{'  its report':18} {added:5.1f} s more: {verdict(added <= MOST_REPORT_SECONDS)}")
+    added = fit(table, *saving, "--report", folder / "report.html")[0] - seconds
+    print(f"{'  its report':18} {added:5.1f} s more: {verdict(added <= MOST_REPORT_SECONDS)}")
 
 
 if __name__ == "__main__":
