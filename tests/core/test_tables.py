@@ -6,6 +6,7 @@ from scipy import sparse
 from impanel.encoding.encoder import Encoder, Encoding
 from impanel.errors import ImpanelWarning, InputError
 from impanel.folds import Dependence, stratified_folds, stratified_holdout
+from impanel.tables.cells import as_dates, as_numbers
 from impanel.tables.dataset import Dataset, encode_labels
 from impanel.tables.schema import Schema
 from impanel.tables.screening import refuse_continuous, screened
@@ -35,6 +36,14 @@ def test_categories_survive_the_types_that_a_batch_happens_to_have():
     for cells, codes in [([0.0, 7.0], [0, 1]), ([" yes", "a", "A", "NA"], [3, 4, 4, NAN])]:
         np.testing.assert_array_equal(schema.encode(pd.DataFrame({"c": cells})).matrix[:, 0], codes)
     assert schema.unseen(pd.DataFrame({"c": ["b", "YES"]})) == {"c": {"b": 1}}
+
+
+def test_days_become_dates_again_and_a_gap_stays_one():
+    days = np.array([1, 31.5, NAN, -1])
+    dates = as_dates(days)
+    expected = ["1970-01-02T00:00:00", "1970-02-01T12:00:00", "NaT", "1969-12-31T00:00:00"]
+    assert dates.astype(str).tolist() == expected
+    np.testing.assert_array_equal(as_numbers(pd.Series(dates)), days)
 
 
 def test_text_and_dates_that_a_fold_never_saw_count_as_missing():

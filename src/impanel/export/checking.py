@@ -27,7 +27,7 @@ from ..members.base import Partial
 from ..members.ordered import Ladder
 from ..members.trees import Trees
 from ..scorecard.card import Ranges
-from ..tables.cells import spelling
+from ..tables.cells import as_dates, spelling
 from ..tables.schema import LARGEST_NUMBER, Schema
 from .columns import OUTPUTS, input_names, takes_strings
 
@@ -110,9 +110,9 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
         if schema.sparse:
             values *= random.random(N_ROWS) < 20 / len(schema.used)
         if schema.dates[j]:
-            days = np.where(np.abs(values) > _MOST_DAYS, _TYPICAL_DAY, values)
-            values = pd.to_datetime(np.round(days * 86_400), unit="s")
-        columns[name] = values
+            columns[name] = as_dates(np.where(np.abs(values) > _MOST_DAYS, _TYPICAL_DAY, values))
+        else:
+            columns[name] = values
     return pd.DataFrame(columns)
 
 

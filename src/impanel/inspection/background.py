@@ -9,6 +9,7 @@ import pandas as pd
 from .._storable import require, storable
 from .._typing import Bools, Ints, Matrix, TableLike
 from ..privacy import enough_people, is_shared
+from ..tables.cells import as_dates
 from ..tables.dataset import Dataset
 from ..tables.dependence import row_hashes
 from ..tables.schema import Schema, Table
@@ -74,8 +75,7 @@ class Background:
             names = np.array([*schema.categories[schema.used[j]], None], dtype=object)
             frame.isetitem(j, names[np.nan_to_num(self.matrix[:, j], nan=-1).astype(int)])
         for j in np.flatnonzero(schema.dates).tolist():
-            seconds = (86_400 * self.matrix[:, j]).round()
-            frame.isetitem(j, seconds.astype("datetime64[s]"))
+            frame.isetitem(j, as_dates(self.matrix[:, j]))
         for j, strings in self.texts.items():
             frame.isetitem(j, [string or None for string in strings])
         return frame

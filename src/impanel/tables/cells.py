@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from .._typing import Bools, Floats, Ints
@@ -49,6 +50,12 @@ def as_numbers(cells: pd.Series) -> Floats:
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
     return cells.to_numpy(dtype=float, na_value=np.nan)
+
+
+def as_dates(days: Floats) -> NDArray[np.datetime64]:
+    """Days since 1970 as dates, to the second. NaN is a missing date."""
+    # Not `pd.to_datetime(unit=...)`: before pandas 3 it reads unset memory for NaN, and may raise.
+    return (86_400 * days).round().astype("datetime64[s]")
 
 
 def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
