@@ -14,6 +14,7 @@ from .limits import FEWEST_PEOPLE
 
 # A string as `repr` writes it. An apostrophe within or after a word starts none.
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
+_WITHHELD_EXAMPLES = re.compile(r", such as '…'( and \d+ more)?(?=[.;])")
 _IN_REMEDIES = (",", ".", "time")
 
 
@@ -28,7 +29,8 @@ def without_cells(notes: Iterable[str], names: Iterable[object]) -> list[str]:
     def blanked(quoted: re.Match[str]) -> str:
         return quoted[0] if quoted[0][1:-1] in allowed else "'…'"
 
-    return [re.sub(r"'…'(, '…')+", "'…'", _QUOTED.sub(blanked, note)) for note in notes]
+    blanked_notes = (re.sub(r"'…'(, '…')+", "'…'", _QUOTED.sub(blanked, note)) for note in notes)
+    return [_WITHHELD_EXAMPLES.sub("", note) for note in blanked_notes]
 
 
 def enough_people(people: Ints) -> int:

@@ -62,6 +62,13 @@ def test_notes_keep_names_and_lose_cells():
     ]
 
 
+def test_examples_that_are_all_withheld_leave_a_whole_sentence():
+    notes = ["Unseen: 'age' in 2 rows, such as 'a', 'b' and 3 more; 'job' in 1 row, such as 'c'."]
+    assert without_cells(notes, ["age", "job"]) == ["Unseen: 'age' in 2 rows; 'job' in 1 row."]
+    named = ["Only auto reads free text, such as 'job'."]
+    assert without_cells(named, ["job"]) == named
+
+
 def test_fourier_features_multiply_to_the_gaussian_kernel():
     X = np.random.default_rng(0).normal(size=(40, 6))
     model = FourierRidge(random_state=0).fit(X, np.arange(40) % 2).member_.scorer
