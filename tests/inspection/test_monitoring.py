@@ -1,5 +1,6 @@
 """Alarms over time, the score without labels, and old against new."""
 
+import html
 import json
 
 import numpy as np
@@ -14,7 +15,7 @@ from typer.testing import CliRunner
 
 import impanel
 from impanel.cli import app
-from impanel.errors import InputError
+from impanel.errors import ImpanelWarning, InputError
 from impanel.inspection.expected import ExpectedScores
 from impanel.metrics.predictions import Predictions
 from impanel.reports.sections import Picture
@@ -196,6 +197,19 @@ def test_seeds_tie_and_a_model_that_saw_the_rows_cannot_win(model, weak):
     flattered = impanel.evaluate([weak, fitted(LATER)], LATER)
     assert flattered.best is None
     assert "trained 'model 2'" in flattered.verdict
+
+
+def test_a_note_or_an_error_names_its_model_unless_it_holds_for_all(model):
+    models = {"old": fitted(TRAINING.drop(columns="hotel")), "new": model}
+    table = LATER.assign(hotel="lodge", status=LATER["status"].mask(LATER.index < 3))
+    with pytest.warns(ImpanelWarning) as caught:
+        result = impanel.evaluate(models, table)
+    unlabelled, unseen = (str(one.message) for one in caught if one.category is ImpanelWarning)
+    assert [unlabelled] == result.models["old"].notes
+    assert unseen.startswith("For 'new': Some categories were unseen")
+    assert "For 'new': Some categories were unseen" in html.unescape(result.to_html())
+    with pytest.raises(InputError, match=r"^For 'new': The table lacks 'hotel'"):
+        impanel.evaluate(models, LATER.drop(columns="hotel"))
 
 
 def test_models_of_different_labels_are_not_compared(model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from math import isnan
 from typing import Any
 
@@ -133,9 +134,9 @@ class Contest(Result):
             ]
             for name in self.models
         ]
-        notes = dict.fromkeys(note for one in self.models.values() for note in one.page_notes)
+        notes = attributed({name: one.page_notes for name, one in self.models.items()})
         sections = [
-            Section("Notes", details=[Notes(list(notes))] if notes else []),
+            Section("Notes", details=[Notes(notes)] if notes else []),
             Section("Scores", [Sheet(["model", *titles], scores)]),
         ]
         for name in self._others:
@@ -153,6 +154,17 @@ class Contest(Result):
             sections += one.brief_sections(name)
         facts = {"Rows": f"{len(self._rows[self._first].y):,}", "Judged by": titles[0]}
         return Page(self._title, self.verdict, sections, facts, bool(self._trained))
+
+
+def attributed(notes: Mapping[str, list[str]]) -> list[str]:
+    """Each model's notes, once. One that does not hold for all the models names those it is for."""
+    owners = {
+        text: [name for name in notes if text in notes[name]] for text in chain(*notes.values())
+    }
+    return [
+        text if len(names) == len(notes) else f"For {listed(names)}: {text}"
+        for text, names in owners.items()
+    ]
 
 
 def _are_alike(metrics: list[Metric]) -> bool:

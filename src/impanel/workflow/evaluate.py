@@ -1,13 +1,13 @@
 """`impanel.evaluate`: the scores of a fitted model, or of several, on labelled rows."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._files import check_outputs
-from ..errors import InputError, keeping_notes, listed
+from ..errors import InputError, keeping_notes, listed, note, without_notes
 from ..pool.candidates import numbered
-from ..reports.of_contest import Contest
+from ..reports.of_contest import Contest, attributed
 from ..reports.of_evaluation import Evaluation
 from .decision_request import DecisionRequest
 from .inputs import NewTable, columns_by
@@ -64,18 +64,36 @@ def evaluate(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
     tables = {name: NewTable(one, table, reading) for name, one in models.items()}
-    target, results = _target(list(tables.values()), target), {}
-    for name, new in tables.items():
+    first, *others = tables.values()
+    target, by = _target([first, *others], target), columns_by(by)
+
+    def scored(new: NewTable) -> Evaluation:
         with keeping_notes() as notes:
             decided = request.applied(new.model)
-            X, y, weights, grouping = new.labelled(target, weight, columns_by(by))
-            title = f"Scores of {new.title}"
-            results[name] = Evaluation(decided, X, y, weights, title, notes, grouping)
-    title = f"{len(results)} models on {new.name}"
-    result = Contest(results, title) if len(results) > 1 else results[name]
+            X, y, weights, grouping = new.labelled(target, weight, by)
+            return Evaluation(decided, X, y, weights, f"Scores of {new.title}", notes, grouping)
+
+    title = f"{len(tables)} models on {first.name}"
+    result = Contest(_each(scored, tables), title) if others else scored(first)
     if report is not None:
         result.to_html(report)
     return result
+
+
+def _each(
+    scored: Callable[[NewTable], Evaluation], tables: dict[str, NewTable]
+) -> dict[str, Evaluation]:
+    """Score several models, so that an error or a note says which of them it is about."""
+    results = {}
+    for name, new in tables.items():
+        try:
+            with without_notes():
+                results[name] = scored(new)
+        except InputError as error:
+            raise InputError(f"For {name!r}: {error}") from error
+    for text in attributed({name: one.notes for name, one in results.items()}):
+        note(text)
+    return results
 
 
 def _by_name(given: Any) -> dict[str, Any]:
