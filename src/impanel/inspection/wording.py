@@ -4,7 +4,7 @@ import numpy as np
 
 from .._typing import Floats
 from ..tables.categories import is_hidden
-from ..tables.cells import are_unseen, spelling
+from ..tables.cells import are_unseen, as_dates, spelling
 from ..tables.notation.record import DURATION, TRUTH
 from ..tables.notation.values import tidy
 from ..tables.schema import Schema, Table
@@ -22,7 +22,7 @@ def value_text(schema: Schema, column: int, value: float) -> str:
     if schema.categorical[column]:
         return schema.categories[schema.used[column]][int(value)]
     if schema.dates[column]:
-        moment = np.datetime64(round(value * 86_400), "s")
+        moment = as_dates(np.array(value))
         return str(moment).replace("T", " ").removesuffix(":00").removesuffix(" 00:00")
     notation = schema.notation(schema.used[column])
     if notation.form == TRUTH and value in (0, 1):
