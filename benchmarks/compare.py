@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.stats.multitest import multipletests
 
 from impanel import SelectiveClassifier, compare, features, selection
+from impanel.classifiers.methods import METHODS
 from impanel.comparison.baselines import BASELINES
 from impanel.evaluation import friedman_holm
-from impanel.methods import METHODS
 
 SHUFFLES = 20
 

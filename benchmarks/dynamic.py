@@ -23,9 +23,9 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from impanel import SelectiveClassifier, selection
-from impanel.neighbors import NeighborIndex
+from impanel.members.neighbor_search import NeighborIndex
 from impanel.presets import semi_des
-from impanel.tables.dataset import Dataset
+from impanel.table.dataset import Dataset
 
 BEST = {"selection_method": "best"}  # DESlib's default draws among the nearly best
 RULES = {  # ours, then DESlib's class and its settings

@@ -13,8 +13,8 @@ import pandas as pd
 from common import load_table, parser_for
 
 from impanel import AutoClassifier
-from impanel.tables.dataset import Dataset
-from impanel.tables.screening import Roles, screened
+from impanel.screening.screen import Roles, screened
+from impanel.table.dataset import Dataset
 
 IN_TIME = ["electricity", "hotel-bookings", "bank-marketing"]
 # Its source lists the print jobs by date, and each customer has several.

@@ -16,7 +16,7 @@ from common import load_table, parser_for
 from lightgbm import LGBMClassifier
 
 import impanel
-from impanel.inspection.drift import DriftCheck, DriftFindings
+from impanel.monitoring.drift import DriftCheck, DriftFindings
 
 TABLES = [
     "adult",

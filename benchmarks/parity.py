@@ -25,7 +25,7 @@ import impanel
 try:
     from impanel.classifiers.methods import METHODS, make_method
 except ImportError:  # its place in the other checkout
-    from impanel.methods import METHODS, make_method
+    from impanel.classifiers.methods import METHODS, make_method
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 ROWS, NEW_ROWS = 300, 100

@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel import SelectiveClassifier, compare, selection
+from impanel.classifiers.methods import METHODS, make_method
 from impanel.errors import ImpanelWarning
-from impanel.methods import METHODS, make_method
 
 POOLS = {
     "bagged trees of depth 10": DecisionTreeClassifier(max_depth=10),

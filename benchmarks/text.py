@@ -17,7 +17,7 @@ from common import load_table, parser_for
 from holdout import CACHE, csv_tables, scores, split
 
 import impanel
-from impanel.sentence_encoder import SentenceEncoder
+from impanel.table.sentence_encoder import SentenceEncoder
 
 WITH_TEXT = ("banking-intents", "employee-salaries", "open-payments")
 N_TESTED = 3_000

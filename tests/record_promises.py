@@ -9,7 +9,7 @@ import surface
 from specimens import behaviour, new_rows, specimens
 
 from impanel import save
-from impanel.methods import METHODS
+from impanel.classifiers.methods import METHODS
 from impanel.storage.model_file import FORMAT_VERSION
 
 RECORDS = Path(__file__).with_name("promises")

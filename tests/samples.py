@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from impanel import read_table
-from impanel.votes import Votes
+from impanel.selection.votes import Votes
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -20,8 +20,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from impanel import AutoClassifier, GranularClassifier, MinMaxClassifier, SelectiveClassifier
+from impanel.classifiers.methods import METHODS, make_method
 from impanel.features import BlockFeatureSelector
-from impanel.methods import METHODS, make_method
 from impanel.preprocessing import NewtonImputer, OutlierMasker
 from impanel.selection import All, SingleBest, StaticSelector
 

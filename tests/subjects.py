@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 import impanel
 from impanel import SelectiveClassifier
-from impanel.ensembles.base import TableClassifier
+from impanel.classifiers.base import TableClassifier
 from impanel.selection import Selector
 
 

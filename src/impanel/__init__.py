@@ -2,19 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from ._lazy import lazy_exports
+from ._runtime import VERSION
+from ._runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
-    from .auto import AutoClassifier as AutoClassifier
+    from .classifiers.auto import AutoClassifier as AutoClassifier
+    from .classifiers.boosting import AdaCostClassifier as AdaCostClassifier
+    from .classifiers.boosting import DampedAdaBoostClassifier as DampedAdaBoostClassifier
+    from .classifiers.granular import GranularClassifier as GranularClassifier
+    from .classifiers.minmax import MinMaxClassifier as MinMaxClassifier
+    from .classifiers.scorecard import ScorecardClassifier as ScorecardClassifier
+    from .classifiers.selective import SelectiveClassifier as SelectiveClassifier
     from .comparison.compare import compare as compare
-    from .ensembles.boosting import AdaCostClassifier as AdaCostClassifier
-    from .ensembles.boosting import DampedAdaBoostClassifier as DampedAdaBoostClassifier
-    from .ensembles.granular import GranularClassifier as GranularClassifier
-    from .ensembles.minmax import MinMaxClassifier as MinMaxClassifier
-    from .ensembles.selective import SelectiveClassifier as SelectiveClassifier
     from .export import to_onnx as to_onnx
-    from .io.reading import read_table as read_table
-    from .scorecard.classifier import ScorecardClassifier as ScorecardClassifier
+    from .io.table import read_table as read_table
     from .storage import load as load
     from .storage import save as save
     from .workflow.drift import drift as drift
@@ -24,5 +25,5 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .workflow.label_errors import find_label_errors as find_label_errors
     from .workflow.predict import predict as predict
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__, __getattr__, __dir__ = lazy_exports(__name__)

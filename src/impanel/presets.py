@@ -5,17 +5,17 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from ._typing import Seed
-from .ensembles.boosting import DampedAdaBoostClassifier
-from .ensembles.granular import GranularClassifier
-from .ensembles.granular.networks import BaggedNetworks
-from .ensembles.minmax import MinMaxClassifier
-from .ensembles.selective import SelectiveClassifier
+from ._runtime.types import Seed
+from .classifiers.boosting import DampedAdaBoostClassifier
+from .classifiers.granular import GranularClassifier
+from .classifiers.granular.networks import BaggedNetworks
+from .classifiers.minmax import MinMaxClassifier
+from .classifiers.selective import SelectiveClassifier
 from .errors import check_choice
 from .features.modular import ScoreChoice
 from .members.fitting import logistic_regression
 from .selection import ConfusionEntropy, Genetic, KnoraE, SemiDynamic
-from .sentence_encoder import Source
+from .table.sentence_encoder import Source
 
 __all__ = ["eabc", "improved_adaboost", "m3_svm", "ntmiseca", "semi_des"]
 

@@ -10,21 +10,22 @@ from specimens import table_of_formulas
 
 import impanel
 from impanel import AutoClassifier
-from impanel._deadline import Deadline
-from impanel._kernels.symmetric import split_levels
-from impanel.auto.learners.boosted_trees import BoostedTrees
-from impanel.auto.learners.ramps import Additive, Ramps
-from impanel.auto.learners.symmetric_trees import SymmetricTrees
-from impanel.auto.variants import variant_of
-from impanel.encoding.encoder import Encoder, Encoding
+from impanel._kernels.trees import split_levels
+from impanel._runtime.deadline import Deadline
+from impanel.classifiers.auto.variants import variant_of
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.formulas import Formulas, GroupGaps
 from impanel.encoding.residuals import Residuals
-from impanel.encoding.steps.formulas import Formulas, GroupGaps
+from impanel.encoding.step import Encoding
 from impanel.members.learner import Rows
+from impanel.members.learners.boosted_trees import BoostedTrees
+from impanel.members.learners.ramps import Additive, Ramps
+from impanel.members.learners.symmetric_trees import SymmetricTrees
 from impanel.members.network import Network
 from impanel.pool.candidates import Candidate, candidates_of
 from impanel.pool.pool import Pool
-from impanel.tables.dataset import Dataset
-from impanel.tables.dependence import with_copies_together, with_recurring_rows
+from impanel.table.dataset import Dataset
+from impanel.table.dependence import with_copies_together, with_recurring_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 WITH_FORMULAS = Encoding(scale="none", impute=False, formulas=10**6)

@@ -6,7 +6,7 @@ from samples import votes_of
 from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from impanel.auto.building import EnsembleBuilder
+from impanel.classifiers.auto.building import EnsembleBuilder
 from impanel.members.calibration import Calibration
 from impanel.metrics.metric import LOG_LOSS, selection_metric
 from impanel.metrics.predictions import Predictions

@@ -17,18 +17,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from impanel import AutoClassifier, SelectiveClassifier, load, save
-from impanel.auto.learners.forest import Forest
-from impanel.encoding.encoder import Encoder, Encoding
-from impanel.encoding.steps.crosses import Cross
-from impanel.encoding.steps.text import NGrams
+from impanel.encoding.crosses import Cross
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.sparse_logistic import fit_sparse_logistic
+from impanel.encoding.step import Encoding
+from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import Dependence
 from impanel.members.fitting import logistic_regression
-from impanel.sparse_logistic import fit_sparse_logistic
-from impanel.tables.dataset import Dataset
-from impanel.tables.dependence import with_copies_together
-from impanel.tables.screening import Roles, screened
-from impanel.tables.spellings import digest
+from impanel.members.learners.forest import Forest
+from impanel.screening.screen import Roles, screened
+from impanel.table.dataset import Dataset
+from impanel.table.dependence import with_copies_together
+from impanel.table.spellings import digest
+from impanel.table.splits import Dependence
 from impanel.workflow.estimating import fit_and_estimate
 
 ENGLISH = "the parcel order came today and it was very quite rather box shop again".split()  # noqa: SIM905

@@ -11,18 +11,18 @@ from sklearn.model_selection import TimeSeriesSplit
 from threadpoolctl import threadpool_info
 
 from impanel import AutoClassifier, load, save
-from impanel._deadline import Deadline, stoppable
-from impanel.auto import portfolio
-from impanel.auto.building import EnsembleBuilder
-from impanel.auto.goal import GOALS
-from impanel.auto.learners.forest import Forest
-from impanel.auto.sizing import ProblemSize
+from impanel._runtime.deadline import Deadline, stoppable
+from impanel.classifiers.auto import portfolio
+from impanel.classifiers.auto.building import EnsembleBuilder
+from impanel.classifiers.auto.goal import GOALS
+from impanel.classifiers.auto.sizing import ProblemSize
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import Dependence, stratified_sample
+from impanel.members.learners.forest import Forest
 from impanel.metrics.metric import LOG_LOSS
 from impanel.pool import pool
-from impanel.tables.dataset import Dataset
-from impanel.votes import Votes
+from impanel.selection.votes import Votes
+from impanel.table.dataset import Dataset
+from impanel.table.splits import Dependence, stratified_sample
 
 
 def auto(**settings):

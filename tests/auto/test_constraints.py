@@ -12,17 +12,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 import impanel
 from impanel import AutoClassifier
-from impanel.auto.learners.ladder import LadderLearner
-from impanel.auto.learners.monotone import MonotoneLogistic
-from impanel.auto.training import AutoFit
-from impanel.decisions.sets import sets_of
+from impanel.classifiers.auto.training import AutoFit
 from impanel.errors import ImpanelWarning, InputError
+from impanel.heldout.sets import sets_of
 from impanel.members.fitting import logistic_regression
+from impanel.members.learners.ladder import LadderLearner
+from impanel.members.learners.monotone import MonotoneLogistic
 from impanel.members.panel import Panel
 from impanel.metrics.metric import all_scores
 from impanel.metrics.predictions import Predictions
-from impanel.tables.constraints import apparent_order, level_values
-from impanel.tables.dataset import Dataset
+from impanel.table.constraints import apparent_order, level_values
+from impanel.table.dataset import Dataset
 from impanel.workflow.constraints import constraint_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

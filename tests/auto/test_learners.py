@@ -6,13 +6,13 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
-from impanel._deadline import Deadline, deadline_in, stoppable
-from impanel.auto.learners.boosted_trees import BoostedTrees
-from impanel.auto.learners.forest import Forest
-from impanel.auto.learners.networks import Networks
-from impanel.auto.learners.screened import Screened
-from impanel.folds import stratified_folds
+from impanel._runtime.deadline import Deadline, deadline_in, stoppable
 from impanel.members.learner import Rows
+from impanel.members.learners.boosted_trees import BoostedTrees
+from impanel.members.learners.forest import Forest
+from impanel.members.learners.networks import Networks
+from impanel.members.learners.screened import Screened
+from impanel.table.splits import stratified_folds
 
 X, Y = make_classification(
     400, 6, n_informative=3, n_redundant=0, n_classes=3, class_sep=2, shuffle=False, random_state=0

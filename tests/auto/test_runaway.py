@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import impanel
-from impanel.auto.sizing import affordable_rows
+from impanel.classifiers.auto.sizing import affordable_rows
 from impanel.errors import ImpanelWarning
 from impanel.reports import of_explanation
 

@@ -8,9 +8,9 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import recall_score
 
 from impanel import AdaCostClassifier
-from impanel.ensembles.boosting.undersampling import central_rows, undersampled
+from impanel.classifiers.boosting.undersampling import central_rows, undersampled
 from impanel.errors import InputError
-from impanel.tables.dataset import Dataset
+from impanel.table.dataset import Dataset
 
 TABLE, CODES = make_classification(1200, 6, weights=[0.9], class_sep=0.6, random_state=0)
 LABELS = np.array(["well", "ill"])[CODES]

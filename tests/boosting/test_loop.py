@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel import AdaCostClassifier, DampedAdaBoostClassifier, load, save
-from impanel.ensembles.boosting.loop import CostSensitive, Damped
+from impanel.classifiers.boosting.loop import CostSensitive, Damped
 from impanel.errors import ImpanelWarning, InputError
 
 both = pytest.mark.parametrize("booster", [DampedAdaBoostClassifier, AdaCostClassifier])

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from impanel import load
 from impanel.cli import main
-from impanel.io.reading import delimited, formats
+from impanel.io import delimited, formats
 
 FIT = ["--target", "status", "--time", "0.01", "--jobs", "1"]
 OLD = Path(__file__).parents[1] / "promises" / "format-1"

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from impanel._files import check_writable, replacing
 from impanel.cli import console
 from impanel.errors import InputError
+from impanel.io.outputs import check_writable, replacing
 from impanel.io.writing import write_table
 from impanel.reports.formats import Sheet, as_plain_text
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, read_table, save
-from impanel.io.reading import delimited
+from impanel.io import delimited
 from impanel.selection import All
 
 TRAINING = "code,size,day,y\n" + "".join(

@@ -13,8 +13,8 @@ from rich.console import Console
 from impanel import load
 from impanel._kernels import jit
 from impanel._kernels.jit import one_off
+from impanel.classifiers.base import TableClassifier
 from impanel.cli import console
-from impanel.ensembles.base import TableClassifier
 
 RECORDS = Path(__file__).parents[1] / "promises" / "format-2"
 PREDICT_AND_LIST_MODULES = """

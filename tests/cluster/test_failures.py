@@ -13,9 +13,10 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import impanel
-from impanel import AutoClassifier, _cluster
-from impanel._deadline import stoppable
-from impanel._parallel import stream_tasks, tracking
+from impanel import AutoClassifier
+from impanel._runtime import cluster as _cluster
+from impanel._runtime.deadline import stoppable
+from impanel._runtime.parallel import stream_tasks, tracking
 from impanel.errors import ImpanelWarning, InputError
 from impanel.workflow.cluster import on_cluster
 

@@ -14,9 +14,9 @@ from impanel import (
     MinMaxClassifier,
     SelectiveClassifier,
 )
-from impanel.folds import Dependence
-from impanel.methods import METHODS
+from impanel.classifiers.methods import METHODS
 from impanel.selection import All
+from impanel.table.splits import Dependence
 from impanel.workflow.estimating import fit_and_estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -9,18 +9,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import impanel
-from impanel.encoding.encoder import Encoder, Encoding
-from impanel.encoding.steps.crosses import Cross
-from impanel.encoding.steps.text import NGrams
+from impanel._runtime.limits import MAX_TEXT_CHARACTERS
+from impanel.encoding.crosses import Cross
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.step import Encoding
+from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning
-from impanel.folds import Dependence
-from impanel.limits import MAX_TEXT_CHARACTERS
 from impanel.members.fitting import logistic_regression
 from impanel.selection import All
-from impanel.tables.categories import is_hidden
-from impanel.tables.dataset import Dataset
-from impanel.tables.schema import Schema
-from impanel.tables.texts import WORDS, digests
+from impanel.table.categories import is_hidden
+from impanel.table.dataset import Dataset
+from impanel.table.schema import Schema
+from impanel.table.splits import Dependence
+from impanel.table.texts import WORDS, digests
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -9,14 +9,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier, load, save
-from impanel.decisions.choosing import choose
-from impanel.decisions.costs import cost_matrix
-from impanel.decisions.held_out import MOST_ROWS, HeldOut, aligned
-from impanel.decisions.sets import cutoffs, set_outcome, sets_of
 from impanel.errors import ImpanelWarning, InputError, without_notes
-from impanel.estimation.estimate import against_class_shares
+from impanel.heldout.choosing import choose
+from impanel.heldout.costs import cost_matrix
+from impanel.heldout.estimate import against_class_shares
+from impanel.heldout.sets import cutoffs, set_outcome, sets_of
+from impanel.heldout.stored import MOST_ROWS, HeldOut, aligned
 from impanel.metrics.predictions import Predictions
-from impanel.tables.dataset import Dataset
+from impanel.table.dataset import Dataset
 
 CLASSES = ["paid", "late"]
 

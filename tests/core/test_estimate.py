@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier
-from impanel.estimation.estimate import Estimate, cross_validate
-from impanel.estimation.verdict import cv_results
-from impanel.folds import Dependence, stratified_folds
+from impanel.heldout.estimate import Estimate, cross_validate
 from impanel.metrics.metric import METRICS, selection_metric
 from impanel.metrics.predictions import Predictions
-from impanel.tables.dataset import Dataset
+from impanel.reports.verdict import cv_results
+from impanel.table.dataset import Dataset
+from impanel.table.splits import Dependence, stratified_folds
 from impanel.workflow.estimating import fit_and_estimate
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from impanel._deadline import Deadline
+from impanel._runtime.deadline import Deadline
 from impanel.members import network_trainer
 from impanel.members.network_trainer import NetworkTrainer
 

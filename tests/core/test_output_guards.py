@@ -13,9 +13,9 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import impanel
-from impanel._files import check_outputs, check_writable, replacing
 from impanel.cli import console
 from impanel.errors import InputError
+from impanel.io.outputs import check_outputs, check_writable, replacing
 from impanel.io.writing import write_table
 from impanel.reports.plots.scores import write_score_plot
 from impanel.reports.sections import written

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import ThreadpoolController
 
 from impanel import AutoClassifier, GranularClassifier, MinMaxClassifier, SelectiveClassifier
-from impanel._parallel import one_core
+from impanel._runtime.parallel import one_core
 from impanel.errors import ImpanelWarning, note, without_notes
 
 X, Y = load_iris(return_X_y=True)

@@ -14,8 +14,8 @@ from subjects import ESTIMATORS, name_of, quick
 
 from impanel import SelectiveClassifier, read_table
 from impanel.errors import InputError
-from impanel.tables.plain_records import plain_records
-from impanel.tables.schema import Schema
+from impanel.table.plain_records import plain_records
+from impanel.table.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

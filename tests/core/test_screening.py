@@ -11,14 +11,14 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from impanel import AutoClassifier
-from impanel.auto.validation import training_data
+from impanel.classifiers.auto.validation import training_data
 from impanel.errors import keeping_notes
-from impanel.estimation.verdict import percent
 from impanel.evaluation import compare
-from impanel.folds import Dependence
-from impanel.tables.checks.keys import agreement_within
-from impanel.tables.dataset import Dataset
-from impanel.tables.screening import Roles, screened
+from impanel.reports.verdict import percent
+from impanel.screening.keys import agreement_within
+from impanel.screening.screen import Roles, screened
+from impanel.table.dataset import Dataset
+from impanel.table.splits import Dependence
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -33,7 +33,7 @@ from impanel import SelectiveClassifier
 from impanel.errors import ImpanelWarning, InputError
 from impanel.presets import eabc
 from impanel.selection import All, SingleBest
-from impanel.tables.dataset import Dataset
+from impanel.table.dataset import Dataset
 from impanel.workflow.estimating import fit_and_estimate
 
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)

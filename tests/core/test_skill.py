@@ -8,12 +8,12 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from impanel import AdaCostClassifier
-from impanel.estimation.estimate import BEST_MEMBER, MAJORITY, against_class_shares
-from impanel.estimation.skill import in_top, skill
-from impanel.estimation.verdict import comparison, cv_results, percent
-from impanel.folds import INDEPENDENT, Dependence
+from impanel.heldout.estimate import BEST_MEMBER, MAJORITY, against_class_shares
+from impanel.heldout.skill import in_top, skill
 from impanel.metrics.metric import LOG_LOSS
 from impanel.metrics.predictions import Predictions
+from impanel.reports.verdict import comparison, cv_results, percent
+from impanel.table.splits import INDEPENDENT, Dependence
 from impanel.workflow.estimating import fit_and_estimate
 
 

@@ -13,8 +13,8 @@ from sklearn.neighbors import NearestCentroid
 from subjects import small_pool
 
 from impanel import AutoClassifier, SelectiveClassifier, load, save
-from impanel._storable import FORMS, renamed, storable
-from impanel.ensembles.selective import PanelClassifier
+from impanel._runtime.storable import FORMS, renamed, storable
+from impanel.classifiers.panel import PanelClassifier
 from impanel.errors import InputError
 from impanel.selection import All, Greedy, StaticSelector
 from impanel.storage import model_file

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from impanel.encoding.encoder import Encoder, Encoding
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.step import Encoding
 from impanel.errors import ImpanelWarning, InputError
-from impanel.folds import Dependence, stratified_folds, stratified_holdout
-from impanel.tables.cells import as_dates, as_numbers
-from impanel.tables.dataset import Dataset, encode_labels
-from impanel.tables.schema import Schema
-from impanel.tables.screening import refuse_continuous, screened
+from impanel.screening.screen import refuse_continuous, screened
+from impanel.table.cells import as_dates, as_numbers
+from impanel.table.dataset import Dataset, encode_labels
+from impanel.table.schema import Schema
+from impanel.table.splits import Dependence, stratified_folds, stratified_holdout
 
 NAN = np.nan
 TABLE = pd.DataFrame(

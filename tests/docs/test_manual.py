@@ -11,7 +11,7 @@ import pytest
 from surface import flags, public_objects
 
 import impanel
-from impanel.methods import METHODS
+from impanel.classifiers.methods import METHODS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

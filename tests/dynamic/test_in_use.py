@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 from subjects import SELECTORS, small_pool
 
 from impanel import SelectiveClassifier, load, save
+from impanel.classifiers.methods import METHODS, make_method
 from impanel.errors import InputError
-from impanel.methods import METHODS, make_method
 from impanel.selection import DynamicSelector, KnoraE, Ola
 from impanel.selection.pruning import Pruning
 

@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.stats import beta
 
-from impanel import neighbors
 from impanel._kernels import jit, voting
 from impanel._kernels.trees import deal_columns
-from impanel.neighbors import NeighborIndex
+from impanel.members import neighbor_search as neighbors
+from impanel.members.neighbor_search import NeighborIndex
 from impanel.selection import Opinions, Rrc, Votes
 from impanel.selection.space import RowSpace
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import AutoClassifier, fit
 from impanel.errors import ImpanelWarning
-from impanel.estimation.label_noise import LabelNoise
+from impanel.heldout.label_noise import LabelNoise
 from impanel.workflow.label_errors import find_label_errors
 
 

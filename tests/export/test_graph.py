@@ -29,11 +29,12 @@ from impanel import (
     MinMaxClassifier,
     SelectiveClassifier,
 )
-from impanel.encoding.encoder import Encoder, Encoding
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.step import Encoding
 from impanel.members.lightgbm import from_text
 from impanel.members.panel import Panel, Voter
 from impanel.selection import All, StaticSelector
-from impanel.tables.dataset import Dataset
+from impanel.table.dataset import Dataset
 
 pytest.importorskip("onnxruntime")
 

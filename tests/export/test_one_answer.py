@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import impanel
 from impanel.selection import All
-from impanel.tables.categories import is_hidden
+from impanel.table.categories import is_hidden
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

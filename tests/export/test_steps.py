@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from messy import messy_table, new_rows
 
-from impanel.encoding.encoder import Encoder, Encoding
-from impanel.encoding.steps.crosses import Cross
-from impanel.encoding.steps.text import TextScores
-from impanel.limits import MAX_TEXT_CHARACTERS
-from impanel.tables.dataset import Dataset
-from impanel.tables.schema import Schema
+from impanel._runtime.limits import MAX_TEXT_CHARACTERS
+from impanel.encoding.crosses import Cross
+from impanel.encoding.encoder import Encoder
+from impanel.encoding.step import Encoding
+from impanel.encoding.text import TextScores
+from impanel.table.dataset import Dataset
+from impanel.table.schema import Schema
 
 pytest.importorskip("onnxruntime")
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import impanel
-from impanel.inspection.effects import effects_of
+from impanel.explanation.effects import effects_of
 
 REASON = re.compile(r"(.+) = (.+) \(([-+][\d.]+)\)")
 OLD_FILE = Path(__file__).parents[1] / "promises" / "format-1" / "auto.impanel"

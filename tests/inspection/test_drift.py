@@ -5,10 +5,10 @@ from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
 import impanel
-from impanel.inspection.drift import PREDICTIONS, DriftCheck, DriftFindings
-from impanel.inspection.profile import Profile
-from impanel.inspection.shifts import Shifts, rank_test
-from impanel.tables.schema import Schema
+from impanel.monitoring.drift import PREDICTIONS, DriftCheck, DriftFindings
+from impanel.monitoring.profile import Profile
+from impanel.monitoring.shifts import Shifts, rank_test
+from impanel.table.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -175,7 +175,7 @@ def test_text_names_the_words_that_mattered():
 
 
 def test_a_result_too_large_to_hold_is_refused_at_once(model, monkeypatch):
-    monkeypatch.setattr("impanel.inspection.explanation.MAX_EXPLANATION_VALUES", 1_000)
+    monkeypatch.setattr("impanel.explanation.values.MAX_EXPLANATION_VALUES", 1_000)
     with pytest.raises(InputError, match="Explain fewer rows"):
         model.explain(X)
 

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 import impanel
 from impanel.cli import app
 from impanel.errors import ImpanelWarning, InputError
-from impanel.inspection.expected import ExpectedScores
 from impanel.metrics.predictions import Predictions
+from impanel.monitoring.expected import ExpectedScores
 from impanel.reports.sections import Picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -91,7 +91,7 @@ def test_a_broken_column_or_a_move_of_a_steady_one_is_still_an_alarm(model, colu
 
 
 def test_older_rows_show_what_is_usual_where_only_the_newest_are_trained_on(monkeypatch):
-    monkeypatch.setattr("impanel.auto.validation.affordable_rows", lambda *_: 700)
+    monkeypatch.setattr("impanel.classifiers.auto.validation.affordable_rows", lambda *_: 700)
     model = impanel.AutoClassifier(portfolio=["linear"], cv="time", n_jobs=1)
     model.fit(TRAINING.drop(columns="status"), TRAINING["status"])
     assert "the newest" in " ".join(model.notes_)

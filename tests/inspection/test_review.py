@@ -13,15 +13,15 @@ from typer.testing import CliRunner
 import impanel
 from impanel.cli import app
 from impanel.errors import InputError
-from impanel.estimation.estimate import against_class_shares
-from impanel.estimation.verdict import auc_text
-from impanel.folds import Dependence
-from impanel.inspection.bands import Bands, in_own_order
-from impanel.inspection.effects import effects_of
-from impanel.inspection.slices import weak_slices
+from impanel.explanation.effects import effects_of
+from impanel.heldout.estimate import against_class_shares
 from impanel.metrics.predictions import Predictions
+from impanel.monitoring.bands import Bands, in_own_order
+from impanel.monitoring.slices import weak_slices
 from impanel.reports.plots.explanation import draw_effect
-from impanel.tables.schema import Schema
+from impanel.reports.verdict import auc_text
+from impanel.table.schema import Schema
+from impanel.table.splits import Dependence
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from impanel.inspection.shapley import MOST_STEPS, Game, shapley_values
+from impanel.explanation.shapley import MOST_STEPS, Game, shapley_values
 
 
 def game_of(function, own, others, calls=None):

@@ -6,10 +6,10 @@ import pytest
 from scipy import sparse
 
 import impanel
-from impanel.folds import Dependence
-from impanel.inspection import trace
-from impanel.inspection.trace import Trace
-from impanel.tables.dataset import Dataset
+from impanel.monitoring import trace
+from impanel.monitoring.trace import Trace
+from impanel.table.dataset import Dataset
+from impanel.table.splits import Dependence
 
 
 def dataset(X, groups=None):

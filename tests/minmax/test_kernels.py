@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from impanel._kernels.gaussian import add_product, to_gaussian
+from impanel._kernels.svm import add_product, to_gaussian
 from impanel.members.kernel import KERNELS, Kernel, KernelMachine
 
 

@@ -3,8 +3,8 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
-from impanel._kernels.smo import subtract_rows, take_steps
-from impanel.ensembles.minmax import svm
+from impanel._kernels.svm import subtract_rows, take_steps
+from impanel.classifiers.minmax import svm
 from impanel.members.kernel import Kernel
 
 

@@ -8,11 +8,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import impanel
-from impanel.auto.learners.fourier_ridge import FourierRidge
 from impanel.members.fourier import fourier_features
-from impanel.privacy import coarse_quantiles, is_shared, without_cells
+from impanel.members.learners.fourier_ridge import FourierRidge
 from impanel.selection import All, KnoraU
 from impanel.storage.contents import rows_held
+from impanel.table.privacy import coarse_quantiles, is_shared, without_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

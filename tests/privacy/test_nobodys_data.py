@@ -12,8 +12,8 @@ import pytest
 from scipy import sparse
 
 import impanel
-from impanel.auto.portfolio import USUAL_FAMILIES
-from impanel.encoding.steps.numbers import Numbers
+from impanel.classifiers.auto.portfolio import USUAL_FAMILIES
+from impanel.encoding.numbers import Numbers
 from impanel.storage.contents import rows_held
 
 onnx = pytest.importorskip("onnx")

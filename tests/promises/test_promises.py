@@ -15,9 +15,9 @@ from specimens import behaviour
 from subjects import concrete_subclasses
 
 from impanel import load
-from impanel._storable import CLASSES
-from impanel.ensembles.base import TableClassifier
-from impanel.methods import METHODS
+from impanel._runtime.storable import CLASSES
+from impanel.classifiers.base import TableClassifier
+from impanel.classifiers.methods import METHODS
 from impanel.storage.model_file import FORMAT_VERSION
 
 HERE = Path(__file__).parent

@@ -4,7 +4,7 @@ import pytest
 from babel.dates import format_date
 
 from impanel.errors import ImpanelWarning, InputError
-from impanel.tables.notation.locales import LANGUAGES
+from impanel.table.notation.locales import LANGUAGES
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

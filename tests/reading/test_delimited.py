@@ -9,7 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io.reading import formats, target_column
+from impanel.io import formats
+from impanel.table.names import target_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

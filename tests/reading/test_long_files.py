@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from impanel.errors import InputError
-from impanel.io.reading import delimited
+from impanel.io import delimited
 
 ROWS = 3_000
 HEADER = "id,city,size,label\n"

@@ -17,8 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, predict, read_table
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io import writing
-from impanel.io.reading import database
+from impanel.io import database, writing
 from impanel.selection import All
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

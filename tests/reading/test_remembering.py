@@ -18,10 +18,10 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, load, read_table, save
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io.reading.for_model import read_chunks, read_like
-from impanel.io.reading.options import ReadOptions
+from impanel.io.for_model import read_chunks, read_like
+from impanel.io.options import ReadOptions
 from impanel.selection import All
-from impanel.tables.schema import Schema
+from impanel.table.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, predict, read_table
 from impanel.errors import ImpanelWarning, InputError
-from impanel.io.reading import delimited
+from impanel.io import delimited
 from impanel.selection import All
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -5,7 +5,7 @@ from pandas.testing import assert_frame_equal
 
 from impanel import read_table
 from impanel.errors import ImpanelWarning
-from impanel.io.reading import delimited, sampling, table
+from impanel.io import delimited, sampling, table
 from impanel.workflow.training_table import read_labelled
 
 ROWS = 30_000

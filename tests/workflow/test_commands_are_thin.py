@@ -10,7 +10,7 @@ import typer
 
 import impanel
 from impanel.cli import app
-from impanel.io.reading.options import ReadOptions
+from impanel.io.options import ReadOptions
 
 CLI = Path(impanel.__file__).parent / "cli"
 

@@ -13,18 +13,18 @@ from specimens import write_tiny_encoder
 
 import impanel
 from impanel import AutoClassifier, SelectiveClassifier
-from impanel._deadline import Deadline
-from impanel.auto.portfolio import schedule
-from impanel.auto.sizing import ProblemSize
-from impanel.encoding.steps.embedding import embedded
+from impanel._runtime.deadline import Deadline
+from impanel.classifiers.auto.portfolio import schedule
+from impanel.classifiers.auto.sizing import ProblemSize
+from impanel.encoding.embedding import embedded
 from impanel.errors import ImpanelWarning, InputError
 from impanel.metrics.predictions import Predictions
 from impanel.reports.predictions import confused_pairs
-from impanel.sentence_encoder import SentenceEncoder
+from impanel.screening.screen import Roles, screened
 from impanel.storage.packing import Packer
-from impanel.tables.dataset import Dataset
-from impanel.tables.screening import Roles, screened
-from impanel.tables.texts import gaps_and_words
+from impanel.table.dataset import Dataset
+from impanel.table.sentence_encoder import SentenceEncoder
+from impanel.table.texts import gaps_and_words
 
 WORDS = {
     "animal": "dog cat horse rabbit sheep cow goat mouse lion tiger",

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import impanel
-from impanel.methods import METHODS
+from impanel.classifiers.methods import METHODS
 
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
 SHELL, (MAKE_FILES, *PYTHON) = (

@@ -7,7 +7,7 @@ reference row's surcharge.
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from .jit import inner_kernel, kernel
 
 GROUP = 8  # reference rows that are screened as one, and then measured together

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from .jit import kernel
 
 TILE = 256  # rows whose distances to a query are summed side by side

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Ints
+from .._runtime.types import Ints
 from .jit import kernel
 
 _WORDS = 8

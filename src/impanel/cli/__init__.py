@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .. import __version__
+from .._runtime import VERSION
 from ..errors import InputError
 from .compare import compare
 from .console import prepare_streams, reporting, show_error
@@ -29,7 +29,7 @@ for command in (fit, predict, evaluate, explain, drift, compare, features, show,
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"impanel {__version__}")
+        print(f"impanel {VERSION}")
         raise typer.Exit
 
 

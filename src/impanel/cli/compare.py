@@ -2,9 +2,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .._files import check_outputs
 from ..comparison.baselines import BASELINES, DEFAULT_METHODS
 from ..errors import InputError, listed
+from ..io.outputs import check_outputs
 from ..workflow.cluster import on_cluster
 from . import flags
 from .console import progress_bars, show_result

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from .._files import CONTROL_CHARACTER, naming_failures, printable
 from ..errors import ImpanelWarning
+from ..io.outputs import CONTROL_CHARACTER, naming_failures, printable
 
 if TYPE_CHECKING:
     from ..reports.sections import Result
@@ -156,7 +156,7 @@ def progress_bars() -> Iterator[None]:
     if not err.is_terminal:
         yield
         return
-    from .._parallel import tracking
+    from .._runtime.parallel import tracking
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     progress = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)

@@ -1,8 +1,8 @@
 from pathlib import Path
 from typing import Any
 
-from .._files import check_outputs
 from ..errors import InputError, check_choice, note
+from ..io.outputs import check_outputs
 from ..workflow.cluster import on_cluster
 from . import flags
 from .console import progress_bars, say, show_json

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..methods import DEFAULT_METHOD
+from ..classifiers.methods import DEFAULT_METHOD
 from . import flags
 from .console import progress_bars, show_note, show_result
 from .flags import flag, switch, takes

@@ -7,8 +7,8 @@ import typer
 
 import impanel
 
-from .._files import check_outputs
 from ..errors import InputError
+from ..io.outputs import check_outputs
 from . import flags
 from .console import progress_bars, say, show_result
 from .flags import flag, switch, takes

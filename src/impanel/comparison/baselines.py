@@ -6,8 +6,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from ..classifiers.methods import METHODS, _built, make_method, method_name, over_trees
 from ..errors import InputError, did_you_mean
-from ..methods import METHODS, _built, make_method, method_name, over_trees
 
 ORACLE = "oracle"
 OF_A_POOL = ("single-best", "all")  # the yardsticks of selectors, which share their pool

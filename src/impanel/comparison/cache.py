@@ -13,7 +13,7 @@ from typing import Any
 
 import joblib
 
-from .. import __version__
+from .._runtime import VERSION
 from ..errors import InputError
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "lightgbm")
@@ -75,7 +75,7 @@ def _edition(module: str) -> str | None:
 
 @cache
 def _library_versions() -> list[str]:
-    return [__version__, *map(version, _LIBRARIES)]
+    return [VERSION, *map(version, _LIBRARIES)]
 
 
 class FoldCache:

@@ -14,20 +14,20 @@ import pandas as pd
 import rich.progress
 from rich.console import Console
 
-from .._parallel import tracking
-from .._typing import Seed, TableLike
-from ..decisions.classes import find_class
-from ..ensembles.base import TableClassifier
+from .._runtime.parallel import tracking
+from .._runtime.types import Seed, TableLike
+from ..classifiers.base import TableClassifier
+from ..classifiers.methods import method_name
 from ..errors import InputError, note
-from ..folds import Split, seed_from
-from ..methods import method_name
 from ..metrics.metric import LEVEL_METRICS, all_scores, metric_named, metrics_for
 from ..metrics.predictions import Predictions
 from ..reports.formats import MEASURES
-from ..tables.constraints import level_order, listed_levels
-from ..tables.containers import as_table
-from ..tables.dataset import Dataset
-from ..tables.names import match_names
+from ..table.classes import find_class
+from ..table.constraints import level_order, listed_levels
+from ..table.containers import as_table
+from ..table.dataset import Dataset
+from ..table.names import match_names
+from ..table.splits import Split, seed_from
 from .comparison import Comparison
 from .methods import methods_of, pool_names
 from .protocol import Protocol, prepare

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..decisions.classes import find_class
 from ..errors import InputError
 from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import MEAN_DISTANCE, QUADRATIC_KAPPA, metric_named
@@ -14,6 +13,7 @@ from ..metrics.predictions import Predictions
 from ..reports import formats
 from ..reports.formats import MEASURES, TIMES, Cell, cell_text
 from ..reports.sections import Destination, Page, Result, written
+from ..table.classes import find_class
 from .significance import (
     Significance,
     corrected_t_test,

@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import studentized_range
 
+from ..heldout.intervals import LEVEL
 from ..reports.plots.canvas import drawing, plain
-from .significance import LEVEL, checked_scores, rank_error
+from .significance import checked_scores, rank_error
 
 
 def plot_critical_difference(

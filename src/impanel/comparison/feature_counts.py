@@ -9,7 +9,7 @@ from matplotlib.ticker import NullLocator
 from sklearn.base import clone
 from sklearn.model_selection import ValidationCurveDisplay
 
-from .._typing import Estimator, TableLike
+from .._runtime.types import Estimator, TableLike
 from ..errors import InputError
 from ..reports.formats import MEASURES
 from ..reports.plots.canvas import drawing, plain

@@ -8,9 +8,9 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-from .._typing import Estimator
-from ..ensembles.base import TableClassifier
-from ..ensembles.selective import SelectiveClassifier
+from .._runtime.types import Estimator
+from ..classifiers.base import TableClassifier
+from ..classifiers.selective import SelectiveClassifier
 from ..errors import InputError, listed, note
 from ..members.fitting import fresh_copy
 from ..pool.candidates import candidates_of, distinct_names, kind_name, numbered

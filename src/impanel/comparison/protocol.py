@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import TableLike
+from .._runtime.types import TableLike
 from ..errors import InputError, check_count, note
-from ..estimation.verdict import on_giveaways
-from ..folds import Dependence, Split, forward_splits
-from ..tables.checks.keys import groups_of
-from ..tables.containers import as_table
-from ..tables.dataset import Dataset
-from ..tables.dependence import dependence_in, per_row, with_copies_together
-from ..tables.screening import Roles, screened
+from ..reports.verdict import on_giveaways
+from ..screening.keys import groups_of
+from ..screening.screen import Roles, screened
+from ..table.containers import as_table
+from ..table.dataset import Dataset
+from ..table.dependence import dependence_in, per_row, with_copies_together
+from ..table.splits import Dependence, Split, forward_splits
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import os
 
 import joblib
 
-from .._parallel import stream_tasks, track
+from .._runtime.parallel import stream_tasks, track
 from ..errors import listed, note
-from ..folds import Split
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
+from ..table.splits import Split
 from .cache import FoldCache, lasting_key
 from .methods import Method, batches_of
 from .scoring import FoldResult, fit_and_score

@@ -14,19 +14,19 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from .._typing import Estimator, Floats, Ints, TableLike
+from .._runtime.types import Estimator, Floats, Ints, TableLike
+from ..classifiers.base import TableClassifier
 from ..encoding.encoder import Encoder
-from ..ensembles.base import TableClassifier
 from ..errors import ImpanelWarning, note
-from ..folds import Split
 from ..members.base import per_class
 from ..members.fitting import encoding_for, weight_keyword
 from ..metrics.predictions import Predictions
 from ..pool.pool import Pool
 from ..pool.training import describe_error
-from ..tables.dataset import Dataset
-from ..tables.dependence import with_copies_together
-from ..votes import Votes
+from ..selection.votes import Votes
+from ..table.dataset import Dataset
+from ..table.dependence import with_copies_together
+from ..table.splits import Split
 from .methods import Method
 
 _USUAL_FOLDS = 5  # what scikit-learn takes `cv=None` for

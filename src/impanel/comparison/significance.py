@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._typing import Floats
+from .._runtime.types import Floats
 from ..errors import InputError, did_you_mean, listed
-from ..estimation.verdict import LEVEL, p_text
+from ..heldout.intervals import LEVEL
+from ..reports.verdict import p_text
 
 _P_DIGITS = 4  # as in the tables of scores
 _FEW_TABLES = 8  # below this, the normal and chi-squared approximations are poor

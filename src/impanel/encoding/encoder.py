@@ -9,18 +9,24 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._storable import Fields, storable
-from .._typing import Matrix
-from ..tables.dataset import Dataset
-from ..tables.schema import Schema, Table
-from .steps.base import Encoding, Fitted, Output, Step
-from .steps.categories import fit_categories
-from .steps.crosses import fit_crosses
-from .steps.dates import DateParts, fit_date_parts
-from .steps.embedding import fit_embeddings
-from .steps.formulas import fit_formulas
-from .steps.numbers import MissingFlags, Numbers, fit_missing_flags, fit_numbers
-from .steps.text import fit_text
+from .._runtime.storable import Fields, storable
+from .._runtime.types import Matrix
+from ..table.dataset import Dataset
+from ..table.schema import Schema, Table
+from .categories import fit_categories
+from .crosses import fit_crosses
+from .embedding import fit_embeddings
+from .formulas import fit_formulas
+from .numbers import (
+    DateParts,
+    MissingFlags,
+    Numbers,
+    fit_date_parts,
+    fit_missing_flags,
+    fit_numbers,
+)
+from .step import Encoding, Fitted, Output, Step
+from .text import fit_text
 
 __all__ = ["Encoder", "Encoding", "StepCache"]
 

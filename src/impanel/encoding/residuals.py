@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._typing import Floats
-from ..tables.dataset import Dataset
+from .._runtime.types import Floats
+from ..table.dataset import Dataset
 
 _BITS_FOR_THE_ROW = 12
 MOST_ROWS = 2**_BITS_FOR_THE_ROW

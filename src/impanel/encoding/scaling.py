@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._storable import require, storable
-from .._typing import Floats, Ints, Matrix
-from ..privacy import coarse_quantiles, to_digits
+from .._runtime.storable import require, storable
+from .._runtime.types import Floats, Ints, Matrix
+from ..table.privacy import coarse_quantiles, to_digits
 
 ScalingMethod = Literal["none", "standard", "unit", "rank"]
 

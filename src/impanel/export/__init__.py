@@ -8,7 +8,7 @@ from ..errors import InputError
 if TYPE_CHECKING:
     import onnx
 
-    from ..ensembles.base import TableClassifier
+    from ..classifiers.base import TableClassifier
 
 __all__ = ["to_onnx"]
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from .._files import check_outputs, replacing
+from ..classifiers.scorecard import ScorecardClassifier
 from ..errors import InputError, listed, note
+from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
-from ..scorecard.classifier import ScorecardClassifier
-from ..tables.cells import NUMBER
-from ..tables.notation.record import DURATION
+from ..table.cells import NUMBER
+from ..table.notation.record import DURATION
 
 CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")
 

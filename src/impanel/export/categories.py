@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..tables.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
-from ..tables.notation.values import TRUTHS
-from ..tables.spellings import MATCHING
+from ..table.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
+from ..table.notation.values import TRUTHS
+from ..table.spellings import MATCHING
 from . import spellings
 from .graph import Value
 

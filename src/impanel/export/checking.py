@@ -16,19 +16,20 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._kernels.trees import SPLITS_CATEGORIES
-from .._typing import Floats, Ints, TableLike
+from .._runtime.types import Floats, Ints, TableLike
+from ..classifiers.base import TableClassifier
+from ..classifiers.minmax.network import MinMaxNetwork
 from ..encoding.encoder import Encoder
+from ..encoding.numbers import Numbers
 from ..encoding.scaling import AffineScaler, RankScaler
-from ..encoding.steps.numbers import Numbers
-from ..ensembles.base import TableClassifier
-from ..ensembles.minmax.network import MinMaxNetwork
 from ..errors import InputError, without_notes
 from ..members.base import Partial
 from ..members.ordered import Ladder
 from ..members.trees import Trees
 from ..scorecard.card import Ranges
-from ..tables.cells import as_dates, spelling
-from ..tables.schema import LARGEST_NUMBER, Schema
+from ..table.cells import as_dates
+from ..table.notation.values import spelling
+from ..table.schema import LARGEST_NUMBER, Schema
 from .columns import OUTPUTS, input_names, takes_strings
 
 TOLERANCE = 1e-6

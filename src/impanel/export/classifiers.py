@@ -6,21 +6,21 @@ from operator import add
 
 import numpy as np
 
-from ..auto import AutoClassifier
+from ..classifiers.auto import AutoClassifier
+from ..classifiers.boosting import AdaCostClassifier, DampedAdaBoostClassifier
+from ..classifiers.boosting.base import BoostedClassifier
+from ..classifiers.boosting.vote import Vote
+from ..classifiers.column_subsets import EncodedSubsets
+from ..classifiers.minmax import MinMaxClassifier
+from ..classifiers.minmax.modules import _SURE, Separate
+from ..classifiers.minmax.network import MinMaxNetwork
+from ..classifiers.panel import PanelClassifier
+from ..classifiers.scorecard import ScorecardClassifier
+from ..classifiers.selective import SelectiveClassifier
 from ..encoding.encoder import Encoder
-from ..ensembles.boosting import AdaCostClassifier, DampedAdaBoostClassifier
-from ..ensembles.boosting.base import BoostedClassifier
-from ..ensembles.boosting.vote import Vote
-from ..ensembles.column_subsets import EncodedSubsets
-from ..ensembles.minmax import MinMaxClassifier
-from ..ensembles.minmax.modules import _SURE, Separate
-from ..ensembles.minmax.network import MinMaxNetwork
-from ..ensembles.panel import PanelClassifier
-from ..ensembles.selective import SelectiveClassifier
 from ..members.base import Softmax
 from ..members.panel import Voter
 from ..scorecard.card import LOG_ODDS_OF_A_POINT, Groups, Ranges
-from ..scorecard.classifier import ScorecardClassifier
 from ..selection.base import StaticSelector
 from .columns import GraphTable
 from .graph import NotExportableError, Value

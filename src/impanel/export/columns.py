@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Ints
-from ..tables.categories import UNSEEN
-from ..tables.cells import CATEGORY, TEXT
-from ..tables.rare_categories import stand_in_codes
-from ..tables.schema import LARGEST_NUMBER, N_STAND_INS, Schema
+from .._runtime.types import Ints
+from ..table.categories import UNSEEN
+from ..table.cells import CATEGORY, TEXT
+from ..table.rare_categories import stand_in_codes
+from ..table.schema import LARGEST_NUMBER, N_STAND_INS, Schema
 from .categories import category_codes
 from .graph import Graph, NotExportableError, Value
 from .parts import predict_proba, transform

@@ -11,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 from scipy import sparse
 
-from .._typing import Ints
+from .._runtime.types import Ints
 from ..errors import InputError
 
 _MOST_BYTES = 2 * 10**9  # Protocol Buffers end at 2 GiB

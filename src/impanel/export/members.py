@@ -5,8 +5,8 @@ from operator import add
 
 import numpy as np
 
-from .._typing import Ints
-from ..ensembles.base import TableClassifier
+from .._runtime.types import Ints
+from ..classifiers.base import TableClassifier
 from ..members.base import Average, Constant, EstimatorMember, Partial, Softmax
 from ..members.bayes import BernoulliBayes, GaussianBayes
 from ..members.calibration import Calibrated, Calibration

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from ..tables.spellings import HIGH_HALF, PADDING, PAIRS, decomposed
+from ..table.spellings import HIGH_HALF, PADDING, PAIRS, decomposed
 from .graph import Value
 
 _COMBINING_CLASSES = 256

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from ..encoding.categories import CategoryCode, Indicators
+from ..encoding.crosses import KEY_MODULUS, Cross
 from ..encoding.encoder import Encoder
+from ..encoding.formulas import LARGEST, Formulas, GroupGaps
+from ..encoding.numbers import DateParts, MissingFlags, Numbers
 from ..encoding.scaling import AffineScaler, RankScaler
-from ..encoding.steps.categories import CategoryCode, Indicators
-from ..encoding.steps.crosses import KEY_MODULUS, Cross
-from ..encoding.steps.dates import DateParts
-from ..encoding.steps.formulas import LARGEST, Formulas, GroupGaps
-from ..encoding.steps.numbers import MissingFlags, Numbers
 from ..members.chain import Filler
 from .columns import GraphTable
 from .graph import Value

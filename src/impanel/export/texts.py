@@ -6,9 +6,9 @@ from operator import add
 
 import numpy as np
 
-from ..encoding.steps.embedding import Embedding
-from ..encoding.steps.text import NGrams, TextScores
-from ..tables.texts import ANALYZERS, LONGEST_NGRAM, Analyzer
+from ..encoding.embedding import Embedding
+from ..encoding.text import NGrams, TextScores
+from ..table.texts import ANALYZERS, LONGEST_NGRAM, Analyzer
 from . import spellings
 from .columns import GraphTable
 from .graph import NotExportableError, Value

@@ -9,12 +9,12 @@ import numpy as np
 import onnx
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__
-from .._files import check_writable, replacing
-from ..ensembles.base import TableClassifier
+from .._runtime import VERSION
+from ..classifiers.base import TableClassifier
 from ..errors import InputError, note
+from ..io.outputs import check_writable, replacing
 from ..metrics.levels import distances
-from ..tables.cells import CATEGORY, DATE, NUMBER, TEXT
+from ..table.cells import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
 from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns
@@ -73,7 +73,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
     }
     if model.decision_ is not None:
         metadata["decision"] = model.decision_.rule_text(model.class_names_)
-    return graph.model(metadata, producer_name="impanel", producer_version=__version__)
+    return graph.model(metadata, producer_name="impanel", producer_version=VERSION)
 
 
 def _decided(model: TableClassifier, proba: Value) -> Value:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._lazy import lazy_exports
+from .._runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
     from .fisher import fisher_score as fisher_score

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._storable import require, storable_dataclass
-from .._typing import Bools, Floats, Ints, Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..errors import InputError, check_choice, check_count
 
 SPLITS = ("hyperplane", "random")

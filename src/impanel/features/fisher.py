@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._typing import Floats, Ints, Matrix, TableLike
+from .._runtime.types import Floats, Ints, Matrix, TableLike
 from .sample import Sample
 
 _PERFECT = 1e12  # for a column that varies between the classes alone; finite, so that means work

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from .._parallel import row_blocks
-from .._typing import Floats, Ints, Matrix, TableLike
+from .._runtime.parallel import row_blocks
+from .._runtime.types import Floats, Ints, Matrix, TableLike
 from .sample import Sample
 
 _BINS = 10

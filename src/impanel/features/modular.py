@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 
-from .._parallel import stream_tasks, track
-from .._typing import Floats, Ints, Matrix
+from .._runtime.parallel import stream_tasks, track
+from .._runtime.types import Floats, Ints, Matrix
 from ..errors import InputError, check_choice
 from .blocks import Grid, Partition
 from .fisher import fisher_of, fisher_score

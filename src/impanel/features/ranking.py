@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from .._typing import TableLike
-from ..tables.dataset import Dataset
-from ..tables.screening import Roles, screened
+from .._runtime.types import TableLike
+from ..screening.screen import Roles, screened
+from ..table.dataset import Dataset
 from .fisher import fisher_score
 from .gain import gain_beyond_chance
 from .modular import ScoreChoice

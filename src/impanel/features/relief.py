@@ -9,8 +9,8 @@ from scipy import sparse
 
 from .._kernels import relief
 from .._kernels.relief import COLUMNS, TILE
-from .._parallel import map_blocks, n_threads, row_blocks
-from .._typing import Floats, Ints, Matrix, TableLike
+from .._runtime.parallel import map_blocks, n_threads, row_blocks
+from .._runtime.types import Floats, Ints, Matrix, TableLike
 from ..errors import check_count
 from .blocks import column_bounds
 from .sample import Sample

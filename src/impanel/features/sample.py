@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._typing import Bools, Ints, Matrix, TableLike
+from .._runtime.types import Bools, Ints, Matrix, TableLike
 from ..errors import InputError
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._storable import storable
-from .._typing import Bools, Seed, TableLike
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Seed, TableLike
 from ..errors import check_count
-from ..folds import seed_from
-from ..tables.containers import as_table
-from ..tables.dataset import Dataset
-from ..tables.estimator import TableTransformer
+from ..table.containers import as_table
+from ..table.dataset import Dataset
+from ..table.estimator import TableTransformer
+from ..table.splits import seed_from
 from .blocks import N_OPPONENTS, Blocking, Hyperplane
 from .modular import ScoreChoice, best_columns, score_in_modules, scorer_for
 from .sample import Sample

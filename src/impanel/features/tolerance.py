@@ -12,10 +12,10 @@ import pandas as pd
 from scipy import sparse
 
 from .._kernels.tolerance import BLOCK_ROWS, count_neighbours
-from .._parallel import map_blocks
-from .._typing import Bools, Floats, Ints, Matrix, TableLike
+from .._runtime.parallel import map_blocks
+from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
 
 _MOST_SPARSE_CELLS = 10**8
 _ROUNDING = 1e-9  # so that 0.8 - 0.3 is within 0.5

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from .._files import naming_failures, printable, replacing
 from ..errors import InputError, note
+from .outputs import naming_failures, printable, replacing
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .._storable import renamed, require, storable_dataclass, within
-from .._typing import Estimator, Floats, Ints, Matrix, TableLike
-from ..tables.containers import take_columns
+from .._runtime.storable import renamed, require, storable_dataclass, within
+from .._runtime.types import Estimator, Floats, Ints, Matrix, TableLike
+from ..table.containers import take_columns
 
 _EITHER_SIDE = np.array([-0.5, 0.5])
 

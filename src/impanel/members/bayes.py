@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._storable import storable_dataclass
-from .._typing import Estimator, Floats, Matrix
+from .._runtime.storable import storable_dataclass
+from .._runtime.types import Estimator, Floats, Matrix
 from .base import Softmax
 from .linear import Linear
 

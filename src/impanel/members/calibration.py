@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._storable import renamed, require, storable_dataclass
-from .._typing import Floats, Ints, Matrix
+from .._runtime.storable import renamed, require, storable_dataclass
+from .._runtime.types import Floats, Ints, Matrix
 from ..metrics.confusion import recalls
 from ..metrics.metric import Metric
 from ..metrics.predictions import Predictions

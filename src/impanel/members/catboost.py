@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.trees import MISSING_GOES_RIGHT
-from .._typing import Estimator, Floats
+from .._runtime.types import Estimator, Floats
 from .base import Softmax
 from .trees import NO_CATEGORY_SETS, Trees, for_float64
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._storable import storable_dataclass
-from .._typing import Floats, Matrix, TableLike
+from .._runtime.storable import storable_dataclass
+from .._runtime.types import Floats, Matrix, TableLike
 from ..encoding.scaling import AffineScaler
 from .base import Member
 

@@ -15,9 +15,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from .._typing import Bools, Estimator, Floats, Ints, Matrix, TableLike
+from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix, TableLike
 from ..encoding.scaling import AffineScaler
-from ..tables.containers import take
+from ..table.containers import take
 from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
 from .base import Average, Constant, EstimatorMember, Member, Partial, Scorer, Softmax
 from .chain import Filler, as_matrix

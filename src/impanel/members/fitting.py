@@ -16,11 +16,11 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._typing import Estimator, Floats, Ints, TableLike
-from ..encoding.encoder import Encoding
+from .._runtime.types import Estimator, Floats, Ints, TableLike
+from ..encoding.step import Encoding
 from ..errors import InputError
-from ..folds import INDEPENDENT, Dependence
-from ..tables.containers import take, take_columns
+from ..table.containers import take, take_columns
+from ..table.splits import INDEPENDENT, Dependence
 from .base import Constant, Member, Softmax
 from .calibration import fit_inverse_temperature
 from .chain import Chain, as_matrix

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._parallel import row_blocks
-from .._storable import storable_dataclass
-from .._typing import Floats, Matrix
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import storable_dataclass
+from .._runtime.types import Floats, Matrix
 from .linear import Linear
 
 MOST_PERIODS = 100.0  # only a wild outlier lies further along a wave

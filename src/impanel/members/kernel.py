@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._kernels.gaussian import add_product, to_gaussian
 from .._kernels.jit import is_brief
-from .._parallel import row_blocks
-from .._storable import require, storable_dataclass
-from .._typing import Estimator, Floats, Ints, Matrix
+from .._kernels.svm import add_product, to_gaussian
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Estimator, Floats, Ints, Matrix
 from .base import led_by
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")

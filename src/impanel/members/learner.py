@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .._deadline import NEVER, Deadline
-from .._typing import Floats, Ints, Matrix
-from ..folds import INDEPENDENT, Dependence
-from ..tables.containers import take
+from .._runtime.deadline import NEVER, Deadline
+from .._runtime.types import Floats, Ints, Matrix
+from ..table.containers import take
+from ..table.splits import INDEPENDENT, Dependence
 from .base import Member
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES
-from .._typing import Bools, Estimator
+from .._runtime.types import Bools, Estimator
 from .base import Softmax
 from .trees import Trees
 

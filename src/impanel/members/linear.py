@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from .._storable import storable_dataclass
-from .._typing import Estimator, Floats, Matrix
+from .._runtime.storable import storable_dataclass
+from .._runtime.types import Estimator, Floats, Matrix
 from .base import Softmax, per_class
 
 

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._storable import require, storable_dataclass, within
-from .._typing import Estimator, Floats, Ints, Matrix
-from ..neighbors import NeighborIndex
+from .._runtime.storable import require, storable_dataclass, within
+from .._runtime.types import Estimator, Floats, Ints, Matrix
+from .neighbor_search import NeighborIndex
 
 _METRICS = ("euclidean", "manhattan", "cosine")
 

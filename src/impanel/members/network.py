@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from .._storable import require, storable_dataclass
-from .._typing import Estimator, Floats, Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Estimator, Floats, Matrix
 from .base import Softmax, per_class
 
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {

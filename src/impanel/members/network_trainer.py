@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from .._deadline import NEVER, Deadline
-from .._kernels.backpropagation import Cells, Layers, descend
-from .._typing import Floats, Ints, Matrix
+from .._kernels.descent import Cells, Layers, descend
+from .._runtime.deadline import NEVER, Deadline
+from .._runtime.types import Floats, Ints, Matrix
 from .base import Average, Softmax
 from .network import Network
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from .._storable import require, storable_dataclass
-from .._typing import Floats, Ints, Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Floats, Ints, Matrix
 from ..metrics.levels import is_an_order
 from .base import Member
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from .._kernels.jit import is_worth_using
 from .._kernels.trees import deal_columns
-from .._storable import require, storable_dataclass
-from .._typing import Floats, Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Floats, Matrix
 from ..encoding.encoder import Encoder
-from ..encoding.steps.base import Step
+from ..encoding.step import Step
 from ..errors import InputError
-from ..tables.schema import Table
+from ..table.schema import Table
 from .base import Member
 from .trees import Trees, join
 

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from .._kernels.jit import is_one_off, is_worth_using
 from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
-from .._parallel import row_blocks
-from .._storable import require, storable_dataclass, within
-from .._typing import Bools, Estimator, Floats, Ints, Matrix
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import require, storable_dataclass, within
+from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix
 from .base import Softmax, per_class
 
 _SECONDS_FOR_A_TREE = 2e-7  # and one row, in NumPy

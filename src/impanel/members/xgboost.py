@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Estimator
+from .._runtime.types import Estimator
 from .base import Softmax
 from .trees import Trees, from_nodes, join, with_baseline
 

@@ -6,7 +6,7 @@ from scipy.special import xlogy
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import unique_labels
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from ..errors import InputError
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 
 
 def is_an_order(order: Ints | None, n_classes: int) -> bool:

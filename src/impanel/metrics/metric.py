@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from ..errors import check_choice, choice_meant
 from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
 from .levels import mean_distance_of, quadratic_kappa_of

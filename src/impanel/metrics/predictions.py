@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._parallel import block_property
-from .._typing import Floats, Ints
+from .._runtime.parallel import block_property
+from .._runtime.types import Floats, Ints
 from .confusion import confusion
 from .levels import best_guess
 

@@ -21,8 +21,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from .._typing import Estimator, Ints
-from ..encoding.encoder import Encoding
+from .._runtime.types import Estimator, Ints
+from ..encoding.step import Encoding
 from ..errors import InputError, listed
 from ..members.fitting import encoding_for
 

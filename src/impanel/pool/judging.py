@@ -7,15 +7,16 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._parallel import map_blocks
-from .._typing import Estimator, Ints, Matrix
-from ..encoding.encoder import Encoder, Encoding
+from .._runtime.parallel import map_blocks
+from .._runtime.types import Estimator, Ints, Matrix
+from ..encoding.encoder import Encoder
+from ..encoding.step import Encoding
 from ..errors import InputError, listed, note
-from ..folds import Split, fold_numbers
 from ..members.convert import adapt, as_member, sample_rows, to_checked_plain, to_member
 from ..members.fitting import encoding_for, takes_weights
 from ..members.panel import Panel, Voter, checked_proba, view
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
+from ..table.splits import Split, fold_numbers
 from .candidates import ENSEMBLES, candidates_of, kind_name, numbered
 from .pool import Pool
 from .training import describe_error

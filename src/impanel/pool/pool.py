@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._cluster import ClusterError
-from .._deadline import NEVER, Deadline
-from .._parallel import stream_tasks, track
-from .._typing import Floats
+from .._runtime.cluster import ClusterError
+from .._runtime.deadline import NEVER, Deadline
+from .._runtime.parallel import stream_tasks, track
+from .._runtime.types import Floats
 from ..errors import InputError, note
-from ..folds import Split, fold_numbers
 from ..members.learner import FoldLearner, Learner
 from ..members.panel import Voter
-from ..tables.dataset import Dataset
-from ..votes import Votes
+from ..selection.votes import Votes
+from ..table.dataset import Dataset
+from ..table.splits import Split, fold_numbers
 from .candidates import Candidate
 from .training import Fold, LazyFold, Outcome, out_of_fold, train
 

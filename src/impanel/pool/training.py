@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from .._deadline import NEVER, Deadline
-from .._typing import Estimator, Floats, Ints
-from ..encoding.encoder import Encoder, Encoding, StepCache
-from ..folds import Split
+from .._runtime.deadline import NEVER, Deadline
+from .._runtime.types import Estimator, Floats, Ints
+from ..encoding.encoder import Encoder, StepCache
+from ..encoding.step import Encoding
 from ..members.base import Member
 from ..members.fitting import fit_member, fresh_copy, takes_weights
 from ..members.learner import FoldLearner, Learner, Rows
 from ..members.panel import checked_proba
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
+from ..table.splits import Split
 from .candidates import Candidate
 
 

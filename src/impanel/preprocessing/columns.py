@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._typing import Bools, Floats, Matrix, TableLike
-from ..io.reading.sparse import sparse_columns
-from ..tables.cells import NUMBER
-from ..tables.schema import Schema, Table
+from .._runtime.types import Bools, Floats, Matrix, TableLike
+from ..io.sparse import sparse_columns
+from ..table.cells import NUMBER
+from ..table.schema import Schema, Table
 
 
 def number_columns(schema: Schema) -> Bools:

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._storable import storable
-from .._typing import TableLike
+from .._runtime.storable import storable
+from .._runtime.types import TableLike
 from ..errors import InputError, did_you_mean
-from ..tables.containers import as_table
-from ..tables.estimator import TableTransformer
-from ..tables.schema import Schema
+from ..table.containers import as_table
+from ..table.estimator import TableTransformer
+from ..table.schema import Schema
 from .columns import in_form_of, typical_cell
 from .interpolation import Interpolation
 

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats import rankdata
 
-from .._parallel import row_blocks
-from .._storable import require, storable_dataclass, within
-from .._typing import Floats, Ints, Matrix
-from ..tables.schema import Table
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import require, storable_dataclass, within
+from .._runtime.types import Floats, Ints, Matrix
+from ..table.schema import Table
 from .columns import busy_columns, get_columns, number_columns, quantiles, with_columns
 
 MOST_KNOTS = 16

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._storable import storable, storable_dataclass
-from .._typing import Floats, Ints, Matrix, TableLike
+from .._runtime.storable import storable, storable_dataclass
+from .._runtime.types import Floats, Ints, Matrix, TableLike
 from ..errors import check_number
-from ..tables.containers import as_table
-from ..tables.estimator import TableTransformer
-from ..tables.schema import Schema, Table
+from ..table.containers import as_table
+from ..table.estimator import TableTransformer
+from ..table.schema import Schema, Table
 from .columns import busy_columns, get_columns, in_form_of, number_columns, quantiles, with_columns
 
 

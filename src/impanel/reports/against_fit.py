@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..ensembles.base import TableClassifier
-from ..estimation.estimate import MAJORITY, PANEL, Estimate
-from ..estimation.intervals import Interval, of_score
-from ..estimation.verdict import percent
+from ..classifiers.base import TableClassifier
+from ..heldout.estimate import MAJORITY, PANEL, Estimate
+from ..heldout.intervals import Interval, of_score
 from ..metrics.metric import ACCURACY, LOG_LOSS, Metric
+from .verdict import percent
 
 _NEGLIGIBLE = 0.01  # as a share of the loss from knowing only the class shares
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Estimator, TableLike
-from ..ensembles.panel import PanelClassifier
+from .._runtime.types import Estimator, TableLike
+from ..classifiers.panel import PanelClassifier
 from ..errors import InputError
 from ..selection.pairwise import MEASURES, diversity
-from ..votes import Votes
+from ..selection.votes import Votes
 from .predictions import predictions_of
 
 

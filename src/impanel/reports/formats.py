@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from .._files import printable
+from ..io.outputs import printable
 from ..metrics.metric import LEVEL_METRICS, METRICS, Metric
 
 TIMES = {

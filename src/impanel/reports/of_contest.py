@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Ints
+from .._runtime.types import Ints
 from ..errors import listed
-from ..estimation.intervals import LEVEL, Interval, of_score
-from ..estimation.verdict import percent
+from ..heldout.intervals import LEVEL, Interval, of_score
 from ..metrics.metric import ACCURACY, AUC, LOG_LOSS, Metric
 from .against_fit import negligible_gap
 from .formats import Cell, Sheet, cell_text, records
 from .of_evaluation import Evaluation
 from .sections import Notes, Page, Result, Section, sheet_of
+from .verdict import percent
 
 _MOST_CHANGES_SHOWN = 12
 

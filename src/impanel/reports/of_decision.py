@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..decisions.decision import Decision, threshold_text
-from ..decisions.sets import cutoffs, set_outcome
-from ..decisions.thresholds import Gains
 from ..errors import without_notes
-from ..estimation.verdict import percent
+from ..heldout.decision import Decision, threshold_text
+from ..heldout.sets import cutoffs, set_outcome
+from ..heldout.thresholds import Gains
 from ..metrics.predictions import Predictions
 from .formats import Cell, Sheet
 from .of_review import counting
 from .plots.curves import MOST_CURVES
 from .plots.gains import draw_gains, draw_triage
 from .sections import Block, Picture
+from .verdict import percent
 
 _SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 _COVERAGES = (0.8, 0.9, 0.95, 0.99, 0.995)

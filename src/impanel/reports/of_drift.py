@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimation.verdict import percent
-from ..inspection.drift import PREDICTIONS, DriftFindings
 from ..metrics.metric import COST, LOG_LOSS
+from ..monitoring.drift import PREDICTIONS, DriftFindings
 from .formats import records
 from .sections import Block, Page, Picture, Result, Section, sheet_of
+from .verdict import percent
 
 _MOST_SHOWN, _MOST_DRAWN, _STEADY_DRAWN, _MOST_CLASSES = 30, 12, 4, 10
 _ROWS_TO_TELL = 200

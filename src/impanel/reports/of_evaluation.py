@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats
-from ..ensembles.base import TableClassifier
-from ..estimation.estimate import against_class_shares
-from ..estimation.skill import skill
-from ..estimation.verdict import percent, verdict
-from ..folds import IN_TIME, Dependence
-from ..inspection.groups import by_group
-from ..inspection.slices import weak_slices
+from .._runtime.types import Floats
+from ..classifiers.base import TableClassifier
+from ..heldout.estimate import against_class_shares
+from ..heldout.skill import skill
 from ..metrics.metric import (
     LOG_LOSS,
     METRICS,
@@ -27,6 +23,9 @@ from ..metrics.metric import (
     metrics_for,
     selection_metric,
 )
+from ..monitoring.groups import by_group
+from ..monitoring.slices import weak_slices
+from ..table.splits import IN_TIME, Dependence
 from . import of_model
 from .against_fit import against_fit, against_fit_text, is_worse
 from .of_review import opening, review_data, review_sections
@@ -41,6 +40,7 @@ from .sections import (
     height_for,
     sheet_of,
 )
+from .verdict import percent, verdict
 
 _MOST_CLASSES_PRINTED = 12
 _TRAINED_ON = "It has learned from cases of this table, so all that follows is too good."

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import TableLike
-from ..ensembles.base import TableClassifier
+from .._runtime.limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
+from .._runtime.types import TableLike
+from ..classifiers.base import TableClassifier
 from ..errors import listed
-from ..estimation.verdict import percent
-from ..inspection.background import Background
-from ..inspection.effects import Effect, effects_of
-from ..inspection.explainer import Explainer
-from ..inspection.explanation import Explanation
-from ..inspection.shapley import MOST_STEPS
-from ..inspection.wording import NOT_CAUSES, describe_cell, signed
-from ..limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
-from ..tables.cells import CATEGORY, TEXT
-from ..tables.dataset import Dataset
-from ..tables.schema import Table
+from ..explanation.background import Background
+from ..explanation.effects import Effect, effects_of
+from ..explanation.explainer import Explainer
+from ..explanation.shapley import MOST_STEPS
+from ..explanation.values import Explanation
+from ..table.cells import CATEGORY, TEXT
+from ..table.dataset import Dataset
+from ..table.schema import Table
 from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Result, Section, height_for, sheet_of
+from .verdict import percent
+from .wording import NOT_CAUSES, describe_cell, signed
 
 _MOST_SHOWN, _MOST_WORDS = 15, 8
 _EFFECTS_DRAWN, _EFFECTS_DRAWN_OF_A_MODEL = 8, 5

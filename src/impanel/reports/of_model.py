@@ -8,11 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..ensembles.base import TableClassifier
-from ..estimation.skill import ranks_better_than_chance
-from ..estimation.verdict import percent, titled_scores
+from ..classifiers.base import TableClassifier
+from ..classifiers.scorecard import ScorecardClassifier
+from ..heldout.skill import ranks_better_than_chance
 from ..metrics.predictions import Predictions
-from ..scorecard.classifier import ScorecardClassifier
 from ..storage.contents import rows_held, rows_held_text
 from .formats import records
 from .of_explanation import reliance_details
@@ -32,6 +31,7 @@ from .sections import (
     kinds_text,
     sheet_of,
 )
+from .verdict import percent, titled_scores
 
 _MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
 _NOT_ESTIMATED = (

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..ensembles.base import TableClassifier
-from ..estimation.skill import TOP_SHARE, in_top
-from ..estimation.verdict import auc_text, percent
+from ..classifiers.base import TableClassifier
+from ..heldout.skill import TOP_SHARE, in_top
 from ..metrics.predictions import Predictions
 from .formats import Cell, Sheet
 from .sections import Block, Section
+from .verdict import auc_text, percent
 
 Group = dict[str, Any]
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..estimation.verdict import percent
+from ..classifiers.scorecard import ScorecardClassifier
 from ..scorecard.card import POINTS_TO_DOUBLE
-from ..scorecard.classifier import ScorecardClassifier
 from .formats import Cell, Sheet, records
 from .sections import Section
+from .verdict import percent
 
 _STEPS_EITHER_WAY = 5
 

@@ -13,7 +13,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from .. import __version__
+from .._runtime import VERSION
 from ..errors import InputError
 from .plots.canvas import drawing, legend_below
 from .sections import Block, Page, Picture, Section
@@ -61,9 +61,7 @@ def _render(template: str, page: Page, contents: list[Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template(template).render(
-        page=page, contents=contents, version=__version__
-    )
+    return templates.get_template(template).render(page=page, contents=contents, version=VERSION)
 
 
 def _drawn(picture: Picture) -> tuple[str, str, str]:

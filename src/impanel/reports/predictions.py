@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import TableLike
-from ..decisions.classes import label_codes
-from ..ensembles.base import TableClassifier
+from .._runtime.types import TableLike
+from ..classifiers.base import TableClassifier
 from ..errors import listed, note
 from ..metrics.metric import METRICS
 from ..metrics.predictions import Predictions
-from ..tables.cells import spelling
+from ..table.classes import label_codes
+from ..table.notation.values import spelling
 
 
 def predictions_of(model: TableClassifier, X: TableLike, y: Any, weight: Any = None) -> Predictions:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-from .._files import FileKind, PathLike, printable, replacing
+from ..io.outputs import FileKind, PathLike, printable, replacing
 from .formats import Sheet, as_plain_text
 
 MOST_ROWS_LISTED = 300

@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit
 
-from .._storable import require, storable_dataclass, within
-from .._typing import Floats, Ints
-from ..tables.cells import are_unseen, spelling
-from ..tables.notation.record import DURATION, TRUTH
-from ..tables.schema import Schema, Table
+from .._runtime.storable import require, storable_dataclass, within
+from .._runtime.types import Floats, Ints
+from ..table.cells import are_unseen
+from ..table.notation.record import DURATION, TRUTH
+from ..table.notation.values import spelling
+from ..table.schema import Schema, Table
 
 POINTS_TO_DOUBLE = 20  # the odds, as is usual in lending
 LOG_ODDS_OF_A_POINT = np.log(2) / POINTS_TO_DOUBLE

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._typing import Floats, Ints
-from ..privacy import coarse_quantiles
-from ..tables.categories import is_hidden
-from ..tables.dataset import Dataset
-from ..tables.rare_categories import model_schema
+from .._runtime.types import Floats, Ints
+from ..table.categories import is_hidden
+from ..table.dataset import Dataset
+from ..table.privacy import coarse_quantiles
+from ..table.rare_categories import model_schema
 from .card import LOG_ODDS_OF_A_POINT, Groups, Ranges
 
 _FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 12, 48, 25

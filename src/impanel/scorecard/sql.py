@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
-from ..tables.categories import loose_key, markers_of
-from ..tables.cells import spelling
-from ..tables.notation.record import TRUTH
-from ..tables.notation.values import NO_QUANTITY, TRUTHS
-from ..tables.schema import Schema
+from ..table.categories import loose_key, markers_of
+from ..table.notation.record import TRUTH
+from ..table.notation.values import NO_QUANTITY, TRUTHS, spelling
+from ..table.schema import Schema
 from .card import POINTS_TO_DOUBLE, Card, Groups, Ranges
 
 

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import expit
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from ..metrics.metric import LOG_LOSS
 from ..metrics.predictions import Predictions
-from ..privacy import enough_people, is_shared
-from ..tables.dataset import Dataset
+from ..table.dataset import Dataset
+from ..table.privacy import enough_people, is_shared
 from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges
 from .lines import fine_bins, merged
 

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from .._lazy import lazy_exports
+from .._runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
-    from ..votes import Opinions as Opinions
-    from ..votes import Votes as Votes
     from .base import Selector as Selector
     from .base import StaticSelector as StaticSelector
     from .dynamic import CompetenceSelector as CompetenceSelector
@@ -47,5 +45,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .semi_dynamic import SemiDynamic as SemiDynamic
     from .simple import All as All
     from .simple import SingleBest as SingleBest
+    from .votes import Opinions as Opinions
+    from .votes import Votes as Votes
 
 __all__, __getattr__, __dir__ = lazy_exports(__name__)

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._storable import require, storable, storable_dataclass
-from .._typing import Floats, Ints
-from ..votes import Opinions, Votes
+from .._runtime.storable import require, storable, storable_dataclass
+from .._runtime.types import Floats, Ints
+from .votes import Opinions, Votes
 
 
 class Selector(BaseEstimator, ABC):

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._typing import Bools, Floats, Ints
+from .._runtime.types import Bools, Floats, Ints
 from ..errors import check_count
-from ..votes import Opinions, Votes
 from .base import Selector
 from .region import DECIMALS, Region, TrackRecord
 from .space import RowSpace, Space
+from .votes import Opinions, Votes
 
 DYNAMIC_FITTED = ("kept_", "record_", "space_")
 USUAL_NEIGHBORS = 7

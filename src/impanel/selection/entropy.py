@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._storable import storable
-from .._typing import Floats, Ints
+from .._runtime.storable import storable
+from .._runtime.types import Floats, Ints
 from ..errors import check_choice
 from ..metrics.confusion import confusion, entropy_of, recalls
-from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
+from .votes import Votes
 
 _TIE = 1e-12  # differences this small are rounding
 

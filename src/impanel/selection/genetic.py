@@ -5,14 +5,14 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from .._kernels.voting import first_largest
-from .._parallel import row_blocks
-from .._storable import storable
-from .._typing import Bools, Floats, Seed
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Floats, Seed
 from ..errors import check_count, check_share
-from ..folds import seed_from
-from ..votes import Votes
+from ..table.splits import seed_from
 from .base import STATIC_FITTED, StaticSelector
 from .region import DECIMALS
+from .votes import Votes
 
 _BLOCK_CELLS = 2**18
 

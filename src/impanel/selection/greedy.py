@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._parallel import row_blocks
-from .._storable import storable
-from .._typing import Bools, Floats
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Floats
 from ..errors import check_count
 from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric, selection_metric
-from ..votes import Votes
 from .base import STEPWISE_FITTED, SelectionPath, StaticSelector
+from .votes import Votes
 
 _TIE = 1e-12  # losses this close differ only by rounding
 _CELLS_AT_ONCE = 2**15  # which stay in the cache

@@ -7,11 +7,10 @@ from numbers import Real
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._storable import storable
-from .._typing import Bools, Floats, Ints, Matrix, Seed
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Floats, Ints, Matrix, Seed
 from ..errors import InputError, check_count, check_share
-from ..folds import seed_from
-from ..votes import Votes
+from ..table.splits import seed_from
 from .dynamic import (
     DYNAMIC_FITTED,
     CompetenceSelector,
@@ -22,6 +21,7 @@ from .dynamic import (
     share_of,
 )
 from .region import DECIMALS, Region
+from .votes import Votes
 
 # A class with a hundredth of the weight only breaks ties. With far less it would be rounded away.
 _WIDEST_STEP = np.log(100)

@@ -7,13 +7,13 @@ from functools import partial, reduce
 import numpy as np
 from scipy.special import expit
 
-from .._storable import storable
-from .._typing import Floats, Ints
+from .._runtime.storable import storable
+from .._runtime.types import Floats, Ints
 from ..errors import check_count, check_share
-from ..votes import Opinions, Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
 from .region import Region
 from .space import ProfileSpace
+from .votes import Opinions, Votes
 
 _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty coefficients
 

@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.base import clone
 
-from .._parallel import row_blocks
-from .._typing import Floats
-from ..folds import Split
-from ..votes import Opinions, Votes
+from .._runtime.parallel import row_blocks
+from .._runtime.types import Floats
+from ..table.splits import Split
 from .base import Selector
+from .votes import Opinions, Votes
 
 
 def panel_proba(selector: Selector, votes: Votes) -> Floats:

@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._storable import storable
-from .._typing import Floats
+from .._runtime.storable import storable
+from .._runtime.types import Floats
 from ..errors import check_share
-from ..votes import Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
 from .region import Region
+from .votes import Votes
 
 _NEAREST = 1e-10  # the distance that a twin of the row is taken to have
 

@@ -8,14 +8,14 @@ from typing import cast
 import numpy as np
 from sklearn.base import clone
 
-from .._storable import storable
-from .._typing import Bools, Floats, Ints
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Floats, Ints
 from ..errors import InputError, check_choice, check_share
-from ..votes import Opinions, Votes
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, DynamicSelector, Weights
 from .oracles import KnoraE
 from .region import DECIMALS, Region
 from .space import RowSpace, Space
+from .votes import Opinions, Votes
 
 _WRAPPER_FITTED = (*DYNAMIC_FITTED, "rule_")
 

@@ -1,10 +1,10 @@
 """The k-nearest-oracles rules, which select the members that were right nearby."""
 
-from .._storable import storable
-from ..votes import Votes
+from .._runtime.storable import storable
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
 from .region import Region
 from .space import ProfileSpace
+from .votes import Votes
 
 
 @storable("knora_e", fitted=DYNAMIC_FITTED)

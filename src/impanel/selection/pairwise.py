@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._typing import Floats, Ints
+from .._runtime.types import Floats, Ints
 from ..errors import check_choice
-from ..votes import Votes
+from .votes import Votes
 
 MEASURES = ("q", "correlation", "disagreement", "double_fault", "kappa")
 

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 from scipy.special import betainc, entr
 
-from .._kernels.reference import chance_of_largest
-from .._storable import renamed, storable, within
-from .._typing import Floats
-from ..votes import Votes
+from .._kernels.voting import chance_of_largest
+from .._runtime.storable import renamed, storable, within
+from .._runtime.types import Floats
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights, above_chance
 from .region import Region
+from .votes import Votes
 
 _POTENTIAL_FITTED = (*DYNAMIC_FITTED, "sources_")
 _PROBABILITIES = 513  # where the distributions are tabulated; odd, so that one half is among them

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from .._kernels.regions import own_class_means, weighted_means
-from .._parallel import block_property
-from .._storable import require, storable_dataclass, within
-from .._typing import Bools, Floats, Ints
-from ..votes import Opinions, Votes
+from .._kernels.voting import own_class_means, weighted_means
+from .._runtime.parallel import block_property
+from .._runtime.storable import require, storable_dataclass, within
+from .._runtime.types import Bools, Floats, Ints
+from .votes import Opinions, Votes
 
 DECIMALS = 10  # scores that agree this far are a tie
 

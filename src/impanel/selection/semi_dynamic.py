@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from .._storable import storable
-from .._typing import Floats, Ints, Seed
+from .._runtime.storable import storable
+from .._runtime.types import Floats, Ints, Seed
 from ..errors import InputError, check_share
-from ..votes import Opinions, Votes
 from .base import Selector
 from .genetic import Genetic
 from .oracles import KnoraE
+from .votes import Opinions, Votes
 
 
 @storable("semi_dynamic", fitted=("kept_", "static_", "dynamic_", "core_", "others_"))

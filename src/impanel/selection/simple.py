@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._storable import storable
-from .._typing import Floats
+from .._runtime.storable import storable
+from .._runtime.types import Floats
 from ..metrics.metric import Metric, selection_metric
-from ..votes import Votes
 from .base import STATIC_FITTED, STEPWISE_FITTED, SelectionPath, StaticSelector
+from .votes import Votes
 
 
 @storable("all", fitted=STATIC_FITTED)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import helmert
 
-from .._storable import require, storable_dataclass
-from .._typing import Bools, Floats, Ints, Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..errors import InputError
-from ..neighbors import NeighborIndex
-from ..votes import Opinions
+from ..members.neighbor_search import NeighborIndex
+from .votes import Opinions
 
 _MOST_COLUMNS_TO_DENSIFY = 256
 _FARTHEST = 1e6  # standard deviations; a wilder cell would round every other column away

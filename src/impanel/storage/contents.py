@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .._storable import FORMS
-from ..ensembles.base import TableClassifier
+from .._runtime.storable import FORMS
+from ..classifiers.base import TableClassifier
 from .packing import Packer, UnstorableError
 
 # Every stored kind that holds training rows, and how many one of its objects holds.

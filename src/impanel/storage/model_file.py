@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__
-from .._files import replacing
-from .._storable import require
-from ..ensembles.base import TableClassifier
+from .._runtime import VERSION
+from .._runtime.limits import MAX_MODEL_BYTES
+from .._runtime.storable import require
+from ..classifiers.base import TableClassifier
 from ..errors import InputError
-from ..limits import MAX_MODEL_BYTES
-from ..tables.estimator import TableTransformer
+from ..io.outputs import replacing
+from ..table.estimator import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
 from .upgrades import take_in
 
@@ -70,7 +70,7 @@ def save(model: Model, path: PathLike, *, background: bool = True) -> None:
     manifest = {
         "format": "impanel",
         "format_version": FORMAT_VERSION,
-        "written_by": __version__,
+        "written_by": VERSION,
         "model": packed,
         "objects": packer.objects,
         "arrays": [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays],

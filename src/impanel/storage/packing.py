@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from .._storable import FORMS, Fields, require, stored_name
+from .._runtime.storable import FORMS, Fields, require, stored_name
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 from .kinds import class_of

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._storable import Fields
-from ..ensembles.base import TableClassifier
-from ..record import FitRecord
+from .._runtime.storable import Fields
+from ..classifiers.base import TableClassifier
+from ..model.record import FitRecord
 
 _ONCE_ATTRIBUTES = [
     "estimate",

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from .. import __version__
-from .._deadline import Deadline
+from .._runtime import VERSION
+from .._runtime.deadline import Deadline
 from ..errors import InputError
 
 SECONDS_TO_CONNECT = 4.0
@@ -21,7 +21,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    from .._cluster import Cluster
+    from .._runtime.cluster import Cluster
 
     with _quiet_dask():
         client = _connect(address)
@@ -54,7 +54,7 @@ def _connect(address: str) -> Any:
 
 def _check_workers(client: Any, address: str) -> None:
     """Wait for a first worker, and refuse a cluster on which any has another version of impanel."""
-    from .._cluster import SECONDS_OF_SILENCE, Cluster, ClusterError
+    from .._runtime.cluster import SECONDS_OF_SILENCE, Cluster, ClusterError
 
     cluster, deadline = Cluster(client), Deadline(SECONDS_FOR_A_WORKER)
     while not cluster.n_threads():
@@ -75,10 +75,10 @@ def _check_workers(client: Any, address: str) -> None:
     except OSError:
         raise ClusterError(f"A worker of the scheduler at {address} does not answer.") from None
     for worker, version in versions.items():
-        if version != __version__:
+        if version != VERSION:
             raise InputError(
                 f"The worker at {worker} has {version}, and this machine has impanel "
-                f"{__version__}. Install the same version on every worker."
+                f"{VERSION}. Install the same version on every worker."
             )
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..decisions.classes import find_class
 from ..errors import InputError, listed, note
-from ..io.reading.options import several
-from ..tables.cells import spelling
-from ..tables.constraints import apparent_order, listed_levels
-from ..tables.dataset import encode_labels
-from ..tables.names import find_columns
+from ..io.options import several
+from ..table.classes import find_class
+from ..table.constraints import apparent_order, listed_levels
+from ..table.dataset import encode_labels
+from ..table.names import find_columns
+from ..table.notation.values import spelling
 
 _AFFIRMATIVE = {"1", "1.0", "yes", "y", "true"}
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..decisions.choosing import one_goal
-from ..decisions.classes import find_class, need_positive
-from ..decisions.costs import cost_matrix
 from ..errors import InputError
-from ..io.reading import read_table
+from ..heldout.choosing import one_goal
+from ..heldout.costs import cost_matrix
+from ..io.table import read_table
+from ..table.classes import find_class, need_positive
 from .inputs import is_path
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .._files import check_outputs
-from ..io.reading.options import several
+from ..io.options import several
+from ..io.outputs import check_outputs
 from ..reports.of_drift import Drift
-from ..tables.names import find_columns
+from ..table.names import find_columns
 from .inputs import NewTable, name_of
 
 

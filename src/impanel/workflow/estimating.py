@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from .._typing import TableLike
-from ..decisions.classes import find_class
-from ..ensembles.base import TableClassifier
-from ..estimation.estimate import Estimate
-from ..folds import Dependence
-from ..tables.screening import Roles
+from .._runtime.types import TableLike
+from ..classifiers.base import TableClassifier
+from ..heldout.estimate import Estimate
+from ..screening.screen import Roles
+from ..table.classes import find_class
+from ..table.splits import Dependence
 
 
 def fit_and_estimate(

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._files import check_outputs
 from ..errors import InputError, keeping_notes, listed, note, without_notes
+from ..io.outputs import check_outputs
 from ..pool.candidates import numbered
 from ..reports.of_contest import Contest, attributed
 from ..reports.of_evaluation import Evaluation

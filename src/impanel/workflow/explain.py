@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from .._files import check_outputs
-from ..decisions.classes import find_class
 from ..errors import InputError, check_count
+from ..io.outputs import check_outputs
 from ..reports.of_explanation import ColumnEffects, RowReasons, fewer_if_wordy, rows_to_explain
+from ..table.classes import find_class
 from .inputs import NewTable
 
 _ROWS = 300

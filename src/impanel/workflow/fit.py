@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._files import check_outputs
-from ..auto.goal import GOALS
-from ..decisions.held_out import aligned
-from ..ensembles.base import TableClassifier
+from .._runtime.deadline import stopping_on_interrupt
+from ..classifiers.auto.goal import GOALS
+from ..classifiers.base import TableClassifier
+from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
 from ..errors import InputError, choice_meant, keeping_notes, listed, note
-from ..estimation.estimate import PANEL, Estimate
-from ..inspection.groups import by_group
+from ..heldout.estimate import PANEL, Estimate
+from ..heldout.stored import aligned
+from ..io.outputs import check_outputs
 from ..io.writing import check_table_name
-from ..methods import DEFAULT_METHOD, make_method, method_name
-from ..sentence_encoder import Source
+from ..monitoring.groups import by_group
 from ..storage import save
-from ..tables.cells import spelling
-from ..tables.dependence import columns_by_role
+from ..table.dependence import columns_by_role
+from ..table.notation.values import spelling
+from ..table.sentence_encoder import Source
 from .cluster import on_cluster
 from .constraints import constraint_settings, suggest_levels
 from .decision_request import DecisionRequest
 from .estimating import fit_and_estimate
 from .inputs import columns_by
-from .interrupt import stopping_on_interrupt
 from .label_errors import write_suspects
 from .training_table import read_grouped
 

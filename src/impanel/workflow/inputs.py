@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._typing import TableLike
-from ..ensembles.base import TableClassifier
+from .._runtime.types import TableLike
+from ..classifiers.base import TableClassifier
 from ..errors import InputError, check_choice, listed
-from ..io.reading.for_model import TYPED_LABEL, read_chunks, read_like
-from ..io.reading.labels import labelled_rows
-from ..io.reading.options import ReadOptions, several
-from ..io.reading.raw import FILE_WEIGHT
-from ..io.reading.source import is_address
-from ..io.reading.sparse import sparse_columns
+from ..io.for_model import TYPED_LABEL, read_chunks, read_like
+from ..io.labels import labelled_rows
+from ..io.options import ReadOptions, several
+from ..io.raw import FILE_WEIGHT
+from ..io.source import is_address
+from ..io.sparse import sparse_columns
 from ..storage import load
-from ..tables.containers import as_table
-from ..tables.names import find_column, find_columns, is_position
-from ..tables.rare_categories import UnseenCategories
+from ..table.containers import as_table
+from ..table.names import find_column, find_columns, is_position
+from ..table.rare_categories import UnseenCategories
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 

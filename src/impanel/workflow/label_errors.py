@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .._parallel import one_core, track
-from .._typing import Estimator, Floats, Seed, TableLike
-from ..auto import AutoClassifier
-from ..decisions.classes import label_codes
-from ..ensembles.base import TableClassifier
-from ..ensembles.refitting import refitted_proba
-from ..ensembles.selective import SelectiveClassifier
+from .._runtime.parallel import one_core, track
+from .._runtime.types import Estimator, Floats, Seed, TableLike
+from ..classifiers.auto import AutoClassifier
+from ..classifiers.base import TableClassifier
+from ..classifiers.refitting import refitted_proba
+from ..classifiers.selective import SelectiveClassifier
 from ..errors import note
-from ..estimation.estimate import PANEL, Estimate
-from ..estimation.label_noise import LabelNoise
-from ..estimation.skill import ranks_better_than_chance
-from ..folds import Dependence, seed_from
+from ..heldout.estimate import PANEL, Estimate
+from ..heldout.label_noise import LabelNoise
+from ..heldout.skill import ranks_better_than_chance
 from ..io.writing import write_table
 from ..selection import All
-from ..tables.containers import as_table, take
-from ..tables.dataset import Dataset
+from ..table.classes import label_codes
+from ..table.containers import as_table, take
+from ..table.dataset import Dataset
+from ..table.splits import Dependence, seed_from
 from .estimating import fit_and_estimate
 
 # A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.

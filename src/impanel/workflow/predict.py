@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._files import check_outputs
-from .._typing import Floats
-from ..decisions.choosing import need_held_out
-from ..decisions.classes import need_positive
-from ..decisions.sets import cutoffs, set_outcome, set_text, sets_of
-from ..ensembles.base import TableClassifier
+from .._runtime.types import Floats
+from ..classifiers.base import TableClassifier
+from ..classifiers.scorecard import ScorecardClassifier
 from ..errors import InputError, check_count, listed, note
-from ..inspection.drift_note import noting_drift
-from ..inspection.explainer import Explainer
-from ..inspection.reasons import reason_columns
-from ..io.reading.options import several
+from ..explanation.explainer import Explainer
+from ..heldout.choosing import need_held_out
+from ..heldout.sets import cutoffs, set_outcome, set_text, sets_of
+from ..io.options import several
+from ..io.outputs import check_outputs
 from ..io.writing import check_table_name, within_row_limit, write_table
-from ..scorecard.classifier import ScorecardClassifier
-from ..tables.constraints import level_values
+from ..reports.drift_note import noting_drift
+from ..reports.reasons import reason_columns
+from ..table.classes import need_positive
+from ..table.constraints import level_values
 from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label

@@ -8,17 +8,17 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from .._parallel import one_core
-from .._typing import Bools, Floats, Ints, Matrix
-from ..encoding.encoder import Encoder, Encoding
-from ..encoding.steps.embedding import Embedding
-from ..ensembles.base import TableClassifier
+from .._runtime.parallel import one_core
+from .._runtime.types import Bools, Floats, Ints, Matrix
+from ..classifiers.base import TableClassifier
+from ..encoding.embedding import Embedding
+from ..encoding.encoder import Encoder
+from ..encoding.step import Encoding
 from ..errors import note
-from ..io.reading.for_model import TYPED_LABEL
-from ..tables.cells import spelling
-from ..tables.dataset import Dataset
-from ..tables.dependence import row_hashes
-from ..tables.notation.values import MISSING
+from ..io.for_model import TYPED_LABEL
+from ..table.dataset import Dataset
+from ..table.dependence import row_hashes
+from ..table.notation.values import MISSING, spelling
 from .inputs import Chunk
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 2, 10  # for each row that is wanted

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from .._typing import Floats
-from ..io.reading import target_column
-from ..io.reading.raw import FILE_WEIGHT
-from ..io.reading.table import read_training_table
-from ..tables.names import columns_of_file, find_columns
-from ..tables.screening import refuse_continuous
+from .._runtime.types import Floats
+from ..io.raw import FILE_WEIGHT
+from ..io.table import read_training_table
+from ..screening.screen import refuse_continuous
+from ..table.names import columns_of_file, find_columns, target_column
 from .inputs import (
     as_frame,
     columns_named,

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn import metrics
 
-from ..._typing import Estimator, Floats, TableLike
-from ...decisions.classes import find_class
+from ..._runtime.types import Estimator, Floats, TableLike
 from ...errors import InputError
 from ...metrics.predictions import Predictions, Ranking
+from ...table.classes import find_class
 from ..predictions import predictions_of
 from ..sections import Picture
 from .canvas import GUIDE, drawing, legend_below, plain

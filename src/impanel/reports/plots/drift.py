@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...inspection.drift import DriftFindings
-from ...inspection.profile import LEVELS, Counts
-from ...inspection.wording import value_text
+from ...monitoring.drift import DriftFindings
+from ...monitoring.profile import LEVELS, Counts
+from ..wording import value_text
 from .canvas import drawing, plain
 
 _MOST_CATEGORIES = 9

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...inspection.bands import in_own_order
-from ...inspection.effects import MISSING_OR_RARE, Effect
-from ...inspection.wording import signed
-from ...limits import FEWEST_PEOPLE
-from ...tables.cells import CATEGORY, DATE, TEXT
+from ..._runtime.limits import FEWEST_PEOPLE
+from ...explanation.effects import MISSING_OR_RARE, Effect
+from ...monitoring.bands import in_own_order
+from ...table.cells import CATEGORY, DATE, TEXT
+from ..wording import signed
 from .canvas import draw_bars, plain
 
 _UP, _DOWN = "C1", "C0"

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ...decisions.thresholds import Gains
+from ...heldout.thresholds import Gains
 from ...metrics.predictions import Predictions
 from .canvas import GUIDE, legend_below, plain
 

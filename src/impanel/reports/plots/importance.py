@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.inspection import permutation_importance
 
-from ..._typing import Estimator, Seed, TableLike
-from ...decisions.held_out import thin_large_classes
-from ...ensembles.base import TableClassifier
+from ..._runtime.types import Estimator, Seed, TableLike
+from ...classifiers.base import TableClassifier
 from ...errors import InputError
-from ...folds import seed_from, stratified_sample
+from ...heldout.stored import thin_large_classes
 from ...metrics.metric import METRICS, metric_named
-from ...tables.containers import as_table, take
+from ...table.containers import as_table, take
+from ...table.splits import seed_from, stratified_sample
 from ..predictions import predictions_of
 from .canvas import draw_bars, drawing
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..._typing import Estimator, TableLike
+from ..._runtime.types import Estimator, TableLike
 from ...errors import InputError
 from ...metrics.metric import METRICS
 from ...selection.base import SelectionPath

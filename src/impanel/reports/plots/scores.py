@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..._files import replacing
+from ...io.outputs import replacing
 from .canvas import MOST_BARS, draw_bars, drawing
 
 

@@ -1,0 +1,155 @@
+"""Which members to try next, and when to stop."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from ..._runtime.deadline import Deadline
+from ..._runtime.parallel import n_workers
+from ...errors import listed, note
+from ...metrics.metric import LOG_LOSS
+from ...pool.candidates import Candidate
+from ...pool.pool import Pool
+from .building import EnsembleBuilder
+from .constrained import may_calibrate, under_constraints
+from .portfolio import FAMILIES, schedule
+from .sizing import USUAL_SECONDS, ProblemSize
+from .variants import variant_of
+
+_N_WAVES = 3
+_SOLVED = 1e-3  # a log loss that leaves nothing to gain
+_WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
+_LUCKY_GAIN = 1.5  # in the sum of the rows' losses, which more members give by chance alone
+_HARDLY_BETTER = 0.97  # times the loss of the class shares: more tries would only find luck
+_VARIANTS_IN_A_WAVE, _MOST_BEST = 6, 5
+_CONTENDER = 1.1  # times the best member's loss
+# Cheap, and so sensitive to their penalty that the first member says little of the rest.
+_NEVER_BEHIND = {"linear", "kernel", "svm"}
+_SHARE_SELECTED = 0.7  # of the time that a wave is judged in, what its selected members take
+_LEAST_WAVE = 0.12  # of the budget: in less time, a member would be too hurried to help
+_ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
+
+
+class Search:
+    """Enters the portfolio in waves, then variants of it, and last repeats the folds for the best.
+
+    The pool's deadline is for the refit too. Before each wave, the refit's time is set aside.
+    """
+
+    def __init__(
+        self, pool: Pool, size: ProblemSize, max_members: int, say: Callable[[str], None]
+    ) -> None:
+        self._pool, self._size, self._max_members = pool, size, max_members
+        self._patience = size.patience if np.isfinite(pool.deadline.left) else None
+        self._say = say
+        self._loss = np.inf
+        self._contenders: list[str] = []
+        self._panel: list[str] = []
+        self._leaders: list[str] = []  # the panel and the best single members
+        self._planned: dict[str, Candidate] = {}
+        self._end, self._n_workers = pool.deadline, n_workers(pool.n_jobs)
+        self._least_wave = _LEAST_WAVE * min(self._end.left, size.seconds)
+        # How many waves in a row may gain nothing: none in the usual minute, and 11 in an hour.
+        self._n_fruitless = 0
+        self._most_fruitless = max(int(2 * np.log2(size.seconds / USUAL_SECONDS)), 0)
+        self._is_guessing = False
+
+    def enter(self, portfolio: Any) -> None:
+        planned = under_constraints(schedule(self._size, portfolio), self._pool.data)
+        family_of = {candidate.name: family for _, family, candidate in planned}
+        pool = self._pool
+        for wave in range(_N_WAVES):
+            has_time = self._start_wave()
+            tried, judged = {family_of[name] for name in pool.names}, {*pool.names, *pool.failures}
+            behind = tried - {family_of[name] for name in self._contenders} - _NEVER_BEHIND
+            in_wave = [  # after those of the first wave for which there was no time
+                one
+                for its_wave, family, one in sorted(planned, key=lambda entry: entry[0])
+                if its_wave in (0, wave) and family not in behind and one.name not in judged
+            ]
+            if pool.names and not has_time:
+                break
+            if in_wave:
+                pool.judge(in_wave, f"Trying members, round {wave + 1}", self._patience)
+                if pool.names and (pool.deadline.is_interrupted or self._gain_is_spent()):
+                    break
+        self._planned = {one.name: one for _, family, one in planned if family in FAMILIES}
+        own = [one.name for _, family, one in planned if family.startswith("own ")]
+        if late := [name for name in own if name not in (*pool.names, *pool.failures)]:
+            remedy = "" if pool.deadline.is_interrupted else " Raise the time budget."
+            note(f"There was no time to judge {listed(late)}.{remedy}")
+
+    def explore(self) -> None:
+        """Try variants of the portfolio's leading members, for as long as that helps.
+
+        They vary the portfolio's settings, and never those of a variant that did well. Climbing
+        from one lucky draw to the next would fit the search to the rows that judge it.
+        """
+        pool, random = self._pool, np.random.default_rng(self._pool.seed)
+        effort = float(np.clip(self._size.seconds / USUAL_SECONDS, 1, 27) ** (1 / 3))
+        parents = [name for name in self._leaders if name in self._planned]
+        parents = [name for name in parents if variant_of(self._planned[name], name, 1, random)]
+        n_variants, numbers = max(_VARIANTS_IN_A_WAVE, 2 * self._n_workers), count(2)
+        while parents and self._n_fruitless <= self._most_fruitless and self._loss > _SOLVED:
+            if not self._start_wave() or pool.deadline.is_interrupted or self._is_guessing:
+                return
+            variants = (
+                variant_of(self._planned[name], f"{name}-{next(numbers)}", effort, random)
+                for name in random.choice(parents, n_variants).tolist()
+            )
+            pool.judge(list(filter(None, variants)), "Trying variants of the best", self._patience)
+            self._gain_is_spent()
+
+    def _start_wave(self) -> bool:
+        """Give the pool the deadline of one more wave, and say whether that leaves time enough."""
+        pool = self._pool
+        # A new member's refit, beside its judging. With one held-out part it takes longer.
+        refit = len(pool.data) / max(sum(len(train) for train, _ in pool.splits), 1)
+        pool.deadline = self._before_the_refit().share(1 / (1 + _SHARE_SELECTED * refit))
+        return pool.deadline.left >= self._least_wave
+
+    def _before_the_refit(self) -> Deadline:
+        """When to stop, so that the panel so far can still be trained on all rows."""
+        seconds = [self._pool.seconds_to_refit(name) for name in self._panel]
+        return self._end.before(max([sum(seconds) / self._n_workers, *seconds]))
+
+    def repeat(self, n_folds: int) -> None:
+        """Few rows make a noisy judge; other folds of the same rows take some noise out."""
+        n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)
+        self._pool.deadline = self._before_the_refit()
+        for number in range(1, n_passes):
+            if self._pool.deadline.passed or self._loss < _SOLVED or len(self._leaders) < 2:
+                return
+            seed = self._pool.seed + number
+            again = self._pool.data.splits(n_folds, seed), seed
+            leaders = [self._pool.candidates[name] for name in self._leaders]
+            self._pool.judge(leaders, "Repeating the folds", self._patience, again)
+
+    def _gain_is_spent(self) -> bool:
+        """Select a panel from the members so far, and say whether to stop trying more."""
+        names, votes = self._pool.names, self._pool.votes()
+        calibrate = may_calibrate(self._pool.data)
+        builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells, calibrate)
+        ensemble = builder.best_panel(self._max_members)
+        before, self._loss = (
+            self._loss,
+            LOG_LOSS.loss(votes.y, ensemble.proba(votes), votes.sample_weight),
+        )
+        losses = builder.member_losses()
+        close = np.flatnonzero(losses <= _CONTENDER * losses.min())
+        best = close[np.argsort(losses[close])[:_MOST_BEST]]
+        self._panel = [names[i] for i in ensemble.kept]
+        self._leaders = [names[i] for i in np.union1d(ensemble.kept, best)]
+        shares = np.bincount(votes.y, votes.shares)
+        self._is_guessing = self._loss > _HARDLY_BETTER * entr(shares).sum()
+        self._contenders = [names[i] for i in np.union1d(ensemble.kept, close)]
+        self._say(
+            f"{len(names)} members tried; a panel of {len(ensemble.kept)} has a selection log "
+            f"loss of {self._loss:.4f}"
+        )
+        wanted = min(_WORTHWHILE * before, before - _LUCKY_GAIN / votes.n_rows)
+        self._n_fruitless = 0 if self._loss < wanted else self._n_fruitless + 1
+        return self._loss <= _SOLVED or self._n_fruitless > self._most_fruitless

@@ -1,0 +1,141 @@
+"""One fit of AutoClassifier: search, estimate, select and refit, within the budget."""
+
+from dataclasses import replace
+from numbers import Integral
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..._runtime.deadline import deadline_in
+from ..._runtime.parallel import n_workers
+from ..._runtime.types import Floats, Ints
+from ...encoding.embedding import embedded
+from ...errors import InputError, listed, note
+from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
+from ...members.calibration import Calibrated
+from ...members.panel import Voter
+from ...pool.pool import Pool
+from ...selection.simple import All
+from ...selection.votes import Votes
+from ...table.dataset import Dataset
+from ...table.splits import IN_TIME, seed_from
+from ..selective import estimate_selection
+from .building import EnsembleBuilder, FittedEnsemble
+from .constrained import may_calibrate
+from .goal import goal_of
+from .portfolio import usual_portfolio
+from .search import Search
+from .sizing import USUAL_SECONDS, ProblemSize
+from .validation import is_in_folds
+
+_MOST_ROWS_HELD_OUT = 30_000
+_SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
+_SELECTIONS_PER_ESTIMATE = 7
+
+
+class AutoFit:
+    """`model` is the AutoClassifier whose settings apply."""
+
+    def __init__(self, model: Any, data: Dataset) -> None:
+        self._model, self._started = model, perf_counter() - data.seconds_to_build
+        is_timed, seed = model.time_budget is not None, seed_from(model.random_state)
+        self._seconds, cv = float(model.time_budget or USUAL_SECONDS), model.cv
+        # The record of the fit, which is made last, takes about half as long as the table did.
+        left = self._seconds - 1.5 * data.seconds_to_build
+        self._deadline = deadline_in(left if is_timed else None)
+        data = embedded(data, model.embed, model.n_jobs, self._deadline)
+        in_folds, dependence = is_in_folds(cv), data.dependence
+        self.metric = goal_of(model.metric, data.classes)
+        if self.metric.judges_labels and data.levels is not None and data.n_classes > 2:
+            raise InputError(
+                f"With levels the prediction is the median level, which cannot also aim for "
+                f"{self.metric.title}. Leave out the metric, or set costs after the fit."
+            )
+        # The sizes suit two cores. More workers pay for more folds and rows in the same time.
+        workers = max(n_workers(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
+        self._size = size = ProblemSize.of(data, self._seconds * workers)
+        if in_folds and dependence.times is not None:
+            cv = IN_TIME
+        if in_folds and size.use_holdout and is_timed:
+            cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
+        self._repeatable_folds = cv if isinstance(cv, Integral) and dependence.times is None else 0
+        for_members = self._deadline.share(_SHARE_FOR_MEMBERS)
+        self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, for_members)
+        # A rule that looks up neighbours would be flattered by rows that are not independent.
+        self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
+        self._try_dynamic &= model.keep_rows  # which such a rule stores
+        self._try_dynamic &= not data.directions  # weights that vary by row could break them
+
+    def search(self) -> None:
+        search = Search(self.pool, self._size, self._model.max_members, self._say)
+        usual = usual_portfolio(self.pool.data, self._model.keep_rows)
+        search.enter(self._model.portfolio or usual)
+        search.explore()
+        if self._repeatable_folds:
+            search.repeat(int(self._repeatable_folds))
+        self._try_dynamic &= self._deadline.left > max(0.2 * self._seconds, 3)
+
+    def estimate(self) -> Estimate:
+        """Calibrate, choose and tune again without each fold, and score on that fold."""
+        votes = self.pool.votes()
+
+        def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
+            builder = self._builder(votes.of_rows(train))
+            ensembles = {
+                PANEL: builder.best_panel(self._model.max_members, self._try_dynamic),
+                BEST_MEMBER: builder.best_member(),
+                WHOLE_POOL: builder.select(All()),
+            }
+            return {name: one.proba(votes.of_rows(test)) for name, one in ensembles.items()}
+
+        return estimate_selection(select_and_vote, self.pool, self.metric)
+
+    def select(self) -> tuple[FittedEnsemble, list[Voter]]:
+        """The selection on all votes, and its members refitted and calibrated."""
+        pool, ensemble = self.pool, self._refitted_panel()
+        names = [pool.names[i] for i in ensemble.kept]
+        if self._deadline.is_interrupted:
+            cause = "The fit was interrupted."
+            if pool.cluster_error is not None:
+                cause = f"{pool.cluster_error.cause} This is the best model so far."
+            note(
+                f"{cause} Its members were not trained again on all rows. They "
+                f"hold at most {max(pool.training_rows.values()):,} of the {len(pool.data):,}."
+            )
+        self._say(f"Selected {listed(names, most=len(names))}")
+        if self.metric.judges_labels:
+            note(
+                f"Aiming for {self.metric.title} weighs the classes, so the probabilities are no "
+                "longer frequencies. To keep them so, leave the metric at log loss and set a "
+                "decision, such as a wanted recall."
+            )
+        calibrations = [ensemble.calibrations[i] for i in ensemble.selector.kept_]
+        return ensemble, [
+            replace(pool.fitted[name], member=Calibrated(pool.fitted[name].member, calibration))
+            for name, calibration in zip(names, calibrations, strict=True)
+        ]
+
+    def _refitted_panel(self) -> FittedEnsemble:
+        """Members are refitted, the heaviest first. If time runs out, the panel has fewer."""
+        pool, most, deadline = self.pool, self._model.max_members, None
+        while True:
+            started, names = perf_counter(), pool.names
+            fitted = np.flatnonzero([name in pool.fitted for name in names])
+            among = fitted if pool.late and len(fitted) else None
+            votes = pool.votes()
+            ensemble = self._builder(votes).best_panel(most, self._try_dynamic, among)
+            estimating = _SELECTIONS_PER_ESTIMATE * (perf_counter() - started)
+            estimating = min(estimating, max(self._deadline.left, 0) / 3)
+            deadline = deadline or self._deadline.before(estimating)
+            pool.refit([names[i] for i in ensemble.heaviest_first(votes)], deadline)
+            if pool.names == names:
+                return ensemble
+
+    def _builder(self, votes: Votes) -> EnsembleBuilder:
+        calibrate = may_calibrate(self.pool.data)
+        return EnsembleBuilder(votes, self.metric, self._size.selection_cells, calibrate)
+
+    def _say(self, text: str) -> None:
+        if self._model.verbose:
+            print(f"[{perf_counter() - self._started:5.1f} s] {text}", flush=True)

@@ -1,1 +1,0 @@
-"""From probabilities to actions, by rules that are chosen on held-out predictions."""

@@ -1,0 +1,151 @@
+"""Numbers: filled, scaled, and flagged where they were missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from .._runtime.storable import storable
+from .._runtime.types import Bools, Floats, Ints, Matrix
+from ..table.dataset import Dataset
+from ..table.privacy import coarse_quantiles, to_digits
+from ..table.schema import Schema, Table
+from .scaling import Scaler, ScalingMethod, fit_scaler
+from .step import Fitted, Output
+
+_ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
+_DIGITS_FOR_TREES = 4
+
+PARTS = ("month", "day of the month", "day of the week", "hour")
+
+
+@storable("numbers")
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    columns: Ints
+    fill: Floats | None = None
+    scaler: Scaler | None = None
+    fill_sparse: bool = True
+
+    def fitted(
+        self, data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
+    ) -> tuple[Self, Matrix]:
+        """This step with its fill and scaler, and what it then writes for the training rows."""
+        block = self._read(data.table)
+        is_dense = not sparse.issparse(block)
+        most_rows = _ROWS_FOR_COARSE_QUANTILES if coarse else _ROWS_FOR_QUANTILES
+        rows = _sample(len(data), most_rows) if is_dense else slice(None)
+        people = data.dependence.people(len(data))[rows] if coarse else None
+        fill = _medians(block[rows], people) if impute and is_dense else None
+        scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
+        step = replace(self, fill=fill, scaler=scaler)
+        X = step._finish(block)
+        if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
+            X = _for_trees(X, people)  # a larger table has larger leaves and bins
+        return step, X
+
+    def transform(self, table: Table) -> Matrix:
+        return self._finish(self._read(table))
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        return [Output(schema.used_names[j], (j,)) for j in self.columns.tolist()]
+
+    def _read(self, table: Table) -> Matrix:
+        matrix = table.matrix
+        return matrix if len(self.columns) == matrix.shape[1] else matrix[:, self.columns]
+
+    def _finish(self, block: Matrix) -> Matrix:
+        if self.fill_sparse or not sparse.issparse(block):
+            block = _filled(block, self.fill)
+        return block if self.scaler is None else self.scaler.transform(block)
+
+
+@storable("missing_flags")
+@dataclass(frozen=True, eq=False)
+class MissingFlags:
+    columns: Ints
+
+    def transform(self, table: Table) -> Floats:
+        return np.isnan(table.matrix[:, self.columns]).astype(float)
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        return [Output(f"{schema.used_names[j]} is missing", (j,)) for j in self.columns.tolist()]
+
+
+def fit_numbers(
+    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool, fill_sparse: bool
+) -> Iterator[Fitted]:
+    if len(columns := np.flatnonzero(is_numeric(data.table.schema))):
+        yield Numbers(columns, fill_sparse=fill_sparse).fitted(data, scale, impute, coarse)
+
+
+def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
+    table = data.table
+    if flag_missing and not table.schema.sparse:
+        has_gaps = np.isnan(table.matrix).any(axis=0) & is_numeric(table.schema)
+        if len((step := MissingFlags(np.flatnonzero(has_gaps))).columns):
+            yield step, step.transform(table)
+
+
+def is_numeric(schema: Schema) -> Bools:
+    return ~(schema.categorical | schema.free_text)
+
+
+def _for_trees(X: Floats, people: Ints) -> Floats:
+    """Training cells without their extremes and last digits, which thresholds would give away."""
+    low, high = coarse_quantiles(X, people, np.array([[0], [1]]))
+    X = np.clip(X, low, high)
+    return to_digits(X, _DIGITS_FOR_TREES, of=np.minimum(np.abs(X), high - low))
+
+
+def _sample(n_rows: int, most: int) -> Ints | slice:
+    """Enough rows for quantiles, which take long to sort out of millions."""
+    if n_rows <= most:
+        return slice(None)
+    return np.random.default_rng(0).choice(n_rows, most, replace=False)
+
+
+def _medians(block: Floats, people: Ints | None) -> Floats:
+    """Each column's median, which is coarse if `people` are given, or zero for an empty column."""
+    if people is not None:
+        return np.nan_to_num(coarse_quantiles(block, people, np.array([[0.5]]))[0])
+    # `np.nanmedian` is ten times slower on a wide table.
+    ordered, present = np.sort(block, axis=0), np.count_nonzero(~np.isnan(block), axis=0)
+    middles = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
+    return np.nan_to_num(middles.mean(axis=0))
+
+
+def _filled(block: Matrix, fill: Floats | None) -> Matrix:
+    if sparse.issparse(block):
+        block = block.copy()
+        np.nan_to_num(block.data, copy=False)
+        return block
+    return block if fill is None else np.where(np.isnan(block), fill, block)
+
+
+@storable("date_parts")
+@dataclass(frozen=True, eq=False)
+class DateParts(Numbers):
+    """Each of `PARTS` for all columns in turn, counted from zero. Weeks start on Monday."""
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        whole = super().outputs(schema)
+        return [Output(f"{name}: {part}", sources) for part in PARTS for name, sources in whole]
+
+    def _read(self, table: Table) -> Floats:
+        days = table.matrix[:, self.columns]
+        whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+        months = whole.astype("datetime64[D]").astype("datetime64[M]")
+        first_days = months.astype("datetime64[D]").astype(np.int64)
+        parts = [months.astype(np.int64) % 12, whole - first_days, (whole + 3) % 7, days % 1 * 24]
+        return np.hstack([np.where(np.isnan(days), np.nan, part) for part in parts])
+
+
+def fit_date_parts(
+    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
+) -> Iterator[Fitted]:
+    # The parts of a constrained date would rise and fall as it rises.
+    if len(columns := np.flatnonzero(data.table.schema.dates & (data.used_directions == 0))):
+        yield DateParts(columns).fitted(data, scale, impute, coarse)

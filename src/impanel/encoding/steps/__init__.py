@@ -1,1 +1,0 @@
-"""The encoder's steps: a file for each kind of column."""

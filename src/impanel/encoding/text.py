@@ -1,0 +1,151 @@
+"""Text: as weighted n-grams for a linear member, or as that member's scores for the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .._runtime.storable import Fields, require, storable
+from .._runtime.types import Floats, Ints, Matrix
+from ..table.dataset import Dataset
+from ..table.schema import Schema, Table
+from ..table.texts import ANALYZERS, CHARACTERS, WORDS, digests
+from .sparse_logistic import fit_sparse_logistic
+from .step import Fitted, Output
+
+_MOST_TERMS, _MOST_WEIGHTS = 40_000, 2_000_000  # of one analyzer; the latter over all classes
+_FEWEST_SHARING = 2  # people; a term of one person is not kept, even as a hash
+_CLEAR_SIGNAL = 3.0  # in standard errors
+
+
+def _as_digests(old: Fields) -> Fields:
+    """Version 0 held the terms themselves, and its models have no salt."""
+    return old | {"vocabulary": digests(old["vocabulary"], salt=0)}
+
+
+@storable("ngrams", upgrades=[_as_digests])
+@dataclass(frozen=True, eq=False)
+class NGrams:
+    """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row.
+
+    The vocabulary holds no words, but their digests under the schema's salt.
+    """
+
+    column: int
+    analyzer: str
+    vocabulary: Ints
+    idf: Floats
+
+    def __post_init__(self) -> None:
+        require(self.analyzer in ANALYZERS, "unknown analyzer")
+        require(self.idf.shape == (len(self.vocabulary),), "vocabulary and weights disagree")
+
+    @classmethod
+    def fit(cls, data: Dataset, column: int, analyzer: str) -> "NGrams":
+        texts = data.table.texts[column]
+        terms, counts = texts.counts(analyzer, data.table.schema.salt)
+        rows_of_string = np.bincount(texts.places, minlength=counts.shape[0])
+        rows = np.bincount(
+            counts.indices, rows_of_string.repeat(np.diff(counts.indptr)), len(terms)
+        )
+        if data.dependence.units is not None:
+            cells = np.ones(len(data), np.float32), (data.dependence.units, texts.places)
+            wrote = sparse.csr_array(cells, (data.dependence.units.max() + 1, counts.shape[0]))
+            rows[np.bincount((wrote @ counts).indices, minlength=len(terms)) < _FEWEST_SHARING] = 0
+        most = min(_MOST_TERMS, _MOST_WEIGHTS // data.n_classes)
+        kept = np.argsort(-rows, kind="stable")[:most]
+        kept = kept[rows[kept] >= _FEWEST_SHARING]
+        kept = kept[np.argsort(terms[kept])]  # the order in which they came would spell the texts
+        return cls(column, analyzer, terms[kept], 1 + np.log(len(data) / rows[kept]))
+
+    @cached_property
+    def _sorted(self) -> tuple[Ints, Ints]:
+        """The digests in rising order and the column of each, with a last one for any other."""
+        order = np.argsort(self.vocabulary)
+        return np.append(self.vocabulary[order], np.iinfo(np.int64).max), np.append(order, -1)
+
+    def transform(self, table: Table) -> Matrix:
+        by_string, places = self.of_strings(table)
+        return by_string[places]
+
+    def of_strings(self, table: Table) -> tuple[Matrix, Ints]:
+        """A row for each distinct string, and the place of each of the table's rows in those."""
+        texts, (rising, column_at) = table.texts[self.column], self._sorted
+        terms, counts = texts.counts(self.analyzer, table.schema.salt)
+        strings, places = np.unique(np.append(texts.places, 0), return_inverse=True)
+        counts, at = counts[strings], np.searchsorted(rising, terms)
+        columns = np.where(rising[at] == terms, column_at[at], -1)[counts.indices]
+        known = columns >= 0
+        rows = np.arange(len(strings)).repeat(np.diff(counts.indptr))[known]
+        values = (1 + np.log(counts.data[known], dtype=float)) * self.idf[columns[known]]
+        lengths = np.sqrt(np.bincount(rows, values**2, len(strings)))
+        # A part is scaled as its whole text is, or a filler word on its own would seem decisive.
+        values /= np.maximum(lengths, lengths[0] * texts.are_parts)[rows]
+        starts = np.searchsorted(rows, np.arange(len(strings) + 1)).astype(np.int32)
+        cells = values, columns[known].astype(np.int32), starts
+        return sparse.csr_array(cells, shape=(len(strings), len(self.idf))), places[:-1]
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        name = schema.used_names[self.column]
+        return [Output(f"{name}: term {i + 1}", (self.column,)) for i in range(len(self.idf))]
+
+
+@storable("text_scores")
+@dataclass(frozen=True, eq=False)
+class TextScores:
+    """A linear model's log odds of each class from one column, less those of an empty text."""
+
+    ngrams: list[NGrams]
+    weights: list[Floats]  # for each of `ngrams`: (terms, classes), or (terms, 1) for two classes
+
+    def transform(self, table: Table) -> Floats:
+        parts = (one.of_strings(table) for one in self.ngrams)
+        pairs = zip(parts, self.weights, strict=True)
+        return np.add.reduce([(X @ weights)[places] for (X, places), weights in pairs])
+
+    def outputs(self, schema: Schema) -> list[Output]:
+        column, width = self.ngrams[0].column, self.weights[0].shape[1]
+        name = schema.used_names[column]
+        return [Output(f"{name}: text score {i + 1}", (column,)) for i in range(width)]
+
+
+def fit_text(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
+    """The n-grams themselves, or cross-fitted scores of the columns that tell anything."""
+    table = data.table
+    for column in table.texts if method != "none" else ():
+        ngrams = [NGrams.fit(data, column, analyzer) for analyzer in (WORDS, CHARACTERS)]
+        blocks = [one.transform(table) for one in ngrams]
+        if method == "ngrams":
+            yield from zip(ngrams, blocks, strict=True)
+            continue
+        if scored := class_scores(sparse.hstack(blocks, format="csr"), data, 3, seed):
+            ends = np.cumsum([block.shape[1] for block in blocks])
+            yield TextScores(ngrams, np.split(scored[0], ends[:-1])), scored[1]
+
+
+def class_scores(
+    X: Matrix, data: Dataset, strength: float, seed: int, most_rows: int | None = None
+) -> tuple[Floats, Floats] | None:
+    """A linear model's weights and its cross-fitted scores, unless those tell nothing."""
+    cross_fitted = np.zeros((len(data), 1 if data.n_classes == 2 else data.n_classes))
+    mean = np.zeros((X.shape[1], cross_fitted.shape[1]), np.float32)
+    splits = data.dependence.blocks(data.y, 3, seed)
+    for train, test in splits:
+        rows = train if most_rows is None else train[:: 1 + len(train) // most_rows]
+        weight = None if data.weight is None else data.weight[rows]
+        weights, _ = fit_sparse_logistic(
+            X[rows], data.y[rows], data.n_classes, weight, strength=strength, n_epochs=3, seed=seed
+        )
+        cross_fitted[test] = X[test] @ weights
+        mean += weights / len(splits)
+    is_useful = data.table.schema.free_text.all() or _tells_the_class(cross_fitted, data)
+    return (mean, cross_fitted) if is_useful else None
+
+
+def _tells_the_class(scores: Floats, data: Dataset) -> bool:
+    """Whether held-out scores rise with the truth. Scores of noise would only mislead a member."""
+    truth = (data.y[:, None] == np.arange(data.n_classes))[:, -scores.shape[1] :]
+    agreement = ((scores - scores.mean(axis=0)) * (truth - truth.mean(axis=0))).sum(axis=1)
+    return bool(agreement.sum() > _CLEAR_SIGNAL * np.sqrt(agreement @ agreement))

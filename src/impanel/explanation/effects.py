@@ -1,0 +1,145 @@
+"""What an explanation of many rows says of each column: how much it counts, and which way."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.types import Floats
+from ..monitoring.profile import shared_words
+from ..reports.wording import signed, value_text
+from ..table.notation.values import spelling
+from ..table.privacy import coarse_quantiles, enough_people, is_shared
+from .values import Explanation
+
+MISSING_OR_RARE = "missing or rare"
+_STEADY = 0.6  # the rank correlation of values and contributions from which a direction is named
+_FEWEST_IN_A_GROUP, _RANGES, _WORDS = 3, 5, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One column's contributions to one class.
+
+    Unless the rows are synthetic, it names no category, word or number that only a few have.
+    """
+
+    explanation: Explanation
+    column: int  # of the matrix
+    label: int
+    importance: float
+    is_synthetic: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.explanation._table.schema.used_names[self.column]
+
+    @property
+    def class_name(self) -> str:
+        return spelling(self.explanation.classes[self.label])
+
+    @property
+    def kind(self) -> str:
+        schema = self.explanation._table.schema
+        return schema.kinds[schema.used[self.column]]
+
+    @cached_property
+    def cells(self) -> Floats:
+        table = self.explanation._table
+        cells = table.matrix[:, [self.column]]
+        return (cells.toarray() if table.schema.sparse else cells).ravel()
+
+    @cached_property
+    def shown_cells(self) -> Floats:
+        """The cells as a reader may see them: numbers rounded, and what is too rare as NaN."""
+        cells, rows = self.cells, np.arange(len(self.cells))
+        if self.is_synthetic:
+            return cells
+        is_common = is_shared(cells, rows, enough_people(rows))
+        if self.kind == "category":
+            return np.where(is_common, cells, np.nan)
+        ranks = pd.Series(cells).rank(method="min").fillna(1).to_numpy() - 1
+        levels = ranks / max(np.count_nonzero(~np.isnan(cells)) - 1, 1)
+        coarse = coarse_quantiles(cells[:, None], rows, levels[:, None]).ravel()
+        # A few large gains among zeros would be shown as 0, and their effect put down to it.
+        is_beyond = (cells < coarse.min()) | (cells > coarse.max())
+        is_disguised = is_beyond & np.isin(coarse, cells[is_common])
+        return np.where(np.isnan(cells) | is_disguised, np.nan, coarse)
+
+    @property
+    def contributions(self) -> Floats:
+        position = self.explanation._table.schema.used[self.column]
+        return self.explanation.values[:, position, self.label]
+
+    def by_group(self) -> pd.DataFrame:
+        """The `mean` contribution and `size` of each category, or of each range of numbers."""
+        cells, contributions = pd.Series(self.shown_cells), pd.Series(self.contributions)
+        if self.kind != "category":  # a number that is withheld is not a missing one
+            counted = cells.notna() | np.isnan(self.cells)
+            cells, contributions = cells[counted], contributions[counted]
+        keys = cells if self.kind == "category" else np.ceil(_RANGES * cells.rank(pct=True))
+        groups = contributions.groupby(keys, dropna=False).agg(["mean", "size"])
+        ends = cells.groupby(keys, dropna=False).agg(["min", "max"]).to_numpy()
+        return groups.set_axis([self._range_text(*pair) for pair in ends])
+
+    def _range_text(self, low: float, high: float) -> str:
+        schema = self.explanation._table.schema
+        if np.isnan(low):
+            return MISSING_OR_RARE if self.kind == "category" else "missing"
+        ends = dict.fromkeys(value_text(schema, self.column, end) for end in (low, high))
+        return " to ".join(ends)
+
+    def by_word(self) -> pd.Series:
+        """What each word adds in the mean row, whether that has it or not."""
+        by_row = [row[self.name] for row in self.explanation.words]
+        shown = [list(row) for row in by_row]
+        shown = shown if self.is_synthetic else shared_words(shown, np.arange(len(shown)))
+        totals: Counter[str] = Counter()
+        for row, words in zip(by_row, shown, strict=True):
+            totals.update({word: row[word][self.label] for word in words})
+        return pd.Series(totals, dtype=float) / len(by_row)
+
+    def direction(self) -> str:
+        """Which values raise the class's probability and which lower it."""
+        if not self.contributions.any():
+            return "no effect"
+        if self.kind == "text":
+            words = self.by_word().sort_values()
+            raising, lowering = words[words > 0].index[::-1], words[words < 0].index
+            return _ups_and_downs(*([f'"{w}"' for w in ws[:_WORDS]] for ws in (raising, lowering)))
+        groups = self.by_group()
+        if self.kind != "category" and abs(trend := self._trend()) >= _STEADY:
+            more = "later" if self.kind == "date" else "higher"
+            gap = groups["mean"].get("missing", 0.0)
+            of_gaps = f"; missing {signed(gap)}" if abs(gap) > self.importance else ""
+            return f"{'up' if trend > 0 else 'down'} when {more}{of_gaps}"
+        if self.is_synthetic and self.kind == "category":  # each was tried in all the rows
+            groups["size"] = len(self.cells)
+        # Weighed by their rows, or the rarest and least certain groups would always be named.
+        groups = groups[groups["size"] >= min(_FEWEST_IN_A_GROUP, groups["size"].max())]
+        means = groups["mean"].iloc[np.argsort(groups["mean"] * np.sqrt(groups["size"]))]
+        ends = means[means > 0].tail(1), means[means < 0].head(1)
+        return _ups_and_downs(*([f"{k} ({signed(v)})" for k, v in end.items()] for end in ends))
+
+    def _trend(self) -> float:
+        present = ~np.isnan(self.cells)
+        ranks = pd.DataFrame({0: self.cells[present], 1: self.contributions[present]}).rank()
+        if ranks[0].nunique() == 2:  # a rare flag has a direction, but hardly a correlation
+            return float(np.sign(np.diff(ranks[1].groupby(ranks[0]).mean()))[0])
+        return float(np.nan_to_num(ranks.corr().loc[0, 1]))
+
+
+def _ups_and_downs(ups: list[str], downs: list[str]) -> str:
+    parts = [f"{way} for {', '.join(some)}" for way, some in [("up", ups), ("down", downs)] if some]
+    return "; ".join(parts) or "no clear direction"
+
+
+def effects_of(explanation: Explanation, label: int | None, most: int | None) -> list[Effect]:
+    """The most important column first. With no `label`, each on the class that it moves most."""
+    by_class = np.abs(explanation.values).mean(axis=0)[explanation._table.schema.used]
+    sizes = by_class.sum(axis=1) / 2 if label is None else by_class[:, label]
+    labels = by_class.argmax(axis=1) if label is None else np.full(len(sizes), label)
+    strongest = np.argsort(-sizes, kind="stable")[:most].tolist()
+    return [Effect(explanation, j, int(labels[j]), float(sizes[j])) for j in strongest]

@@ -1,0 +1,117 @@
+"""Workbooks: xlsx, xlsb, xls and ods."""
+
+from typing import Any, BinaryIO
+
+import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ..errors import InputError, did_you_mean, listed, note, without_notes
+from ..table.names import is_position, match_names, name_key
+from ..table.notation.marks import Marks
+from ..table.notation.numbers import Percentage
+from ..table.notation.values import as_text
+from .header import HEAD_ROWS, find_layout
+from .raw import RawTable, Request, stored_column
+from .workbook_xml import Span, is_ods, merged_in_ods, percent_cells
+
+Cells = list[list[Any]]
+
+
+def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
+    """The sheet that holds the table, and the other visible ones that have the same header."""
+    try:
+        book, ods = CalamineWorkbook.from_filelike(file), is_ods(file)
+        names = _sheet_names(book, request)
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names}
+        same = _same_table(sheets, request) if len(sheets) > 1 else [*sheets]
+        cells = {name: _cells(file, sheets[name]) for name in same}
+        merged = {n: merged_in_ods(file, n) if ods else sheets[n].merged_cell_ranges for n in same}
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in calamine is not an Exception
+        raise InputError(
+            f"Cannot open this as a workbook ({error}). If it is a zip archive, unpack it; if it "
+            "has a password, save a copy without."
+        ) from None
+    if len(sheets) > 1:
+        which = f"sheets {listed(same)} as one table" if same[1:] else f"sheet {same[0]!r}"
+        others = f", but not {listed(n for n in sheets if n not in same)}" * (same != [*sheets])
+        note(f"Read the {which}{others}. To choose one, pass --sheet.")
+    return [_table(cells[name], merged[name], request) for name in same]
+
+
+def _cells(file: BinaryIO, sheet: CalamineSheet) -> Cells:
+    rows: Cells = sheet.to_python(skip_empty_area=False)
+    for row, column in percent_cells(file, sheet.name):
+        if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
+            rows[row][column] = Percentage(f"{rows[row][column] * 100:.15g}%")
+    return rows
+
+
+def _filled(rows: Cells, request: Request) -> tuple[list[int], int, list[list[str]]]:
+    """The rows that are not blank, the first column that is not, and the first rows' text."""
+    starts = {
+        i: next((at for at, cell in enumerate(row) if str(cell).strip()), None)
+        for i, row in enumerate(rows)
+        if i >= (request.options.skip_rows or 0)
+    }
+    filled = {i: start for i, start in starts.items() if start is not None}
+    places, margin = [*filled], min(filled.values(), default=0)
+    return places, margin, [[*map(as_text, rows[i][margin:])] for i in places[:HEAD_ROWS]]
+
+
+def _table(rows: Cells, merged: list[Span], request: Request) -> RawTable:
+    places, margin, top = _filled(rows, request)
+    layout = find_layout(top, request)
+    first = places[layout.first_data_row - 1] + 1 if layout.first_data_row else places[0]
+    kept = set(places)
+    # From the bottom and into blanks alone, because pandas writes spans that reach too far in ods.
+    for (upper, left), (lower, right) in sorted(merged, reverse=True):
+        # A cell that spans the whole table is a heading or a footnote.
+        if first <= upper < len(rows) and (left >= right or right - left < len(layout.names) - 1):
+            for i, row in enumerate(rows[upper : lower + 1], upper):
+                own = row[left : right + 1]
+                row[left : right + 1] = [rows[upper][left] if cell == "" else cell for cell in own]
+                kept |= {i} if upper in kept else set()
+    data = (rows[i][margin:] for i in range(first, len(rows)) if request.every_row or i in kept)
+    columns = dict(zip(layout.names, zip(*data, strict=True), strict=False))
+    frame = pd.DataFrame({name: stored_column(cells) for name, cells in columns.items()})
+    marks = Marks({name: cells[:HEAD_ROWS] for name, cells in columns.items()})
+    headerless = request.options.header is False
+    return RawTable(layout.names, lambda *_: iter([frame]), marks, layout.text, headerless)
+
+
+def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
+    """The sheet that is asked for, or else the visible ones."""
+    tables = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names, asked = [sheet.name for sheet in tables], request.options.sheet
+    if asked is None:
+        return [s.name for s in tables if s.visible == SheetVisibleEnum.Visible] or names
+    if isinstance(asked, str) and (found := match_names(names, [asked])):
+        return [found[asked]]
+    if is_position(asked) and -len(names) <= int(asked) < len(names):
+        return [names[int(asked)]]
+    raise InputError(
+        f"There is no sheet {asked!r}.{did_you_mean(asked, names)} The sheets are {listed(names)}."
+    )
+
+
+def _same_table(sheets: dict[str, CalamineSheet], request: Request) -> list[str]:
+    """The first sheet with the wanted columns, or with a table, and those that have its header."""
+    keys, ranks, headers = {*map(name_key, request.wanted)}, {}, {}
+    for name, sheet in sheets.items():
+        rows = sheet.to_python(False, HEAD_ROWS + (request.options.skip_rows or 0))
+        top = _filled(rows, request)[2]
+        try:
+            with without_notes():
+                layout = find_layout(top, request)
+            names, above = layout.names, top[: layout.first_data_row][:-1]
+        except InputError:  # it is raised again if this sheet is chosen
+            names, above = top[0] if top else [], []
+        header = headers[name] = {*map(name_key, names)}
+        # A codebook names the columns too, but below a header of its own.
+        leads = all(sum(map(bool, row)) < len(header) for row in above)
+        ranks[name] = len(keys & header), leads, len(top) > 1 and len(header) > 1
+    chosen = max(ranks, key=ranks.__getitem__)
+    same = [name for name in sheets if headers[name] == headers[chosen]]
+    return [chosen] if request.options.header is False else same

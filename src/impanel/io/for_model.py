@@ -1,0 +1,228 @@
+"""Reading a file for a fitted model, whose schema and not the file decides each column's type."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listed, note, without_notes
+from ..table.names import find_column, find_columns, is_position, match_names, missing_columns
+from ..table.notation.inference import Inference, read_each
+from ..table.notation.reader import NotationReader
+from ..table.notation.record import NUMBER, TEXT
+from ..table.notation.values import as_text, factorized, spelling
+from ..table.rare_categories import UnseenCategories
+from ..table.schema import Schema
+from .labels import labelled_rows
+from .options import ReadOptions
+from .parts import open_table
+from .raw import FILE_WEIGHT, RawTable, Request
+from .rows import joined
+from .source import Location
+
+TYPED_LABEL = "\0label"  # a name that no table has
+
+
+def read_chunks(
+    path: Location,
+    schema: Schema,
+    options: ReadOptions,
+    keep: Sequence[str] = (),
+    label: str | None = None,
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """A chunk at a time: the model's features, and the columns `keep` exactly as typed.
+
+    If the file has the column `label`, that is among them too, under the name `TYPED_LABEL`.
+    """
+    request = Request(schema.used_names, options, for_model=True, every_row=True)
+    with open_table(path, request) as raw:
+        kept = find_columns(raw.names, keep)
+        labels = list(match_names(raw.names, [] if label is None else [label]).values())
+        features = _Features(raw, schema, options, kept=kept + labels)
+        for frame in features.chunks():
+            typed = {name: _as_typed(frame[name]) for name in kept}
+            typed |= {TYPED_LABEL: _as_typed(frame[labels[0]])} if labels else {}
+            yield features.of(frame), pd.DataFrame(typed, index=frame.index)
+        features.report()
+
+
+def read_like(
+    path: Location,
+    schema: Schema,
+    options: ReadOptions,
+    target: str | int | None = None,
+    classes: Sequence[object] = (),
+    others: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """The model's columns as in training, then the columns `others`, and last the `target`.
+
+    Without `others`, the frame has every column of the file, in the file's order. The file may
+    then lack some of the model's columns, as a table does that is yet to be merged with another.
+    """
+    wanted = schema.used_names + ([] if target is None or is_position(target) else [str(target)])
+    request = Request(wanted, options, for_model=True, every_row=target is None, at_once=np.inf)
+    with open_table(path, request) as raw:
+        labels = [] if target is None else [find_column(raw.names, target)]
+        features = _Features(raw, schema, options, labels=labels, partial=others is None)
+        dropped = find_columns(raw.names, options.drop)
+        skipped = {*features.sources.values(), *labels, *(dropped if others is None else ())}
+        rest = raw.names if others is None else find_columns(raw.names, others)
+        rest = [name for name in rest if name not in skipped]
+        frame = joined(features.chunks(rest))
+        for label in labels:
+            frame = labelled_rows(frame, label, options.similar_labels, [*map(spelling, classes)])
+        table = features.of(frame)
+        features.report()
+    added = [_read_other(frame[name], raw, schema, options) for name in rest]
+    places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
+    weights = frame.filter([] if others is None else [FILE_WEIGHT])
+    table = pd.concat([table, *added, weights, frame[labels]], axis=1)
+    return table.iloc[:, np.argsort(places)] if others is None else table
+
+
+def _read_other(
+    column: pd.Series, raw: RawTable, schema: Schema, options: ReadOptions
+) -> pd.Series:
+    """Read a column that the model does not use. Where its type is in doubt, it stays text."""
+    known = schema.notations.get(str(column.name))
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column
+    # An identifier that was text in training stays text, so that it can be merged on.
+    is_text = column.name in find_columns(raw.names, options.categorical)
+    is_text = is_text or (known is not None and known.form == TEXT)
+    inference = Inference(raw.marks, options.decimal, options.date_order, options.na, "keep")
+    with suppress(InputError), without_notes():
+        read = inference.read(column, TEXT if is_text else "")[0]
+        if not inference.mistyped:
+            return read
+    return _as_typed(column)
+
+
+def _as_typed(column: pd.Series) -> pd.Series:
+    places, cells = factorized(column)
+    return pd.Series(pd.Series([*map(as_text, cells), ""], dtype=str).array[places], column.index)
+
+
+class _Features:
+    """Takes a model's columns from each chunk, and remembers what was odd about them."""
+
+    def __init__(
+        self,
+        raw: RawTable,
+        schema: Schema,
+        options: ReadOptions,
+        *,
+        kept: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        partial: bool = False,
+    ) -> None:
+        self._raw, self._schema, self._decimal = raw, schema, options.decimal
+        self._copied = [*kept, *labels]
+        self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
+        self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
+        self._columns = {schema.names[i]: i for i in schema.used if schema.names[i] in self.sources}
+        self._unseen = UnseenCategories(schema)
+        self._first_empty = 0
+
+    def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
+        """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
+        marks, given, schema = self._raw.marks, self._decimal, self._schema
+        notations = {self.sources[name]: schema.notation(i) for name, i in self._columns.items()}
+        styles = {
+            n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
+        }
+        mark = max(".,", key=list(styles.values()).count)
+        has_marks = mark == "," or marks.points or marks.commas or marks.doubtful
+        unproven = not given and marks.decimal != mark and has_marks
+        text = {n for n, how in notations.items() if how.form == TEXT}
+        text |= {n for n, style in styles.items() if style != mark or unproven}
+        text |= {n for n in styles if n in marks.doubtful and notations[n].high > 1_000}
+        return self._raw.chunks(text.union(self._copied, as_typed), mark)
+
+    def of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        schema = self._schema
+
+        def read(name: str) -> object:
+            i, cells = self._columns[name], frame[self.sources[name]]
+            return self._reader.read(cells, schema.notation(i), schema.categories[i]).array
+
+        unused = dict.fromkeys([] if schema.named else schema.names, 0.0)
+        table = pd.DataFrame(unused | read_each(self._columns, read), frame.index, copy=False)
+        if len(self._columns) < len(schema.used):
+            return table
+        if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
+            self._first_empty = self._first_empty or empty.idxmax() + 1
+        self._unseen.add(table)
+        return table
+
+    def report(self) -> None:
+        self._reader.report()
+        if self._first_empty:
+            note(
+                f"Data row {self._first_empty} has nothing in the model's columns, and is "
+                "predicted all the same. If it is a footnote, delete it."
+            )
+        self._unseen.report()
+
+
+def _find_sources(
+    raw: RawTable,
+    schema: Schema,
+    no_features: Sequence[str | int],
+    kept: Sequence[str],
+    partial: bool,
+) -> dict[str, str]:
+    """The file's column for each of the model's: by name, or in order if either has no names."""
+    sources = schema.find_in(raw.names)
+    absent = [name for name in schema.used_names if name not in sources]
+    if raw.headerless or (absent and not schema.named):
+        left_out = set(find_columns(raw.names, no_features))
+        candidates = [name for name in raw.names if name not in left_out]
+        if absent or not left_out.isdisjoint(sources.values()):
+            return _in_order(candidates, schema, kept, raw.headerless)
+        _check_training_positions(sources, candidates, kept)
+    if not absent or (sources and partial):
+        return sources
+    remedy = f" Its columns are {listed(raw.names)}. If that is data, pass --no-header."
+    spare = sorted(set(raw.names).difference(sources.values()))
+    raise missing_columns(absent, spare, "" if sources else remedy)
+
+
+def _in_order(
+    candidates: list[str], schema: Schema, kept: Sequence[str], headerless: bool
+) -> dict[str, str]:
+    for names in ([name for name in candidates if name not in kept], candidates):
+        if len(names) == len(schema.names):
+            if not headerless:
+                note(f"The model has no column names, so it takes {listed(names)} in this order.")
+            return dict(zip(schema.names, names, strict=True))
+    too_many = len(candidates) > len(schema.names)
+    raise InputError(
+        f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
+        f"their order, but it has {len(candidates)}."
+        + " Leave others out with --drop and a position."
+        * too_many
+    )
+
+
+def _check_training_positions(
+    sources: dict[str, str], candidates: list[str], kept: Sequence[str]
+) -> None:
+    """Check that a file without a header can be read at the positions of training's columns.
+
+    With no names on either side, a spare column is the only sign that the others have moved.
+    """
+    taken = {*sources.values(), *kept}
+    if not (spare := [name for name in candidates if name not in taken]):
+        return
+    if len(set(candidates).difference(kept)) == len(sources):
+        raise InputError(
+            f"Without names to go by, either {listed(n for n in kept if n in sources)} or "
+            f"{listed(spare)} could be among the model's columns. Name the one that is not with "
+            "--drop; --keep still copies it."
+        )
+    note(
+        f"Took the model's columns from where they stood in training, passing over "
+        f"{listed(spare)}. If they have moved, name the spare columns with --drop."
+    )

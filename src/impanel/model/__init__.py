@@ -1,0 +1,1 @@
+"""A fitted classifier: what it keeps of its fit, and what it can answer."""

@@ -1,0 +1,1 @@
+"""Where a model fails, and whether new rows still resemble its training table."""

@@ -1,0 +1,230 @@
+"""Compares new rows with a profile, a chunk at a time, and says what has changed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.limits import FEWEST_PEOPLE
+from .._runtime.types import Bools, Floats, Ints
+from ..errors import listed
+from ..reports.verdict import percent
+from ..reports.wording import value_text
+from ..table.cells import distinct
+from ..table.schema import Schema, Table
+from .expected import ExpectedScores
+from .profile import LEVELS, Counts, Profile, source_column
+from .shifts import Shifts, rank_test
+
+PREDICTIONS = "(predicted class)"
+_FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns
+_SMALLEST_SIZE_OF_RANKS = 0.1  # the largest gap between the two cumulative shares
+_ROOM = 0.5  # by which a new period may pass training's most extreme, as a share of their range
+_MOST_ROOM_OUT_OF_RANGE = 0.5  # as Cohen's h: about 6% of the rows
+_EXAMPLES, _MOST_UNSEEN_COUNTED = 3, 1_000
+
+
+class DriftCheck:
+    """`predicted` counts the classes that the model gave to rows like the profile's, if known.
+
+    It answers its own training rows otherwise than new ones. So unless those rows are known to
+    have been `held_out`, and the checked rows are new, the predicted classes cannot drift alone.
+    """
+
+    def __init__(
+        self, schema: Schema, profile: Profile, predicted: Any = None, held_out: bool = True
+    ) -> None:
+        self.schema, self.profile, self.predicted_before = schema, profile, predicted
+        self.held_out = held_out
+        self.expected: ExpectedScores | None = None
+        self.has_training_rows = False
+        self.counts: Counts | None = None
+        self.predicted: Any = 0
+        self.unseen: dict[int, Counter[str]] = {}  # by column, the rows of the commonest
+
+    def add(self, table: Table, predicted: Any = 0) -> None:
+        """`predicted` counts the table's rows by predicted class."""
+        counts = self.profile.count(table)
+        self.counts = counts if self.counts is None else self.counts + counts
+        self.predicted = self.predicted + predicted
+        for j in np.flatnonzero(counts.unseen).tolist():
+            places, names = distinct(source_column(table, j)[np.isnan(table.matrix[:, j])])
+            rows = self.unseen.get(j, Counter()) + Counter(names[i] for i in places if i >= 0)
+            self.unseen[j] = Counter(dict(rows.most_common(_MOST_UNSEEN_COUNTED)))
+
+
+class DriftFindings:
+    """What a finished check shows. Its arrays have an entry for each column of the profile.
+
+    Where training spanned time, a change must go beyond its periods, unless not `by_periods`.
+    """
+
+    def __init__(self, check: DriftCheck, by_periods: bool = True) -> None:
+        assert check.counts is not None
+        self.check, self.before, self.now = check, check.profile.counts, check.counts
+        schema, self.columns, self.marks = check.schema, check.profile.columns, check.profile.marks
+        self.names = [schema.used_names[j] for j in self.columns.tolist()]
+        self._categorical = schema.categorical[self.columns, None]
+        self._dates = schema.dates[self.columns, None]
+        self._level = _FALSE_ALARMS / (len(self.columns) + 1)
+        # Half of a column's level goes to its ranks, and the other half to its many shares.
+        n_marks = (np.diff(np.sort(self.marks), axis=1) > 0).sum(axis=1) + 1
+        self._n_tests = 2 * (n_marks + 3 + len(LEVELS) * schema.free_text[self.columns])
+        self._is_continuous = n_marks > len(LEVELS) / 2
+        self._swings = check.profile.swings(self.now.rows) if by_periods else None
+        self.kinds = dict(self._shifts())
+
+    def _shifts(self) -> Iterator[tuple[str, Shifts]]:
+        check, start = self.check, 0
+        earlier = check.profile.tallies(self.before, check.schema)
+        for kind, (now, of_now) in check.profile.tallies(self.now, check.schema).items():
+            before, of_before = earlier[kind]
+            valid, risen = np.True_, now * of_before > before * of_now
+            if kind == "unseen":
+                valid = risen
+            elif kind == "number":  # dates are meant to move on
+                valid = ~self._categorical & (risen | ~self._dates)
+            shifts = Shifts.of(before, of_before, now, of_now, valid)
+            if self._swings is not None:
+                swings = self._swings[:, :, start : (start := start + now.shape[1])]
+                # A column that is all blank is broken, even if it once was so in training.
+                is_blank = (kind == "missing") & (now == of_now)
+                room = _room(swings, self._is_continuous & (kind == "number"))
+                shifts = shifts.beyond(swings * ~is_blank, room, of_before, of_now)
+            yield kind, shifts
+
+    @cached_property
+    def _ranks(self) -> tuple[Floats, Bools]:
+        """The p-value of a shift of all the values, and whether that is large enough."""
+        risen, p_value = rank_test(_in_bins(self.before), _in_bins(self.now))
+        numbers = self.kinds["number"]
+        gaps = np.abs(numbers.now - numbers.before) * (numbers.size > 0)
+        is_tested = ~self._categorical[:, 0] & ~(self._dates[:, 0] & risen)
+        return np.where(is_tested, 2 * p_value, 1.0), gaps.max(axis=1) >= _SMALLEST_SIZE_OF_RANKS
+
+    @cached_property
+    def shown_by(self) -> dict[str, Bools]:
+        """For each kind of change, the columns where it is both significant and large enough."""
+        shown = {k: s.evidence * self._n_tests <= self._level for k, s in self.kinds.items()}
+        shown["number"] |= (self._ranks[0] <= self._level) & self._ranks[1]
+        return shown
+
+    @cached_property
+    def drifted(self) -> Bools:
+        return np.logical_or.reduce(list(self.shown_by.values()))
+
+    @cached_property
+    def usual(self) -> Bools:
+        """The columns that differ from training as a whole, but no more than its periods did."""
+        as_a_whole = self if self._swings is None else DriftFindings(self.check, by_periods=False)
+        return as_a_whole.drifted & ~self.drifted
+
+    @cached_property
+    def size(self) -> Floats:
+        """Of the largest shift of a kind that was found, or else of the largest of any."""
+        largest = np.array([shifts.size.max(axis=1) for shifts in self.kinds.values()])
+        found = largest * np.array(list(self.shown_by.values()))
+        return np.where(self.drifted, found.max(axis=0), largest.max(axis=0))
+
+    def frame(self, reliance: Floats, classes: Any) -> pd.DataFrame:
+        """Drifted columns first, and within those and the others, by the model's reliance."""
+        least = np.min([shifts.p_value.min(axis=1) for shifts in self.kinds.values()], axis=0)
+        p_value = np.minimum(least * self._n_tests, self._ranks[0]) * (len(self.columns) + 1)
+        columns = pd.DataFrame(
+            {
+                "column": self.names,
+                "drifted": self.drifted,
+                "usual_change": self.usual,
+                "reliance": reliance[self.columns],
+                "change": [self.change(i) if yes else "" for i, yes in enumerate(self.drifted)],
+                "size": self.size,
+                "p_value": np.minimum(p_value, 1),
+                "missing_before": self.before.missing / self.before.rows,
+                "missing": self.now.missing / self.now.rows,
+                "unseen": self.now.unseen / self.now.rows,
+            }
+        ).sort_values("reliance", ascending=False, kind="stable")
+        if self.check.predicted_before is not None:
+            columns = pd.concat([columns, self._predictions(classes)])
+        return columns.sort_values("drifted", ascending=False, kind="stable", ignore_index=True)
+
+    def _predictions(self, classes: Any) -> pd.DataFrame:
+        before, now = np.array([[self.check.predicted_before], [self.check.predicted]])
+        shifts = Shifts.of(before, before.sum(), now, now.sum())
+        n_tests = len(classes) * (len(self.columns) + 1)
+        drifted = shifts.evidence * n_tests <= _FALSE_ALARMS
+        is_usual = drifted & (self.usual.any() and not self.drifted.any())
+        is_comparable = self.check.held_out and not self.check.has_training_rows
+        drifted &= ~is_usual & (is_comparable or self.drifted.any())
+        # Two classes move alike, so name the one that has grown.
+        i = int((shifts.now - shifts.before).argmax()) if len(classes) == 2 else shifts.clearest(0)
+        shares = _of_rows(shifts.now[0, i], shifts.before[0, i], "rows")
+        return pd.DataFrame(
+            {
+                "column": PREDICTIONS,
+                "drifted": drifted,
+                "usual_change": is_usual,
+                "change": f"{listed([classes[i]])} for {shares}" if drifted else "",
+                "size": shifts.size.max(),
+                "p_value": min(shifts.p_value.min() * n_tests, 1),
+            }
+        )
+
+    def change(self, column: int) -> str:
+        """What happened to a drifted column, which is given by its place in the profile."""
+        return "; ".join(self.changes(column, self.shown_by))
+
+    def changes(self, column: int, kinds: Iterable[str]) -> Iterator[str]:
+        """A phrase for each of these kinds of change that the column shows."""
+        schema, j = self.check.schema, int(self.columns[column])
+        noun = "values" if self.before.missing[column] or self.now.missing[column] else "rows"
+        for kind in (kind for kind in kinds if self.shown_by[kind][column]):
+            shifts = self.kinds[kind]
+            i = shifts.clearest(column)
+            now, before = shifts.now[column, i], shifts.before[column, i]
+            if kind == "missing":
+                yield f"missing in {_of_rows(now, before, 'rows')}"
+            elif kind == "unseen":
+                commonest = self.check.unseen[j].most_common(_EXAMPLES)
+                examples = listed(name for name, rows in commonest if rows >= FEWEST_PEOPLE)
+                such_as = f", such as {examples}," if examples else ""
+                yield f"unseen categories{such_as} in {percent(now)} of {noun}"
+            elif kind == "word":
+                word = listed([self.check.profile.words[j][i]])
+                yield f"the word {word} in {_of_rows(now, before, noun)}"
+            elif kind == "category" and i == len(LEVELS):
+                yield f"rare categories in {_of_rows(now, before, noun)}"
+            elif kind == "category":
+                name = listed([value_text(schema, j, self.marks[column, i])])
+                yield f"{name} in {_of_rows(now, before, noun)}"
+            else:
+                side = [["at least", "above"], ["below", "at most"]][int(now > before)]
+                mark = value_text(schema, j, self.marks[column, i % len(LEVELS)])
+                mark += " characters" * bool(schema.free_text[j])
+                shares = (now, before) if now > before else (1 - now, 1 - before)
+                yield f"{side[i // len(LEVELS)]} {mark} in {_of_rows(*shares, noun)}"
+
+
+def _room(swings: Floats, is_continuous: Bools) -> Floats:
+    """How much farther than any of training's periods each share may go, as trends do go on.
+
+    A continuous number that has wandered, such as a price, may next wander in any part of its
+    range, but not far out of it.
+    """
+    room = _ROOM * swings.sum(axis=0)
+    anywhere = np.broadcast_to(room.max(axis=1, keepdims=True), room.shape).copy()
+    anywhere[:, [0, -1]] = np.minimum(anywhere[:, [0, -1]], _MOST_ROOM_OUT_OF_RANGE)
+    return np.where(is_continuous[:, None], np.maximum(anywhere, room), room)
+
+
+def _in_bins(counts: Counts) -> Ints:
+    """Rows before the first mark, on it, between it and the next, and so on."""
+    limits = np.sort(np.hstack([counts.below, counts.at_most]), axis=1)
+    return np.diff(limits, axis=1, prepend=0, append=counts.present[:, None])
+
+
+def _of_rows(now: float, before: float, noun: str) -> str:
+    return f"{percent(now)} of {noun} ({percent(before)} before)"

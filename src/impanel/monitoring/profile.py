@@ -1,0 +1,215 @@
+"""A training table in a few numbers for each column, and the same numbers of any other rows."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.parallel import row_blocks
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Floats, Ints, Matrix
+from ..table.cells import are_unseen
+from ..table.privacy import coarse_quantiles, enough_people, is_shared
+from ..table.schema import Schema, Table
+from ..table.texts import ANALYZERS, WORDS
+
+# Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
+_TAIL = np.array([0, 0.005, 0.01, 0.025, 0.05])
+LEVELS = np.concatenate([_TAIL, np.arange(1, 10) / 10, 1 - _TAIL[::-1]])
+
+_MOST_ROWS, _MOST_ROWS_OF_TEXT, _FEWEST_ROWS, _MOST_CELLS = 20_000, 2_000, 100, 2**21
+_MOST_SPARSE_COLUMNS = 1_000
+_FEWEST_TO_BE_COMMON = 10  # rows with a category or a word
+_FEWEST_TO_POOL = 30  # rarer categories may be among the commonest by luck
+_CHARACTERS_READ = 200
+_SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
+
+
+@storable_dataclass("column_counts")
+class Counts:
+    """Rows of some table, by column of a profile."""
+
+    rows: int
+    missing: Ints
+    unseen: Floats  # with a category that training never saw; of training itself, an estimate
+    below: Ints  # (columns, marks)
+    at_most: Ints
+    with_word: Ints  # (columns of free text, words)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+
+    @property
+    def present(self) -> Ints:
+        return self.rows - self.missing
+
+
+@storable_dataclass("profile")
+class Profile:
+    columns: Ints  # of the matrix: all, but of a sparse one only the fullest
+    marks: Floats  # coarse quantiles at `LEVELS`, or the common categories' codes; else NaN
+    words: dict[int, list[str]]  # the commonest, by column of free text
+    counts: Counts
+    period_rows: Ints | None = None  # the lengths of the periods, rising, if the rows had times
+    period_swings: Floats | None = None  # (lengths, down and up, columns, shares of `tallies`)
+
+    def __post_init__(self) -> None:
+        shapes = {self.marks.shape, self.counts.below.shape, self.counts.at_most.shape}
+        require(shapes == {(len(self.columns), len(LEVELS))}, "profile's arrays disagree")
+        if self.period_swings is not None:
+            shape = *np.asarray(self.period_rows).shape, 2, len(self.columns), 4 * len(LEVELS) + 3
+            require(self.period_swings.shape == shape, "profile's periods disagree")
+
+    @classmethod
+    def of(cls, table: Table, shuffled: Ints, people: Ints) -> "Profile":
+        """Profile as many of the rows `shuffled` as are quick to count.
+
+        It names no number, category or word that only a few of the `people` have.
+        """
+        schema, columns = table.schema, np.arange(table.matrix.shape[1])
+        most_rows = _MOST_ROWS_OF_TEXT if schema.free_text.any() else _MOST_ROWS
+        width = min(len(columns), _MOST_SPARSE_COLUMNS) if schema.sparse else len(columns)
+        rows = shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)]
+        sample, people = table.take(rows), people[rows]
+        if width < len(columns):
+            columns = fullest_columns(sample.matrix, width)
+        cells = sample.matrix[:, columns].toarray() if schema.sparse else sample.matrix
+        marks = np.sort(coarse_quantiles(cells, people, LEVELS[:, None]).T, axis=1)
+        unseen, enough = np.zeros(width), enough_people(people)
+        for j in np.flatnonzero(schema.categorical[columns]).tolist():
+            marks[j] = _common_codes(cells[is_shared(cells[:, j], people, enough), j])
+            # Good and Turing: a new row is as likely to be unseen as a training row is unique.
+            unique = np.count_nonzero(_rows_by_code(table.matrix[shuffled, j]) == 1)
+            unseen[j] = unique * len(sample) / len(shuffled)
+        texts = [j for j in sample.texts if schema.free_text[j]]
+        words = {j: _common_words(sample, j, people) for j in texts}
+        counts = _counts(sample, _sorted_columns(sample, columns), marks, words)
+        return cls(columns, marks, words, replace(counts, unseen=unseen))
+
+    @classmethod
+    def of_any(cls, table: Table) -> "Profile":
+        """Of rows that need not be training's, and so may hold unseen categories themselves."""
+        rows = np.arange(len(table))
+        return cls.of(table, np.random.default_rng(0).permutation(rows), rows).recounted(table)
+
+    def recounted(self, table: Table) -> "Profile":
+        """The same marks and words, with the counts of these rows."""
+        counts = self.count(table)
+        expected = self.counts.unseen * counts.rows / self.counts.rows
+        return replace(self, counts=replace(counts, unseen=np.maximum(counts.unseen, expected)))
+
+    def count(self, table: Table) -> Counts:
+        blocks = map(table.take, row_blocks(len(table), _MOST_CELLS // len(self.columns)))
+        first, *rest = (
+            _counts(block, _sorted_columns(block, self.columns), self.marks, self.words)
+            for block in blocks
+        )
+        counts, unseen = sum(rest, first), np.zeros(len(self.columns), dtype=int)
+        for j in np.flatnonzero(table.schema.categorical[self.columns] & (counts.missing > 0)):
+            unseen[j] = are_unseen(table.matrix[:, j]).sum()
+        return replace(counts, missing=counts.missing - unseen, unseen=unseen)
+
+    def tallies(self, counts: Counts, schema: Schema) -> dict[str, Floats]:
+        """By kind, the rows behind each share that is compared, and the rows that it is a share of.
+
+        Each array has the shape (2, columns, shares). Categories are the common ones, and last all
+        the rare ones. Numbers are those below each mark, and then those at most at it.
+        """
+        own, known = self.counts, schema.categorical[self.columns, None] & ~np.isnan(self.marks)
+        equal = (counts.at_most - counts.below) * known
+        frequent = own.at_most - own.below >= _FEWEST_TO_POOL
+        # Up to their usual share, unseen categories are just more of the rare ones.
+        excess = counts.unseen - own.unseen * counts.present / np.maximum(own.present, 1)
+        rare = counts.present - np.maximum(excess, 0) - (equal * frequent).sum(axis=1)
+        with_word = np.zeros(self.marks.shape)
+        with_word[list(self.words)] = counts.with_word
+        of_present = {
+            "unseen": counts.unseen[:, None],
+            "category": np.column_stack([equal, rare * (known & frequent).any(axis=1)]),
+            "number": np.hstack([counts.below, counts.at_most]),
+            "word": with_word,
+        }
+        pairs = {kind: (rows, counts.present[:, None]) for kind, rows in of_present.items()}
+        return {
+            kind: np.array(np.broadcast_arrays(*pair), dtype=float)
+            for kind, pair in ({"missing": (counts.missing[:, None], counts.rows)} | pairs).items()
+        }
+
+    def swings(self, n_rows: int) -> Floats | None:
+        """Those of the longest periods that have no more rows, or else of the shortest."""
+        if self.period_rows is None or self.period_swings is None:
+            return None
+        return self.period_swings[np.count_nonzero(self.period_rows[1:] <= n_rows)]
+
+
+def fullest_columns(matrix: Matrix, most: int) -> Ints:
+    """The columns of a sparse matrix that have the most cells, in their order."""
+    filled = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.sort(np.argsort(-filled, kind="stable")[:most])
+
+
+def source_column(table: Table, column: Any) -> pd.Series:
+    source = table.source
+    if isinstance(source, pd.DataFrame):
+        return source.iloc[:, column]
+    return pd.Series(source[:, column])
+
+
+def _sorted_columns(table: Table, columns: Ints) -> Floats:
+    """Of shape (columns, rows), with the missing cells last."""
+    matrix = table.matrix[:, columns].toarray() if table.schema.sparse else table.matrix
+    ordered = np.array(matrix.T, order="C")
+    ordered.sort(axis=1)
+    return ordered
+
+
+def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[str]]) -> Counts:
+    slack = _SAME_NUMBER * np.abs(marks)
+    limits = np.hstack([marks - slack, np.nextafter(marks + slack, np.inf)])
+    places = [cells.searchsorted(own) for cells, own in zip(ordered, limits, strict=True)]
+    below, at_most = np.hsplit(np.array(places), 2)
+    with_word = np.zeros((len(words), len(LEVELS)), dtype=int)
+    for counts, (j, common) in zip(with_word, words.items(), strict=True):
+        rows = _rows_by_word(words_in(table, j))
+        counts[: len(common)] = [rows[word] for word in common]
+    missing = np.count_nonzero(np.isnan(ordered), axis=1)
+    return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
+
+
+def _rows_by_code(codes: Floats) -> Ints:
+    return np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+
+
+def _common_codes(codes: Floats) -> Floats:
+    rows = _rows_by_code(codes)
+    common = np.argsort(-rows, kind="stable")[: len(LEVELS)]
+    common = common[rows[common] >= _FEWEST_TO_BE_COMMON]
+    return np.append(common, np.full(len(LEVELS) - len(common), np.nan))
+
+
+def words_in(table: Table, column: int, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
+    """For each row, the words at the start of its text, in lower case."""
+    texts, is_before_format_3 = table.texts[column], column not in table.schema.text_blanks
+    words = ANALYZERS["word" if is_before_format_3 else WORDS].words
+    return [words(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
+
+
+def shared_words(words_by_row: list[list[str]], people: Ints) -> list[list[str]]:
+    """The same lists without the words that only a few people use."""
+    words = np.array([word for row in words_by_row for word in row], dtype=object)
+    users = people.repeat([len(row) for row in words_by_row])
+    shared = set(words[is_shared(words, users, enough_people(people))])
+    return [[word for word in row if word in shared] for row in words_by_row]
+
+
+def _rows_by_word(words_by_row: list[list[str]]) -> Counter[str]:
+    return Counter(word for row in words_by_row for word in dict.fromkeys(row))
+
+
+def _common_words(table: Table, column: int, people: Ints) -> list[str]:
+    commonest = _rows_by_word(shared_words(words_in(table, column), people)).most_common(
+        len(LEVELS)
+    )
+    return [word for word, rows in commonest if rows >= _FEWEST_TO_BE_COMMON]

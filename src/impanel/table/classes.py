@@ -1,0 +1,55 @@
+"""Finds a model's classes by the names that a user gives them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.types import Ints
+from ..errors import InputError, did_you_mean, listed
+from .categories import Lookup
+from .cells import distinct
+from .notation.values import spelling
+
+
+def find_class(classes: Sequence[str], label: Any) -> int | None:
+    """The position of the positive class, if one is named."""
+    return None if label is None else class_position(classes, label, "The positive class")
+
+
+def class_position(classes: Sequence[str], label: Any, role: str) -> int:
+    if (position := Lookup(classes).find(spelling(label))) < 0:
+        raise InputError(
+            f"{role} must be one of {listed(classes)}, not {str(label)!r}."
+            + did_you_mean(label, classes)
+        )
+    return position
+
+
+def need_positive(classes: Sequence[str], positive: int | None, purpose: str) -> int:
+    if positive is None:
+        raise InputError(
+            f"{purpose} is of one class. Name it with --positive, or positive= in Python: one of "
+            f"{listed(classes)}."
+        )
+    return positive
+
+
+def label_codes(classes: Sequence[str], y: Any) -> tuple[Ints, list[str]]:
+    """Each label's position among the classes and then the unseen labels; and those labels."""
+    known = Lookup(classes)
+    places, labels = distinct(pd.Series(y))
+    if (missing := places < 0).any():
+        raise InputError(
+            f"{missing.sum():,} rows have no label, the first of them row {missing.argmax() + 1}. "
+            "Drop those rows."
+        )
+    unseen = [label for label in labels if known.find(label) < 0]
+    if len(unseen) == len(labels):
+        raise InputError(
+            f"The table's labels are {listed(labels)}, but the model's are {listed(classes)}. "
+            "Check the target column, and spell its labels as in training."
+        )
+    codes = [len(classes) + unseen.index(x) if x in unseen else known.find(x) for x in labels]
+    return np.array(codes)[places], unseen

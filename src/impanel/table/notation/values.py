@@ -1,0 +1,131 @@
+"""A column's distinct values. Work on those is done once for all their rows."""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from numbers import Integral, Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._runtime.types import Bools, Ints
+from ...errors import listed
+from ..spellings import PADDING
+
+MISSING = frozenset(
+    {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+)
+NO_QUANTITY = MISSING | {"", "None", "NaT"}  # in a text column, `None` is often a real answer
+TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero"], 1)  # as spreadsheets write them
+TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], 0)
+
+
+def spelling(value: Any) -> str:
+    """A value as text. 1 and 1.0 are one category: a missing cell turns one into the other."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def as_text(value: Any) -> str:
+    """A stored value as a user would type it."""
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return value.decode(errors="replace") if isinstance(value, bytes) else spelling(value)
+
+
+def tidy(text: str) -> str:
+    """Text without padding, and without differences that cannot be seen."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(PADDING)
+
+
+def factorized(column: pd.Series) -> tuple[Ints, list[Any]]:
+    """Each cell's place (-1 if missing) among the distinct values, and those values."""
+    try:
+        places, values = pd.factorize(column)
+    except TypeError:  # cells such as lists cannot be hashed
+        places, values = pd.factorize(column.map(str, na_action="ignore"))
+    if values.dtype == np.float32:  # or 0.1 becomes 0.10000000149
+        return places, [float(str(value)) for value in values.to_numpy()]
+    return places, np.asarray(values, dtype=object).tolist()
+
+
+@dataclass(frozen=True)
+class Values:
+    column: pd.Series
+    places: Ints
+    cells: list[Any]  # tidy text, or numbers where the format stores them
+    as_given: bool = False
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Values":
+        places, cells = factorized(column)
+        joined = "".join(cells) if isinstance(column.dtype, pd.StringDtype) else "\r"
+        if joined.isascii() and "\r" not in joined:  # as nearly always, and then this is quicker
+            read = list(map(str.strip, cells))
+        else:
+            read = [tidy(cell) if type(cell) is str else _stored(cell) for cell in cells]
+        return cls(column, places, read, read == cells)
+
+    @property
+    def name(self) -> str:
+        return str(self.column.name)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if isinstance(self.column.dtype, pd.StringDtype):
+            return self.cells
+        return [cell if type(cell) is str else as_text(cell) for cell in self.cells]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.places + 1, minlength=len(self.cells) + 1)[1:]
+
+    def without(self, markers: frozenset[str]) -> "Values":
+        """With the cells that are `markers` counted as missing."""
+        if markers.isdisjoint(self.cells):
+            return self
+        kept = np.array([cell not in markers for cell in self.cells])
+        places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.places]
+        return Values(self.column, places, [cell for cell in self.cells if cell not in markers])
+
+    def spread(self, values: Any) -> pd.Series:
+        """The column in which each cell is replaced by its one of `values`."""
+        rows = pd.api.extensions.take(values, self.places, allow_fill=True)
+        return pd.Series(rows, index=self.column.index, name=self.column.name, copy=False)
+
+    def as_categories(self, respelled: dict[str, str] | None = None) -> pd.Series:
+        texts = [respelled.get(text, text) for text in self.texts] if respelled else self.texts
+        if self.as_given and not respelled and self.column.dtype == "str":
+            return self.column
+        return self.spread(pd.Series(texts, dtype=str).values)  # pandas 2 warns of `.array` here
+
+    def locate(self, among: Bools) -> tuple[str, int]:
+        """The first of these cells, and its position."""
+        position = int(np.append(among, False)[self.places].argmax())
+        return self.texts[self.places[position]], position
+
+    def first(self, among: Bools, more: int = 0) -> str:
+        """For a message: the first of these cells with its row in the file, and `more` others."""
+        text, position = self.locate(among)
+        label = self.column.index[position]
+        row = (label if isinstance(label, Integral) else position) + 1
+        others = [self.texts[i] for i in np.flatnonzero(among)[1:]] if more else []
+        return f"{text!r} in data row {row}" + (f" (also {listed(others, more)})" if others else "")
+
+
+def split_readings(first: np.ndarray, second: np.ndarray) -> tuple[Any, Any, Any]:
+    """The cells that have only the first reading, only the second, and two that differ."""
+    has_first, has_second = pd.notna(first), pd.notna(second)
+    both = has_first & has_second
+    return has_first & ~both, has_second & ~both, both & (first != second)
+
+
+def _stored(cell: Any) -> Any:
+    return cell if isinstance(cell, str | Number) and not isinstance(cell, bool) else as_text(cell)

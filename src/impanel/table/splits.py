@@ -1,0 +1,291 @@
+"""Splits that never fail on a rare class, and part no rows that belong together."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from .._runtime.limits import FEWEST_PEOPLE
+from .._runtime.types import Floats, Ints, Matrix, Seed, TableLike
+from ..errors import InputError
+
+Split = tuple[Ints, Ints]
+
+IN_TIME = "time"  # as `cv`: the rows are oldest first
+_FOLDS_IN_TIME = 3
+_MOST_NESTED_SPLITS = 10
+_FEWEST_SAMPLED, _PLENTY_SAMPLED = 3, 100  # rows of a class
+
+
+def seed_from(random_state: Seed) -> int:
+    """One seed for a whole fit. None draws from the system, leaving NumPy's global state alone."""
+    source = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return int(source.randint(2**31 - 1))
+
+
+def _shuffled_by_class(y: Ints, seed: int) -> Ints:
+    order = np.random.default_rng(seed).permutation(len(y))
+    return order[np.argsort(y[order], kind="stable")]
+
+
+def stratified_folds(y: Ints, n_folds: int, seed: int) -> list[Split]:
+    """Deal each class's rows round the folds. Fewer rows than folds give fewer folds."""
+    n_folds = min(n_folds, len(y))
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % n_folds
+    return _each_against_the_rest(fold)
+
+
+def _each_against_the_rest(fold: Ints) -> list[Split]:
+    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in np.unique(fold)]
+
+
+def stratified_holdout(y: Ints, share: float, seed: int) -> Split:
+    """Hold out `share` of each class, and at least one row on either side."""
+    n_held = int(np.clip(round(share * len(y)), 1, len(y) - 1))
+    held = np.zeros(len(y), dtype=bool)
+    evenly_spaced = ((np.arange(n_held) + 0.5) * len(y) / n_held).astype(np.intp)
+    held[_shuffled_by_class(y, seed)[evenly_spaced]] = True
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def stratified_sample(y: Ints, size: int, seed: int) -> Ints:
+    """About `size` rows, in their order, with each class's share and a few of the rarest."""
+    if size >= len(y):
+        return np.arange(len(y))
+    counts = np.bincount(y)
+    wanted = np.maximum(np.round(counts * size / len(y)), _FEWEST_SAMPLED)
+    return _first_of_each_class(_shuffled_by_class(y, seed), counts, wanted)
+
+
+def _first_of_each_class(by_class: Ints, counts: Ints, wanted: Floats) -> Ints:
+    place_in_class = np.arange(len(by_class)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(by_class[place_in_class < np.repeat(wanted, counts)])
+
+
+def forward_splits(times: Ints, n_folds: int, tested_share: float | None = None) -> list[Split]:
+    """Each fold trains on all that is strictly earlier than its test rows.
+
+    The folds test the latest `tested_share` of the rows; with None, all but the first part.
+    """
+    counts = np.unique(times, return_counts=True)[1]
+    if len(counts) <= n_folds:
+        raise InputError(
+            f"The order has {len(counts)} different values, and {n_folds} folds need at least "
+            f"{n_folds + 1}. Ask for fewer folds, or order by a finer column."
+        )
+    ends, by_time = np.cumsum(counts), np.argsort(times, kind="stable")
+    if tested_share is None:
+        last_trained = len(counts) - 1 - len(counts) // (n_folds + 1) * np.arange(n_folds, 0, -1)
+    else:
+        wanted = np.linspace(1 - tested_share, 1, n_folds, endpoint=False) * len(times)
+        last_trained = np.minimum(np.searchsorted(ends, wanted), len(ends) - 2)
+    cuts = [*np.unique(ends[last_trained]), len(times)]
+    return [(by_time[:start], by_time[start:stop]) for start, stop in pairwise(cuts)]
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """Which rows are not independent. Every split of them is made here, so that all respect it."""
+
+    groups: Ints | None = None  # a group is never on both sides of a split
+    times: Ints | None = None  # a row is tested only by a model of earlier rows
+    joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
+    persons: Ints | None = None  # whose each row is, even where the user calls them independent
+    new_things: Ints | None = None  # a number for each thing that is tested as new, and else -1
+    test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
+
+    @classmethod
+    def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
+        """What an estimator's `groups` and `cv` say of its rows. `groups` may be a `Dependence`."""
+        if isinstance(groups, Dependence):
+            return groups
+        if groups is not None:
+            if np.ndim(groups) != 1:
+                raise InputError("groups must give one value for each row.")
+            groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
+        in_time = isinstance(cv, str) and cv == IN_TIME
+        return cls(
+            groups, np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
+        )
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether the rows have neither groups nor an order in time. They may have copies."""
+        return self.groups is None and self.times is None
+
+    @property
+    def units(self) -> Ints | None:
+        """The sets of rows that impanel's own splits keep whole."""
+        return self.groups if self.joined is None else self.joined
+
+    def people(self, n_rows: int) -> Ints:
+        """A number for the person behind each row. A group is one person, and so are copies.
+
+        A handful of groups, such as hospitals, give way to the `persons` within them.
+        """
+        if self.persons is not None and (
+            self.groups is None or len(pd.unique(self.groups)) < 2 * FEWEST_PEOPLE
+        ):
+            return self.persons
+        return np.arange(n_rows) if self.units is None else self.units
+
+    @property
+    def kind(self) -> str:
+        """How the rows are split, as an estimate names it."""
+        return "shuffled" if self.is_independent else "groups" if self.times is None else "time"
+
+    def for_testing(self) -> "Dependence":
+        """With each new thing kept whole. Inside a fit it is not, so that things are learned."""
+        if self.test_units is not None:
+            return replace(self, joined=self.test_units)
+        if (things := self.new_things) is None:
+            return self
+        units = np.arange(len(things)) if self.units is None else self.units
+        return replace(self, joined=np.where(things < 0, units, units.max() + 1 + things))
+
+    def check_length(self, n_rows: int) -> None:
+        if self.groups is not None and len(self.groups) != n_rows:
+            raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")
+
+    def take(self, rows: Ints) -> "Dependence":
+        return Dependence(*(None if of is None else of[rows] for of in vars(self).values()))
+
+    def sample(
+        self, y: Ints, weight: Floats | None, size: int, seed: int
+    ) -> tuple[Ints, Floats | None]:
+        """About `size` rows to train on, in their order, and their weights.
+
+        They are the newest, or else random. A rare class gets more rows than its share, and those
+        weigh less, so that it does not seem commoner than it is.
+        """
+        if size >= len(y):
+            return np.arange(len(y)), weight
+        counts = np.bincount(y)
+        due = counts * size / len(y)
+        if self.times is None:
+            by_class = _shuffled_by_class(y, seed)
+        else:
+            newest = np.argsort(self.times, kind="stable")[::-1]
+            by_class = newest[np.argsort(y[newest], kind="stable")]
+            due = np.maximum(np.bincount(y[newest[:size]], minlength=len(counts)), due.clip(max=1))
+        fewest = np.clip(size // (20 * len(counts)), _FEWEST_SAMPLED, _PLENTY_SAMPLED)
+        rows = _first_of_each_class(by_class, counts, np.maximum(due.round(), fewest))
+        weight = None if weight is None else weight[rows]
+        if not (is_rare := (due < fewest) & (counts > 0)).any():
+            return rows, weight
+        lowered = np.where(is_rare, due / counts.clip(1, fewest), 1)[y[rows]]
+        return rows, lowered if weight is None else lowered * weight
+
+    def splits(self, cv: Any, X: Matrix, y: Ints, seed: int) -> list[Split]:
+        """Training and test rows for a number of folds, a share to hold out, or any splitter."""
+        if isinstance(cv, str) and cv == IN_TIME and self.times is not None:
+            cv = _FOLDS_IN_TIME
+        if isinstance(cv, Integral) and int(cv) >= 2:
+            return self._tested_at_all(self.folds(y, int(cv), seed))
+        if isinstance(cv, Real) and 0 < float(cv) < 1:
+            return self._tested_at_all([self.holdout(y, float(cv), seed)])
+        if cv is None or isinstance(cv, str | Real):
+            raise InputError(
+                "cv must be two or more folds, a share between 0 and 1, a splitter or "
+                f"{IN_TIME!r}, not {cv!r}."
+            )
+        from sklearn.model_selection import check_cv  # which a loaded model does without
+
+        rows, parts = np.arange(len(y)), check_cv(cv).split(X, y, self.groups)
+        splits = [(rows[train], rows[test]) for train, test in parts if len(test)]
+        if any(len(Dependence(self.groups).apart(split)[1]) < len(split[1]) for split in splits):
+            raise InputError(
+                "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
+                "that takes groups, such as GroupKFold."
+            )
+        return splits
+
+    def inner_splits(self, cv: float, y: Ints, seed: int) -> list[Split]:
+        """Folds or a held-out share for a method's own tuning: none if the rows allow none."""
+        try:
+            return self.splits(cv, None, y, seed)
+        except InputError:
+            return []
+
+    def folds(self, y: Ints, n_folds: int, seed: int) -> list[Split]:
+        """In time order they test the later half, so that none trains on too few rows."""
+        if self.times is None:
+            return self.blocks(y, n_folds, seed)
+        n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
+        return [self.apart(split) for split in forward_splits(self.times, n_folds, 0.5)]
+
+    def holdout(self, y: Ints, share: float, seed: int) -> Split:
+        if self.times is not None:
+            return self.apart(forward_splits(self.times, 1, share)[0])
+        if self.units is None:
+            return stratified_holdout(y, share, seed)
+        group, labels = self._by_group(y)
+        if len(labels) == 1:
+            return np.arange(len(y)), np.arange(0)
+        held = np.isin(group, stratified_holdout(labels, share, seed)[1])
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def blocks(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
+        """Every row once, against all the rest: by whole groups, or by stretches of time."""
+        if self.times is not None:
+            earlier = np.searchsorted(np.sort(self.times), self.times)
+            return _each_against_the_rest(earlier * n_blocks // len(y))
+        if self.units is None:
+            return stratified_folds(y, n_blocks, seed)
+        group, labels = self._by_group(y)
+        order = _shuffled_by_class(labels, seed)
+        order = order[np.lexsort((-np.bincount(group)[order], labels[order]))]  # the large first
+        return _each_against_the_rest((np.argsort(order) % n_blocks)[group])
+
+    def nested(self, y: Ints, folds: Ints, seed: int) -> list[Split]:
+        """Splits of out-of-fold rows, to judge what is learned from them. `folds` tested them."""
+        numbers, folds = np.unique(folds, return_inverse=True)
+        if self.times is not None and len(np.unique(self.times)) > 5:
+            return forward_splits(self.times, 4, 0.8)
+        if len(numbers) > 1:
+            return _each_against_the_rest(folds % _MOST_NESTED_SPLITS)
+        splits = self.blocks(y, 5, seed)
+        return splits if len(splits) > 1 else stratified_folds(y, 5, seed)
+
+    def _by_group(self, y: Ints) -> tuple[Ints, Ints]:
+        """Each row's group from 0 up, and each group's rarest class, by its rank in size."""
+        assert self.units is not None
+        names, group = np.unique(self.units, return_inverse=True)
+        rank, labels = np.argsort(np.argsort(np.bincount(y))), np.full(len(names), len(y))
+        np.minimum.at(labels, group, rank[y])
+        return group, labels
+
+    def apart(self, split: Split) -> Split:
+        """Without the test rows that share a group with a training row, or are no later."""
+        train, test = split
+        if self.units is not None:
+            test = test[~np.isin(self.units[test], self.units[train])]
+        if self.times is not None and len(train):
+            test = test[self.times[test] > self.times[train].max()]
+        return train, test
+
+    def _tested_at_all(self, splits: list[Split]) -> list[Split]:
+        if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
+            return splits
+        if self.times is None:
+            raise InputError("Every row is in the same group, so none can be held out.")
+        raise InputError(
+            "Every group of the later rows also has earlier ones, so none can be held out. Give "
+            "either the groups or the order."
+        )
+
+
+INDEPENDENT = Dependence()
+
+
+def fold_numbers(splits: list[Split], n_rows: int) -> Ints:
+    """For each row the first split that tests it, or -1."""
+    numbers = np.full(n_rows, -1)
+    for number, (_, test) in reversed(list(enumerate(splits))):
+        numbers[test] = number
+    return numbers

@@ -1,0 +1,195 @@
+"""A column's cells as strings, and their n-grams and vectors."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._runtime.limits import MAX_TEXT_CHARACTERS
+from .._runtime.types import Floats, Ints, Matrix
+from ..errors import note
+from .cells import distinct
+from .notation.values import tidy
+from .sentence_encoder import SentenceEncoder
+from .spellings import CharacterMap, caseless, digest, plain
+
+LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that have no spaces
+
+
+def is_in_a_word(character: str) -> bool:
+    """Letters and digits are, and so are marks: Hindi writes most of its vowels as marks."""
+    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+
+
+_THAI, _KANA, _HAN = "\u0e00-\u0e7f", "\u3005\u3040-\u30ff", "\u3400-\u9fff"
+_WITHOUT_SPACES = re.compile(f"[{_THAI}{_KANA}{_HAN}]")
+
+
+def _role(character: str) -> str:
+    return " " if not is_in_a_word(character) else "u" if _WITHOUT_SPACES.match(character) else "w"
+
+
+_ROLES = CharacterMap(_role)
+
+
+def gaps_and_words(text: str) -> list[str]:
+    """The text in pieces, of which every second one is a word, starting with the second.
+
+    Chinese, Japanese and Thai have no spaces, so BudouX cuts them into words or short phrases.
+    """
+    edges: list[int] = []
+    han = "japanese" if re.search(f"[{_KANA}]", text) else "simplified_chinese"
+    for run in re.finditer("w+|u+", text.translate(_ROLES)):
+        words = [letters := text[run.start() : run.end()]]
+        if run[0].startswith("u"):
+            words = _segmenter("thai" if re.match(f"[{_THAI}]", letters) else han).parse(letters)
+        for span in pairwise(accumulate(map(len, words), initial=run.start())):
+            edges += span
+    return [text[start:stop] for start, stop in pairwise([0, *edges, len(text)])]
+
+
+@cache
+def _segmenter(language: str) -> Any:
+    import budoux
+
+    return getattr(budoux, f"load_default_{language}_parser")()
+
+
+@dataclass(frozen=True, eq=False)
+class Analyzer:
+    """How a text is cut into terms: single words and pairs of them, or runs of characters."""
+
+    of_words: bool
+    tidies: bool = True  # whether it starts from the text's plain form
+    fold: Callable[[str], str] = caseless
+    is_in_a_word: Callable[[str], bool] = is_in_a_word
+    most_characters: int = MAX_TEXT_CHARACTERS
+
+    def count(self, strings: list[str]) -> tuple[list[str], Matrix]:
+        """Every term of the strings, and how often each string has it."""
+        texts = (
+            self.fold((plain(string) if self.tidies else string)[: self.most_characters])
+            for string in strings
+        )
+        if self.of_words:
+            return _counted(_with_pairs(self.words(text)) for text in texts)
+        # These n-grams end at spaces, so a word that recurs needs cutting up only once.
+        words, word_counts = _counted(map(str.split, texts))
+        ngrams, ngram_counts = _counted(_runs(f" {word} ") for word in words)
+        return ngrams, word_counts @ ngram_counts
+
+    def words(self, text: str) -> list[str]:
+        return text.translate(self._only_words).split()
+
+    @cached_property
+    def _only_words(self) -> CharacterMap:
+        return CharacterMap(lambda character: character if self.is_in_a_word(character) else " ")
+
+
+def _lower(text: str) -> str:
+    return text.translate({ord("İ"): "i", ord("Σ"): "σ", ord("ς"): "σ"}).lower()
+
+
+WORDS, CHARACTERS = "words", "characters"
+ANALYZERS = {
+    WORDS: Analyzer(of_words=True),
+    CHARACTERS: Analyzer(of_words=False),
+    # The model files before format 3 have these two.
+    "word": Analyzer(True, False, _lower, lambda one: one.isalnum() or one == "_", 5_000),
+    "char_wb": Analyzer(False, False, _lower, most_characters=5_000),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Row `i` reads `strings[places[i]]`. The last string is empty, for missing cells."""
+
+    strings: list[str]
+    places: Ints
+    # Rows taken from these share the counts, so that all folds cut each string up only once.
+    _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
+    are_parts: bool = False  # of the first string, which has lost some of its words in each
+    _vectors: dict[SentenceEncoder, dict[str, Floats]] = field(default_factory=dict)  # shared too
+
+    @classmethod
+    def of(cls, cells: pd.Series, blanks: Collection[str] | None = None) -> "Texts":
+        places, strings = distinct(cells)
+        return cls.read(str(cells.name), strings, places % (len(strings) + 1), blanks)
+
+    @classmethod
+    def read(
+        cls, name: str, strings: list[str], places: Ints, blanks: Collection[str] | None
+    ) -> "Texts":
+        """Given `blanks`, the strings are a user's cells. They are tidied as a file's are."""
+        if blanks is not None:
+            lengths = [0 if form in blanks else len(form) for form in map(plain, strings)]
+            strings = [tidy(s) if n else "" for s, n in zip(strings, lengths, strict=True)]
+            if max(lengths, default=0) > MAX_TEXT_CHARACTERS:
+                note(
+                    f"Column {name!r} has texts of over {MAX_TEXT_CHARACTERS:,} characters, and "
+                    "the rest of those is not read. If it matters, cut them into several columns."
+                )
+        return cls([*strings, ""], places)
+
+    @property
+    def lengths(self) -> Floats:
+        """Each row's number of characters, or NaN if it has none."""
+        return np.array([len(string) or np.nan for string in self.strings])[self.places]
+
+    def take(self, rows: Ints | slice) -> "Texts":
+        """A slice is a block to predict. It keeps only its own strings, which bounds memory."""
+        if not isinstance(rows, slice) or self.are_parts:
+            return replace(self, places=self.places[rows])
+        kept, places = np.unique(self.places[rows], return_inverse=True)
+        return Texts([*(self.strings[i] for i in kept), ""], places)
+
+    def vectors(self, encoder: SentenceEncoder) -> Floats:
+        """Each row's vector. A string is encoded only once, for all rows taken from the same."""
+        known = self._vectors.setdefault(encoder, {})
+        used, places = np.unique(self.places, return_inverse=True)
+        strings = [self.strings[i] for i in used]
+        known.update({one: encoder.vector(plain(one)) for one in strings if one not in known})
+        return np.array([known[one] for one in strings]).reshape(-1, encoder.width)[places]
+
+    def counts(self, analyzer: str, salt: int) -> tuple[Ints, Matrix]:
+        """The digest of every term of the strings, and how often each string has that term."""
+        with _COUNTING:
+            if (analyzer, salt) not in self._counts:
+                terms, counts = ANALYZERS[analyzer].count(self.strings)
+                self._counts[analyzer, salt] = digests(terms, salt), counts
+        return self._counts[analyzer, salt]
+
+
+_COUNTING = Lock()  # the work holds the GIL anyway
+
+
+def digests(terms: list[str], salt: int) -> Ints:
+    return np.array([digest(term, salt) for term in terms], dtype=np.int64)
+
+
+def _with_pairs(words: list[str]) -> list[str]:
+    return [*words, *map(" ".join, pairwise(words))]
+
+
+def _runs(word: str) -> list[str]:
+    return [word[i : i + n] for n in range(1, LONGEST_NGRAM + 1) for i in range(len(word) - n + 1)]
+
+
+def _counted(documents: Iterable[list[str]]) -> tuple[list[str], Matrix]:
+    numbers: dict[str, int] = {}
+    columns, ends = [], [0]
+    for terms in documents:
+        columns += [numbers.setdefault(term, len(numbers)) for term in terms]
+        ends.append(len(columns))
+    cells = np.ones(len(columns), np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
+    counts = sparse.csr_array(cells, shape=(len(ends) - 1, len(numbers)))
+    counts.sum_duplicates()
+    return list(numbers), counts

@@ -1,1 +1,0 @@
-"""Files to frames, the frozen schema, and frames to matrices."""
