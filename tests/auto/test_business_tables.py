@@ -70,7 +70,7 @@ def notes_of(X, y, **given):
 def test_free_text_is_learned_saved_and_read_row_by_row(script, family, tmp_path):
     model = auto(portfolio=[family]).fit(*reviews(200, script))
     X, y = reviews(50, script, seed=1)
-    assert model.schema_.kinds == ["text"]
+    assert [*model.schema_.kinds.values()] == ["text"]
     assert model.score(X, y) > 0.95
     save(model, tmp_path / "model")
     X.iloc[:2, 0] = [None, "???"]
@@ -105,7 +105,7 @@ def test_the_sparse_regression_reaches_scikit_learns_optimum(n_classes):
 def test_random_words_give_the_trees_no_column():
     X, y = mixed_table(200)
     data = read_as_text(X.assign(words=reviews(200, seed=5)[0]["review"]), y)
-    assert data.table.schema.texts == ["words"]
+    assert [one.name for one in data.table.schema if one.is_text] == ["words"]
     plain = Encoder.fit_transform(Dataset.of(X, y), Encoding())[1]
     np.testing.assert_array_equal(Encoder.fit_transform(data, Encoding())[1], plain)
 
@@ -120,10 +120,17 @@ def test_each_kind_of_string_is_told_apart_and_the_guess_can_be_overruled():
         dose=random.permutation(200) + 1,
     )
     schema = read_as_text(X, y).table.schema
-    assert schema.kinds == ["text", "category", "ignored", "ignored", "ignored", "ignored"]
-    assert schema.texts == ["review", "job"]
+    assert [*schema.kinds.values()] == [
+        "text",
+        "category",
+        "ignored",
+        "ignored",
+        "ignored",
+        "ignored",
+    ]
+    assert [one.name for one in schema if one.is_text] == ["review", "job"]
     schema = read_as_text(X, y, text=["ticket"], use="dose").table.schema
-    assert schema.kinds == ["text", "category", "text", "ignored", "ignored", "number"]
+    assert [*schema.kinds.values()] == ["text", "category", "text", "ignored", "ignored", "number"]
     with pytest.raises(InputError, match="no column 'dos' for use. Did you mean 'dose'"):
         read_as_text(X, y, use=["dos"])
 

@@ -92,7 +92,7 @@ def test_features_with_a_scheduler_ranks_the_same(client, run, table):
 
 
 def test_a_worker_with_another_version_is_named(client, run, table, monkeypatch):
-    monkeypatch.setattr(cluster_options, "__version__", "99")
+    monkeypatch.setattr(cluster_options, "VERSION", "99")
     result = run("fit", table, "--target", "answer", "--scheduler", client.scheduler.address)
     assert result.status == 2
     assert "Install the same version on every worker" in result.err

@@ -42,7 +42,7 @@ def test_a_few_slips_do_not_split_a_category():
     model = tree_of(
         ["Red"] * 20 + ["red", "Blue", "Blue ", "BLUE"] * 5, [0] * 20 + [0, 1, 1, 1] * 5
     )
-    assert model.schema_.categories == [["Blue", "Red"]]
+    assert model.schema_[0].categories == ["Blue", "Red"]
     assert model.predict(pd.DataFrame({"c": ["RED", "blue"]})).tolist() == [0, 1]
 
 
@@ -75,11 +75,11 @@ def test_unseen_categories_make_one_note():
 def test_a_rare_category_is_still_known_but_cannot_be_read(tmp_path):
     cells, people = ["flu", "cold"] * 20 + ["Kuru"] * 8, [*range(40), *[40, 41] * 4]
     y = [0] * 40 + [1] * 8
-    assert "Kuru" in tree_of(cells, y).schema_.categories[0]  # eight rows, of as many people
+    assert "Kuru" in tree_of(cells, y).schema_[0].categories  # eight rows, of as many people
     impanel.save(tree_of(cells, y, groups=people), tmp_path / "model")
     assert b"kuru" not in zipfile.ZipFile(tmp_path / "model").read("model.json").lower()
     model = impanel.load(tmp_path / "model")
-    assert [*map(is_hidden, model.schema_.categories[0])] == [True, False, False]
+    assert [*map(is_hidden, model.schema_[0].categories)] == [True, False, False]
     answer = impanel.predict(model, pd.DataFrame({"c": ["KURU "]}), reasons=1).iloc[0]
     assert (answer["prediction"], answer["reason_1"][:8]) == (1, "c = KURU")
 

@@ -13,11 +13,11 @@ from sklearn.neighbors import NearestCentroid
 from subjects import small_pool
 
 from impanel import AutoClassifier, SelectiveClassifier, load, save
-from impanel._runtime.storable import FORMS, renamed, storable
+from impanel._runtime.storable import FORMS, storable
 from impanel.classifiers.panel import PanelClassifier
 from impanel.errors import InputError
 from impanel.selection import All, Greedy, StaticSelector
-from impanel.storage import model_file
+from impanel.storage import model_file, upgrades
 from impanel.storage.packing import Unpacker
 
 X, Y = mixed_table(60)
@@ -172,8 +172,8 @@ def test_a_kind_can_gain_and_rename_fields_and_still_open_its_old_file(model, pa
         old.kind,
         fitted=[*kept, "_errors"],
         defaults={"hue_": "teal"},
-        upgrades=[*old.upgrades, renamed(failures="errors")],
     )(cls)
+    monkeypatch.setitem(upgrades.UPGRADES, old.kind, [upgrades._renamed(failures="errors")])
     loaded = load(path)
     assert (loaded.hue_, loaded._errors) == ("teal", {})
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))

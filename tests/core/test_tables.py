@@ -7,7 +7,7 @@ from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
 from impanel.errors import ImpanelWarning, InputError
 from impanel.screening.screen import refuse_continuous, screened
-from impanel.table.cells import as_dates, as_numbers
+from impanel.table.column import as_dates, as_numbers
 from impanel.table.dataset import Dataset, encode_labels
 from impanel.table.schema import Schema
 from impanel.table.splits import Dependence, stratified_folds, stratified_holdout
@@ -26,7 +26,7 @@ TABLE = pd.DataFrame(
 
 def test_every_kind_of_column_becomes_numbers():
     schema = Schema.infer(TABLE)
-    assert schema.kinds == ["number", "category", "category", "number", "date"]
+    assert [*schema.kinds.values()] == ["number", "category", "category", "number", "date"]
     expected = [[20, 1, 1, 1, 1], [30, 0, 0, 0, 31.5], [NAN, NAN, 0, NAN, NAN], [70, 1, 1, 1, -1]]
     np.testing.assert_array_equal(schema.encode(TABLE).matrix, expected)
     np.testing.assert_array_equal(schema.encode(TABLE.to_numpy().tolist()).matrix, expected)

@@ -89,7 +89,7 @@ def fitted(tmp_path_factory):
         portfolio=members, time_budget=None, cv=2, text="remark", use=[*X], n_jobs=1, random_state=0
     )
     impanel.save(model.fit(X, y), path)
-    assert any(map(is_hidden, model.schema_.categories[model.schema_.used[5]]))
+    assert any(map(is_hidden, model.schema_[5].categories))
     return model, path, graph_of(model)
 
 

@@ -233,7 +233,7 @@ def test_a_model_of_a_merged_table_never_takes_thousands_for_decimals(path_of):
     X = read_table(path_of(SALES), drop=["id", "y"])
     X.attrs.clear()  # as a merge does
     schema = Schema.infer(X)
-    assert (schema.notation(0).low, schema.notation(0).high) == (1000, 9000)
+    assert (schema[0].notation.low, schema[0].notation.high) == (1000, 9000)
     with pytest.raises(InputError, match="'8.500' .* two ways.*--decimal"):
         features(path_of("Net Sum;n\n8.500;1\n"), schema)
 

@@ -1,4 +1,4 @@
-"""One pass of stochastic gradient descent for a logistic regression on sparse rows."""
+"""Stochastic gradient descent: for a logistic regression on sparse rows, and for a network."""
 
 from functools import partial
 
@@ -63,11 +63,9 @@ def _adagrad_epoch(
 
 
 adagrad_epoch = kernel(_adagrad_epoch, error_model="numpy", fastmath={"contract", "reassoc"})
-"""Trains a feed-forward network on many batches in one call, under Adam.
-
-Signals have a row for each unit and a column for each row of the batch, so that even a narrow layer
-fills the processor's vectors. A last row of ones meets the bias, which is a layer's last row.
-"""
+# Trains a feed-forward network on many batches in one call, under Adam.
+# Signals have a row for each unit and a column for each row of the batch, so that even a narrow
+# layer fills the processor's vectors. A last row of ones meets the bias, a layer's last row.
 
 
 @partial(kernel, error_model="numpy", fastmath={"contract", "arcp"})

@@ -1,4 +1,4 @@
-"""The two loops of a Gaussian kernel machine that BLAS does not offer."""
+"""Support vector machines: the loops of a Gaussian kernel that BLAS lacks, and the solver."""
 
 from functools import partial
 from typing import Any
@@ -55,11 +55,9 @@ def add_product(starts: Ints, columns: Ints, values: Floats, dense: Floats, sums
                 row[j] += a * p[j]
 
 
-"""Sequential minimal optimisation of an SVM whose whole kernel matrix is at hand.
-
-The steps are libsvm's (Fan, Chen and Lin, 2005). Each is two passes over the rows, which run on
-vector instructions because the search for the best row is a maximum of integers.
-"""
+# Sequential minimal optimisation of an SVM whose whole kernel matrix is at hand.
+# The steps are libsvm's (Fan, Chen and Lin, 2005). Each is two passes over the rows, which run on
+# vector instructions because the search for the best row is a maximum of integers.
 
 
 @kernel

@@ -1,11 +1,10 @@
 """The register of what a model file may hold, and in what form.
 
 A kind's name and its stored names are the file format. Code may gain a field that has a default.
-Any other change to a kind takes one more upgrade step, which rewrites the form before it.
+Any other change to a kind takes one more step in `storage/upgrades.py`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, TypeVar, dataclass_transform
 
@@ -14,7 +13,6 @@ import numpy as np
 C = TypeVar("C", bound=type)
 
 Fields = dict[str, Any]
-Upgrade = Callable[[Fields], Fields]
 
 
 @dataclass(frozen=True)
@@ -22,17 +20,6 @@ class StoredForm:
     kind: str
     fitted: Mapping[str, str]  # each stored name, and the attribute that holds it
     defaults: Fields  # by stored name, for files from before that name was added
-    upgrades: Sequence[Upgrade]
-
-    @property
-    def version(self) -> int:
-        return len(self.upgrades)
-
-    def upgraded(self, fields: Fields, version: int) -> Fields:
-        """Today's form of the fields that were stored at `version`."""
-        for upgrade in self.upgrades[version:]:
-            fields = upgrade(fields)
-        return deepcopy(self.defaults) | fields
 
 
 CLASSES: dict[str, type] = {}
@@ -44,7 +31,6 @@ def storable(
     *,
     fitted: Sequence[str] = (),
     defaults: Fields | None = None,
-    upgrades: Sequence[Upgrade] = (),
 ) -> Callable[[C], C]:
     """Let model files hold this exact class under the name `kind`.
 
@@ -58,7 +44,7 @@ def storable(
         values = {stored_name(name): value for name, value in (defaults or {}).items()}
         for base in (FORMS[c] for c in cls.__mro__ if c in FORMS and not FORMS[c].kind):
             attributes, values = {**base.fitted, **attributes}, base.defaults | values
-        FORMS[cls] = StoredForm(kind or "", attributes, values, upgrades)
+        FORMS[cls] = StoredForm(kind or "", attributes, values)
         if kind is not None:
             CLASSES[kind] = cls
         return cls
@@ -67,7 +53,7 @@ def storable(
 
 
 @dataclass_transform(eq_default=False, frozen_default=True)
-def storable_dataclass(kind: str, *, upgrades: Sequence[Upgrade] = ()) -> Callable[[C], C]:
+def storable_dataclass(kind: str) -> Callable[[C], C]:
     """Make the class a frozen dataclass that is `storable`, and that compares by identity.
 
     A pickle also holds only its fields: a cached search index or plan would double its size.
@@ -77,7 +63,7 @@ def storable_dataclass(kind: str, *, upgrades: Sequence[Upgrade] = ()) -> Callab
         cls.__getstate__ = lambda self: {
             name: vars(self)[name] for name in cls.__dataclass_fields__
         }
-        return storable(kind, upgrades=upgrades)(dataclass(frozen=True, eq=False)(cls))
+        return storable(kind)(dataclass(frozen=True, eq=False)(cls))
 
     return declare
 
@@ -85,11 +71,6 @@ def storable_dataclass(kind: str, *, upgrades: Sequence[Upgrade] = ()) -> Callab
 def stored_name(attribute: str) -> str:
     """Whether an attribute is public or private is no part of the format."""
     return attribute.strip("_")
-
-
-def renamed(**new_names: str) -> Upgrade:
-    """The upgrade step for fields that have changed their stored names."""
-    return lambda fields: {new_names.get(name, name): value for name, value in fields.items()}
 
 
 def require(condition: Any, fault: str) -> None:

@@ -31,9 +31,9 @@ from ..screening.screen import Roles, screened
 from ..table.dataset import Dataset
 from ..table.estimator import TableEstimator
 from ..table.privacy import without_cells
-from ..table.rare_categories import model_schema, with_stand_ins
 from ..table.schema import Table
 from ..table.splits import Dependence
+from ..table.unseen import model_schema, with_stand_ins
 from .refitting import estimate_by_refitting
 
 Outcome = TypeVar("Outcome", Estimate, Estimate | None)
@@ -186,10 +186,10 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
             rows=int(data.class_rows.sum()),
             class_rows=data.class_rows,
             missing_cells=data.table.n_missing,
-            left_out=np.delete(schema.names, schema.used).tolist(),
+            left_out=schema.ignored_names,
             order=data.order,
             directions=data.directions,
-            profile=Profile.of(data.table, shuffled, data.dependence.people(len(data))),
+            profile=Profile.of(data.table, shuffled, data.people),
             trace=Trace.of(data),
             background=Background.of(data, shuffled),
         )

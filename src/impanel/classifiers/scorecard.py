@@ -16,7 +16,6 @@ from .._runtime.types import Floats, Ints, Seed, TableLike
 from ..errors import InputError, check_count, listed
 from ..heldout.estimate import PANEL, Estimate
 from ..metrics.metric import LOG_LOSS
-from ..reports.wording import describe_cell
 from ..scorecard.card import POINTS_TO_DOUBLE, Card
 from ..scorecard.sql import probability_sql
 from ..screening.screen import Roles, screened
@@ -87,7 +86,9 @@ class ScorecardClassifier(TableClassifier):
             (column.name, text, points)
             for column in self.card_.columns
             for text, points in zip(
-                [*column.texts(self.schema_), "missing"], column.points.tolist(), strict=True
+                [*column.texts(self.schema_[column.name]), "missing"],
+                column.points.tolist(),
+                strict=True,
             )
         ]
         return pd.DataFrame(lines, columns=["column", "range or categories", "points"])
@@ -130,7 +131,7 @@ class ScorecardClassifier(TableClassifier):
         names, used = [column.name for column in self.card_.columns], table.schema.used_names
 
         def reason(row: int, place: int) -> str:
-            cell, own = describe_cell(table, row, used.index(names[place])), points[row, place]
+            cell, own = table.describe_cell(row, used.index(names[place])), points[row, place]
             unit = "point" if abs(own) == 1 else "points"
             return f"{names[place]} = {cell} ({own:+d} {unit} for {towards})" if own else ""
 
@@ -188,9 +189,10 @@ class ScorecardClassifier(TableClassifier):
         schema, size = data.table.schema, (self.max_columns, self.max_lines)
         with one_core():
             self.card_ = fit_card(data, self._order(data), data.directions, size, seed)
-        columns = np.sort([schema.used_names.index(one.name) for one in self.card_.columns])
+        columns = np.sort([schema.index(one.name) for one in self.card_.columns])
         self._remember(replace(data, table=data.table.of_columns(columns)))
-        self.schema_ = replace(self.schema_, stand_ins={})  # the card has a line for the unseen
+        # The card has a line for unseen categories, and so needs no stand-ins.
+        self.schema_ = self.schema_.of_columns(np.arange(len(columns)))
         return self
 
     def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:

@@ -240,7 +240,7 @@ def _about(data: Dataset, X: TableLike) -> dict[str, Any]:
         "classes": data.class_names,
         "is_weighted": data.weight is not None,
         "missing_cells": data.table.n_missing + int(ignored.isna().to_numpy().sum()),
-        "columns": dict(zip(schema.names, schema.kinds, strict=True)),
+        "columns": schema.kinds,
     }
 
 

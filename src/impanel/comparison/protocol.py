@@ -98,5 +98,5 @@ def _screened(data: Dataset, protocol: Protocol) -> Dataset:
         f"Rows that share a value of {things!r} are held out together, so the scores are for new "
         "ones. For known ones, add --independent (in Python, independent=True)."
     )
-    column = data.table.matrix[:, data.table.schema.used_names.index(things)]
+    column = data.table.matrix[:, data.table.schema.index(things)]
     return with_copies_together(replace(data, dependence=Dependence(groups_of(column))))

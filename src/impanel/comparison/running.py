@@ -67,5 +67,6 @@ def _table_key(data: Dataset) -> str:
     """By content, since equal frames can differ in how pandas lays them out in memory."""
     table = data.table
     schema, types = table.schema, list(map(str, getattr(table.source, "dtypes", [])))
-    columns = repr((schema.names, schema.kinds, schema.categories, types, data.classes.tolist()))
+    categories = [column.categories for column in schema.category_columns.values()]
+    columns = repr((schema.kinds, categories, types, data.classes.tolist()))
     return joblib.hash((columns, table.matrix, data.y, data.weight, vars(data.dependence)))

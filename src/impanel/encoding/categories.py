@@ -33,9 +33,9 @@ class CategoryCode:
         return self.values[self.slots[slots_of(table.matrix, self.column)]]
 
     def outputs(self, schema: Schema) -> list[Output]:
-        name, width = schema.used_names[self.column], self.values.shape[1]
+        name, width = schema[self.column].name, self.values.shape[1]
         if np.array_equal(self.values, np.eye(len(self.values), width)):
-            known = [*schema.categories[schema.used[self.column]], "missing"]
+            known = [*schema[self.column].categories, "missing"]
             members = (np.flatnonzero(self.slots == slot) for slot in range(width))
             names = [f"{name} = {known[m[0]] if len(m) == 1 else 'other'}" for m in members]
         else:
@@ -57,7 +57,7 @@ class Indicators:
         return sparse.csr_array(cells, shape=(len(slots), self.n_slots))
 
     def outputs(self, schema: Schema) -> list[Output]:
-        name, known = schema.used_names[self.column], schema.categories[schema.used[self.column]]
+        name, known = schema[self.column].name, schema[self.column].categories
         return [Output(f"{name} = {one}", (self.column,)) for one in [*known, "missing"]]
 
 
@@ -74,7 +74,7 @@ def fit_categories(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
 
 def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     schema = data.table.schema
-    n_slots = len(schema.categories[schema.used[column]]) + 1
+    n_slots = len(schema[column].categories) + 1
     slots = slots_of(data.table.matrix, column) % n_slots
     counts = np.bincount(slots, minlength=n_slots)
     if method == "sparse":

@@ -11,7 +11,7 @@ from sklearn.utils import murmurhash3_32
 from .._runtime.storable import require, storable
 from .._runtime.types import Floats, Ints
 from ..table.dataset import Dataset
-from ..table.privacy import enough_people, is_shared
+from ..table.privacy import is_shared
 from ..table.schema import Schema, Table
 from ..table.splits import Split
 from .categories import MOST_INDICATORS, class_shares, cross_fitted_means, slots_of
@@ -26,7 +26,7 @@ _CLEAR_GAIN = 2.0  # in standard errors
 Columns = tuple[int, ...]
 
 
-@storable("cross", upgrades=[lambda old: old | {"hashed": False}])
+@storable("cross")
 @dataclass(frozen=True, eq=False)
 class Cross:
     """The combination `keys[i]` is written as `values[i]`, and any other as zeros.
@@ -71,7 +71,7 @@ def _hashes(keys: Ints, salt: int) -> Ints:
 
 def _sizes(data: Dataset, columns: Columns) -> list[int]:
     schema = data.table.schema
-    return [len(schema.categories[schema.used[j]]) + 1 for j in columns]
+    return [len(schema[j].categories) + 1 for j in columns]
 
 
 def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
@@ -91,8 +91,8 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
         # A new row is not among those counted, so a training row does not count itself.
         own = np.column_stack([cross_fitted, _log_count(counts[slots] - 1)])
         if max(sizes) <= MOST_INDICATORS:  # a hash would hide nothing among so few combinations
-            people = data.dependence.people(len(data))
-            shared = is_shared(slots, people, enough_people(people))
+            people = data.people
+            shared = is_shared(slots, people)
             kept = np.unique(slots[shared])
             keys, values, own = keys[kept], values[kept], own * shared[:, None]
         hashes, firsts = np.unique(_hashes(keys, data.table.schema.salt), return_index=True)

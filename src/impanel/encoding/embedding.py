@@ -38,7 +38,7 @@ class Embedding:
         return _LENGTH * vectors if self.weights is None else vectors @ self.weights
 
     def outputs(self, schema: Schema) -> list[Output]:
-        name = schema.used_names[self.column]
+        name = schema[self.column].name
         width = self.encoder.width if self.weights is None else self.weights.shape[1]
         return [Output(f"{name}: meaning {i + 1}", (self.column,)) for i in range(width)]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime.storable import Fields, storable
+from .._runtime.storable import storable
 from .._runtime.types import Matrix
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
@@ -18,9 +18,6 @@ from .crosses import fit_crosses
 from .embedding import fit_embeddings
 from .formulas import fit_formulas
 from .numbers import (
-    DateParts,
-    MissingFlags,
-    Numbers,
     fit_date_parts,
     fit_missing_flags,
     fit_numbers,
@@ -46,27 +43,7 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
 ]
 
 
-def _as_steps(old: Fields) -> Fields:
-    """Version 0 filled and scaled the numbers and the parts of dates as one block."""
-
-    def number_step(kind: type[Numbers], columns: Any, part: slice) -> Step:
-        fill, scaler = old["fill"], old["scaler"]
-        if scaler is not None:
-            scaler = type(scaler)(*(array[part] for array in vars(scaler).values()))
-        return kind(columns, None if fill is None else fill[part], scaler)
-
-    steps: list[Any] = [
-        number_step(Numbers, old["numbers"], slice(len(old["numbers"]))),
-        number_step(DateParts, old["dates"], slice(len(old["numbers"]), None)),
-        MissingFlags(old["flagged"]),
-    ]
-    return {
-        "steps": [s for s in steps if len(s.columns)] + old["categories"],
-        "dense": old["dense"],
-    }
-
-
-@storable("encoder", upgrades=[_as_steps])
+@storable("encoder")
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Writes its steps' outputs side by side."""

@@ -14,7 +14,7 @@ from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable, within
 from .._runtime.types import Floats, Ints
 from ..table.dataset import Dataset
-from ..table.privacy import enough_people, is_shared, to_digits
+from ..table.privacy import is_shared, to_digits
 from ..table.schema import Schema, Table
 from .categories import slots_of
 from .numbers import Numbers
@@ -70,21 +70,19 @@ class GroupGaps(Numbers):
         """A category that few people share gets the table's mean, which tells nothing of them."""
         matrix, schema = data.table.matrix, data.table.schema
         n_slots, people = (
-            len(schema.categories[schema.used[grouping]]) + 1,
-            data.dependence.people(len(data)),
+            len(schema[grouping].categories) + 1,
+            data.people,
         )
         numbers, slots = pd.DataFrame(matrix[:, columns]), slots_of(matrix, grouping) % n_slots
         shared = numbers.apply(
-            lambda one: one.where(
-                is_shared(np.where(one.isna(), -1, slots), people, enough_people(people))
-            )
+            lambda one: one.where(is_shared(np.where(one.isna(), -1, slots), people))
         )
         means = shared.groupby(slots).mean().reindex(range(n_slots)).fillna(numbers.mean())
         coarse = to_digits(means.fillna(0).to_numpy(), 2, of=numbers.std().to_numpy())
         return cls(columns, grouping=grouping, means=coarse)
 
     def outputs(self, schema: Schema) -> list[Output]:
-        group = schema.used_names[self.grouping]
+        group = schema[self.grouping].name
         return [
             Output(f"{name} less its mean by {group}", (*sources, self.grouping))
             for name, sources in super().outputs(schema)

@@ -37,7 +37,7 @@ class Numbers:
         is_dense = not sparse.issparse(block)
         most_rows = _ROWS_FOR_COARSE_QUANTILES if coarse else _ROWS_FOR_QUANTILES
         rows = _sample(len(data), most_rows) if is_dense else slice(None)
-        people = data.dependence.people(len(data))[rows] if coarse else None
+        people = data.people[rows] if coarse else None
         fill = _medians(block[rows], people) if impute and is_dense else None
         scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
         step = replace(self, fill=fill, scaler=scaler)

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._runtime.storable import Fields, require, storable
+from .._runtime.storable import require, storable
 from .._runtime.types import Floats, Ints, Matrix
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
-from ..table.texts import ANALYZERS, CHARACTERS, WORDS, digests
+from ..table.texts import ANALYZERS, CHARACTERS, WORDS
 from .sparse_logistic import fit_sparse_logistic
 from .step import Fitted, Output
 
@@ -20,12 +20,7 @@ _FEWEST_SHARING = 2  # people; a term of one person is not kept, even as a hash
 _CLEAR_SIGNAL = 3.0  # in standard errors
 
 
-def _as_digests(old: Fields) -> Fields:
-    """Version 0 held the terms themselves, and its models have no salt."""
-    return old | {"vocabulary": digests(old["vocabulary"], salt=0)}
-
-
-@storable("ngrams", upgrades=[_as_digests])
+@storable("ngrams")
 @dataclass(frozen=True, eq=False)
 class NGrams:
     """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row.
@@ -88,7 +83,7 @@ class NGrams:
         return sparse.csr_array(cells, shape=(len(strings), len(self.idf))), places[:-1]
 
     def outputs(self, schema: Schema) -> list[Output]:
-        name = schema.used_names[self.column]
+        name = schema[self.column].name
         return [Output(f"{name}: term {i + 1}", (self.column,)) for i in range(len(self.idf))]
 
 
@@ -107,7 +102,7 @@ class TextScores:
 
     def outputs(self, schema: Schema) -> list[Output]:
         column, width = self.ngrams[0].column, self.weights[0].shape[1]
-        name = schema.used_names[column]
+        name = schema[column].name
         return [Output(f"{name}: text score {i + 1}", (column,)) for i in range(width)]
 
 

@@ -16,14 +16,13 @@ from scipy import sparse
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import require, storable
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
-from ..monitoring.profile import fullest_columns, shared_words, words_in
-from ..table.cells import UNSEEN_CELL, as_dates
+from ..monitoring.profile import shared_words, words_in
+from ..table.column import UNSEEN_CELL, as_dates
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes
 from ..table.privacy import coarse_quantiles, enough_people, is_shared
 from ..table.schema import Schema, Table
 from ..table.texts import Texts
-from .explainer import string_at
 
 MOST_ROWS, _FEWEST_ROWS = 32, 8
 _MOST_CELLS = 4096  # each costs two predictions for every row that is explained
@@ -42,7 +41,7 @@ _CHARACTERS_READ = 1_000
 class Background:
     matrix: Matrix
     texts: dict[int, list[str]]
-    is_synthetic: bool = False  # up to format 2, these were training rows
+    is_synthetic: bool = False  # or else they are training rows, as an old model's are
 
     # The rows in the user's own types, for pipelines. No member that a file can hold needs those.
     source = None
@@ -70,7 +69,7 @@ class Background:
 
     @classmethod
     def _of_rows(cls, table: Table, data: Dataset) -> "Background":
-        texts = {j: [string_at(table, i, j) for i in range(len(table))] for j in table.texts}
+        texts = {j: [table.texts[j][i] for i in range(len(table))] for j in table.texts}
         background = cls(table.matrix, texts, is_synthetic=True)
         background.source = background._in_types_of(data.table)
         return background
@@ -85,7 +84,7 @@ class Background:
             return self.matrix
         frame = pd.DataFrame(self.matrix, columns=schema.used_names)
         for j in np.flatnonzero(schema.categorical).tolist():
-            names = np.array([*schema.categories[schema.used[j]], None], dtype=object)
+            names = np.array([*schema[j].categories, None], dtype=object)
             frame.isetitem(j, names[np.nan_to_num(self.matrix[:, j], nan=-1).astype(int)])
         for j in np.flatnonzero(schema.dates).tolist():
             frame.isetitem(j, as_dates(self.matrix[:, j]))
@@ -112,8 +111,8 @@ class Background:
 
 def _are_somebodys(made_up: Table, data: Dataset) -> Bools:
     """Which rows happen to equal a rare training row, as they may in a table of few values."""
-    hashes, people = row_hashes(data.table), data.dependence.people(len(data))
-    return np.isin(row_hashes(made_up), hashes[~is_shared(hashes, people, enough_people(people))])
+    hashes, people = row_hashes(data.table), data.people
+    return np.isin(row_hashes(made_up), hashes[~is_shared(hashes, people)])
 
 
 def _typical_rows(table: Table, y: Ints, avoided: Bools) -> Ints:
@@ -145,12 +144,13 @@ def _typical_rows(table: Table, y: Ints, avoided: Bools) -> Ints:
 
 def synthetic_rows(data: Dataset, shuffled: Ints) -> tuple[Table, Ints]:
     """Some hundreds of rows like the first of the rows `shuffled`, and the stratum of each."""
-    table, people = data.table, data.dependence.people(len(data))
+    table, people = data.table, data.people
     schema, random = table.schema, np.random.default_rng(0)
-    n_rows = _MOST_MADE_UP if schema.sparse else _MOST_CELLS_MADE_UP // len(schema.used)
+    n_rows = _MOST_MADE_UP if schema.sparse else _MOST_CELLS_MADE_UP // len(schema)
     rows = shuffled[: np.clip(n_rows, _FEWEST_MADE_UP, _MOST_MADE_UP)]
     strata = _strata(data.y[rows], people[rows])
-    columns, cells = _dense_cells(table.take(rows))
+    sample = table.take(rows)
+    cells = sample.dense(columns := sample.fullest_columns(4 * _MOST_CELLS_MADE_UP // len(rows)))
 
     made, donors = np.empty(cells.shape), np.empty(cells.shape, dtype=np.intp)
     for stratum in np.unique(strata):
@@ -181,7 +181,7 @@ def synthetic_rows(data: Dataset, shuffled: Ints) -> tuple[Table, Ints]:
     if schema.sparse:
         narrow = sparse.csr_array(made)
         parts = narrow.data, columns[narrow.indices].astype(np.int32), narrow.indptr
-        made = sparse.csr_array(parts, (len(rows), len(schema.used)))
+        made = sparse.csr_array(parts, (len(rows), len(schema)))
     return Table(schema, None, made, texts=texts), strata
 
 
@@ -190,14 +190,6 @@ def _strata(y: Ints, people: Ints) -> Ints:
     strata = np.where(is_shared(y, people, _FEWEST_PEOPLE_IN_A_STRATUM), y, y.max() + 1)
     is_large = is_shared(strata, people, _FEWEST_PEOPLE_IN_A_STRATUM)
     return np.where(is_large, strata, np.bincount(strata).argmax())
-
-
-def _dense_cells(sample: Table) -> tuple[Ints, Floats]:
-    """Columns and their cells: all, but of a sparse table only the fullest."""
-    if not sample.schema.sparse:
-        return np.arange(sample.matrix.shape[1]), sample.matrix
-    columns = fullest_columns(sample.matrix, 4 * _MOST_CELLS_MADE_UP // len(sample))
-    return columns, sample.matrix[:, columns].toarray()
 
 
 def _numbers(cells: Floats, people: Ints, order: Ints) -> Floats:

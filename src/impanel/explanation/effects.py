@@ -9,9 +9,9 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..monitoring.profile import shared_words
-from ..reports.wording import signed, value_text
+from ..reports.wording import signed
 from ..table.notation.values import spelling
-from ..table.privacy import coarse_quantiles, enough_people, is_shared
+from ..table.privacy import coarse_quantiles, is_shared
 from .values import Explanation
 
 MISSING_OR_RARE = "missing or rare"
@@ -34,7 +34,7 @@ class Effect:
 
     @property
     def name(self) -> str:
-        return self.explanation._table.schema.used_names[self.column]
+        return self.explanation._table.schema[self.column].name
 
     @property
     def class_name(self) -> str:
@@ -42,14 +42,11 @@ class Effect:
 
     @property
     def kind(self) -> str:
-        schema = self.explanation._table.schema
-        return schema.kinds[schema.used[self.column]]
+        return self.explanation._table.schema[self.column].kind
 
     @cached_property
     def cells(self) -> Floats:
-        table = self.explanation._table
-        cells = table.matrix[:, [self.column]]
-        return (cells.toarray() if table.schema.sparse else cells).ravel()
+        return self.explanation._table.values(self.column)
 
     @cached_property
     def shown_cells(self) -> Floats:
@@ -57,7 +54,7 @@ class Effect:
         cells, rows = self.cells, np.arange(len(self.cells))
         if self.is_synthetic:
             return cells
-        is_common = is_shared(cells, rows, enough_people(rows))
+        is_common = is_shared(cells, rows)
         if self.kind == "category":
             return np.where(is_common, cells, np.nan)
         ranks = pd.Series(cells).rank(method="min").fillna(1).to_numpy() - 1
@@ -88,7 +85,7 @@ class Effect:
         schema = self.explanation._table.schema
         if np.isnan(low):
             return MISSING_OR_RARE if self.kind == "category" else "missing"
-        ends = dict.fromkeys(value_text(schema, self.column, end) for end in (low, high))
+        ends = dict.fromkeys(schema[self.column].text_of(end) for end in (low, high))
         return " to ".join(ends)
 
     def by_word(self) -> pd.Series:

@@ -12,7 +12,7 @@ from scipy import sparse
 from .._runtime.limits import MAX_TEXT_CHARACTERS
 from .._runtime.parallel import map_blocks, row_blocks, track
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
-from ..table.cells import are_unseen
+from ..table.column import are_unseen
 from ..table.schema import Table
 from ..table.texts import Texts, gaps_and_words
 from .shapley import Game, shapley_values
@@ -21,11 +21,6 @@ T = TypeVar("T")
 
 _MOST_WALKS_OF_WORDS, _MOST_WORDS_WALKED = 8, 60  # few, as each step is a new text to cut up
 _ROWS_IN_A_TASK, _ROWS_IN_A_STEP = 2, 16
-
-
-def string_at(table: Table, row: int, column: int) -> str:
-    texts = table.texts[column]
-    return texts.strings[texts.places[row]]
 
 
 class Mixer:
@@ -45,9 +40,7 @@ class Mixer:
             self.columns = np.arange(row.matrix.shape[1])
             self._cells = np.vstack([row.matrix, reference.matrix])
         self._texts = {
-            j: Texts.of(
-                pd.Series([string_at(row, 0, j), *(texts.strings[i] for i in texts.places)])
-            )
+            j: Texts.of(pd.Series([row.texts[j][0], *(texts.strings[i] for i in texts.places)]))
             for j, texts in reference.texts.items()
         }
 
@@ -114,7 +107,7 @@ def reworded(row: Table, column: int, strings: list[str]) -> Table:
         frame.isetitem(column, strings)
         return frame if isinstance(copies.source, pd.DataFrame) else frame.to_numpy(dtype=object)
 
-    parts = Texts.of(pd.Series([string_at(row, 0, column), *strings]))
+    parts = Texts.of(pd.Series([row.texts[column][0], *strings]))
     texts = copies.texts | {column: Texts(parts.strings, parts.places[1:], are_parts=True)}
     return Table(row.schema, source, copies.matrix, texts=texts)
 
@@ -157,7 +150,7 @@ class Explainer:
 
     def words(self, row: Table, column: int) -> dict[str, Floats]:
         """What each word of a text adds to each class, against the same row without any."""
-        pieces = gaps_and_words(string_at(row, 0, column)[:MAX_TEXT_CHARACTERS])
+        pieces = gaps_and_words(row.texts[column][0][:MAX_TEXT_CHARACTERS])
         words: dict[str, int] = {}
         owners = np.full(len(pieces), -1)  # the last player is the gaps, which always stay
         owners[1::2] = [words.setdefault(word.lower(), len(words)) for word in pieces[1::2]]

@@ -73,10 +73,10 @@ class Explanation:
             raise ImportError("to_shap needs SHAP: pip install shap.") from None
         table, schema = self._table, self._table.schema
         data = np.full(self.values.shape[:2], np.nan)
-        data[:, schema.used] = table.matrix.toarray() if schema.sparse else table.matrix
+        data[:, schema.used] = table.dense()
         shown = data.astype(object)
         for j in np.flatnonzero(schema.categorical | schema.dates | schema.free_text).tolist():
-            shown[:, schema.used[j]] = [str(cell) for cell in pd.DataFrame(table.source).iloc[:, j]]
+            shown[:, schema.used[j]] = [str(cell) for cell in table.cells(j)]
         return shap.Explanation(
             self.values,
             self.base_values,

@@ -7,7 +7,7 @@ from ..classifiers.scorecard import ScorecardClassifier
 from ..errors import InputError, listed, note
 from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
-from ..table.cells import NUMBER
+from ..table.column import NUMBER
 from ..table.notation.record import DURATION
 
 CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")
@@ -29,10 +29,7 @@ def write_card(model: Any, path: Path, positive: Any = None) -> str:
     check_outputs([], query=path)
     with replacing(path, "query") as draft:
         draft.write_text(f"{model.to_sql(positive)}\n", encoding="utf-8", newline="")
-    schema = model.schema_
-    notations = {
-        schema.names[i]: schema.notation(i) for i in schema.used if schema.kinds[i] == NUMBER
-    }
+    notations = {one.name: one.notation for one in model.schema_ if one.kind == NUMBER}
     if written := [
         n for n, how in notations.items() if how.unit or how.style == "," or how.form == DURATION
     ]:

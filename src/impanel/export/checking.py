@@ -27,7 +27,7 @@ from ..members.base import Partial
 from ..members.ordered import Ladder
 from ..members.trees import Trees
 from ..scorecard.card import Ranges
-from ..table.cells import as_dates
+from ..table.column import as_dates
 from ..table.notation.values import spelling
 from ..table.schema import LARGEST_NUMBER, Schema
 from .columns import OUTPUTS, input_names, takes_strings
@@ -42,12 +42,12 @@ _TYPICAL_DAY, _MOST_DAYS = 19_000, 80_000  # since 1970; pandas holds no date fa
 def feed(schema: Schema, X: TableLike) -> dict[str, Any]:
     """A table as the graph's inputs."""
     table, inputs = schema.encode(X), {}
-    matrix = table.matrix.toarray() if schema.sparse else table.matrix
+    matrix = table.dense()
     for j, (name, is_string) in enumerate(
         zip(input_names(schema), takes_strings(schema), strict=True)
     ):
         if is_string:
-            cells = pd.DataFrame(table.source).iloc[:, j]
+            cells = table.cells(j)
             inputs[name] = np.array(
                 [["" if pd.isna(c) else spelling(c)] for c in cells], dtype=object
             )
@@ -70,9 +70,9 @@ def check(model: TableClassifier, graph: onnx.ModelProto) -> None:
     rows = probe_rows(model)
     if not schema.named:
         rows = rows.reindex(columns=schema.names)
-    for name, known in zip(schema.names, schema.categories, strict=True):
-        if "" in known:  # the graph has no other way to say that the cell is missing
-            rows[name] = rows[name].fillna("")
+    for column in schema.category_columns.values():
+        if "" in column.categories:  # the graph has no other way to say that the cell is missing
+            rows[column.name] = rows[column.name].fillna("")
     with without_notes():
         try:
             expected = model.predict_proba(rows)
@@ -101,7 +101,7 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
         gaps, name = random.random(N_ROWS) < gap_rates, schema.used_names[j]
         if is_string:
             words = _common_words(model, j) if j in schema.text_columns else []
-            texts = [*schema.categories[schema.used[j]], *_sentences(words, random)] or [_UNSEEN]
+            texts = [*schema[j].categories, *_sentences(words, random)] or [_UNSEEN]
             drawn = [texts[i] for i in random.integers(len(texts), size=N_ROWS)]
             known = np.array([_respelled(text, random) for text in drawn], dtype=object)
             odd = random.choice(np.array([None, _UNSEEN, " NA"], dtype=object), N_ROWS)
@@ -109,7 +109,7 @@ def probe_rows(model: TableClassifier) -> pd.DataFrame:
             continue
         values = np.where(gaps, np.nan, _numbers(np.concatenate([[], *landmarks[j]]), random))
         if schema.sparse:
-            values *= random.random(N_ROWS) < 20 / len(schema.used)
+            values *= random.random(N_ROWS) < 20 / len(schema)
         if schema.dates[j]:
             columns[name] = as_dates(np.where(np.abs(values) > _MOST_DAYS, _TYPICAL_DAY, values))
         else:
@@ -161,7 +161,7 @@ def _landmarks(part: Any, schema: Schema, sources: Ints | None) -> Iterator[tupl
         for column, own in thresholds.groupby(sources[part.feature[on_numbers]]):
             yield column, own.to_numpy()
     elif isinstance(part, Ranges):
-        yield schema.used_names.index(part.name), part.cuts
+        yield schema.index(part.name), part.cuts
     elif type(part) is Numbers:
         yield from zip(part.columns.tolist(), _usual_values(part), strict=True)
     else:

@@ -77,13 +77,13 @@ def _scorecard(model: ScorecardClassifier, rows: GraphTable) -> Value:
 
 
 def _points(column: Ranges | Groups, rows: GraphTable) -> Value:
-    j = rows.schema.used_names.index(column.name)
+    j = rows.schema.index(column.name)
     cells = rows.matrix.columns([j])
     is_blank = cells.op("IsNaN")
     if isinstance(column, Ranges):
         lines = (cells > np.append(column.cuts, np.inf)).cast(int).sum()
     else:
-        codes = np.arange(len(rows.schema.lookups[j].known) + 1.0)  # the last is for the unseen
+        codes = np.arange(len(rows.schema[j].categories) + 1.0)  # the last is for the unseen
         lines = cells.filled(codes[-1]).cast(int).look_up(column.lines_of(codes))
         if rows.unseen is not None:
             is_blank = is_blank.op("Xor", rows.unseen.columns([j]))
@@ -96,7 +96,7 @@ def _booster(model: BoostedClassifier, rows: GraphTable) -> Value:
     X: Value | GraphTable = rows
     if isinstance(subsets, EncodedSubsets):
         X = transform(subsets.encoder, rows).columns(np.flatnonzero(np.isin(subsets.sources, kept)))
-    elif len(kept) < len(rows.schema.used):
+    elif len(kept) < len(rows.schema):
         X = rows.of_columns(kept)
     return softmax(scores(model._vote, X) * float(model._inverse_temperature))
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._runtime.types import Ints
 from ..table.categories import UNSEEN
-from ..table.cells import CATEGORY, TEXT
-from ..table.rare_categories import stand_in_codes
-from ..table.schema import LARGEST_NUMBER, N_STAND_INS, Schema
+from ..table.column import N_STAND_INS
+from ..table.schema import LARGEST_NUMBER, Schema
+from ..table.unseen import stand_in_codes
 from .categories import category_codes
 from .graph import Graph, NotExportableError, Value
 from .parts import predict_proba, transform
@@ -57,7 +57,7 @@ def input_names(schema: Schema) -> list[str]:
 
 
 def takes_strings(schema: Schema) -> list[bool]:
-    return [schema.kinds[i] in (CATEGORY, TEXT) for i in schema.used]
+    return (schema.categorical | schema.free_text).tolist()
 
 
 def declare_inputs(graph: Graph, schema: Schema) -> list[Value]:
@@ -77,15 +77,15 @@ def read_columns(schema: Schema, cells: list[Value]) -> GraphTable:
     strings = {j: cells[j] for j in np.flatnonzero(takes_strings(schema)).tolist()}
     for j in strings:  # a text's length is left out, as only dynamic rules read it
         columns[j] = cells[j].per_row([np.nan])
-    if not schema.lookups:
-        return GraphTable(schema, _tame(graph.hstack(columns)), strings)
-    codes = category_codes([cells[j] for j in schema.lookups], list(schema.lookups.values()))
-    for place, j in enumerate(schema.lookups):
+    if not (categories := schema.category_columns):
+        return GraphTable(schema, _bounded(graph.hstack(columns)), strings)
+    codes = category_codes([cells[j] for j in categories], [c.lookup for c in categories.values()])
+    for place, j in enumerate(categories):
         columns[j] = codes.columns([place]).cast(float)
     matrix = graph.hstack(columns)
     unseen = matrix.op("Equal", float(UNSEEN)).op("And", schema.categorical)
     matrix = (matrix < 0.0).op("And", schema.categorical).where(np.nan, matrix)
-    return GraphTable(schema, _tame(matrix), strings, unseen)
+    return GraphTable(schema, _bounded(matrix), strings, unseen)
 
 
 def answer(model: Any, rows: GraphTable) -> Value:
@@ -93,7 +93,7 @@ def answer(model: Any, rows: GraphTable) -> Value:
     columns, codes = stand_in_codes(model.schema_)
     if not columns or rows.unseen is None:
         return predict_proba(model, rows)
-    graph, stand_ins = rows.matrix.graph, np.full((N_STAND_INS, len(rows.schema.used)), np.nan)
+    graph, stand_ins = rows.matrix.graph, np.full((N_STAND_INS, len(rows.schema)), np.nan)
     stand_ins[:, columns] = codes
     unseen = rows.unseen.op("And", ~np.isnan(stand_ins[0]))
     wanted = (unseen.cast(int).sum() > 0).op("Or", np.arange(N_STAND_INS) == 0)
@@ -106,7 +106,7 @@ def answer(model: Any, rows: GraphTable) -> Value:
     return totals / wanted.cast(float).sum()
 
 
-def _tame(matrix: Value) -> Value:
+def _bounded(matrix: Value) -> Value:
     size = matrix.op("Abs")
     large = (size < np.inf).where(matrix.op("Sign") * LARGEST_NUMBER, np.nan)
     return (size < LARGEST_NUMBER).where(matrix, large)
@@ -124,11 +124,11 @@ def as_numbers(X: GraphTable | Value) -> Value:
 def as_rows(X: GraphTable | Value, schema: Schema) -> GraphTable:
     """The table as a classifier within a classifier reads it, through a schema of its own."""
     if isinstance(X, Value):
-        matrix = X if len(schema.used) == len(schema.names) else X.columns(schema.used)
-        return GraphTable(schema, _tame(matrix))
-    if [X.schema.kinds[i] for i in X.schema.used] != schema.kinds:
+        matrix = X if len(schema) == len(schema.names) else X.columns(schema.used)
+        return GraphTable(schema, _bounded(matrix))
+    if [column.kind for column in X.schema] != list(schema.kinds.values()):
         raise NotExportableError("a classifier that reads the columns differently")
     if not X.strings:
         return GraphTable(schema, X.matrix)
-    cells = [X.strings.get(j) or X.matrix.columns([j]) for j in range(len(schema.used))]
+    cells = [X.strings.get(j) or X.matrix.columns([j]) for j in range(len(schema))]
     return read_columns(schema, cells)

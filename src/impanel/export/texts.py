@@ -64,7 +64,7 @@ def _terms(step: NGrams, rows: GraphTable) -> Value:
 def _folded_characters(analyzer: Analyzer, rows: GraphTable, column: int) -> Value:
     cells = rows.strings[column].reshape(-1)
     if analyzer.tidies:
-        blanks = sorted(rows.schema.text_blanks.get(column, {""}))
+        blanks = sorted(rows.schema[column].blanks or {""})
         cells = spellings.replaced(spellings.plain(cells), dict.fromkeys(blanks, ""))
     cells = spellings.cut(cells, analyzer.most_characters)
     return spellings.characters(spellings.folded(cells, analyzer.fold, are_plain=analyzer.tidies))

@@ -14,7 +14,7 @@ from ..classifiers.base import TableClassifier
 from ..errors import InputError, note
 from ..io.outputs import check_writable, replacing
 from ..metrics.levels import distances
-from ..table.cells import CATEGORY, DATE, NUMBER, TEXT
+from ..table.column import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
 from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns
@@ -63,9 +63,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
     proba = graph.in_blocks(inputs[0], _ROWS_PER_BLOCK, len(labels), of_block)
     graph.output(OUTPUTS[0], _decided(model, proba).look_up(labels), labels.dtype, [])
     graph.output(OUTPUTS[1], proba, float, [len(labels)])
-    kinds = {
-        name: schema.kinds[i] for name, i in zip(input_names(schema), schema.used, strict=True)
-    }
+    kinds = {name: column.kind for name, column in zip(input_names(schema), schema, strict=True)}
     metadata = {
         "classes": json.dumps(labels.tolist()),
         "columns": json.dumps(kinds),

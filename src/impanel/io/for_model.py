@@ -12,8 +12,8 @@ from ..table.notation.inference import Inference, read_each
 from ..table.notation.reader import NotationReader
 from ..table.notation.record import NUMBER, TEXT
 from ..table.notation.values import as_text, factorized, spelling
-from ..table.rare_categories import UnseenCategories
 from ..table.schema import Schema
+from ..table.unseen import UnseenCategories
 from .labels import labelled_rows
 from .options import ReadOptions
 from .parts import open_table
@@ -85,12 +85,12 @@ def _read_other(
     column: pd.Series, raw: RawTable, schema: Schema, options: ReadOptions
 ) -> pd.Series:
     """Read a column that the model does not use. Where its type is in doubt, it stays text."""
-    known = schema.notations.get(str(column.name))
+    known = schema.described.get(str(column.name))
     if isinstance(column.dtype, pd.SparseDtype):
         return column
     # An identifier that was text in training stays text, so that it can be merged on.
     is_text = column.name in find_columns(raw.names, options.categorical)
-    is_text = is_text or (known is not None and known.form == TEXT)
+    is_text = is_text or (known is not None and known.notation.form == TEXT)
     inference = Inference(raw.marks, options.decimal, options.date_order, options.na, "keep")
     with suppress(InputError), without_notes():
         read = inference.read(column, TEXT if is_text else "")[0]
@@ -121,14 +121,14 @@ class _Features:
         self._copied = [*kept, *labels]
         self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
         self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
-        self._columns = {schema.names[i]: i for i in schema.used if schema.names[i] in self.sources}
+        self._columns = {column.name: column for column in schema if column.name in self.sources}
         self._unseen = UnseenCategories(schema)
         self._first_empty = 0
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
-        marks, given, schema = self._raw.marks, self._decimal, self._schema
-        notations = {self.sources[name]: schema.notation(i) for name, i in self._columns.items()}
+        marks, given = self._raw.marks, self._decimal
+        notations = {self.sources[name]: one.notation for name, one in self._columns.items()}
         styles = {
             n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
         }
@@ -144,12 +144,12 @@ class _Features:
         schema = self._schema
 
         def read(name: str) -> object:
-            i, cells = self._columns[name], frame[self.sources[name]]
-            return self._reader.read(cells, schema.notation(i), schema.categories[i]).array
+            column, cells = self._columns[name], frame[self.sources[name]]
+            return self._reader.read(cells, column.notation, column.categories).array
 
         unused = dict.fromkeys([] if schema.named else schema.names, 0.0)
         table = pd.DataFrame(unused | read_each(self._columns, read), frame.index, copy=False)
-        if len(self._columns) < len(schema.used):
+        if len(self._columns) < len(schema):
             return table
         if not schema.sparse and (empty := table[schema.used_names].isna().all(axis=1)).any():
             self._first_empty = self._first_empty or empty.idxmax() + 1

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .._runtime.storable import renamed, require, storable_dataclass, within
+from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Estimator, Floats, Ints, Matrix, TableLike
 from ..table.containers import take_columns
 
@@ -43,7 +43,7 @@ class Constant:
         return np.tile(self.proba, (X.shape[0], 1))
 
 
-@storable_dataclass("softmax", upgrades=[renamed(sharpness="inverse_temperature")])
+@storable_dataclass("softmax")
 class Softmax:
     """Probabilities from scores. The temperature changes the confidence, never the prediction."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._runtime.storable import renamed, require, storable_dataclass
+from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix
 from ..metrics.confusion import recalls
 from ..metrics.metric import Metric
@@ -15,7 +15,7 @@ _MOST_CLASSES_TUNED = 12
 _SHIFTS = np.linspace(-3, 3, 31)  # of one class's log weight
 
 
-@storable_dataclass("calibration", upgrades=[renamed(sharpness="inverse_temperature")])
+@storable_dataclass("calibration")
 class Calibration:
     """Probabilities in proportion to `class_weights * (proba + floor) ** inverse_temperature`."""
 

@@ -12,6 +12,7 @@ from .._kernels.svm import add_product, to_gaussian
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Estimator, Floats, Ints, Matrix
+from ..table.containers import dense
 from .base import led_by
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
@@ -91,7 +92,7 @@ def _fastest_layout(X: Matrix) -> Matrix:
     n_values = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
     if n_values < _SPARSE_BELOW * X.shape[0] * X.shape[1]:
         return sparse.csr_array(X, dtype=float)
-    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+    return np.asarray(dense(X), dtype=float)
 
 
 def _add_product(left: Matrix, right: Floats, sums: Floats) -> None:
@@ -198,7 +199,7 @@ def from_svc(model: Estimator) -> OneAgainstOne | None:
     if model.kernel not in KERNELS or unknown_gamma:
         return None
     n_classes = len(model.classes_)
-    dual = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_
+    dual = dense(model.dual_coef_)
     owner = np.repeat(np.arange(n_classes), model.n_support_)
     # libsvm keeps, for each support vector, one coefficient against each other class.
     coefficients = np.column_stack(

@@ -10,6 +10,7 @@ from .._kernels import nearest
 from .._kernels.jit import is_worth_using
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, Matrix
+from ..table.containers import dense
 
 Sketch = Callable[[Floats], Floats]
 
@@ -181,6 +182,6 @@ class _Screen:
 
 
 def _dense(matrix: Matrix) -> Floats:
-    plain = matrix.toarray() if sparse.issparse(matrix) else matrix
+    plain = dense(matrix)
     # Numba would compile each kernel again for arrays that are read-only, as loaded ones are.
     return np.require(plain, float, ["C", "W"])

@@ -11,6 +11,7 @@ from scipy import sparse
 from .._kernels.descent import Cells, Layers, descend
 from .._runtime.deadline import NEVER, Deadline
 from .._runtime.types import Floats, Ints, Matrix
+from ..table.containers import dense
 from .base import Average, Softmax
 from .network import Network
 
@@ -92,7 +93,7 @@ class NetworkTrainer:
             ones = sparse.csr_array(np.ones((rows.size, 1), "f4"))
             cells = sparse.hstack([cells, ones], format="csr")
             return np.empty((0, 0, 0), "f4"), (cells.indptr, cells.indices, cells.data)
-        cells = cells.toarray() if sparse.issparse(cells) else cells
+        cells = dense(cells)
         if self.noise:
             cells += np.float32(self.noise) * random.standard_normal(cells.shape, np.float32)
         batches = np.ones((len(rows), X.shape[1] + 1, self.batch_size), "f4")

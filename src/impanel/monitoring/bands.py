@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Bools, Floats, Ints
-from ..reports.wording import value_text
 from ..table.categories import is_hidden
-from ..table.cells import are_unseen
-from ..table.privacy import coarse_quantiles, enough_people, is_shared, roundest
-from ..table.schema import Schema, Table
+from ..table.column import CATEGORY, DATE, Column, are_unseen
+from ..table.privacy import coarse_quantiles, is_shared, roundest
+from ..table.schema import Table
 
 MISSING, UNSEEN, OTHER = "(missing)", "(unseen in training)", "(rarer values)"
 _MOST_CATEGORIES, _MOST_NUMBERS_SINGLY = 60, 20
@@ -34,8 +33,7 @@ _SCALES = [
 class Bands:
     """No band's name shows a value that few people share."""
 
-    schema: Schema
-    column: int  # of the matrix
+    column: Column
     of_rows: Ints
     ranges: list[tuple[float, float]] = field(default_factory=list)  # from, and up to but without
     names: list[str] = field(default_factory=list)  # of the bands that follow the ranges
@@ -44,31 +42,26 @@ class Bands:
     @classmethod
     def of(cls, table: Table, column: int, people: Ints, n_ranges: int) -> "Bands":
         """A column of many different numbers is cut into about `n_ranges` of equal size."""
-        schema, cells = table.schema, table.matrix[:, [column]]
-        cells = (cells.toarray() if schema.sparse else cells).ravel()
-        is_common = is_shared(cells, people, enough_people(people)) & ~np.isnan(cells)
-        if not schema.categorical[column]:
+        own, cells = table.schema[column], table.values(column)
+        is_common = is_shared(cells, people) & ~np.isnan(cells)
+        if own.kind != CATEGORY:
             cuts = _cuts(cells, is_common, people, n_ranges)
             places = np.where(np.isnan(cells), len(cuts) + 1, cuts.searchsorted(cells, "right"))
             filled, of_rows = np.unique(places, return_inverse=True)
             ends = [-np.inf, *cuts.tolist(), np.inf]
             ranges = [(ends[i], ends[i + 1]) for i in filled if i <= len(cuts)]
-            return cls(schema, column, of_rows, ranges, [MISSING], not (cells % 1 > 0).any())
+            return cls(own, of_rows, ranges, [MISSING], not (cells % 1 > 0).any())
         codes = np.sort(pd.Series(cells[is_common]).value_counts().index[:_MOST_CATEGORIES])
-        by_name = {value_text(schema, column, code): code for code in codes}
+        by_name = {own.text_of(code): code for code in codes}
         by_name = {name: code for name, code in by_name.items() if not is_hidden(name)}
         names = in_own_order(list(by_name)) or list(by_name)
         of_rows = pd.Index([by_name[name] for name in names], dtype=float).get_indexer(cells)
         others = np.where(np.isnan(cells), 1 + are_unseen(cells), 0) + len(names)
         of_rows = np.where(of_rows < 0, others, of_rows)
-        return cls(schema, column, of_rows, names=[*names, OTHER, MISSING, UNSEEN])
+        return cls(own, of_rows, names=[*names, OTHER, MISSING, UNSEEN])
 
     def __len__(self) -> int:
         return len(self.ranges) + len(self.names)
-
-    @property
-    def column_name(self) -> str:
-        return self.schema.used_names[self.column]
 
     @cached_property
     def runs(self) -> Ints:
@@ -82,7 +75,7 @@ class Bands:
             return self.names[first - len(self.ranges)]
 
         def number(value: float) -> str:
-            return value_text(self.schema, self.column, value) if np.isfinite(value) else ""
+            return self.column.text_of(value) if np.isfinite(value) else ""
 
         # A cut just above a number, as `_cuts` makes them, stands for "over" that number.
         low, high = self.ranges[first][0], self.ranges[last][1]
@@ -93,7 +86,7 @@ class Bands:
             return number(low)
         is_over = not self.is_whole and before_low in {start for start, _ in self.ranges}
         is_up_to = self.is_whole or self.ranges[last][0] == before_high
-        is_date = self.schema.dates[self.column]
+        is_date = self.column.kind == DATE
         over, under, later, earlier = _OF_DATES if is_date else _OF_NUMBERS
         start = f"{over} {number(before_low)}" if is_over else number(low)
         end = number(before_high) if is_up_to else f"{under} {number(high)}"

@@ -12,11 +12,10 @@ from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Bools, Floats, Ints
 from ..errors import listed
 from ..reports.verdict import percent
-from ..reports.wording import value_text
-from ..table.cells import distinct
+from ..table.notation.values import distinct
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
-from .profile import LEVELS, Counts, Profile, source_column
+from .profile import LEVELS, Counts, Profile
 from .shifts import Shifts, rank_test
 
 PREDICTIONS = "(predicted class)"
@@ -51,7 +50,7 @@ class DriftCheck:
         self.counts = counts if self.counts is None else self.counts + counts
         self.predicted = self.predicted + predicted
         for j in np.flatnonzero(counts.unseen).tolist():
-            places, names = distinct(source_column(table, j)[np.isnan(table.matrix[:, j])])
+            places, names = distinct(table.cells(j)[np.isnan(table.matrix[:, j])])
             rows = self.unseen.get(j, Counter()) + Counter(names[i] for i in places if i >= 0)
             self.unseen[j] = Counter(dict(rows.most_common(_MOST_UNSEEN_COUNTED)))
 
@@ -198,11 +197,11 @@ class DriftFindings:
             elif kind == "category" and i == len(LEVELS):
                 yield f"rare categories in {_of_rows(now, before, noun)}"
             elif kind == "category":
-                name = listed([value_text(schema, j, self.marks[column, i])])
+                name = listed([schema[j].text_of(self.marks[column, i])])
                 yield f"{name} in {_of_rows(now, before, noun)}"
             else:
                 side = [["at least", "above"], ["below", "at most"]][int(now > before)]
-                mark = value_text(schema, j, self.marks[column, i % len(LEVELS)])
+                mark = schema[j].text_of(self.marks[column, i % len(LEVELS)])
                 mark += " characters" * bool(schema.free_text[j])
                 shares = (now, before) if now > before else (1 - now, 1 - before)
                 yield f"{side[i // len(LEVELS)]} {mark} in {_of_rows(*shares, noun)}"

@@ -10,7 +10,7 @@ from ..errors import note
 from ..heldout.estimate import Estimate
 from ..heldout.intervals import LEVEL, Interval, of_score, of_share
 from ..heldout.skill import auc_of
-from ..table.privacy import enough_people, is_shared
+from ..table.privacy import is_shared
 from ..table.schema import Schema
 from .bands import Bands
 
@@ -38,7 +38,7 @@ def by_group(
     used, groups, gaps = model.schema_.find_in(table.schema.names).values(), [], []
     for column, name in enumerate(table.schema.names):
         bands = Bands.of(table, column, people, _RANGES)
-        is_shown = is_shared(bands.of_rows, people, enough_people(people))
+        is_shown = is_shared(bands.of_rows, people)
         if len(shown := np.unique(bands.of_rows[is_shown]).tolist()) < 2:
             note(f"--by has nothing to compare in {name!r}: it has no two groups of enough people.")
         own = [

@@ -31,7 +31,7 @@ def with_periods(
     if (times := times_or_dates(data)) is None:
         return profile
     rows = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
-    n_people = len(np.unique(data.dependence.people(len(data))[rows]))
+    n_people = len(np.unique(data.people[rows]))
     # If only the newest rows were trained on, the older ones still show what is usual.
     is_of_newest = data.sampled_from is not None and data.dependence.times is not None
     if is_of_newest:

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
-from .._runtime.types import Floats, Ints, Matrix
-from ..table.cells import are_unseen
+from .._runtime.types import Floats, Ints
+from ..table.column import are_unseen
 from ..table.privacy import coarse_quantiles, enough_people, is_shared
 from ..table.schema import Schema, Table
-from ..table.texts import ANALYZERS, WORDS
+from ..table.texts import ANALYZERS
 
 # Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
 _TAIL = np.array([0, 0.005, 0.01, 0.025, 0.05])
@@ -68,14 +66,13 @@ class Profile:
 
         It names no number, category or word that only a few of the `people` have.
         """
-        schema, columns = table.schema, np.arange(table.matrix.shape[1])
+        schema = table.schema
         most_rows = _MOST_ROWS_OF_TEXT if schema.free_text.any() else _MOST_ROWS
-        width = min(len(columns), _MOST_SPARSE_COLUMNS) if schema.sparse else len(columns)
+        width = min(len(schema), _MOST_SPARSE_COLUMNS) if schema.sparse else len(schema)
         rows = shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)]
         sample, people = table.take(rows), people[rows]
-        if width < len(columns):
-            columns = fullest_columns(sample.matrix, width)
-        cells = sample.matrix[:, columns].toarray() if schema.sparse else sample.matrix
+        columns = sample.fullest_columns(width)
+        cells = sample.dense(columns)
         marks = np.sort(coarse_quantiles(cells, people, LEVELS[:, None]).T, axis=1)
         unseen, enough = np.zeros(width), enough_people(people)
         for j in np.flatnonzero(schema.categorical[columns]).tolist():
@@ -144,23 +141,9 @@ class Profile:
         return self.period_swings[np.count_nonzero(self.period_rows[1:] <= n_rows)]
 
 
-def fullest_columns(matrix: Matrix, most: int) -> Ints:
-    """The columns of a sparse matrix that have the most cells, in their order."""
-    filled = np.bincount(matrix.indices, minlength=matrix.shape[1])
-    return np.sort(np.argsort(-filled, kind="stable")[:most])
-
-
-def source_column(table: Table, column: Any) -> pd.Series:
-    source = table.source
-    if isinstance(source, pd.DataFrame):
-        return source.iloc[:, column]
-    return pd.Series(source[:, column])
-
-
 def _sorted_columns(table: Table, columns: Ints) -> Floats:
     """Of shape (columns, rows), with the missing cells last."""
-    matrix = table.matrix[:, columns].toarray() if table.schema.sparse else table.matrix
-    ordered = np.array(matrix.T, order="C")
+    ordered = np.array((table.dense(columns) if table.schema.sparse else table.matrix).T, order="C")
     ordered.sort(axis=1)
     return ordered
 
@@ -191,8 +174,7 @@ def _common_codes(codes: Floats) -> Floats:
 
 def words_in(table: Table, column: int, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
     """For each row, the words at the start of its text, in lower case."""
-    texts, is_before_format_3 = table.texts[column], column not in table.schema.text_blanks
-    words = ANALYZERS["word" if is_before_format_3 else WORDS].words
+    texts, words = table.texts[column], ANALYZERS[table.schema[column].analyzer].words
     return [words(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
 
 

@@ -17,7 +17,6 @@ from ..heldout.intervals import of_score, of_share
 from ..metrics.predictions import Predictions
 from ..table.schema import Table
 from .bands import Bands
-from .profile import fullest_columns
 
 _MOST_SLICES, _RANGES, _COLUMNS_PAIRED = 2, 20, 5
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 200, 30_000, 200, 2_000_000
@@ -45,8 +44,8 @@ def weak_slices(estimate: Estimate, table: Table, places: Ints) -> list[dict[str
     schema, counted = table.schema, np.flatnonzero(estimate.panel.row_weights)
     if len(counted) < _FEWEST_ROWS:
         return None
-    columns: Ints = np.flatnonzero(~schema.free_text)[:_MOST_COLUMNS]
-    columns = fullest_columns(table.matrix, _MOST_COLUMNS) if schema.sparse else columns
+    columns = table.fullest_columns(_MOST_COLUMNS)
+    columns = columns[~schema.free_text[columns]][:_MOST_COLUMNS]
     most = min(_MOST_ROWS, _MOST_CELLS // max(len(columns), 1))
     kept = np.sort(np.random.default_rng(0).permutation(counted)[:most])
     estimate, table = estimate.take(kept), table.take(places[kept])
@@ -147,7 +146,7 @@ def _described(conditions: list[_Condition], tested: Estimate, holds: Bools) -> 
     accuracy = of_share(tested, rows.support.argmax(axis=1) == rows.y)
     assert accuracy is not None
     return {
-        "columns": [one.bands.column_name for one in conditions],
+        "columns": [one.bands.column.name for one in conditions],
         "values": [one.bands.text(one.first, one.last) for one in conditions],
         "share": float(holds.mean()),
         "rows": len(rows.y),

@@ -9,12 +9,11 @@ from scipy import sparse
 
 from .._runtime.types import Bools, Floats, Matrix, TableLike
 from ..io.sparse import sparse_columns
-from ..table.cells import NUMBER
 from ..table.schema import Schema, Table
 
 
 def number_columns(schema: Schema) -> Bools:
-    return np.array(schema.kinds)[schema.used] == NUMBER
+    return ~(schema.categorical | schema.dates | schema.free_text)
 
 
 def busy_columns(matrix: Matrix) -> Bools:

@@ -223,7 +223,7 @@ class Evaluation(Result):
             "What is lost when one column is shuffled. Columns that repeat each other both look "
             "unimportant.",
             partial(plot_importance, self._model, self._X, self._y, sample_weight=weight),
-            height_for(min(len(self._model.schema_.used), MOST_BARS)),
+            height_for(min(len(self._model.schema_), MOST_BARS)),
         )
 
 

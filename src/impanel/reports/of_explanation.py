@@ -17,12 +17,12 @@ from ..explanation.effects import Effect, effects_of
 from ..explanation.explainer import Explainer
 from ..explanation.shapley import MOST_STEPS
 from ..explanation.values import Explanation
-from ..table.cells import CATEGORY, TEXT
+from ..table.column import CATEGORY, TEXT
 from ..table.dataset import Dataset
 from ..table.schema import Table
 from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Result, Section, height_for, sheet_of
 from .verdict import percent
-from .wording import NOT_CAUSES, describe_cell, signed
+from .wording import NOT_CAUSES, signed
 
 _MOST_SHOWN, _MOST_WORDS = 15, 8
 _EFFECTS_DRAWN, _EFFECTS_DRAWN_OF_A_MODEL = 8, 5
@@ -54,7 +54,7 @@ class RowReasons(Result):
         values, base = explanation.values[0, schema.used, label], explanation.base_values[0, label]
         columns = []
         for j in np.argsort(-np.abs(values), kind="stable")[: np.count_nonzero(values)].tolist():
-            name, cell = schema.used_names[j], describe_cell(table, 0, j)
+            name, cell = schema.used_names[j], table.describe_cell(0, j)
             columns.append({"column": name, "value": cell, "contribution": float(values[j])})
             if words := explanation.words[0].get(name):
                 pushes = [(word, float(of[label])) for word, of in words.items() if of[label]]
@@ -152,7 +152,7 @@ class ColumnEffects(Result):
         if self._label is not None:
             moved = f"the probability of {columns.pop('class')[0]!r}"
         rows = columns.head(_MOST_SHOWN).to_dict("records")
-        if (more := len(self._model.schema_.used) - len(rows)) > 0:
+        if (more := len(self._model.schema_) - len(rows)) > 0:
             rows.append(dict.fromkeys(columns, "") | {"column": f"and {more:,} more"})
         sizes = columns.set_index("column")["importance"]
         caption = "How far a column moves the probability in the mean row, up or down."
@@ -210,14 +210,14 @@ def reliance_details(model: TableClassifier, shares: pd.Series) -> Iterator[Bloc
 
 def rows_to_explain(model: TableClassifier, most: int) -> int:
     """How many rows a summary explains. Wide rows take long, and many classes take room."""
-    width = len(model.schema_.used)
+    width = len(model.schema_)
     by_time = most if width <= 100 else max(most * 100 // width, most // 10)
     return max(min(by_time, _MOST_VALUES // (model.n_features_in_ * len(model.classes_))), 1)
 
 
 def fewer_if_wordy(model: TableClassifier, rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Draw fewer rows if their texts are long, since each word costs a reading of its text."""
-    texts = model.encode(rows).texts.values() if model.schema_.texts else ()
+    texts = model.encode(rows).texts.values() if model.schema_.text_columns else ()
     lengths = np.nan_to_num([one.lengths for one in texts]).clip(max=MAX_TEXT_CHARACTERS)
     to_read = (lengths * np.minimum(lengths / _CHARACTERS_IN_A_WORD, MOST_STEPS)).sum()
     if to_read <= _MOST_CHARACTERS_READ:

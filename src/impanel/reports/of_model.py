@@ -203,8 +203,7 @@ def method_of(model: TableClassifier) -> str:
 
 def columns_of(model: TableClassifier) -> dict[str, str]:
     """How each column of the training table was read."""
-    kinds = dict(zip(model.schema_.names, model.schema_.kinds, strict=True))
-    return kinds | dict.fromkeys(model.record_.left_out, "ignored")
+    return model.schema_.kinds | dict.fromkeys(model.record_.left_out, "ignored")
 
 
 def held_out_rows(model: TableClassifier) -> Predictions | None:

@@ -72,7 +72,7 @@ def opening(
     as_they_are: bool = False,
 ) -> list[str]:
     """What the model is for, and what acting on it gives among the `rows`, in numbers of cases."""
-    n_columns, totals = len(model.schema_.used), rows.class_totals
+    n_columns, totals = len(model.schema_), rows.class_totals
     target = "the class" if model.target_name_ is None else repr(model.target_name_)
     purpose = f"This model predicts {target} from {n_columns:,} column{'s' * (n_columns > 1)}."
     purpose += " It was tested on cases that it had not learned from." * (not as_they_are)

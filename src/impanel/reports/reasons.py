@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime.types import Floats, Ints
 from ..explanation.explainer import Explainer
 from ..table.schema import Table
-from .wording import describe_cell, signed, strongest_words
+from .wording import signed, strongest_words
 
 
 def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) 
             if is_text and (words := strongest_words(of_log_odds.words(row, j), label, value)):
                 found.append(f"{names[j]} has {words} ({signed(value)})")
             else:
-                found.append(f"{names[j]} = {describe_cell(row, 0, j)} ({signed(value)})")
+                found.append(f"{names[j]} = {row.describe_cell(0, j)} ({signed(value)})")
         return found + [""] * (most - len(found))
 
     by_rank = zip(*explainer.each_row(reasons, table), strict=True)

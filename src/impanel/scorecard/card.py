@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints
-from ..table.cells import are_unseen
+from ..table.column import DATE, Column, are_unseen
 from ..table.notation.record import DURATION, TRUTH
 from ..table.notation.values import spelling
-from ..table.schema import Schema, Table
+from ..table.schema import Table
 
 POINTS_TO_DOUBLE = 20  # the odds, as is usual in lending
 LOG_ODDS_OF_A_POINT = np.log(2) / POINTS_TO_DOUBLE
@@ -31,21 +31,20 @@ class Ranges:
     def lines_of(self, values: Floats) -> Ints:
         return np.where(np.isnan(values), len(self.points) - 1, np.searchsorted(self.cuts, values))
 
-    def cut_texts(self, schema: Schema) -> list[str]:
+    def cut_texts(self, column: Column) -> list[str]:
         """Return the cuts with all their digits. A date's cut is just before the day it names."""
-        if schema.dates[schema.used_names.index(self.name)]:
+        if column.kind == DATE:
             return [str(np.datetime64(round(cut), "D")) for cut in self.cuts.tolist()]
         return [spelling(cut) if abs(cut) < 1e15 else repr(cut) for cut in self.cuts.tolist()]
 
-    def texts(self, schema: Schema) -> list[str]:
-        column, cuts = schema.names.index(self.name), self.cut_texts(schema)
-        form = schema.notation(column).form
+    def texts(self, column: Column) -> list[str]:
+        cuts, form = self.cut_texts(column), column.notation.form
         if not cuts:
             return ["any value"]
         if form == TRUTH and cuts == ["0"]:
             return ["false", "true"]
         cuts = [f"{cut} s" if form == DURATION else cut for cut in cuts]
-        is_date = schema.dates[schema.used_names.index(self.name)]
+        is_date = column.kind == DATE
         above, below = ("from", "before") if is_date else ("over", "up to")
         middle = [f"{above} {low}, {below} {high}" for low, high in pairwise(cuts)]
         return [f"{below} {cuts[0]}", *middle, f"{above} {cuts[-1]}"]
@@ -71,15 +70,15 @@ class Groups:
         lines = by_code[np.fmin(values, len(by_code) - 1).astype(np.intp)]
         return np.where(np.isnan(values) & ~are_unseen(values), len(self.points) - 1, lines)
 
-    def categories(self, schema: Schema) -> list[list[str]]:
+    def categories(self, column: Column) -> list[list[str]]:
         """Return the names on each line but the last."""
-        known = schema.categories[schema.names.index(self.name)]
+        known = column.categories
         lines = range(len(self.points) - 1)
         return [[known[code] for code in self.codes[self.lines == line]] for line in lines]
 
-    def texts(self, schema: Schema) -> list[str]:
+    def texts(self, column: Column) -> list[str]:
         # Without quotes, a category could pass for two, or for the line "missing".
-        lines = [['"' + name + '"' for name in names] for names in self.categories(schema)]
+        lines = [['"' + name + '"' for name in names] for names in self.categories(column)]
         lines[self.other].append("any other")
         return [", ".join(names) for names in lines]
 
@@ -98,8 +97,7 @@ class Card:
 
     def points_of(self, table: Table) -> Ints:
         """Return each row's points for each of the card's columns."""
-        cells = table.matrix[:, [table.schema.used_names.index(one.name) for one in self.columns]]
-        cells = cells.toarray() if table.schema.sparse else cells
+        cells = table.dense([table.schema.index(one.name) for one in self.columns])
         pairs = zip(self.columns, cells.T, strict=True)
         return np.column_stack([one.points[one.lines_of(values)] for one, values in pairs])
 

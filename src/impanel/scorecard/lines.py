@@ -10,7 +10,7 @@ from .._runtime.types import Floats, Ints
 from ..table.categories import is_hidden
 from ..table.dataset import Dataset
 from ..table.privacy import coarse_quantiles
-from ..table.rare_categories import model_schema
+from ..table.unseen import model_schema
 from .card import LOG_ODDS_OF_A_POINT, Groups, Ranges
 
 _FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 12, 48, 25
@@ -24,10 +24,10 @@ def fine_bins(data: Dataset, cells: Floats) -> Iterator[Ranges | Groups]:
     schema = model_schema(data)
     n_bins = np.clip(len(data) // _ROWS_IN_A_BIN, _FEWEST_BINS, _MOST_BINS)
     levels = np.linspace(0, 1, n_bins + 1)[:, None]
-    quantiles = coarse_quantiles(cells, data.dependence.people(len(data)), levels)
+    quantiles = coarse_quantiles(cells, data.people, levels)
     for j, (name, values) in enumerate(zip(schema.used_names, cells.T, strict=True)):
         if schema.categorical[j]:
-            readable = ~np.array([*map(is_hidden, schema.lookups[j].known)], dtype=bool)
+            readable = ~np.array([*map(is_hidden, schema[j].categories)], dtype=bool)
             rows = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(readable))
             codes = np.argsort(-rows * readable, kind="stable")[: min(readable.sum(), _MOST_NAMED)]
             n = len(codes)

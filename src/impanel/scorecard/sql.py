@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
 from ..table.categories import loose_key, markers_of
+from ..table.column import DATE, Column
 from ..table.notation.record import TRUTH
 from ..table.notation.values import NO_QUANTITY, TRUTHS, spelling
 from ..table.schema import Schema
@@ -12,7 +13,7 @@ from .card import POINTS_TO_DOUBLE, Card, Groups, Ranges
 
 def probability_sql(card: Card, schema: Schema, label: int) -> str:
     """Return the expression for the probability of the class at position `label`."""
-    total = "\n  + ".join(_points(column, schema) for column in card.columns)
+    total = "\n  + ".join(_points(lines, schema[lines.name]) for lines in card.columns)
     doubles = f"CAST({POINTS_TO_DOUBLE} AS DOUBLE PRECISION)"
     at_least = [
         f"1 / (1 + POWER(2, ({even} - (\n    {total}\n)) / {doubles}))" for even in card.even_totals
@@ -21,40 +22,40 @@ def probability_sql(card: Card, schema: Schema, label: int) -> str:
     return f"({' - '.join(['1', *at_least][level : level + 2])})"
 
 
-def _points(column: Ranges | Groups, schema: Schema) -> str:
-    position, name = schema.names.index(column.name), _quoted(column.name, '"')
+def _points(lines: Ranges | Groups, column: Column) -> str:
+    name = _quoted(column.name, '"')
     # A table that was imported from a CSV file may hold numbers as text, and blanks as ''.
     text = f"TRIM(CAST({name} AS TEXT))"
-    blanks = markers_of(schema.notation(position).na).difference(schema.categories[position])
-    if isinstance(column, Groups):
-        tests, other = list(_in_groups(column, schema, text)), column.other
+    blanks = markers_of(column.notation.na).difference(column.categories)
+    if isinstance(lines, Groups):
+        tests, other = list(_in_groups(lines, column, text)), lines.other
     else:
-        tests, other = list(_in_ranges(column, schema, name, text)), -2
+        tests, other = list(_in_ranges(lines, column, name, text)), -2
         blanks |= NO_QUANTITY
     tests.insert(0, (f"COALESCE({text}, '') IN {_listed(map(_quoted, sorted(blanks)))}", -1))
-    cases = "".join(f"\n      WHEN {test} THEN {column.points[line]}" for test, line in tests)
-    return f"CASE{cases}\n      ELSE {column.points[other]} END"
+    cases = "".join(f"\n      WHEN {test} THEN {lines.points[line]}" for test, line in tests)
+    return f"CASE{cases}\n      ELSE {lines.points[other]} END"
 
 
-def _in_ranges(column: Ranges, schema: Schema, name: str, text: str) -> Iterator[tuple[str, int]]:
+def _in_ranges(lines: Ranges, column: Column, name: str, text: str) -> Iterator[tuple[str, int]]:
     number = f"CAST({name} AS DOUBLE PRECISION)"
-    if schema.notation(schema.names.index(column.name)).form == TRUTH:
+    if column.notation.form == TRUTH:
         truths = ["1", "1.0", *(word for word, value in TRUTHS.items() if value)]
         number = f"CASE WHEN LOWER({text}) IN {_listed(map(_quoted, truths))} THEN 1 ELSE 0 END"
-    is_date = schema.dates[schema.used_names.index(column.name)]
-    for line, cut in enumerate(column.cut_texts(schema)):
+    is_date = column.kind == DATE
+    for line, cut in enumerate(lines.cut_texts(column)):
         yield f"{text} < '{cut}'" if is_date else f"{number} <= {cut}", line
 
 
-def _in_groups(column: Groups, schema: Schema, text: str) -> Iterator[tuple[str, int]]:
-    lookup, lines = schema.lookups[schema.used_names.index(column.name)], column.categories(schema)
+def _in_groups(lines: Groups, column: Column, text: str) -> Iterator[tuple[str, int]]:
+    lookup, by_line = column.lookup, lines.categories(column)
     ignores_case = all(
         lookup.find(name) == lookup.find(name.swapcase())
-        for names in lines
+        for names in by_line
         for name in filter(str.isascii, names)
     )
     folded = "LOWER({})" if ignores_case else "{}"
-    for line, names in enumerate(lines):
+    for line, names in enumerate(by_line):
         spellings = [name.strip(" ") for name in names]
         for name in names:  # a database may hold the category 1 as 1.0, and true as 1
             if isinstance(key := loose_key(name), float):

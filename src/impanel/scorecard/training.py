@@ -17,7 +17,7 @@ from .._runtime.types import Floats, Ints
 from ..metrics.metric import LOG_LOSS
 from ..metrics.predictions import Predictions
 from ..table.dataset import Dataset
-from ..table.privacy import enough_people, is_shared
+from ..table.privacy import is_shared
 from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges
 from .lines import fine_bins, merged
 
@@ -45,7 +45,7 @@ class _Term:
         self.prior = np.eye(n)  # the covariance of the effects
         # Blanks or other categories that hardly anyone has count as average, and tell of nobody.
         self._is_average = (np.arange(n) == n - 1) | isinstance(self.bins, Groups)
-        self._is_average[self.of_rows[is_shared(self.of_rows, people, enough_people(people))]] = 0
+        self._is_average[self.of_rows[is_shared(self.of_rows, people)]] = 0
         if isinstance(self.bins, Ranges):  # neighbours are alike: a trend plus a random walk
             at = np.linspace(-1, 1, n - 1)
             self.prior[:-1, :-1] = 1 - np.abs(at[:, None] - at) / 2 + np.outer(at, at)
@@ -152,9 +152,9 @@ def _cards(
 ) -> Iterator[Card]:
     """Fit the effects once, and yield their card at each of `factors` times their size."""
     table, (most_columns, most_lines) = data.table, size
-    cells = table.matrix.toarray() if table.schema.sparse else table.matrix
+    cells = table.dense()
     fit = _Likelihood(np.argsort(order)[data.y], len(order), _weights(data) * trust)
-    people = data.dependence.people(len(data))
+    people = data.people
     candidates = [
         _Term(bins, bins.lines_of(values).astype(np.uint8), directions.get(bins.name, 0), people)
         for bins, values in zip(fine_bins(data, cells), cells.T, strict=True)

@@ -21,7 +21,7 @@ _ONLY_NUMBERS_ROWS = {"id", "uuid", "guid"}
 def kind_of_strings(data: Dataset, column: int) -> str | None:
     """Free text and identifiers differ in most rows. Dirty strings repeat, but many are rare."""
     schema = data.table.schema
-    name, categories = schema.used_names[column], schema.categories[schema.used[column]]
+    name, categories = schema[column].name, schema[column].categories
     codes = _present(data, column).astype(int)
     cells = sample_of(categories)
     words = np.array([count_words(cell) for cell in cells])
@@ -45,7 +45,7 @@ def kind_of_strings(data: Dataset, column: int) -> str | None:
 def kind_of_whole_numbers(data: Dataset, column: int) -> str | None:
     """An identifier runs through a range, or hardly repeats under a heading such as `order_id`."""
     schema, values = data.table.schema, _present(data, column)
-    name = schema.used_names[column]
+    name = schema[column].name
     # A frame saved with its index has one column without a name, which readers make up.
     if name == "Unnamed: 0" or (name == "column_0" and "column_1" not in schema.names):
         name = "id"
@@ -107,7 +107,7 @@ def strings_predict(data: Dataset, column: int) -> bool:
     if len(data) < FEWEST_ROWS_TO_TELL:
         return False
     rows = np.random.default_rng(0).permutation(len(data))[:_ROWS_COMPARED]
-    categories = schema.categories[schema.used[column]]
+    categories = schema[column].categories
     strings = [categories[int(code)][:200] for code in data.table.matrix[rows, column]]
     ngrams = ANALYZERS[CHARACTERS].count(strings)[1].sign()
     likeness = (ngrams @ ngrams.T).toarray().astype(float)

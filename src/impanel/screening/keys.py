@@ -63,7 +63,7 @@ def key_of_people(data: Dataset, personal: list[int], identifiers: list[int]) ->
         gain = agreement_within(data, groups)
         # A few people who each handle many rows, or a few namesakes, matter only if it shows.
         if gain or (column in personal and 2 * _FEWEST_PEOPLE <= len(sizes) <= 0.95 * len(data)):
-            keys.append(Key(data.table.schema.used_names[column], groups, gain))
+            keys.append(Key(data.table.schema[column].name, groups, gain))
     return max(keys, key=lambda key: (round(key.gain, 2), key.groups.max()), default=None)
 
 
@@ -85,7 +85,7 @@ def key_of_things(data: Dataset, evidence: Ints) -> Key | None:
 
     def standing(column: int) -> float:
         """A thing's weight or birthday repeats with it, but its name is the better word for it."""
-        is_named = _is_thing(schema.used_names[column])
+        is_named = _is_thing(schema[column].name)
         return gains[column] * (1 + 0.2 * schema.categorical[column] + 0.2 * is_named)
 
     suspects = sorted(gains, key=standing, reverse=True)[:3]
@@ -94,7 +94,7 @@ def key_of_things(data: Dataset, evidence: Ints) -> Key | None:
         return None
     groups, gain = groups_of(data.table.matrix[:, column]), gains[column]
     hides_order = (gain >= 0.5 or _stand_together(groups)) and not schema.dates[column]
-    return Key(schema.used_names[column], groups, gain, hides_order)
+    return Key(schema[column].name, groups, gain, hides_order)
 
 
 def _stand_together(groups: Ints) -> bool:
@@ -107,7 +107,7 @@ def _is_thing(heading: str) -> bool:
 
 def _may_be_a_key(data: Dataset, column: int, groups: Ints) -> bool:
     """Whether new rows can be expected to bring new values, as they cannot of a kind or a count."""
-    heading, sizes = data.table.schema.used_names[column], np.bincount(groups)
+    heading, sizes = data.table.schema[column].name, np.bincount(groups)
     n_values = len(pd.unique(data.table.matrix[:, column]))
     if n_values < _FEWEST_THINGS or not 1 < sizes.max() <= 0.3 * len(data):
         return False
@@ -147,7 +147,7 @@ def _gain(errors: Floats, groups: Ints) -> float:
 def _smooth_gain(labels: Floats, data: Dataset, column: int) -> float:
     """The gain from the next lower and higher numbers: a measurement has one, a key has none."""
     schema = data.table.schema
-    if schema.categorical[column] or _is_thing(schema.used_names[column]):
+    if schema.categorical[column] or _is_thing(schema[column].name):
         return 0.0
     places = np.unique(data.table.matrix[:, column], return_inverse=True)[1]
     totals = pd.DataFrame(np.c_[np.ones(len(labels)), labels]).groupby(places).sum()

@@ -59,11 +59,11 @@ _FEWEST_VALUES = 10  # fewer, under a heading such as `customer` or `phone`, are
 def names_people(data: Dataset, column: int) -> bool:
     """Whether a column holds people's names, addresses, or the numbers that they are known by."""
     schema = data.table.schema
-    words = words_of(schema.used_names[column])
+    words = words_of(schema[column].name)
     if not schema.categorical[column]:
         is_headed_so = _is_a_persons_number(words) or _is_contact(words)
         return is_headed_so and not schema.dates[column] and _are_numbers(data, column, words)
-    categories = schema.categories[schema.used[column]]
+    categories = schema[column].categories
     cells = sample_of(categories)
     if len(cells) < 3 or (n_words := sum(map(count_words, cells)) / len(cells)) >= 8:
         return False

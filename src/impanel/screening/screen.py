@@ -70,7 +70,7 @@ def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
 
     def columns(*wanted: str) -> list[int]:
         names = (name for name, kind in kinds.items() if kind in wanted and name not in use)
-        return [schema.used_names.index(name) for name in names]
+        return [schema.index(name) for name in names]
 
     given = data.dependence
     is_searched = not roles.independent and given.times is None
@@ -166,7 +166,7 @@ def _with_giveaways(data: Dataset) -> Dataset:
 
 def _without(table: Table, left_out: dict[str, str]) -> Table:
     """The table without these columns, each of which has its reason. One column is always left."""
-    if len(left_out) == len(table.schema.used):
+    if len(left_out) == len(table.schema):
         if texts := [name for name, kind in left_out.items() if kind == FREE_TEXT]:
             note(f"Only the method auto reads free text, such as {listed(texts)}.")
         return table

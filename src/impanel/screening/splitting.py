@@ -105,7 +105,7 @@ def _with_shuffled(data: Dataset, shuffled: Predictions) -> Dataset:
 
 def _with_things(data: Dataset, things: Key) -> Dataset:
     """Some of the things are held out whole, so that one fit is tested on new and on known ones."""
-    units = data.dependence.people(len(data))
+    units = data.people
     groups = pd.Series(things.groups).groupby(units).transform("first").to_numpy()
     if data.dependence.groups is not None and np.mean(groups != things.groups) > 0.05:
         note(

@@ -1,7 +1,6 @@
 """Finds a date, or the file's order, along which shuffled folds flatter a model."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +62,8 @@ def times_of_whole(X: TableLike, sample: Dataset) -> Ints | None:
     if sample.findings.order is None:
         return np.arange(X.shape[0])
     schema = sample.table.schema
-    dates = schema.of_columns(np.array([schema.used_names.index(sample.findings.order)]))
-    return _ranks(replace(dates, texts=[]).encode(X).matrix[:, 0])
+    dates = schema.of_columns(np.array([schema.index(sample.findings.order)]))
+    return _ranks(dates.encode(X).matrix[:, 0])
 
 
 def times_or_dates(data: Dataset) -> Ints | None:

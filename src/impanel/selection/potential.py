@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, entr
 
 from .._kernels.voting import chance_of_largest
-from .._runtime.storable import renamed, storable, within
+from .._runtime.storable import storable, within
 from .._runtime.types import Floats
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights, above_chance
 from .region import Region
@@ -64,7 +64,7 @@ class PotentialSelector(CompetenceSelector):
             super()._check_settings()
 
 
-@storable("rrc", fitted=_POTENTIAL_FITTED, upgrades=[renamed(chances="sources")])
+@storable("rrc", fitted=_POTENTIAL_FITTED)
 class Rrc(PotentialSelector):
     """The members whose randomised reference classifier beats a random guess near the row.
 

@@ -71,6 +71,7 @@ _KINDS_BY_MODULE = {
     "selection.semi_dynamic": "semi_dynamic",
     "selection.simple": "all single_best",
     "selection.space": "row_space profile_space",
+    "table.column": "column",
     "table.notation.record": "notation",
     "table.schema": "schema",
     "table.sentence_encoder": "sentence_encoder",

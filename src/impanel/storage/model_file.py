@@ -21,7 +21,7 @@ from ..table.estimator import TableTransformer
 from .packing import Packer, UnknownKindError, Unpacker, UnstorableError
 from .upgrades import take_in
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _MANIFEST, _ARRAYS = "model.json", "arrays.bin"
 _PLAIN_DTYPE = re.compile(r"[<|]([biuf][1248]|[Mm]8\[\w+\])")
 _USE_JOBLIB = "Use joblib.dump, which saves any estimator but ties it to these library versions."

@@ -14,7 +14,7 @@ from .._runtime.storable import FORMS, Fields, require, stored_name
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 from .kinds import class_of
-from .upgrades import with_record
+from .upgrades import upgraded, version_of
 
 
 class UnstorableError(Exception):
@@ -81,7 +81,7 @@ class Packer:
 
     def _pack_object(self, value: Any) -> dict[str, Any]:
         form = FORMS[type(value)]
-        packed = {"kind": form.kind, "version": form.version}
+        packed = {"kind": form.kind, "version": version_of(form.kind)}
         if not isinstance(value, BaseEstimator):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return packed | {"init": self._pack_fields(fields)}
@@ -145,14 +145,14 @@ class Unpacker:
         if (cls := class_of(packed["kind"])) is None:
             raise UnknownKindError(packed["kind"])
         form, version = FORMS[cls], packed.get("version", 0)
-        if version > form.version:
+        if version > version_of(form.kind):
             raise UnknownKindError(f"{form.kind} of version {version}")
         init = {name: self.unpack(item) for name, item in packed["init"].items()}
         fitted = {stored_name(n): self.unpack(item) for n, item in packed.get("fitted", {}).items()}
         if issubclass(cls, BaseEstimator):
-            fitted = with_record(cls, form.upgraded(fitted, version))
+            fitted = upgraded(cls, fitted, version)
         else:
-            init = form.upgraded(init, version)
+            init = upgraded(cls, init, version)
         if added := (init.keys() - _parameters(cls)) | (fitted.keys() - form.fitted.keys()):
             raise UnknownKindError(f"{form.kind} with {listed(sorted(added))}")
         built = cls(**init)

@@ -10,7 +10,7 @@ import pandas as pd
 from .._runtime.types import Floats, Ints
 from ..errors import InputError, did_you_mean, listed
 from .categories import Lookup
-from .cells import CATEGORY, TEXT
+from .column import CATEGORY, TEXT
 from .names import match_names
 from .notation.values import spelling
 from .schema import Schema
@@ -51,7 +51,7 @@ def column_directions(monotonic_cst: Any, schema: Schema) -> dict[str, int]:
             raise InputError(f"There is no column {str(typed)!r} to constrain.{hint}")
         if direction not in (-1, 0, 1):
             raise InputError(f"The direction of {name!r} must be 1, -1 or 0, not {direction!r}.")
-        if direction and schema.kinds[schema.names.index(name)] in (CATEGORY, TEXT):
+        if direction and schema[name].kind in (CATEGORY, TEXT):
             raise InputError(
                 f"Only numbers and dates can increase or decrease, and {name!r} holds text. "
                 "Write its values as numbers, or leave it unconstrained."

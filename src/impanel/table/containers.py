@@ -17,6 +17,10 @@ def take(X: TableLike, rows: Any) -> TableLike:
     return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
 
+def dense(matrix: Matrix) -> Any:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def take_columns(X: TableLike, columns: Ints) -> TableLike:
     return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
@@ -52,7 +56,7 @@ def are_records(X: TableLike) -> bool:
 def as_frame(X: TableLike) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    frame = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+    frame = pd.DataFrame(dense(X))
     if X.dtype.kind in "US":  # an array has one type, so its numbers are text too
         frame = frame.apply(_numeric_if_possible)
     return frame.infer_objects()

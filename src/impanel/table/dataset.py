@@ -61,6 +61,11 @@ class Dataset:
         return len(self.classes)
 
     @property
+    def people(self) -> Ints:
+        """A number for the person behind each row."""
+        return self.dependence.people(len(self))
+
+    @property
     def class_names(self) -> list[str]:
         return [spelling(label) for label in self.classes.tolist()]
 
@@ -105,8 +110,7 @@ class Dataset:
         """Return the constrained columns whose ranks clearly go against those of the label."""
         some = self.take(np.arange(0, len(self), 1 + len(self) // _ROWS_TO_CHECK_DIRECTIONS))
         columns, order = np.flatnonzero(directions := self.used_directions), self.order
-        cells = some.table.matrix[:, columns]
-        ranks = pd.DataFrame(cells.toarray() if self.table.schema.sparse else cells).rank()
+        ranks = pd.DataFrame(some.table.dense(columns)).rank()
         level = pd.Series(some.y if order is None else np.argsort(order)[some.y])
         with np.errstate(all="ignore"):  # a constant column has no correlation
             evidence = ranks.corrwith(level) * np.sqrt(ranks.count()) * directions[columns]

@@ -16,8 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from .categories import Lookup
-from .cells import as_code
+from .column import Column
 from .notation.record import DATE, DURATION, NUMBER, TEXT, TRUTH
 from .notation.values import spelling
 from .schema import LARGEST_NUMBER, Schema, Table
@@ -44,7 +43,7 @@ def plain_records(schema: Schema, X: Any) -> Table | None:
     with suppress(KeyError, ValueError, OverflowError):
         matrix = np.array([[read(record[name]) for name, read in readers] for record in records])
         texts = {j: _texts(records, schema, j) for j in schema.text_columns}
-        for j in texts.keys() - schema.lookups.keys():
+        for j in texts.keys() - schema.category_columns.keys():
             matrix[:, j] = texts[j].lengths
         return Table(
             schema,
@@ -57,11 +56,11 @@ def plain_records(schema: Schema, X: Any) -> Table | None:
 
 def _readers(schema: Schema) -> list[tuple[str, CellReader]]:
     by_form = {NUMBER: _number, TRUTH: _number, DATE: _days, DURATION: _missing, TEXT: _text}
-    readers: list[CellReader] = [by_form[schema.notation(i).form] for i in schema.used]
+    readers: list[CellReader] = [by_form[column.notation.form] for column in schema]
     for j in np.flatnonzero(schema.free_text).tolist():
         readers[j] = _text
-    for j, lookup in schema.lookups.items():
-        readers[j] = partial(_code, lookup)
+    for j, column in schema.category_columns.items():
+        readers[j] = partial(_code, column)
     return list(zip(schema.used_names, readers, strict=True))
 
 
@@ -80,12 +79,12 @@ def _days(cell: Any) -> float:
     return (datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86_400
 
 
-def _code(lookup: Lookup, cell: Any) -> float:
+def _code(column: Column, cell: Any) -> float:
     if type(cell) is not str:
         if type(cell) not in _NUMBERS or cell != cell:
             return _missing(cell)
         cell = spelling(cell)
-    return as_code(cell, lookup)
+    return column.code(cell)
 
 
 def _text(cell: Any) -> float:
@@ -99,7 +98,7 @@ def _missing(cell: Any) -> float:
 
 
 def _texts(records: list[dict[str, Any]], schema: Schema, column: int) -> Texts:
-    name = schema.used_names[column]
+    name = schema[column].name
     cells = [record[name] for record in records]
     strings = ["" if cell is None or cell != cell else spelling(cell) for cell in cells]
-    return Texts.read(name, strings, np.arange(len(strings)), schema.text_blanks.get(column))
+    return Texts.read(name, strings, np.arange(len(strings)), schema[column].blanks)

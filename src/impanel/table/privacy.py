@@ -38,12 +38,12 @@ def enough_people(people: Ints) -> int:
     return int(np.clip(len(pd.unique(people)) // 2, 2, FEWEST_PEOPLE))
 
 
-def is_shared(values: Ints | Floats, people: Ints, enough: int) -> Bools:
+def is_shared(values: Ints | Floats, people: Ints, enough: int | None = None) -> Bools:
     """For each entry, whether at least `enough` different people have its value.
 
     Each of a few groups may be many people, so the value must also be in enough rows.
     """
-    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    codes, enough = pd.factorize(values, use_na_sentinel=False)[0], enough or enough_people(people)
     n_people = int(people.max(initial=0)) + 1
     pairs = pd.unique(codes.astype(np.int64) * n_people + people)
     return ((np.bincount(pairs // n_people) >= enough) & (np.bincount(codes) >= FEWEST_PEOPLE))[

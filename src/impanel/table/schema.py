@@ -1,9 +1,10 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,16 @@ from scipy import sparse
 
 from .._runtime.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from .._runtime.storable import require, storable_dataclass, within
-from .._runtime.types import Bools, Ints, Matrix, TableLike
+from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError, listed
-from . import cells
-from .categories import UNSEEN, Lookup, markers_of
-from .cells import CATEGORY, DATE, IGNORED, NUMBER, TEXT
+from .categories import is_hidden
+from .column import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Column, are_unseen, as_numbers
 from .containers import (
     are_records,
     as_csr,
     as_frame,
     as_table,
+    dense,
     is_dense_numbers,
     is_sparse,
     take,
@@ -28,45 +29,35 @@ from .containers import (
 )
 from .names import match_names, missing_columns
 from .notation.reader import NotationReader
-from .notation.record import Notation, attached_notations
-from .spellings import ANY_CASE, LOOSE, MATCHING, digest, plain
+from .notation.record import attached_notations
+from .notation.values import spelling, tidy
+from .spellings import digest
 from .texts import Texts
 
 LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
-N_STAND_INS = 12  # which two, three, four or six categories share evenly
 _SALTS = 2**30
+_LONGEST_SHOWN = 60  # characters of a text
 _MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
 
 
 @storable_dataclass("schema")
 class Schema:
-    """Each training column's name, kind and categories.
+    """The training table's columns. `schema[j]` is the one behind column `j` of the matrix.
 
-    Its matrix has one column for each that is not ignored: numbers as they are, dates as days,
-    categories as codes, free text as its length, and NaN for a missing, infinite or unseen value.
+    The matrix has only the columns that are used, and so has a loop over the schema.
     """
 
-    names: list[str]
-    kinds: list[str]
-    categories: list[list[str]]
+    names: list[str]  # of all the training table's columns
+    used: Ints  # the position in `names` of each column of the matrix
+    # By name. One that is absent holds plain numbers: a sparse table may have millions of those.
+    described: dict[str, Column]
     named: bool  # false where the names were made up for an array
     sparse: bool
-    texts: list[str] = field(default_factory=list)  # free text, and categories read as text too
-    notations: dict[str, Notation] = field(default_factory=dict)  # by name, where one is known
-    matching: dict[str, str] = field(default_factory=dict)  # each text column's rule in `MATCHING`
-    stand_ins: dict[str, Ints] = field(default_factory=dict)  # codes that answer for an unseen one
     salt: int = 0  # of every hash in the model
 
     def __post_init__(self) -> None:
-        require(len(self.names) == len(self.kinds) == len(self.categories), "columns disagree")
-        require(
-            set(self.kinds) <= {NUMBER, CATEGORY, DATE, TEXT, IGNORED}, "unknown kind of column"
-        )
-        require(set(self.matching.values()) <= set(MATCHING), "unknown rule for categories")
+        require(within(self.used, len(self.names)), "unknown column")
         require(0 <= self.salt < _SALTS, "salt out of range")
-        for name, codes in self.stand_ins.items():
-            n_known = len(self.categories[self.names.index(name)])
-            require(codes.shape == (N_STAND_INS,) and within(codes, n_known), "bad stand-ins")
 
     @classmethod
     def infer(cls, X: TableLike) -> "Schema":
@@ -77,115 +68,99 @@ class Schema:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
-        notations = {}
-        if all_sparse or _are_plain_numbers(X):
-            kinds = [NUMBER] * width
-        else:
-            X, noted = as_frame(X), attached_notations(X)
-            found = [cells.kind_of(column, noted.get(name)) for name, column in X.items()]
-            kinds = [kind for kind, _ in found]
-            notations = {name: how for name, (_, how) in zip(names, found, strict=True) if how}
-        if is_frame and not all_sparse and width <= _MOST_SIZED:
-            # The sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
-            for name, (_, column) in zip(names, X.items(), strict=True):
-                if column.dtype.kind in "iuf":
-                    notation = notations.get(name, Notation(NUMBER))
-                    notations[name] = notation.with_sizes_of(cells.as_numbers(column))
-        categories: list[list[str]] = [[] for _ in names]
-        matching, salt = {}, 0
-        for i, name in enumerate(names):
-            if kinds[i] == CATEGORY:
-                known, matching[name] = cells.categories_of(X.iloc[:, i], notations.get(name))
-                # The salt is the table's own, so that a fit can be repeated.
-                categories[i], salt = known, digest("".join(known[:1000]), salt) % _SALTS
-        return cls(
-            names, kinds, categories, is_frame, all_sparse, [], notations, matching, {}, salt
-        )
+        has_sizes, columns, salt = is_frame and width <= _MOST_SIZED, [], 0
+        if not all_sparse and (has_sizes or not _are_plain_numbers(X)):
+            noted = attached_notations(X)
+            for name, (label, cells) in zip(names, as_frame(X).items(), strict=True):
+                column = Column.infer(name, cells, noted.get(label))
+                # Sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
+                if has_sizes and cells.dtype.kind in "iuf":
+                    sized = column.notation.with_sizes_of(as_numbers(cells))
+                    column = replace(column, notation=sized)
+                if column.kind == CATEGORY:  # the table's own salt lets a fit be repeated
+                    salt = digest("".join(column.categories[:1000]), salt) % _SALTS
+                columns.append(column)
+        described = {column.name: replace(column, salt=salt) for column in columns}
+        return cls(names, np.arange(width), described, is_frame, all_sparse, salt)
 
-    @cached_property
-    def used(self) -> Ints:
-        """The position in the training table of each column of the matrix."""
-        return np.flatnonzero(np.array(self.kinds) != IGNORED)
+    def __len__(self) -> int:
+        return len(self.used)
+
+    def __getitem__(self, column: int | str) -> Column:
+        """A used column, by its place in the matrix or by its name."""
+        name = column if isinstance(column, str) else self.used_names[column]
+        return self.described.get(name) or Column(name)
+
+    def __iter__(self) -> Iterator[Column]:
+        return map(self.__getitem__, self.used_names)
+
+    def index(self, name: str) -> int:
+        return self.used_names.index(name)
 
     @cached_property
     def used_names(self) -> list[str]:
-        return [self.names[i] for i in self.used]
+        return [self.names[i] for i in self.used.tolist()]
+
+    @property
+    def ignored_names(self) -> list[str]:
+        return [self.names[i] for i in np.delete(np.arange(len(self.names)), self.used).tolist()]
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """How each of the training table's columns is read."""
+        used = dict(zip(self.used_names, self._kinds.tolist(), strict=True))
+        return dict.fromkeys(self.names, IGNORED) | used
+
+    @cached_property
+    def _kinds(self) -> Any:
+        return np.array([one.kind for one in self] if self.described else [NUMBER] * len(self))
 
     @cached_property
     def categorical(self) -> Bools:
         """Which columns of the matrix hold category codes."""
-        return np.array(self.kinds)[self.used] == CATEGORY
+        return self._kinds == CATEGORY
 
     @cached_property
     def dates(self) -> Bools:
         """Which columns of the matrix hold days since 1970."""
-        return np.array(self.kinds)[self.used] == DATE
+        return self._kinds == DATE
 
     @cached_property
     def free_text(self) -> Bools:
         """Which columns of the matrix hold only the length of a text."""
-        return np.array(self.kinds)[self.used] == TEXT
+        return self._kinds == TEXT
 
     @cached_property
-    def text_columns(self) -> list[int]:
+    def category_columns(self) -> dict[int, Column]:
+        return {j: self[j] for j in np.flatnonzero(self.categorical).tolist()}
+
+    @cached_property
+    def text_columns(self) -> dict[int, Column]:
         """The columns of the matrix whose strings a table keeps."""
-        texts = set(self.texts)
-        return [j for j, name in enumerate(self.used_names) if name in texts] if texts else []
-
-    def with_texts(self, free: Collection[str], also: Collection[str]) -> "Schema":
-        """The schema that reads the columns `free` as text alone, and `also` as text too."""
-        kinds = [
-            TEXT if n in free else kind for n, kind in zip(self.names, self.kinds, strict=True)
-        ]
-        categories = [
-            [] if n in free else c for n, c in zip(self.names, self.categories, strict=True)
-        ]
-        matching = dict.fromkeys(free, LOOSE) | self.matching
-        texts = [*free, *also]
-        return replace(self, kinds=kinds, categories=categories, texts=texts, matching=matching)
-
-    @cached_property
-    def lookups(self) -> dict[int, Lookup]:
-        columns = np.flatnonzero(self.categorical).tolist()
-        return {j: self._lookup(self.used[j]) for j in columns}
-
-    def _lookup(self, column: int) -> Lookup:
-        matching = self.matching.get(self.names[column], ANY_CASE)
-        markers = markers_of(self.notation(column).na)
-        return Lookup(self.categories[column], matching, markers, self.salt)
-
-    @cached_property
-    def text_blanks(self) -> dict[int, frozenset[str]]:
-        """For each of `text_columns`, the plain forms of the cells that hold no text.
-
-        A model from before format 3 has none, as it takes a frame's texts as they are.
-        """
-        return {
-            j: frozenset(map(plain, markers_of(self.notation(i).na).difference(self.categories[i])))
-            for j, i in zip(self.text_columns, self.used[self.text_columns], strict=True)
-            if self.names[i] in self.matching
-        }
-
-    @property
-    def ignored_names(self) -> list[str]:
-        return [name for name, kind in zip(self.names, self.kinds, strict=True) if kind == IGNORED]
-
-    def of_columns(self, columns: Ints) -> "Schema":
-        """The schema with every other column of the matrix ignored."""
-        kept = set(self.used[columns].tolist())
-        kinds = [kind if i in kept else IGNORED for i, kind in enumerate(self.kinds)]
-        categories = [known if i in kept else [] for i, known in enumerate(self.categories)]
-        return replace(self, kinds=kinds, categories=categories, stand_ins={})
-
-    def notation(self, column: int) -> Notation:
-        """How a column of the training table was written."""
-        kind = self.kinds[column]
-        plain = Notation(kind if kind in (NUMBER, DATE) else TEXT)
-        return self.notations.get(self.names[column], plain)
+        return {j: one for j, one in enumerate(self) if one.is_text} if self.described else {}
 
     @cached_property
     def has_markers(self) -> bool:
-        return any(notation.na for notation in self.notations.values())
+        return any(column.notation.na for column in self.described.values())
+
+    def with_columns(self, columns: Iterable[Column]) -> "Schema":
+        """With these in place of the columns of the same names."""
+        return replace(self, described=self.described | {one.name: one for one in columns})
+
+    def with_texts(self, free: Iterable[str], also: Iterable[str]) -> "Schema":
+        """The schema that reads the columns `free` as text alone, and `also` as text too."""
+        texts = [replace(self[name], is_text=True) for name in also]
+        texts += [replace(self[name], is_text=True, kind=TEXT, categories=[]) for name in free]
+        return self.with_columns(texts)
+
+    def of_columns(self, columns: Ints) -> "Schema":
+        """The schema with every other column of the matrix ignored, and with no stand-ins."""
+        kept = {self.used_names[j] for j in columns.tolist()} if self.described else ()
+        described = {
+            name: replace(column, stand_ins=None) if name in kept else column.ignored()
+            for name, column in self.described.items()
+        }
+        return replace(self, used=np.unique(self.used[columns]), described=described)
 
     def find_in(self, names: Iterable[str]) -> dict[str, str]:
         """For each of the matrix's columns, the one among `names` that stands for it, if any.
@@ -197,35 +172,34 @@ class Schema:
 
     def encode(self, X: TableLike, owner: str = "the model") -> "Table":
         """Read a table as the training table was read, finding a frame's columns by name."""
-        source = self._align(X, owner)
+        source = self.align(X, owner)
         texts = {
-            j: Texts.of(as_frame(source).iloc[:, j], self.text_blanks.get(j))
-            for j in self.text_columns
+            j: Texts.of(as_frame(source).iloc[:, j], column.blanks)
+            for j, column in self.text_columns.items()
         }
         return Table(self, source, self._matrix(source, texts), texts=texts)
 
     def unseen(self, X: TableLike) -> dict[str, dict[str, int]]:
         """By column, the categories that training never saw, each with its number of rows."""
-        frame = as_frame(self._align(X, "the model")) if self.lookups else None
-        found = {}
-        for j, lookup in self.lookups.items():
-            rows = cells.rows_of(frame.iloc[:, j])  # type: ignore[union-attr]
-            if new := {text: n for text, n in rows.items() if lookup.find(text) == UNSEEN}:
-                found[self.used_names[j]] = new
-        return found
+        if not self.category_columns:
+            return {}
+        frame = as_frame(self.align(X))
+        return {
+            column.name: found
+            for j, column in self.category_columns.items()
+            if (found := column.unseen_in(frame.iloc[:, j]))
+        }
 
     def example(self) -> TableLike:
         """One row that the schema accepts."""
         if self.sparse:
             return sparse.csr_array((1, len(self.names)))
-        filler = {NUMBER: 0.0, IGNORED: 0.0, DATE: "2000-01-01", CATEGORY: None, TEXT: None}
-        row = [
-            known[0] if known else filler[kind]
-            for kind, known in zip(self.kinds, self.categories, strict=True)
-        ]
-        return pd.DataFrame([row], columns=self.names)
+        filler = {NUMBER: 0.0, DATE: "2000-01-01", CATEGORY: None, TEXT: None}
+        cells = {one.name: next(iter(one.categories), filler[one.kind]) for one in self}
+        return pd.DataFrame([dict.fromkeys(self.names, 0.0) | cells])
 
-    def _align(self, X: TableLike, owner: str) -> TableLike:
+    def align(self, X: TableLike, owner: str = "the model") -> TableLike:
+        """The used columns of a table, as they were given, in the order of the matrix."""
         X = as_table(self._renamed(X) if are_records(X) else X)
         is_frame = isinstance(X, pd.DataFrame)
         if is_frame and (self.named or set(self.names) <= set(X.columns)):
@@ -264,27 +238,28 @@ class Schema:
         return aligned if taken == set(sources) else aligned.set_axis(self.used_names, axis=1)
 
     def _matrix(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        as_is = not (self.lookups or texts or self.dates.any() or self.has_markers)
-        as_is = as_is and not any(notation.unit == "%" for notation in self.notations.values())
+        has_strings = bool(self.category_columns or texts)
+        as_is = not (has_strings or self.dates.any() or self.has_markers)
+        as_is = as_is and all(one.notation.unit != "%" for one in self.described.values())
         if as_is and is_dense_numbers(source):
-            matrix = _tame(np.array(source, dtype=float, order="C"))
-        elif not (self.lookups or texts) and is_sparse(source):
+            matrix = _bounded(np.array(source, dtype=float, order="C"))
+        elif not has_strings and is_sparse(source):
             matrix = as_csr(source)
-            _tame(matrix.data)
+            _bounded(matrix.data)
             return matrix if self.sparse else matrix.toarray()
         else:
-            matrix = _tame(self._column_by_column(source, texts))
+            matrix = _bounded(self._column_by_column(source, texts))
         return sparse.csr_array(matrix) if self.sparse else matrix
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
         matrix, reader = np.empty(source.shape), NotationReader(of_frame=True)
-        for j, (_, column) in enumerate(as_frame(source).items()):
-            if j in self.lookups:
-                matrix[:, j] = cells.as_codes(column, self.lookups[j])
+        for j, (_, cells) in enumerate(as_frame(source).items()):
+            if (column := self[j]).kind == CATEGORY:
+                matrix[:, j] = column.codes(cells)
             elif j in texts:
                 matrix[:, j] = texts[j].lengths
             else:
-                matrix[:, j] = cells.as_numbers(reader.read(column, self.notation(self.used[j])))
+                matrix[:, j] = as_numbers(reader.read(cells, column.notation))
         reader.report()
         return matrix
 
@@ -310,6 +285,37 @@ class Table:
     def source(self) -> TableLike:
         whole = self._whole_source() if callable(self._whole_source) else self._whole_source
         return whole if self._rows is None or whole is None else take(whole, self._rows)
+
+    def dense(self, columns: Any = slice(None)) -> Floats:
+        """These columns of the matrix as an array, even if the table is sparse."""
+        return dense(self.matrix[:, columns])
+
+    def values(self, column: int) -> Floats:
+        return self.dense([column]).ravel() if self.schema.sparse else self.matrix[:, column]
+
+    def cells(self, column: int) -> pd.Series:
+        """One column as the user gave it."""
+        source = self.source
+        is_frame = isinstance(source, pd.DataFrame)
+        return source.iloc[:, column] if is_frame else pd.Series(source[:, column])
+
+    def fullest_columns(self, most: int) -> Ints:
+        """Every column, but of a sparse table only the `most` with the most cells, in order."""
+        if not self.schema.sparse:
+            return np.arange(len(self.schema))
+        filled = np.bincount(self.matrix.indices, minlength=len(self.schema))
+        return np.sort(np.argsort(-filled, kind="stable")[:most])
+
+    def describe_cell(self, row: int, column: int) -> str:
+        """One cell as the user would write it. A long text is cut short."""
+        if column in self.texts and (text := " ".join(self.texts[column][row].split())):
+            return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 1]}…"
+        value = self.matrix[row, column]
+        text = self.schema[column].text_of(float(value))
+        is_unseen = self.schema.categorical[column] and are_unseen(value)
+        if is_unseen or is_hidden(text):  # the model has no name for it, but the row has
+            text = tidy(spelling(self.cells(column).iloc[row]))
+        return f"{text}, unseen in training" if is_unseen else text
 
     def take(self, rows: Ints | slice) -> "Table":
         if isinstance(rows, slice) and rows == slice(0, len(self)):
@@ -339,7 +345,8 @@ def _are_plain_numbers(X: TableLike) -> bool:
     return is_dense_numbers(X) and not has_truths and not attached_notations(X)
 
 
-def _tame(values: Matrix) -> Matrix:
+def _bounded(values: Matrix) -> Matrix:
+    """The same array, with NaN for an infinite value and none beyond `LARGEST_NUMBER`."""
     values[np.isinf(values)] = np.nan
     too_large = np.abs(values) > LARGEST_NUMBER  # clipping might change the sign of a NaN
     values[too_large] = np.copysign(LARGEST_NUMBER, values[too_large])

@@ -69,7 +69,7 @@ MATCHING: dict[str, Callable[[str], str]] = {
     LOOSE: lambda text: _with_dotted_i(text).translate(_SQUEEZED),  # ignores case and spacing
     TURKISH: lambda text: _with_dotted_i(text).translate(_TURKISH),  # but tells ı from i
     EXACT: lambda text: text,
-    ANY_CASE: str.casefold,  # of the model files before format 3
+    ANY_CASE: str.casefold,  # ignores only case. Saved models may name it
 }
 
 

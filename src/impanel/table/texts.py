@@ -16,8 +16,7 @@ from scipy import sparse
 from .._runtime.limits import MAX_TEXT_CHARACTERS
 from .._runtime.types import Floats, Ints, Matrix
 from ..errors import note
-from .cells import distinct
-from .notation.values import tidy
+from .notation.values import distinct, tidy
 from .sentence_encoder import SentenceEncoder
 from .spellings import CharacterMap, caseless, digest, plain
 
@@ -102,7 +101,7 @@ WORDS, CHARACTERS = "words", "characters"
 ANALYZERS = {
     WORDS: Analyzer(of_words=True),
     CHARACTERS: Analyzer(of_words=False),
-    # The model files before format 3 have these two.
+    # These two read a text as it was typed, in lower case. Saved models may name them.
     "word": Analyzer(True, False, _lower, lambda one: one.isalnum() or one == "_", 5_000),
     "char_wb": Analyzer(False, False, _lower, most_characters=5_000),
 }
@@ -138,6 +137,9 @@ class Texts:
                     "the rest of those is not read. If it matters, cut them into several columns."
                 )
         return cls([*strings, ""], places)
+
+    def __getitem__(self, row: int) -> str:
+        return self.strings[self.places[row]]
 
     @property
     def lengths(self) -> Floats:

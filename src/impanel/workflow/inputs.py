@@ -21,7 +21,7 @@ from ..io.sparse import sparse_columns
 from ..storage import load
 from ..table.containers import as_table
 from ..table.names import find_column, find_columns, is_position
-from ..table.rare_categories import UnseenCategories
+from ..table.unseen import UnseenCategories
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 

@@ -320,7 +320,7 @@ def usual_portfolio(data: Dataset, keep_rows: bool) -> list[str]:
     if keep_rows:
         return _FAMILIES_WITH_ROWS
     # Naive Bayes stores each class's mean, which for a class of one person is that person's row.
-    is_large = is_shared(data.y, data.dependence.people(len(data)), FEWEST_PEOPLE).all()
+    is_large = is_shared(data.y, data.people, FEWEST_PEOPLE).all()
     return [family for family in USUAL_FAMILIES if family != "bayes" or is_large]
 
 

@@ -70,10 +70,10 @@ class ProblemSize:
     def of(cls, data: Dataset, seconds: float) -> "ProblemSize":
         schema, matrix = data.table.schema, data.table.matrix
         outputs = 1 if data.n_classes == 2 else data.n_classes
-        sizes = [len(names) for names in schema.categories if names]
+        sizes = [len(one.categories) for one in schema.category_columns.values() if one.categories]
         indicators = sum(size if size <= MOST_INDICATORS else outputs for size in sizes)
         width = matrix.shape[1] - len(sizes) + indicators + 4 * int(schema.dates.sum())
-        width += outputs * len(schema.texts)
+        width += outputs * len(schema.text_columns)
         cells = matrix.nnz if schema.sparse else matrix.size
         return cls(
             n_rows=len(data),
@@ -81,9 +81,9 @@ class ProblemSize:
             n_columns=matrix.shape[1],
             n_categorical=int(schema.categorical.sum()),
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
-            n_texts=len(schema.texts),
+            n_texts=len(schema.text_columns),
             n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
-            vector_width=len(schema.texts) * getattr(data.sentence_encoder, "width", 0),
+            vector_width=len(schema.text_columns) * getattr(data.sentence_encoder, "width", 0),
             has_varied_texts=has_varied_texts(data),
             only_text=bool(schema.free_text.all()),
             width=width,

@@ -15,13 +15,13 @@ from ...members.fitting import by_class
 from ...metrics.metric import Metric, cost_metric
 from ...table.dataset import Dataset
 from ...table.splits import seed_from
-from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
+from .base import BoostedClassifier, first_weights
 from .damped import DampedAdaBoostClassifier
 from .loop import CostSensitive
 from .undersampling import undersampled
 
 
-@storable("adacost_classifier", fitted=("_rows_kept",), upgrades=BOOSTED_UPGRADES)
+@storable("adacost_classifier", fitted=("_rows_kept",))
 @dataclass(eq=False, repr=False)
 class AdaCostClassifier(BoostedClassifier):
     """AdaCost: a costly row starts heavier, gains more when wrong, and loses less when right.

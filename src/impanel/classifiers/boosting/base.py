@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from ..._runtime.parallel import one_core, track
-from ..._runtime.storable import renamed, storable
+from ..._runtime.storable import storable
 from ..._runtime.types import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import check_count, check_number, note
 from ...members.calibration import fit_inverse_temperature
@@ -25,7 +25,6 @@ from .trainer import RoundTrainer, check_estimator
 from .vote import Round, Vote, predictions
 
 _LOG_ODDS_IF_UNANIMOUS = 6
-BOOSTED_UPGRADES = [renamed(sharpness="inverse_temperature", view="subsets")]
 _MOST_ROWS_FOR_TEMPERATURE = 5_000
 _LARGEST_LOG_ODDS = 12
 

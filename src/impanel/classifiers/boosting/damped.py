@@ -13,7 +13,7 @@ from ...features.gain import gain_of
 from ...features.sample import Sample
 from ...table.dataset import Dataset
 from ...table.splits import seed_from
-from .base import BOOSTED_UPGRADES, BoostedClassifier, first_weights
+from .base import BoostedClassifier, first_weights
 from .loop import Damped
 
 _MOST_COLUMNS_TO_DROP_SINGLY = 50
@@ -22,7 +22,7 @@ _MOST_COLUMNS_TO_DROP_SINGLY = 50
 Trial = Callable[[Dataset, Ints, Dataset], Ints]
 
 
-@storable("damped_adaboost_classifier", upgrades=BOOSTED_UPGRADES)
+@storable("damped_adaboost_classifier")
 @dataclass(eq=False, repr=False)
 class DampedAdaBoostClassifier(BoostedClassifier):
     """AdaBoost (SAMME) in which a row that is wrong and already heavy loses weight.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..._runtime.storable import renamed, storable
+from ..._runtime.storable import storable
 from ..._runtime.types import Estimator, Floats, Ints, Seed, TableLike
 from ...errors import InputError, check_choice, check_classifier, check_count, check_share, note
 from ...features.tolerance import check_delta, information_of
@@ -33,7 +33,6 @@ _MOST_ROWS_FOR_INFORMATION = 50_000
     "granular_classifier",
     fitted=("failures_", "_granules", "_subsets", "_columns", "_about_patterns"),
     defaults={"_stored_rows": None},
-    upgrades=[renamed(view="subsets")],
 )
 @dataclass(eq=False, repr=False)
 class GranularClassifier(GrowingClassifier):

@@ -15,10 +15,9 @@ from ..._runtime.types import Estimator, TableLike
 from ...errors import InputError, keeping_notes, note
 from ...members.fitting import encoding_for
 from ...table.categories import usual_spellings
-from ...table.containers import as_table, take_columns
+from ...table.containers import dense, take_columns
 from ...table.dataset import Dataset, _checked_weights, encode_labels
 from ...table.schema import Schema, Table
-from ...table.spellings import ANY_CASE
 from ..base import TableClassifier
 from .patterns import columns_with_values
 
@@ -116,7 +115,7 @@ class GrowingClassifier(TableClassifier):
     def _stored_rows(self, stored: list[Any] | None) -> None:
         if stored is not None:
             schema, classes, matrix, y, weight = stored
-            require(matrix.shape == (len(y), len(schema.used)), "kept rows disagree")
+            require(matrix.shape == (len(y), len(schema)), "kept rows disagree")
             require(within(y, len(classes)), "kept row's class out of range")
             table, rows = Table(schema, None, matrix), np.arange(len(y))
             self._seen, self._grows = Dataset(table, y, classes, weight, rows), True
@@ -161,7 +160,7 @@ def as_known_to(schema: Schema, table: Table) -> Table:
     """The table as an earlier schema reads it: categories that came later are missing."""
     if schema.sparse or not schema.categorical.any():
         return table
-    counts = np.array([len(known) for known in schema.categories])[schema.used]
+    counts = np.array([len(column.categories) for column in schema])
     later = schema.categorical & (table.matrix >= counts)
     return replace(table, schema=schema, matrix=np.where(later, np.nan, table.matrix))
 
@@ -185,25 +184,25 @@ def _batch(table: Table, y: Any, sample_weight: Any, known: Any) -> Dataset:
 def _extended(seen: Table, X: TableLike) -> Schema:
     """New categories get the next codes. A column that was empty so far gets its kind only now."""
     schema = seen.schema
-    source = schema._align(as_table(X), _OWNER)
-    empty = np.setdiff1d(np.arange(len(schema.used)), columns_with_values(seen.matrix))
-    kinds, categories = list(schema.kinds), list(schema.categories)
+    source = schema.align(X, _OWNER)
+    empty = np.setdiff1d(np.arange(len(schema)), columns_with_values(seen.matrix))
     if len(empty) and not schema.sparse:
-        found = Schema.infer(take_columns(source, empty))
-        for i, kind, known in zip(schema.used[empty], found.kinds, found.categories, strict=True):
-            kinds[i], categories[i] = kind, known
-        schema = replace(schema, kinds=kinds, categories=categories)
+        found = zip(empty, Schema.infer(take_columns(source, empty)), strict=True)
+        schema = schema.with_columns(
+            replace(column, name=schema[j].name, salt=schema.salt) for j, column in found
+        )
+    grown = []
     for name, rows in schema.unseen(X).items():
-        rarer = usual_spellings(rows, schema.matching.get(name, ANY_CASE))[0]
-        column = schema.names.index(name)
-        categories[column] = [*categories[column], *(text for text in rows if text not in rarer)]
-    return replace(schema, categories=categories)
+        rarer = usual_spellings(rows, (column := schema[name]).matching)[0]
+        new = [text for text in rows if text not in rarer]
+        grown.append(replace(column, categories=column.categories + new))
+    return schema.with_columns(grown)
 
 
 def _stacked(top: TableLike, bottom: TableLike) -> TableLike:
     if sparse.issparse(top):
         return sparse.vstack([top, sparse.csr_array(bottom)], format="csr")
-    bottom = bottom.toarray() if sparse.issparse(bottom) else bottom
+    bottom = dense(bottom)
     if isinstance(top, pd.DataFrame):
         return pd.concat([top, pd.DataFrame(bottom).set_axis(top.columns, axis=1)])
     return np.vstack([top, bottom])

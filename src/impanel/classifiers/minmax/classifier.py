@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from ..._runtime.parallel import map_blocks, one_core
-from ..._runtime.storable import renamed, storable
+from ..._runtime.storable import storable
 from ..._runtime.types import Estimator, Floats, Ints, Seed
 from ...errors import InputError, check_choice, check_classifier, check_count, listed
 from ...features.blocks import N_OPPONENTS, Blocking
@@ -37,7 +37,6 @@ _FEWEST_ROWS_FOR_OWN_TEMPERATURE = 30
 @storable(
     "minmax_classifier",
     fitted=("_network", "_inverse_temperatures", "_mean_weights"),
-    upgrades=[renamed(sharpness="inverse_temperatures")],
 )
 @dataclass(eq=False, repr=False)
 class MinMaxClassifier(TableClassifier):

@@ -1,7 +1,6 @@
 """Trains the modules' SVMs. A module is small enough for its whole kernel matrix to be at hand."""
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
@@ -9,6 +8,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from ..._kernels.svm import MOST_ROWS, subtract_rows, take_steps
 from ..._runtime.types import Estimator, Floats, Ints, Matrix
 from ...members.kernel import Kernel
+from ...table.containers import dense
 
 _MOST_ROUNDS = 100
 _STEPS_PER_ROW = 20  # in a round
@@ -39,7 +39,7 @@ def _fit(
         if (solution := solve(kernel.gram(X, room), y, cost, float(svm.tol))) is not None:
             return solution
     svm = clone(svm).set_params(gamma=kernel.gamma).fit(X, y, sample_weight=weight)
-    dual = svm.dual_coef_.toarray() if sparse.issparse(svm.dual_coef_) else svm.dual_coef_
+    dual = dense(svm.dual_coef_)
     return svm.support_, dual[0], float(svm.intercept_[0])
 
 

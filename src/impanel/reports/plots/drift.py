@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from ...monitoring.drift import DriftFindings
 from ...monitoring.profile import LEVELS, Counts
-from ..wording import value_text
 from .canvas import drawing, plain
 
 _MOST_CATEGORIES = 9
@@ -60,7 +59,7 @@ def _rows_by_category(findings: DriftFindings, column: int, counts: Counts) -> d
     # The commonest, and the one that changed most, however rare.
     places = [*range(_MOST_CATEGORIES), findings.kinds["category"].clearest(column)]
     known = [i for i in places if i < len(codes) and not np.isnan(codes[i])]
-    rows = {value_text(schema, j, codes[i]): equal[i] for i in known}
+    rows = {schema[j].text_of(codes[i]): equal[i] for i in known}
     others = max(counts.present[column] - sum(rows.values()), 0)
     unseen = counts.unseen[column] if counts is findings.now else 0  # else mostly an estimate
     return rows | {
@@ -76,10 +75,10 @@ def _rows_by_range(findings: DriftFindings, column: int, counts: Counts) -> dict
     if np.isnan(marks[0]):
         rows["present"] = counts.present[column]
     else:
-        rows[f"below {value_text(schema, j, marks[0])}"] = reached = counts.below[column, 0]
+        rows[f"below {schema[j].text_of(marks[0])}"] = reached = counts.below[column, 0]
         for i in np.union1d(_MARKS_SHOWN, findings.kinds["number"].clearest(column) % len(LEVELS)):
-            name = f"up to {value_text(schema, j, marks[i])}"
+            name = f"up to {schema[j].text_of(marks[i])}"
             rows[name] = rows.get(name, 0) + counts.at_most[column, i] - reached
             reached = counts.at_most[column, i]
-        rows[f"above {value_text(schema, j, marks[-1])}"] = counts.present[column] - reached
+        rows[f"above {schema[j].text_of(marks[-1])}"] = counts.present[column] - reached
     return rows | {"(missing)": counts.missing[column]}

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..._runtime.limits import FEWEST_PEOPLE
 from ...explanation.effects import MISSING_OR_RARE, Effect
 from ...monitoring.bands import in_own_order
-from ...table.cells import CATEGORY, DATE, TEXT
+from ...table.column import CATEGORY, DATE, TEXT
 from ..wording import signed
 from .canvas import draw_bars, plain
 

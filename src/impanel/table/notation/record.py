@@ -15,7 +15,7 @@ NUMBER, TRUTH, DATE, DURATION, TEXT = "number", "truth", "date", "duration", "te
 ATTRIBUTE = "impanel_notations"
 
 
-@storable("notation", upgrades=[lambda old: {k: v for k, v in old.items() if k != "assumed"}])
+@storable("notation")
 @dataclass(frozen=True)
 class Notation:
     form: str = TEXT

@@ -129,3 +129,9 @@ def split_readings(first: np.ndarray, second: np.ndarray) -> tuple[Any, Any, Any
 
 def _stored(cell: Any) -> Any:
     return cell if isinstance(cell, str | Number) and not isinstance(cell, bool) else as_text(cell)
+
+
+def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
+    """Each cell's place (-1 if missing) among the distinct spellings, and those spellings."""
+    places, values = factorized(cells)
+    return places, [spelling(value) for value in values]

@@ -10,10 +10,10 @@ import pandas as pd
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import listed, note
-from .cells import are_unseen
+from .column import N_STAND_INS, are_unseen
 from .dataset import Dataset
 from .privacy import enough_people, is_shared
-from .schema import N_STAND_INS, Schema, Table
+from .schema import Schema, Table
 
 _LONG_TAIL = 32  # categories of one row each
 _MOST_COLUMNS_NAMED = 6
@@ -26,23 +26,21 @@ def model_schema(data: Dataset, hide: bool = True) -> Schema:
     It has stand-ins for unseen categories. With `hide`, it has a hash in place of each category
     that few people have. No code changes, so hiding costs no accuracy.
     """
-    schema, people = data.table.schema, data.dependence.people(len(data))
-    categories, stand_ins, enough = list(schema.categories), {}, enough_people(people)
-    for j, lookup in schema.lookups.items():
+    people, columns = data.people, []
+    enough = enough_people(people)
+    for j, column in data.table.schema.category_columns.items():
         present = ~np.isnan(data.table.matrix[:, j])
         codes = data.table.matrix[present, j].astype(np.intp)
         if hide:
-            shared = set(pd.unique(codes[is_shared(codes, people[present], enough)]).tolist())
-            categories[schema.used[j]] = [
-                name if code in shared else lookup.hidden_name(code)
-                for code, name in enumerate(lookup.known)
-            ]
+            shared = pd.unique(codes[is_shared(codes, people[present], enough)])
+            column = column.hiding_all_but(set(shared.tolist()))
         # From many categories of one row, cross-fitting has taught the members what to make of
         # a code that has no rows. Where training had no blank, a missing cell is such a code.
         has_long_tail = present.all() and np.count_nonzero(np.bincount(codes) == 1) >= _LONG_TAIL
-        if len(codes) and not has_long_tail:
-            stand_ins[schema.used_names[j]] = _stand_ins(codes, data.y[present], seed=j)
-    return replace(schema, categories=categories, stand_ins=stand_ins)
+        needs_them = len(codes) and not has_long_tail
+        stand_ins = _stand_ins(codes, data.y[present], seed=j) if needs_them else None
+        columns.append(replace(column, stand_ins=stand_ins))
+    return data.table.schema.with_columns(columns)
 
 
 def _stand_ins(codes: Ints, y: Ints, seed: int) -> Ints:
@@ -55,9 +53,8 @@ def _stand_ins(codes: Ints, y: Ints, seed: int) -> Ints:
 
 def stand_in_codes(schema: Schema) -> tuple[list[int], Floats]:
     """The columns of the matrix that have stand-ins, and those as (stand-ins, columns)."""
-    columns = [j for j in schema.lookups if schema.used_names[j] in schema.stand_ins]
-    codes = [schema.stand_ins[schema.used_names[j]] for j in columns]
-    return columns, np.array(codes, dtype=float).T
+    columns = [j for j, one in schema.category_columns.items() if one.stand_ins is not None]
+    return columns, np.array([schema[j].stand_ins for j in columns], dtype=float).T
 
 
 def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Table) -> Floats:
@@ -66,7 +63,7 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
     To a member, an unseen category is a missing cell. If blanks told the class in training, the
     member would be sure of it, and a tree sends even a first blank down one side with confidence.
     """
-    if not (schema.stand_ins and np.isnan(table.matrix).any()):
+    if not (schema.category_columns and np.isnan(table.matrix).any()):
         return proba(table)
     columns, codes = stand_in_codes(schema)
     unseen = are_unseen(table.matrix[:, columns])
