@@ -14,8 +14,7 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.stats.multitest import multipletests
 
 from impanel import SelectiveClassifier, compare, features, selection
-from impanel.classifiers.methods import METHODS
-from impanel.comparison.baselines import BASELINES
+from impanel.classifiers.methods import BASELINES, METHODS
 from impanel.evaluation import friedman_holm
 
 SHUFFLES = 20

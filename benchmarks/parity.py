@@ -83,7 +83,7 @@ def fitted(table, method):
 
 def through_the_verbs(table, method):
     X, y, X_new, y_new = split(table)
-    by = None if table == "sparse" else X.columns[1]
+    by = None if table == "sparse" else X.columns[min(1, X.shape[1] - 1)]
     model = impanel.fit(X, target=y, method=method, by=by, jobs=1)
     goal = {"recall": 0.8} if len(model.classes_) == 2 else {}
     results = {
@@ -107,7 +107,7 @@ def cases(pattern):
             if re.search(pattern, name):
                 try:
                     yield name, run(table, method)
-                except impanel.errors.InputError as error:
+                except Exception as error:  # which the other checkout must raise too
                     yield name, {"refused": str(error)}
 
 
@@ -121,7 +121,9 @@ def differences(before, now):
 def main(action, path, pattern=""):
     warnings.simplefilter("ignore")
     if action == "record":
-        Path(path).write_bytes(pickle.dumps(dict(cases(pattern))))
+        recorded = {}
+        for name, answers in cases(pattern):  # after each, so that a check need not wait for all
+            Path(path).write_bytes(pickle.dumps(recorded := recorded | {name: answers}))
         return
     before, same = pickle.loads(Path(path).read_bytes()), []
     for name, now in cases(pattern):

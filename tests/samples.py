@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from impanel import read_table
+from impanel.screening.screen import Roles
 from impanel.selection.votes import Votes
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -43,3 +44,8 @@ def votes_of(second_class_proba, y, **more):
     """Two-class votes from each member's probability of class 1 on each row."""
     p = np.array(second_class_proba, dtype=float)
     return Votes(proba=np.stack([1 - p, p], axis=2), y=np.array(y), **more)
+
+
+def estimate_of_fit(model, X, y, seed=0, sample_weight=None, dependence=None):
+    """Fit as `impanel.fit` does, and return the held-out rows of the model and its rivals."""
+    return model.train(model.prepare(X, y, sample_weight, dependence, Roles()), seed=seed)

@@ -106,3 +106,10 @@ def check_share(setting: str, value: object) -> None:
 def check_classifier(estimator: object) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise InputError(f"estimator must be an instance of a classifier, not {estimator!r}.")
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """A share in percent, with more digits wherever fewer would round it to none or all."""
+    while digits < 4 and 0 < min(share, 1 - share) * 10 ** (digits + 2) < (3 if not digits else 1):
+        digits += 1
+    return f"{share:.{digits if 0 < share < 1 else 0}%}"

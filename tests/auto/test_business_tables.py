@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from samples import mixed_table
+from samples import estimate_of_fit, mixed_table
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -25,12 +25,12 @@ from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning, InputError
 from impanel.members.fitting import logistic_regression
 from impanel.members.learners.forest import Forest
+from impanel.reports.findings import note_findings
 from impanel.screening.screen import Roles, screened
 from impanel.table.dataset import Dataset
 from impanel.table.dependence import with_copies_together
 from impanel.table.spellings import digest
 from impanel.table.splits import Dependence
-from impanel.workflow.estimating import fit_and_estimate
 
 ENGLISH = "the parcel order came today and it was very quite rather box shop again".split()  # noqa: SIM905
 SCRIPTS = {
@@ -60,7 +60,7 @@ def read_as_text(X, y, **roles):
 
 def notes_of(X, y, **given):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        screened(Dataset.of(X, y, **given), Roles(reads_text=True))
+        note_findings(screened(Dataset.of(X, y, **given), Roles(reads_text=True)).findings)
     return " ".join(str(one.message) for one in caught)
 
 
@@ -177,7 +177,7 @@ def test_the_telling_pair_of_categories_is_found_and_leaks_no_label():
 def test_copies_of_noise_score_as_noise(model):
     random = np.random.default_rng(0)
     X, y = pd.DataFrame(np.tile(random.normal(size=(200, 5)), (2, 1))), np.tile([0, 1], 200)
-    assert fit_and_estimate(model, X, y, 0).scores()["panel"]["accuracy"] < 0.6
+    assert estimate_of_fit(model, X, y, 0).scores()["panel"]["accuracy"] < 0.6
 
 
 def test_rows_that_repeat_by_chance_are_not_tied_together():

@@ -23,7 +23,7 @@ from impanel.metrics.metric import all_scores
 from impanel.metrics.predictions import Predictions
 from impanel.table.constraints import apparent_order, level_values
 from impanel.table.dataset import Dataset
-from impanel.workflow.constraints import constraint_settings
+from impanel.workflow.request import constraint_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

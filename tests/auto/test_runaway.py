@@ -8,7 +8,7 @@ from scipy import sparse
 import impanel
 from impanel.classifiers.auto.sizing import affordable_rows
 from impanel.errors import ImpanelWarning
-from impanel.reports import of_explanation
+from impanel.reports import explanation as of_explanation
 
 QUICK = {"portfolio": ["linear"], "cv": 2, "n_jobs": 1, "random_state": 0}
 

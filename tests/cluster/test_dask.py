@@ -18,8 +18,8 @@ from subjects import small_pool
 
 import impanel
 from impanel import MinMaxClassifier, SelectiveClassifier, load
+from impanel._runtime import cluster as cluster_options
 from impanel._runtime.parallel import tracking
-from impanel.workflow import cluster as cluster_options
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 

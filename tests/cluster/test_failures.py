@@ -15,10 +15,10 @@ from sklearn.naive_bayes import GaussianNB
 import impanel
 from impanel import AutoClassifier
 from impanel._runtime import cluster as _cluster
+from impanel._runtime.cluster import on_cluster
 from impanel._runtime.deadline import stoppable
 from impanel._runtime.parallel import stream_tasks, tracking
 from impanel.errors import ImpanelWarning, InputError
-from impanel.workflow.cluster import on_cluster
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
@@ -28,7 +28,7 @@ LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127
 def little_patience(monkeypatch):
     monkeypatch.setattr(_cluster, "SECONDS_WITHOUT_WORKERS", 0.3)
     monkeypatch.setattr(_cluster, "SECONDS_PAST_BUDGET", 0.3)
-    monkeypatch.setattr("impanel.workflow.cluster.SECONDS_TO_CONNECT", 2)
+    monkeypatch.setattr("impanel._runtime.cluster.SECONDS_TO_CONNECT", 2)
 
 
 @contextmanager

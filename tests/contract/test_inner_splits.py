@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import estimate_of_fit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import make_pipeline
 from specimens import small_method
@@ -17,7 +18,6 @@ from impanel import (
 from impanel.classifiers.methods import METHODS
 from impanel.selection import All
 from impanel.table.splits import Dependence
-from impanel.workflow.estimating import fit_and_estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -58,7 +58,7 @@ def record_splits(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_split_of_every_method_knows_and_respects_the_rows(method, kind, monkeypatch):
     made = record_splits(monkeypatch)
-    fit_and_estimate(small_method(method), X, Y, 0, dependence=DEPENDENCES[kind])
+    estimate_of_fit(small_method(method), X, Y, 0, dependence=DEPENDENCES[kind])
     assert made
     for dependence, (train, test) in made:
         units = getattr(dependence, kind)

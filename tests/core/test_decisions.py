@@ -10,13 +10,15 @@ from sklearn.naive_bayes import GaussianNB
 
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier, load, save
 from impanel.errors import ImpanelWarning, InputError, without_notes
-from impanel.heldout.choosing import choose
 from impanel.heldout.costs import cost_matrix
-from impanel.heldout.estimate import against_class_shares
+from impanel.heldout.decisions import choose
+from impanel.heldout.rows import HeldOut
 from impanel.heldout.sets import cutoffs, set_outcome, sets_of
-from impanel.heldout.stored import MOST_ROWS, HeldOut, aligned
+from impanel.heldout.stored import MOST_ROWS, aligned, as_stored
 from impanel.metrics.predictions import Predictions
+from impanel.reports.decision import described
 from impanel.table.dataset import Dataset
+from impanel.table.splits import INDEPENDENT
 
 CLASSES = ["paid", "late"]
 
@@ -33,7 +35,8 @@ def calibrated(n_rows, seed=0, offset=-3):
 
 
 def decided(rows, goal, wanted):
-    return choose(goal, wanted, CLASSES, 1, HeldOut.of(against_class_shares(rows)))
+    kept = as_stored(HeldOut.of(rows, INDEPENDENT))
+    return described(choose(goal, wanted, CLASSES, 1, kept), CLASSES)
 
 
 TWENTY = rows_of([1] * 8 + [0, 0, 1] + [0] * 8 + [1], np.arange(20, 0, -1) / 25)
@@ -180,7 +183,7 @@ def test_many_classes_get_the_least_expected_cost():
 
 def test_kept_rows_are_bounded_and_a_rare_class_stays_whole():
     rows = calibrated(100_000, offset=-6)
-    kept = HeldOut.of(against_class_shares(rows)).predictions(CLASSES)
+    kept = as_stored(HeldOut.of(rows, INDEPENDENT))
     assert len(kept.y) == MOST_ROWS
     assert kept.y.sum() == rows.y.sum()
     assert kept.class_totals == pytest.approx(rows.class_totals)

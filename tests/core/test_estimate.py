@@ -3,19 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import mixed_table
+from samples import estimate_of_fit, mixed_table
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from impanel import AutoClassifier, DampedAdaBoostClassifier, SelectiveClassifier
 from impanel.heldout.estimate import Estimate, cross_validate
-from impanel.metrics.metric import METRICS, selection_metric
+from impanel.heldout.rows import HeldOut
+from impanel.metrics.metric import AUC, METRICS, selection_metric
 from impanel.metrics.predictions import Predictions
-from impanel.reports.verdict import cv_results
 from impanel.table.dataset import Dataset
 from impanel.table.splits import Dependence, stratified_folds
-from impanel.workflow.estimating import fit_and_estimate
 
 
 def estimate_of(y, metric, dependence=None, **log_odds):
@@ -23,8 +22,8 @@ def estimate_of(y, metric, dependence=None, **log_odds):
         name: Predictions(y, expit(np.column_stack([-odds, odds])), classes=["paid", "late"])
         for name, odds in log_odds.items()
     }
-    rows = np.arange(len(y))
-    return Estimate("", selection_metric(metric), predictions, rows, dependence or Dependence())
+    held_out = HeldOut.of(predictions.pop("panel"), dependence or Dependence())
+    return Estimate("", selection_metric(metric), held_out, predictions, np.arange(len(y)))
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -55,7 +54,7 @@ def test_integer_weights_count_as_repeated_rows(metric):
 )
 def test_the_majority_class_is_the_heavier_one(model):
     X, y = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3))), np.arange(200) % 5 < 3
-    scores = fit_and_estimate(model, X, y, 0, np.where(y, 0.05, 1)).scores()
+    scores = estimate_of_fit(model, X, y, 0, np.where(y, 0.05, 1)).scores()
     assert scores["majority class"]["accuracy"] == pytest.approx(80 / 86)
     assert scores["panel"]["accuracy"] < 80 / 86 + 0.01
 
@@ -66,7 +65,7 @@ def test_the_verdict_is_by_the_chosen_metric_and_admits_a_loss():
     y, noisy = (random.random(4000) < expit(odds)).astype(int), odds + random.normal(size=4000)
 
     def gap(panel, rival):
-        return estimate_of(y, "auc", panel=panel, rival=rival).gap()
+        return estimate_of(y, "auc", panel=panel, rival=rival).gap(AUC)
 
     assert gap(noisy, odds).ours < gap(noisy, odds).theirs
     assert gap(odds, noisy).p_value < 0.001
@@ -80,8 +79,8 @@ def test_copies_within_a_group_do_not_shrink_the_standard_error():
 
     def error(dependence):
         estimate = estimate_of(y, "accuracy", dependence, panel=odds)
-        return estimate.standard_error(
-            lambda rows: estimate.metric.score(estimate.panel.take(rows))
+        return estimate.held_out.standard_error(
+            lambda rows: estimate.metric.score(estimate.held_out.take(rows))
         )
 
     assert error(Dependence(groups)) == pytest.approx(0.05, rel=0.35)
@@ -94,4 +93,5 @@ def test_copies_within_a_group_do_not_shrink_the_standard_error():
 def test_f1_says_which_it_is(n_classes, title):
     X, y = mixed_table(91, n_classes)
     model = AutoClassifier(time_budget=None, portfolio=["bayes"], metric="f1", random_state=0)
-    assert cv_results(fit_and_estimate(model, X, y, 0))["titles"]["f1"] == title
+    estimate_of_fit(model, X, y)
+    assert model.estimate_["titles"]["f1"] == title

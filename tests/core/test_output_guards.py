@@ -17,8 +17,8 @@ from impanel.cli import console
 from impanel.errors import InputError
 from impanel.io.outputs import check_outputs, check_writable, replacing
 from impanel.io.writing import write_table
-from impanel.reports.plots.scores import write_score_plot
-from impanel.reports.sections import written
+from impanel.reports.plots.importance import write_score_plot
+from impanel.reports.result import written
 
 TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
 KINDS = ["model", "table", "report", "graph", "picture"]

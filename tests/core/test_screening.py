@@ -11,13 +11,14 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from impanel import AutoClassifier
-from impanel.classifiers.auto.validation import training_data
-from impanel.errors import keeping_notes
+from impanel.classifiers.auto.training import training_data
+from impanel.errors import keeping_notes, percent
 from impanel.evaluation import compare
-from impanel.reports.verdict import percent
+from impanel.reports.findings import note_findings
 from impanel.screening.keys import agreement_within
 from impanel.screening.screen import Roles, screened
 from impanel.table.dataset import Dataset
+from impanel.table.findings import Kind
 from impanel.table.splits import Dependence
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -30,7 +31,9 @@ def screen(X, y, dependence=None, **roles):
     """The screened data, and its notes as one text."""
     with keeping_notes() as notes, warnings.catch_warnings(action="ignore"):
         data = Dataset.of(X, y, dependence=dependence or Dependence())
-        return screened(data, Roles(reads_text=True, **roles)), " ".join(notes)
+        data = screened(data, Roles(reads_text=True, **roles))
+        note_findings(data.findings)
+    return data, " ".join(notes)
 
 
 def left_out(X, y, **roles):
@@ -105,7 +108,7 @@ def test_a_column_that_names_people_is_no_feature_and_groups_the_rows(heading, s
 def test_use_keeps_people_as_things_and_independent_only_overrules_the_split():
     X, y, group = grouped_noise("customer id", lambda i: f"C{i}")
     assert "--use 'customer id'" in screen(X, y)[1]
-    assert screen(X, y, use=["customer id"])[0].findings.things == "customer id"
+    assert screen(X, y, use=["customer id"])[0].found(Kind.ENTITIES).names == ["customer id"]
     data, notes = screen(X, y, independent=True)
     assert data.dependence.is_independent
     assert "held out" not in notes
@@ -125,14 +128,14 @@ def test_counts_codes_and_kinds_are_neither_people_nor_things():
         country=[word(i) for i in random.integers(30, size=N) + 12 * y],
     )
     data, notes = screen(X, y)
-    assert (notes, data.findings.things, data.dependence.kind) == ("", None, "shuffled")
+    assert (notes, data.found(Kind.ENTITIES), data.dependence.kind) == ("", None, "shuffled")
 
 
 @pytest.mark.parametrize("spell", [lambda i: i * 7919 % 10_007, lambda i: (i * 37 % 101) / 7, word])
 def test_a_key_of_any_shape_is_found_by_how_its_rows_agree(spell):
     data, _ = screen(*grouped_noise("x7", spell)[:2])
-    assert data.findings.things == "x7"
-    is_new = data.dependence.new_things >= 0
+    assert data.found(Kind.ENTITIES).names == ["x7"]
+    is_new = data.dependence.new_entities >= 0
     for train, test in data.splits(4, 0):
         seen = np.isin(data.table.matrix[test, 3], data.table.matrix[train, 3])
         assert not seen[is_new[test]].any()
@@ -216,7 +219,9 @@ def test_a_column_that_is_filled_in_afterwards_is_left_out(part):
     data, notes = screen(X, y)
     assert data.table.schema.ignored_names == ["paid out"]
     assert "--use 'paid out'" in notes
-    assert screen(X, y, use="paid out")[0].findings.giveaways == ["paid out"]
+    assert screen(X, y, use="paid out")[0].found(Kind.GIVEAWAY, Kind.PARTIAL_GIVEAWAY).names == [
+        "paid out"
+    ]
 
 
 def test_attributes_that_only_some_classes_have_are_kept():
@@ -241,7 +246,7 @@ def test_the_verdict_gives_the_score_without_a_column_that_decides(part, says):
 
 def test_an_ordinary_table_gets_no_note_and_no_second_figure():
     data, notes = screen(*mixed_table(300))
-    assert (notes, data.findings.quick) == ("", {})
+    assert (notes, data.findings) == ("", ())
 
 
 def test_what_looks_like_an_identifier_is_kept_if_it_predicts():

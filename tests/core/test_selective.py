@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
-from samples import mixed_table
+from samples import estimate_of_fit, mixed_table
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
@@ -34,7 +34,6 @@ from impanel.errors import ImpanelWarning, InputError
 from impanel.presets import eabc
 from impanel.selection import All, SingleBest
 from impanel.table.dataset import Dataset
-from impanel.workflow.estimating import fit_and_estimate
 
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
 CULTIVAR = CULTIVAR.map({0: "c", 1: "a", 2: "b"})
@@ -234,7 +233,7 @@ def test_the_estimate_is_not_fooled_by_selection_among_many_members(cv):
         X, y = pd.DataFrame(random.normal(size=(60, 30))), pd.Series(np.arange(60) % 2)
         pool = BaggingClassifier(n_estimators=40, max_features=1)
         model = SelectiveClassifier(pool, SingleBest(), cv=cv, random_state=seed)
-        estimated.append(fit_and_estimate(model, X, y, seed).scores()["panel"]["accuracy"])
+        estimated.append(estimate_of_fit(model, X, y, seed).scores()["panel"]["accuracy"])
         selected.append(model.describe()["selection accuracy"][0])
     assert np.mean(selected) > 0.62
     assert np.mean(estimated) < 0.57
@@ -244,7 +243,7 @@ def test_the_estimate_is_not_fooled_by_selection_among_many_members(cv):
 def test_hard_votes_do_not_handicap_the_single_member_that_the_panel_is_set_beside(cv):
     def rivals_loss(voting):
         model = SelectiveClassifier([GaussianNB()], All(), cv=cv, voting=voting, random_state=0)
-        scores = fit_and_estimate(model, WINE, CULTIVAR, 0).scores()
+        scores = estimate_of_fit(model, WINE, CULTIVAR, 0).scores()
         return scores["best single member"]["log_loss"]
 
     assert rivals_loss("hard") == rivals_loss("soft")
@@ -253,7 +252,7 @@ def test_hard_votes_do_not_handicap_the_single_member_that_the_panel_is_set_besi
 def test_two_rows_are_too_few_for_an_estimate():
     model = SelectiveClassifier([DecisionTreeClassifier()], cv="train")
     with pytest.raises(InputError, match="2 rows are too few"):
-        fit_and_estimate(model, np.eye(2), pd.Series(["a", "b"]), 0)
+        estimate_of_fit(model, np.eye(2), pd.Series(["a", "b"]), 0)
 
 
 def test_a_frozen_lightgbm_is_not_fed_reordered_columns():

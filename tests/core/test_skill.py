@@ -4,25 +4,35 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from samples import estimate_of_fit
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from impanel import AdaCostClassifier
-from impanel.heldout.estimate import BEST_MEMBER, MAJORITY, against_class_shares
+from impanel.errors import percent
+from impanel.heldout.estimate import BEST_MEMBER, MAJORITY, Estimate
+from impanel.heldout.rows import HeldOut
 from impanel.heldout.skill import in_top, skill
-from impanel.metrics.metric import LOG_LOSS
+from impanel.metrics.metric import AUC, LOG_LOSS
 from impanel.metrics.predictions import Predictions
-from impanel.reports.verdict import comparison, cv_results, percent
+from impanel.reports.verdict import comparison, verdict
 from impanel.table.splits import INDEPENDENT, Dependence
-from impanel.workflow.estimating import fit_and_estimate
 
 
 def rows_of(y, odds, weight=None):
     return Predictions(y, expit(np.column_stack([-odds, odds])), weight, ["paid", "late"])
 
 
-def estimate_of(y, odds, weight=None, dependence=INDEPENDENT):
-    return against_class_shares(rows_of(y, odds, weight), LOG_LOSS, dependence)
+def held_out(y, odds, weight=None, dependence=INDEPENDENT):
+    return HeldOut.of(rows_of(y, odds, weight), dependence)
+
+
+def skill_of(*rows, **settings):
+    return skill(held_out(*rows), AUC, **settings)
+
+
+def verdict_of(y, odds):
+    return verdict(skill_of(y, odds))
 
 
 def drawn(n_rows, strength, offset=0, seed=0):
@@ -37,7 +47,7 @@ def test_the_auc_is_scikit_learns(n_classes):
     y, weight = random.integers(n_classes, size=200), random.random(200)
     proba = random.integers(1, 5, (200, n_classes)) + np.eye(n_classes)[y]  # with ties
     proba /= proba.sum(axis=1, keepdims=True)
-    found = skill(against_class_shares(Predictions(y, proba, weight, "abcd"[:n_classes])))
+    found = skill(HeldOut(y, proba, weight, "abcd"[:n_classes], dependence=INDEPENDENT), AUC)
     areas = [roc_auc_score(y == k, proba[:, k], sample_weight=weight) for k in range(n_classes)]
     assert found["value"] == pytest.approx(np.mean(areas))
 
@@ -53,33 +63,30 @@ def test_intervals_cover_the_truth_however_rows_depend(kind):
             np.random.default_rng(seed).exponential(size=240) ** 2 if kind == "weights" else None
         )
         dependence = Dependence(times=np.arange(240)) if kind == "time" else Dependence(unit)
-        low, high = skill(estimate_of(y, odds, weight, dependence))["interval"]
+        low, high = skill_of(y, odds, weight, dependence)["interval"]
         covered.append(low <= truth <= high)
     assert np.mean(covered) >= 0.9
 
 
 def test_a_few_rows_ranked_right_are_no_proof():
     y = np.array([0, 0, 0, 1, 1])
-    assert not skill(estimate_of(y, y - 0.5))["significant"]
-    assert skill(estimate_of(y.repeat(20), y.repeat(20) - 0.5))["significant"]
+    assert not skill_of(y, y - 0.5)["significant"]
+    assert skill_of(y.repeat(20), y.repeat(20) - 0.5)["significant"]
     in_groups = Dependence(np.arange(5).repeat(20))
-    assert not skill(estimate_of(y.repeat(20), y.repeat(20) - 0.5, None, in_groups))["significant"]
+    assert not skill_of(y.repeat(20), y.repeat(20) - 0.5, None, in_groups)["significant"]
 
 
 def test_following_the_drift_of_the_class_shares_is_no_skill():
     odds = np.linspace(-2, 2, 5).repeat(400)
-    estimate = estimate_of((np.random.default_rng(0).random(2000) < expit(odds)).astype(int), odds)
-    assert skill(estimate)["significant"]
-    estimate.predictions[MAJORITY] = estimate.panel
-    assert not skill(estimate)["significant"]
+    y = (np.random.default_rng(0).random(2000) < expit(odds)).astype(int)
+    assert skill_of(y, odds, shares=rows_of(y, 0 * odds))["significant"]
+    assert not skill_of(y, odds, shares=rows_of(y, odds))["significant"]
 
 
 def test_a_good_model_leads_with_accuracy_and_a_rare_class_with_ranking():
-    assert cv_results(estimate_of(*drawn(1000, 2)))["verdict"].startswith(
-        "The model has skill: it is right on 7"
-    )
+    assert verdict_of(*drawn(1000, 2)).startswith("The model has skill: it is right on 7")
     y, odds = drawn(4000, 1, offset=-4.5)
-    rare = cv_results(estimate_of(y, odds))["verdict"]
+    rare = verdict_of(y, odds)
     assert rare.startswith("The model has skill at ranking: its AUC is 0.7")
     assert f"holds {y[np.argsort(-odds)[:400]].sum() / y.sum():.0%} of the 'late' rows" in rare
     assert "average precision" in rare
@@ -87,13 +94,13 @@ def test_a_good_model_leads_with_accuracy_and_a_rare_class_with_ranking():
 
 
 def test_no_skill_is_said_plainly_and_told_from_too_few_rows():
-    def verdict(n_rows):
-        return cv_results(estimate_of(drawn(n_rows, 1)[0], drawn(n_rows, 1, seed=1)[1]))["verdict"]
+    def on_noise(n_rows):
+        return verdict_of(drawn(n_rows, 1)[0], drawn(n_rows, 1, seed=1)[1])
 
-    assert verdict(2000).startswith("The model shows no skill")
-    assert "no basis for action" in verdict(2000)
-    assert "too few" in verdict(16)
-    assert "all of one class" in cv_results(estimate_of(np.zeros(9, int), np.zeros(9)))["verdict"]
+    assert on_noise(2000).startswith("The model shows no skill")
+    assert "no basis for action" in on_noise(2000)
+    assert "too few" in on_noise(16)
+    assert "all of one class" in verdict_of(np.zeros(9, int), np.zeros(9))
 
 
 def test_tied_rows_divide_the_top():
@@ -103,18 +110,18 @@ def test_tied_rows_divide_the_top():
 
 def test_a_negligible_gap_is_a_tie_however_significant():
     y, odds = drawn(50_000, 2)
-    estimate = estimate_of(y, 1.15 * odds)
-    estimate.predictions[BEST_MEMBER] = rows_of(y, odds)
-    assert estimate.gap().p_value < 0.001
+    rivals = {BEST_MEMBER: rows_of(y, odds), MAJORITY: rows_of(y, 0 * odds)}
+    estimate = Estimate("", LOG_LOSS, held_out(y, 1.15 * odds), rivals, np.arange(len(y)))
+    assert estimate.gap(LOG_LOSS).p_value < 0.001
     assert comparison(estimate).startswith("The panel ties with the best single member")
-    worse = replace(estimate, predictions=estimate.predictions | {"panel": rows_of(y, 2 * odds)})
+    worse = replace(estimate, held_out=held_out(y, 2 * odds))
     assert comparison(worse).startswith("The panel is significantly worse")
 
 
 def test_a_cost_sensitive_method_is_judged_on_cost():
     y, odds = drawn(600, 3, offset=-4)
     model = AdaCostClassifier(costs={1: 10}, n_estimators=5, random_state=0)
-    rows = fit_and_estimate(model, odds[:, None], y, 0).panel
+    rows = estimate_of_fit(model, odds[:, None], y, 0).held_out
     found = model.estimate_["skill"]
     assert (found["metric"], found["significant"]) == ("cost", True)
     assert found["value"] == pytest.approx((10 * rows.matrix[1, 0] + rows.matrix[0, 1]) / 600)
@@ -125,7 +132,7 @@ def test_a_cost_sensitive_method_is_judged_on_cost():
 def test_an_auc_with_one_misranked_pair_does_not_read_as_perfect():
     y, odds = np.arange(200) // 100, np.linspace(-5, 5, 200)
     odds[[99, 100]] = odds[[100, 99]]
-    assert "AUC is over 0.999 (" in cv_results(estimate_of(y, odds))["verdict"]
+    assert "AUC is over 0.999 (" in verdict_of(y, odds)
 
 
 def test_a_percentage_never_rounds_to_none_or_all():

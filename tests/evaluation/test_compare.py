@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 from subjects import small_pool
 
 from impanel import SelectiveClassifier, compare
-from impanel.comparison.baselines import BASELINES
+from impanel.classifiers.methods import BASELINES
 from impanel.errors import ImpanelWarning, InputError
 from impanel.evaluation import friedman_holm
 from impanel.members.fitting import logistic_regression

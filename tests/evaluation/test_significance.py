@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from impanel.comparison.significance import corrected_t_test, holm
 from impanel.errors import InputError
 from impanel.evaluation import friedman_holm
+from impanel.reports.significance import corrected_t_test, holm
 
 
 @pytest.mark.parametrize("seed", range(25))

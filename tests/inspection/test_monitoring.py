@@ -16,9 +16,11 @@ from typer.testing import CliRunner
 import impanel
 from impanel.cli import app
 from impanel.errors import ImpanelWarning, InputError
+from impanel.heldout.rows import HeldOut
 from impanel.metrics.predictions import Predictions
 from impanel.monitoring.expected import ExpectedScores
 from impanel.reports.sections import Picture
+from impanel.table.splits import Dependence
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -91,7 +93,7 @@ def test_a_broken_column_or_a_move_of_a_steady_one_is_still_an_alarm(model, colu
 
 
 def test_older_rows_show_what_is_usual_where_only_the_newest_are_trained_on(monkeypatch):
-    monkeypatch.setattr("impanel.classifiers.auto.validation.affordable_rows", lambda *_: 700)
+    monkeypatch.setattr("impanel.classifiers.auto.training.affordable_rows", lambda *_: 700)
     model = impanel.AutoClassifier(portfolio=["linear"], cv="time", n_jobs=1)
     model.fit(TRAINING.drop(columns="status"), TRAINING["status"])
     assert "the newest" in " ".join(model.notes_)
@@ -122,7 +124,9 @@ def test_expected_scores_are_worked_from_calibrated_chances():
     y, proba = np.array([1, 1, 1, 0, 1, 0, 0, 0]), np.repeat([likely, unlikely], 4, axis=0)
     costs = np.array([[0.0, 1.0], [5.0, 0.0]])
     rows = Predictions(y, proba, classes=["no", "yes"])
-    scores = ExpectedScores(rows, np.arange(8) % 4, lambda p: p.argmax(axis=1), 1, costs)
+    scores = ExpectedScores(
+        HeldOut.of(rows, Dependence(np.arange(8) % 4)), lambda p: p.argmax(axis=1), 1, costs
+    )
     scores.add(np.array([likely] * 3))
     scores.add(np.array([unlikely]))
     found = scores.to_dict()

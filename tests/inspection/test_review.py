@@ -14,12 +14,12 @@ import impanel
 from impanel.cli import app
 from impanel.errors import InputError
 from impanel.explanation.effects import effects_of
-from impanel.heldout.estimate import against_class_shares
+from impanel.heldout.rows import HeldOut
 from impanel.metrics.predictions import Predictions
 from impanel.monitoring.bands import Bands, in_own_order
-from impanel.monitoring.slices import weak_slices
+from impanel.monitoring.review import weak_slices
 from impanel.reports.plots.explanation import draw_effect
-from impanel.reports.verdict import auc_text
+from impanel.reports.wording import auc_text
 from impanel.table.schema import Schema
 from impanel.table.splits import Dependence
 
@@ -160,10 +160,10 @@ def test_only_the_other_half_of_the_people_can_confirm_a_slice():
     random, person = np.random.default_rng(0), np.arange(3_000) // 30
     table, proba = encoded({"person": person}), np.tile([0.9, 0.1], (3_000, 1))
     rows = Predictions(np.where(person == 7, 1, random.random(3_000) < 0.1), proba)
-    alone = against_class_shares(rows, dependence=Dependence(person))
-    assert weak_slices(alone, table, alone.rows) == []
-    everywhere = against_class_shares(Predictions((random.random(3_000) < 0.3) * 1, proba))
-    assert weak_slices(everywhere, table, everywhere.rows) == []
+    alone = HeldOut.of(rows, Dependence(person))
+    assert weak_slices(alone, table, np.arange(3_000)) == []
+    everywhere = HeldOut((random.random(3_000) < 0.3) * 1, proba, dependence=Dependence())
+    assert weak_slices(everywhere, table, np.arange(3_000)) == []
 
 
 @pytest.mark.parametrize(

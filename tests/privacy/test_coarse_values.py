@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 import impanel
 from impanel.members.fourier import fourier_features
 from impanel.members.learners.fourier_ridge import FourierRidge
+from impanel.model.contents import rows_held
 from impanel.selection import All, KnoraU
-from impanel.storage.contents import rows_held
 from impanel.table.privacy import coarse_quantiles, is_shared, without_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

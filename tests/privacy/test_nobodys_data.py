@@ -14,7 +14,7 @@ from scipy import sparse
 import impanel
 from impanel.classifiers.auto.portfolio import USUAL_FAMILIES
 from impanel.encoding.numbers import Numbers
-from impanel.storage.contents import rows_held
+from impanel.model.contents import rows_held
 
 onnx = pytest.importorskip("onnx")
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import impanel
 from impanel import ScorecardClassifier
-from impanel.classifiers import scorecard_rival as rival
+from impanel.classifiers import scorecard as rival
 from impanel.errors import InputError
 from impanel.export.card import write_card
 from impanel.scorecard.lines import _best_runs

@@ -34,7 +34,7 @@ def test_no_command_uses_anything_private():
     prying = "from a import _b\nmodel._c(self._d, x.__name__, getattr(model, '_e'))"
     assert sorted(private_uses(prying)) == ["_b", "_c", "_e"]
     found = {path.name: [*private_uses(path.read_text("utf-8"))] for path in CLI.glob("*.py")}
-    assert "fit.py" in found
+    assert "training.py" in found
     assert {name: uses for name, uses in found.items() if uses} == {}
 
 

@@ -18,8 +18,8 @@ from impanel.classifiers.auto.portfolio import schedule
 from impanel.classifiers.auto.sizing import ProblemSize
 from impanel.encoding.embedding import embedded
 from impanel.errors import ImpanelWarning, InputError
+from impanel.metrics.metric import confused_pairs
 from impanel.metrics.predictions import Predictions
-from impanel.reports.predictions import confused_pairs
 from impanel.screening.screen import Roles, screened
 from impanel.storage.packing import Packer
 from impanel.table.dataset import Dataset

@@ -6,18 +6,20 @@ the caller's thread watches the clock.
 """
 
 import asyncio
+import logging
 import pickle
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
 
 from joblib.parallel import get_active_backend
 
 from ..errors import InputError
+from . import VERSION
 from .deadline import Deadline
 
 SECONDS_OF_SILENCE = 10.0  # after which the scheduler counts as lost
@@ -28,6 +30,10 @@ _TASKS_PER_THREAD = 2  # sent ahead, so that no worker waits for its next
 _LOST_SCHEDULER = "The cluster's scheduler no longer answers."
 
 _current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+
+SECONDS_TO_CONNECT = 4.0
+SECONDS_FOR_A_WORKER = 20.0
+_SECONDS_TO_CLOSE = 1.0
 
 
 class ClusterError(InputError):
@@ -159,3 +165,79 @@ def _run_sealed(call: bytes) -> bytes:
         return _sealed((function(*arguments), None))
     except Exception as error:
         return _sealed((None, error))
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Run this block's parallel work on the cluster at `address`; with None, on this machine."""
+    if address is None:
+        yield
+        return
+
+    with _quiet_dask():
+        client = _connect(address)
+        try:
+            _check_workers(client, address)
+            with Cluster(client).in_use():
+                yield
+        finally:
+            with suppress(Exception):  # a scheduler that is lost takes no farewell
+                client.close(timeout=_SECONDS_TO_CLOSE)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+        ) from None
+    remedy = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+    try:
+        if not address.strip():  # Dask would start a cluster of its own
+            raise ValueError("it is empty")
+        return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{address!r} is not a scheduler's address ({error}). {remedy}") from None
+    except OSError:
+        raise InputError(f"No Dask scheduler answers at {address}. {remedy}") from None
+
+
+def _check_workers(client: Any, address: str) -> None:
+    """Wait for a first worker, and refuse a cluster on which any has another version of impanel."""
+
+    cluster, deadline = Cluster(client), Deadline(SECONDS_FOR_A_WORKER)
+    while not cluster.n_threads():
+        if deadline.passed:
+            raise InputError(
+                f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
+            )
+        time.sleep(0.1)
+
+    def installed_version() -> str:  # nested, so that it travels to a worker without impanel
+        try:
+            return __import__("impanel").__version__
+        except ImportError:
+            return "no impanel"
+
+    try:
+        versions = client.run(installed_version, callback_timeout=SECONDS_OF_SILENCE)
+    except OSError:
+        raise ClusterError(f"A worker of the scheduler at {address} does not answer.") from None
+    for worker, version in versions.items():
+        if version != VERSION:
+            raise InputError(
+                f"The worker at {worker} has {version}, and this machine has impanel "
+                f"{VERSION}. Install the same version on every worker."
+            )
+
+
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs tracebacks for what it recovers from, and for what is reported here in a line."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(before)

@@ -4,8 +4,8 @@ A kind's name and its stored names are the file format. Code may gain a field th
 Any other change to a kind takes one more step in `storage/upgrades.py`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
@@ -66,6 +66,30 @@ def storable_dataclass(kind: str) -> Callable[[C], C]:
         return storable(kind)(dataclass(frozen=True, eq=False)(cls))
 
     return declare
+
+
+def stored_fields(part: Any) -> Fields:
+    """The fields of a storable dataclass, or the fitted attributes of a storable estimator."""
+    form = FORMS[type(part)]
+    if not hasattr(part, "get_params"):
+        return {one.name: getattr(part, one.name) for one in fields(part)}
+    return {
+        name: getattr(part, attribute)
+        for name, attribute in form.fitted.items()
+        if name not in form.defaults or hasattr(part, attribute)
+    }
+
+
+def stored_parts(whole: Any) -> Iterator[Any]:
+    """Each storable object within `whole`, once."""
+    waiting, seen = [whole], set()
+    while waiting:
+        if isinstance(part := waiting.pop(), list | tuple | dict):
+            waiting += part.values() if isinstance(part, dict) else part
+        elif type(part) in FORMS and id(part) not in seen:
+            seen.add(id(part))
+            waiting += stored_fields(part).values()
+            yield part
 
 
 def stored_name(attribute: str) -> str:

@@ -14,4 +14,6 @@ Matrix: TypeAlias = Any  # a float64 array or a CSR array
 TableLike: TypeAlias = Any  # a frame, an array, a sparse matrix or a list of rows
 Estimator: TypeAlias = Any  # anything with scikit-learn's classifier interface
 
+Row: TypeAlias = dict[str, Any]  # one line of a result's table, by heading
+Json: TypeAlias = dict[str, Any]  # what `--json` prints
 Seed: TypeAlias = int | np.random.RandomState | None

@@ -1,53 +1,58 @@
-"""What all of impanel's classifiers share: they take real tables, and say who votes."""
+"""What all of impanel's classifiers share, and the one door into a fit."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from abc import abstractmethod
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._runtime.parallel import map_blocks, restoring_warning_filters
-from .._runtime.storable import storable
-from .._runtime.types import Floats, TableLike
-from ..errors import keeping_notes
+from .._runtime.parallel import restoring_warning_filters, track
+from .._runtime.types import Floats, Ints, Seed, TableLike
+from ..errors import InputError, keeping_notes, listed, without_notes
 from ..explanation.background import Background
-from ..heldout.estimate import PANEL, Estimate
-from ..heldout.stored import HeldOut
+from ..heldout.decisions import choose, one_goal
+from ..heldout.estimate import PANEL, Estimate, cross_validate
+from ..heldout.stored import aligned, as_stored
 from ..metrics.metric import ACCURACY, Metric
-from ..model.decisions import DecisionMixin
-from ..model.inspection import InspectionMixin
+from ..model.fitted import FittedModel
 from ..model.record import FitRecord
-from ..monitoring.periods import with_periods
-from ..monitoring.profile import Profile
-from ..monitoring.slices import weak_slices
+from ..model.scoring import groups_in, held_out_of
+from ..monitoring.profile import Profile, with_periods
+from ..monitoring.review import weak_slices
 from ..monitoring.trace import Trace
-from ..reports.verdict import cv_results
+from ..reports.decision import described
+from ..reports.findings import note_findings
+from ..reports.verdict import summary
 from ..screening.screen import Roles, screened
+from ..table.classes import find_class, label_codes
 from ..table.dataset import Dataset
-from ..table.estimator import TableEstimator
-from ..table.privacy import without_cells
-from ..table.schema import Table
+from ..table.sentence_encoder import Source, find_encoder
 from ..table.splits import Dependence
-from ..table.unseen import model_schema, with_stand_ins
-from .refitting import estimate_by_refitting
+from ..table.unseen import model_schema
 
-Outcome = TypeVar("Outcome", Estimate, Estimate | None)
+if TYPE_CHECKING:
+    from ..reports.model import ModelReport
+
+_MOST_ROWS_TO_CROSS_VALIDATE = 3_000
 
 
-@storable(None, fitted=("schema_", "classes_", "target_name_", "record_"))
-class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEstimator, ABC):
-    """Every fit runs through `_run_fit`. A method fills in `_fit`, and how it is estimated."""
+class TableClassifier(FittedModel):
+    """Every fit is `prepare` and then `train`. A method fills in `_fit` and its rivals."""
 
-    classes_: Any
-    target_name_: str | None
-    record_: FitRecord
-
-    _rows_per_block = 4096
+    # Settings that only some methods take. Their `abilities` say which.
+    cv: Any = None
+    embed: Source = False
+    monotonic_cst: Any = None
+    levels: Any = None
+    time_budget: float | None = None
+    random_state: Seed
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on the rows of `X` and their labels `y`.
@@ -55,18 +60,151 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         `sample_weight` says how much each row counts. Rows that share a value of `groups`, such
         as one person's rows, are never on both sides of a split that the method makes.
         """
-        self._run_fit(self._fit, X, y, sample_weight, groups)
+        self.train(self.prepare(X, y, sample_weight, groups))
         return self
 
-    @property
-    def estimate_(self) -> dict[str, Any] | None:
-        """The scores on held-out rows and their verdict, or None if the fit made no estimate."""
-        return self.record_.estimate
+    @restoring_warning_filters()
+    def prepare(
+        self,
+        X: TableLike,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        roles: Roles | None = None,
+    ) -> Dataset:
+        """Check the settings, and read the table as this model will learn from it.
 
-    @property
-    def notes_(self) -> list[str]:
-        """Every warning of the fit, without the cells that it quoted."""
-        return self.record_.notes
+        Given `roles`, the table is screened. Without, the method runs as it was published.
+        """
+        with keeping_notes() as notes:
+            self._check_settings()
+            if self.embed:
+                find_encoder(self.embed)  # a download takes nothing from the budget
+            started = perf_counter()
+            data = self._dataset(X, y, sample_weight, Dependence.of(groups, self.cv, X), roles)
+            note_findings(data.findings)
+            data = data.constrained(self.monotonic_cst, self.levels)
+            data.note_minus_one()
+        if isinstance(X, pd.DataFrame) and not data.table.schema.sparse:
+            data = replace(data, missing_cells=int(X.isna().to_numpy().sum()))
+        return replace(data, notes=notes, seconds_to_build=perf_counter() - started)
+
+    @restoring_warning_filters()
+    def train(
+        self, data: Dataset, *, seed: int | None = None, positive: Any = None, **extras: Any
+    ) -> Estimate | None:
+        """Fit on prepared rows, and record how that went. `extras` are for the method's `_fit`.
+
+        Given a `seed` for its splits, there is an estimate even if that takes further fits. Its
+        verdict speaks of the class `positive`.
+        """
+        with keeping_notes() as notes:
+            self._check_settings()
+            if seed is None:
+                estimate = self._fit(data, **extras)
+            else:
+                estimate = self._fit_and_estimate(data, seed)
+        record, self.named_positive_ = self.record_, find_class(self.class_names_, positive)
+        record.notes = self.shareable(dict.fromkeys([*data.notes, *notes]))
+        if record.profile is not None:  # only now, so that folds never pay
+            record.profile = with_periods(record.profile, data, self.schema_.used)
+        if estimate is not None:
+            places = np.searchsorted(data.rows, estimate.rows)
+            record.held_out = as_stored(
+                estimate.held_out,
+                lambda rows, kept: aligned(rows, places[kept], data, self.predict_proba),
+            )
+            record.weak_slices = weak_slices(estimate.held_out, data.table, places)
+            record.estimate = summary(estimate, data, self.named_positive_, self.abilities.has_card)
+        return estimate
+
+    def with_decision(
+        self,
+        *,
+        positive: Any = None,
+        recall: float | None = None,
+        precision: float | None = None,
+        share: float | None = None,
+        threshold: float | None = None,
+        costs: Any = None,
+    ) -> Self:
+        """A copy whose `predict` meets one goal. Nothing is trained, and no probability changes.
+
+        `print(model.decision_)` says what to expect. With no goal, the copy predicts the
+        likeliest class.
+
+        Parameters
+        ----------
+        positive : label, default=None
+            The class to flag. None means the one named before, or else the rarer of two.
+        recall, precision, share : float, default=None
+            The share of that class to catch, of flags that are right, or of all rows to flag.
+            The threshold that gives it is chosen on held-out predictions.
+        threshold : float, default=None
+            The probability from which a row is flagged.
+        costs : frame, array or dict, default=None
+            A row for each true class and a column for each predicted one; or by label, what it
+            costs to miss a class; or by (true, predicted) pair. A mistake that a dict leaves out
+            costs 1.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from impanel import AutoClassifier
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> model = AutoClassifier(portfolio=["linear"], random_state=0).fit(X, y)
+        >>> careful = model.with_decision(positive=0, recall=0.99)
+        >>> round(careful.decision_.expected["recall"]["value"], 2)
+        0.99
+        """
+        check_is_fitted(self)
+        goal = one_goal(
+            recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+        )
+        model, names = copy(self), self.class_names_
+        if positive is not None:
+            model.named_positive_ = find_class(names, positive)
+        decision = goal and choose(*goal, names, model.positive_index(), self.record_.held_out)
+        model.decision_ = decision and described(decision, names)
+        return model
+
+    def with_held_out(self, X: TableLike, y: Any) -> Self:
+        """A copy that chooses decisions and sets on these rows, which it must never have seen.
+
+        It serves a model that has no held-out predictions, and one whose rows have drifted.
+        """
+        check_is_fitted(self)
+        if unseen := label_codes(self.class_names_, y)[1]:
+            raise InputError(f"Training never saw the labels {listed(unseen)}. Drop those rows.")
+        model, groups = copy(self), groups_in(X, self.record_.group_column)
+        rows = held_out_of(self, self.encode(X), y, None, groups)
+        model.record_ = replace(self.record_, held_out=as_stored(rows))
+        return model
+
+    def drift(self, X: TableLike, *, background: TableLike = None) -> pd.DataFrame:
+        """How the rows differ from the training table, or from the rows `background`.
+
+        The frame has a row for each `column`, and one for the predicted class. `drifted` marks a
+        change that is both significant and sizeable, and `change` describes it. Those come
+        first, in the order of `reliance`, the column's share in the model's predictions.
+        """
+        from ..reports.drift import Drift
+
+        return Drift.of(self, [X], background).columns
+
+    def report(self, path: Any = None) -> "ModelReport":
+        """Say whether the model is any good, what to do with it, and how it is made.
+
+        The result prints what `impanel show` prints, and has `to_dict()` and `to_html(path)`.
+        Given a `path`, its page is written there: the page of `impanel fit --report`.
+        """
+        from ..reports.model import ModelReport
+
+        check_is_fitted(self)
+        report = ModelReport(self)
+        if path is not None:
+            report.to_html(path)
+        return report
 
     @abstractmethod
     def _check_settings(self) -> None: ...
@@ -75,94 +213,17 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
     def _fit(self, data: Dataset) -> Estimate | None:
         """Train and call `_remember`. Return an estimate if that comes at little further cost."""
 
-    @property
-    @abstractmethod
-    def members_(self) -> list[str]:
-        """The names of the members that can vote."""
-
-    @abstractmethod
-    def _proba(self, table: Table) -> Floats:
-        """Probabilities for one block of rows. Threads call this at the same time."""
-
-    @abstractmethod
-    def _weights(self, table: Table) -> Floats:
-        """Each member's weight on each row of one block."""
-
-    @abstractmethod
-    def _member_columns(self) -> dict[str, Any]:
-        """The columns of `describe` after the names, one of them "weight"."""
-
-    def facts(self) -> dict[str, str]:
-        """What else a reader should know of the fitted model, as headings and short texts."""
-        return {}
-
-    def predict_proba(self, X: TableLike) -> Floats:
-        """The probability of each of `classes_`, for each row."""
-        return self._in_blocks(self._answer, X)
-
-    def predict(self, X: TableLike) -> Any:
-        """Each row's likeliest class or median level, or the one that `with_decision` asked for."""
-        proba = self.predict_proba(X)
-        return self.classes_[self.decide(proba)]
-
-    def member_weights(self, X: TableLike) -> Floats:
-        """The weight of each of `members_` in each row's vote. Every row sums to 1."""
-        return self._in_blocks(self._weights, X)
-
-    def describe(self) -> pd.DataFrame:
-        """A row for each member, with its weight and what is known of it."""
-        check_is_fitted(self)
-        return pd.DataFrame({"member": self.members_, **self._member_columns()})
-
-    @restoring_warning_filters()
-    def _run_fit(
-        self,
-        fit: Callable[[Dataset], Outcome],
-        X: TableLike,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        roles: Roles | None = None,
-    ) -> Outcome:
-        """Build the one `Dataset` of a fit, hand it to `fit`, and record how that went."""
-        with keeping_notes() as notes:
-            self._check_settings()  # which may download an encoder, at no cost to the budget
-            started = perf_counter()
-            dependence = Dependence.of(groups, getattr(self, "cv", None), X)
-            data = self._dataset(X, y, sample_weight, dependence, roles)
-            known = (getattr(self, name, None) for name in ("monotonic_cst", "levels"))
-            data = data.constrained(*known)
-            data.note_minus_one()
-            estimate = fit(replace(data, seconds_to_build=perf_counter() - started))
-        self.record_.notes = self._without_cells(notes)
-        if (profile := self.record_.profile) is not None:  # only now, so that folds never pay
-            used = self.schema_.used
-            self.record_.profile = with_periods(profile, data, X, dependence.times, used)
-        if isinstance(X, pd.DataFrame) and not self.schema_.sparse:  # with those not trained on
-            self.record_.missing_cells = int(X.isna().to_numpy().sum())
-        if estimate is None:
-            return estimate
-        estimate = replace(estimate, trained_on=data)
-        self.record_.held_out = HeldOut.of(estimate, self.predict_proba)
-        self.record_.weak_slices = weak_slices(
-            estimate, data.table, np.searchsorted(data.rows, estimate.rows)
-        )
-        self._keep_estimate(estimate)
-        return estimate
-
     def _dataset(
         self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
     ) -> Dataset:
-        """Given `roles`, useless columns are left out. Without, the method runs as published."""
         data = Dataset.of(X, y, weight, dependence)
         return data if roles is None else screened(data, roles)
 
     def _fit_and_estimate(self, data: Dataset, seed: int) -> Estimate:
         """As `_fit`, but with an estimate even if the method has to be fitted again for it."""
-        return self._fit(data) or self._estimate_by_refitting(data, seed)
-
-    def _estimate_by_refitting(self, data: Dataset, seed: int) -> Estimate:
-        return estimate_by_refitting(self._fit_with_rivals, data, self._aim(data), seed)
+        return self._fit(data) or estimate_by_refitting(
+            self._fit_with_rivals, data, self._aim(data), seed
+        )
 
     def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
         models = {PANEL: clone(self), **self._rivals()}
@@ -185,10 +246,13 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         self.record_ = FitRecord(
             rows=int(data.class_rows.sum()),
             class_rows=data.class_rows,
-            missing_cells=data.table.n_missing,
+            missing_cells=data.table.n_missing
+            if data.missing_cells is None
+            else data.missing_cells,
             left_out=schema.ignored_names,
             order=data.order,
             directions=data.directions,
+            group_column=data.dependence.column,
             profile=Profile.of(data.table, shuffled, data.people),
             trace=Trace.of(data),
             background=Background.of(data, shuffled),
@@ -197,25 +261,39 @@ class TableClassifier(ClassifierMixin, DecisionMixin, InspectionMixin, TableEsti
         self.classes_, self.target_name_ = data.classes, data.target_name
         self.schema_ = model_schema(data, hide=not keeps_rows)
 
-    def _without_cells(self, notes: list[str], more_names: Iterable[object] = ()) -> list[str]:
-        """The notes as a file or a report may hold them: they quote names, and no cell."""
-        members = [*self.members_, *getattr(self, "failures_", ())]
-        names = [*self.schema_.names, *self.record_.left_out, self.target_name_, *self.class_names_]
-        return without_cells(notes, [*names, *members, *more_names])
 
-    def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
-        self.record_.estimate, self.named_positive_ = cv_results(estimate, positive), positive
+def refitted_proba(
+    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, train: Ints, test: Ints
+) -> dict[str, Floats]:
+    """What each model that `fit` makes of the training rows says of the test rows."""
+    if len(np.unique(data.y[train])) < 2:  # the fold holds the only row of the other class
+        return {}
+    with without_notes():
+        fitted = fit(data.take(train).without_absent_classes())
+    answers: dict[str, Floats] = {}
+    rows = data.table.take(test)
+    for name, one in fitted.items():
+        answers[name] = np.zeros((len(test), data.n_classes))
+        answers[name][:, np.searchsorted(data.classes, one.classes_)] = one.predict_proba(rows)
+    return answers
 
-    def _answer(self, table: Table) -> Floats:
-        """As `_proba`, but a category that training never saw is not taken for a blank."""
-        return with_stand_ins(self._proba, self.schema_, table)
 
-    def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
-        table, n_jobs = self.encode(X), getattr(self, "n_jobs", None)
-        if len(table) == 1:  # limiting the libraries' threads would take a tenth of the time
-            return function(table)
-        return np.concatenate(
-            map_blocks(
-                lambda rows: function(table.take(rows)), len(table), self._rows_per_block, n_jobs
-            )
-        )
+def estimate_by_refitting(
+    fit: Callable[[Dataset], dict[str, Any]], data: Dataset, aim: Metric, seed: int, cv: Any = None
+) -> Estimate:
+    """`fit` gives the method and its rivals by name, fitted on the rows that it is given.
+
+    Unless `cv` says how to split, a large table holds out only a quarter of its rows.
+    """
+    if cv is not None or len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
+        splits = data.splits(5 if cv is None else cv, seed)
+        method = f"{len(splits)}-fold cross-validation of the whole method"
+        method = method if len(splits) > 1 else "a second fit that held out some rows"
+    else:
+        splits, method = data.splits(0.25, seed), "a second fit that held out a quarter of the rows"
+    if data.dependence.times is not None:
+        method += ", in time order"
+    elif data.dependence.groups is not None:
+        method += ", with each group kept whole"
+    rounds = track(splits, "Estimating the score", len(splits))
+    return cross_validate(partial(refitted_proba, fit, data), data, rounds, method, aim)

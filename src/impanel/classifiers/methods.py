@@ -3,27 +3,28 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-from ..errors import choice_meant
+from ..errors import InputError, choice_meant
 
 
-def _built(path: str, **settings: Any) -> Any:
+def built(path: str, **settings: Any) -> Any:
     module, _, name = path.rpartition(".")
     return getattr(import_module(module), name)(**settings)
 
 
 def over_trees(selector: Any) -> Any:
     """The selector over 100 bagged trees, judged on a third of the rows."""
-    pool = _built("sklearn.ensemble.BaggingClassifier", n_estimators=100)
-    pool.set_params(estimator=_built("sklearn.tree.DecisionTreeClassifier", max_depth=10))
-    return _built("impanel.SelectiveClassifier", pool=pool, selector=selector, cv=1 / 3)
+    pool = built("sklearn.ensemble.BaggingClassifier", n_estimators=100)
+    pool.set_params(estimator=built("sklearn.tree.DecisionTreeClassifier", max_depth=10))
+    return built("impanel.SelectiveClassifier", pool=pool, selector=selector, cv=1 / 3)
 
 
 def _named_selector(name: str, **settings: Any) -> Any:
     if "rule" in settings:
-        settings["rule"] = _built(_class_path(settings["rule"]))
-    return over_trees(_built(_class_path(name), **settings))
+        settings["rule"] = built(_class_path(settings["rule"]))
+    return over_trees(built(_class_path(name), **settings))
 
 
 def _class_path(selector: str) -> str:
@@ -44,18 +45,18 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 DEFAULT_METHOD = "auto"
 METHODS: dict[str, Callable[[], Any]] = {
-    "auto": partial(_built, "impanel.AutoClassifier"),
-    "scorecard": partial(_built, "impanel.ScorecardClassifier"),
-    "greedy": partial(_built, "impanel.SelectiveClassifier"),
-    "eabc": partial(_built, "impanel.presets.eabc"),
-    "semi-des": partial(_built, "impanel.presets.semi_des"),
-    "ntmiseca": partial(_built, "impanel.presets.ntmiseca"),
-    "improved-adaboost": partial(_built, "impanel.presets.improved_adaboost"),
-    "damped-adaboost": partial(_built, "impanel.DampedAdaBoostClassifier"),
-    "adacost": partial(_built, "impanel.AdaCostClassifier"),
-    "cu-adacost": partial(_built, "impanel.AdaCostClassifier", undersample=True),
-    "min-max": partial(_built, "impanel.MinMaxClassifier"),
-    "m3-svm": partial(_built, "impanel.presets.m3_svm"),
+    "auto": partial(built, "impanel.AutoClassifier"),
+    "scorecard": partial(built, "impanel.ScorecardClassifier"),
+    "greedy": partial(built, "impanel.SelectiveClassifier"),
+    "eabc": partial(built, "impanel.presets.eabc"),
+    "semi-des": partial(built, "impanel.presets.semi_des"),
+    "ntmiseca": partial(built, "impanel.presets.ntmiseca"),
+    "improved-adaboost": partial(built, "impanel.presets.improved_adaboost"),
+    "damped-adaboost": partial(built, "impanel.DampedAdaBoostClassifier"),
+    "adacost": partial(built, "impanel.AdaCostClassifier"),
+    "cu-adacost": partial(built, "impanel.AdaCostClassifier", undersample=True),
+    "min-max": partial(built, "impanel.MinMaxClassifier"),
+    "m3-svm": partial(built, "impanel.presets.m3_svm"),
     **{name: partial(_named_selector, name) for name in _SELECTORS.split()},
     **{name: partial(_named_selector, "with-options", **own) for name, own in _OPTIONS.items()},
 }
@@ -70,3 +71,38 @@ def make_method(name: str, **settings: Any) -> Any:
     model = METHODS[method_name(name)]()
     own = model.get_params(deep=False)
     return model.set_params(**{key: value for key, value in settings.items() if key in own})
+
+
+def _of_seven(selector: str) -> Any:
+    return built("impanel.SelectiveClassifier", selector=built(f"impanel.selection.{selector}"))
+
+
+def _stacking() -> Any:
+    parts = [(name, BASELINES[name]()) for name in ("random-forest", "logistic-regression")]
+    return built("sklearn.ensemble.StackingClassifier", estimators=parts)
+
+
+def _xgboost() -> Any:
+    if find_spec("xgboost") is None:
+        raise InputError("The method 'xgboost' needs XGBoost. Install it: pip install xgboost")
+    return built("xgboost.XGBClassifier", n_jobs=1)
+
+
+# What `compare` sets those methods against.
+BASELINES: dict[str, Callable[[], Any]] = {
+    "single-best": partial(_of_seven, "SingleBest"),
+    "all": partial(_of_seven, "All"),
+    "majority": partial(built, "sklearn.dummy.DummyClassifier"),
+    "adaboost": partial(built, "sklearn.ensemble.AdaBoostClassifier"),
+    "gradient-boosting": partial(built, "sklearn.ensemble.GradientBoostingClassifier"),
+    "random-forest": partial(built, "sklearn.ensemble.RandomForestClassifier"),
+    "stacking": _stacking,
+    "bagging": partial(built, "sklearn.ensemble.BaggingClassifier"),
+    "svm": partial(built, "sklearn.svm.SVC"),
+    "naive-bayes": partial(built, "sklearn.naive_bayes.GaussianNB"),
+    "logistic-regression": partial(built, "sklearn.linear_model.LogisticRegression", max_iter=1000),
+    "lightgbm": partial(built, "lightgbm.LGBMClassifier"),
+    "xgboost": _xgboost,
+}
+
+DEFAULT_METHODS = ("greedy", "single-best", "random-forest", "lightgbm", "logistic-regression")

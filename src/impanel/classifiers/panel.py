@@ -23,10 +23,7 @@ _ROWS_FOR_MEAN_WEIGHTS = 200
 class PanelClassifier(TableClassifier):
     """A panel of members with the selector that weighs them, however the pool was judged."""
 
-    panel_: Panel
-    selector_: Selector
     voting_: str
-    failures_: dict[str, str]
     _about_members: dict[str, Any]
 
     @property

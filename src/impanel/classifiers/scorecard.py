@@ -1,7 +1,7 @@
 """ScorecardClassifier: a card behind the interface that all of impanel's classifiers share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from .._runtime.types import Floats, Ints, Seed, TableLike
 from ..errors import InputError, check_count, listed
 from ..heldout.estimate import PANEL, Estimate
 from ..metrics.metric import LOG_LOSS
-from ..scorecard.card import POINTS_TO_DOUBLE, Card
+from ..model.fitted import Abilities
+from ..reports.scorecard import card_formula, card_lines
 from ..scorecard.sql import probability_sql
 from ..screening.screen import Roles, screened
 from ..table.classes import find_class
@@ -24,8 +25,10 @@ from ..table.constraints import level_order
 from ..table.dataset import Dataset
 from ..table.schema import Table
 from ..table.splits import Dependence, seed_from
-from .base import TableClassifier
-from .refitting import estimate_by_refitting
+from .auto import AutoClassifier
+from .base import TableClassifier, estimate_by_refitting
+
+_ROWS_FOR_A_SECOND, _LEAST_SECONDS, _MOST_SECONDS, _MOST_ROWS = 1_000, 1.5, 15, 100_000
 
 
 @storable("scorecard_classifier", fitted=("card_",))
@@ -73,7 +76,7 @@ class ScorecardClassifier(TableClassifier):
     n_jobs: int | None = -1
     random_state: Seed = None
 
-    card_: Card = field(init=False)
+    abilities = Abilities(keeps_constraints=True, has_card=True)
 
     @property
     def members_(self) -> list[str]:
@@ -82,16 +85,7 @@ class ScorecardClassifier(TableClassifier):
     def points(self) -> pd.DataFrame:
         """Return the card: a row for each line, with the strongest column first."""
         check_is_fitted(self)
-        lines = [
-            (column.name, text, points)
-            for column in self.card_.columns
-            for text, points in zip(
-                [*column.texts(self.schema_[column.name]), "missing"],
-                column.points.tolist(),
-                strict=True,
-            )
-        ]
-        return pd.DataFrame(lines, columns=["column", "range or categories", "points"])
+        return card_lines(self)
 
     def row_points(self, X: TableLike) -> pd.DataFrame:
         """Return the points that each row gets from each of the card's columns."""
@@ -101,13 +95,7 @@ class ScorecardClassifier(TableClassifier):
     def formula(self) -> str:
         """Say how a row's total of points gives its probabilities."""
         check_is_fitted(self)
-        names, evens = [self.class_names_[i] for i in self.card_.order], self.card_.even_totals
-        chances = [
-            f"{name!r}{' or higher' * (name != names[-1])} is "
-            f"1 / (1 + 2^(({even} - total) / {POINTS_TO_DOUBLE}))"
-            for name, even in zip(names[1:], evens, strict=True)
-        ]
-        return f"The probability of {', and of '.join(chances)}."
+        return card_formula(self)
 
     def to_sql(self, positive: Any = None) -> str:
         """Return one SQL expression for the probability of the class `positive`.
@@ -115,31 +103,16 @@ class ScorecardClassifier(TableClassifier):
         Unless given, that is the class named for a decision, or else the one the points count for.
         """
         check_is_fitted(self)
-        return probability_sql(self.card_, self.schema_, self._sql_class(positive))
+        return probability_sql(self.card_, self.schema_, self.sql_class(positive))
 
-    def _sql_class(self, positive: Any) -> int:
+    def sql_class(self, positive: Any) -> int:
+        """The position of the class whose probability `to_sql(positive)` gives."""
         choices = (
             find_class(self.class_names_, positive),
             self.named_positive_,
             self.card_.order[-1],
         )
         return next(label for label in choices if label is not None)
-
-    def _reason_columns(self, table: Table, most: int) -> dict[str, Any]:
-        """Return `reason_1` and so on: the cells that give each row the most points, either way."""
-        points, towards = self.card_.points_of(table), self.class_names_[self.card_.order[-1]]
-        names, used = [column.name for column in self.card_.columns], table.schema.used_names
-
-        def reason(row: int, place: int) -> str:
-            cell, own = table.describe_cell(row, used.index(names[place])), points[row, place]
-            unit = "point" if abs(own) == 1 else "points"
-            return f"{names[place]} = {cell} ({own:+d} {unit} for {towards})" if own else ""
-
-        by_rank = np.argsort(-np.abs(points), axis=1, kind="stable").T[:most]
-        return {
-            f"reason_{rank}": [reason(row, place) for row, place in enumerate(places)]
-            for rank, places in enumerate(by_rank, 1)
-        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -174,16 +147,14 @@ class ScorecardClassifier(TableClassifier):
         return self._fit_and_estimate(data, seed_from(self.random_state), with_auto=False)
 
     def _fit_and_estimate(self, data: Dataset, seed: int, with_auto: bool = True) -> Estimate:
-        from .scorecard_rival import quick_auto  # a loaded model does without all that trains
-
         def fit(rows: Dataset) -> dict[str, Any]:
-            rival = quick_auto(rows, seed, self.n_jobs) if with_auto else {}
-            return {PANEL: clone(self)._train(rows, seed), **rival}
+            rival = {"quick auto": _quick_auto(rows, seed, self.n_jobs)} if with_auto else {}
+            return {PANEL: clone(self)._fit_card(rows, seed), **rival}
 
-        self._train(data, seed)
+        self._fit_card(data, seed)
         return estimate_by_refitting(fit, data, LOG_LOSS, seed, self.cv)
 
-    def _train(self, data: Dataset, seed: int) -> Self:
+    def _fit_card(self, data: Dataset, seed: int) -> Self:
         from ..scorecard.training import fit_card
 
         schema, size = data.table.schema, (self.max_columns, self.max_lines)
@@ -195,14 +166,6 @@ class ScorecardClassifier(TableClassifier):
         self.schema_ = self.schema_.of_columns(np.arange(len(columns)))
         return self
 
-    def _keep_estimate(self, estimate: Estimate, positive: int | None = None) -> None:
-        from .scorecard_rival import against_auto
-
-        super()._keep_estimate(estimate, positive)
-        if (results := self.record_.estimate) and results["comparison"]:
-            results["verdict"] += f" {against_auto(estimate)}"
-            results["comparison"] = None
-
     def _proba(self, table: Table) -> Floats:
         return self.card_.proba(self.card_.points_of(table).sum(axis=1))
 
@@ -211,3 +174,12 @@ class ScorecardClassifier(TableClassifier):
 
     def _member_columns(self) -> dict[str, Any]:
         return {"weight": [1.0]}
+
+
+def _quick_auto(data: Dataset, seed: int, n_jobs: int | None) -> AutoClassifier:
+    """The rival that shows what a card gives up: `auto` for a few seconds, under no constraint."""
+    rows, weight = data.dependence.sample(data.y, data.weight, _MOST_ROWS, seed)
+    seconds = min(max(len(rows) / _ROWS_FOR_A_SECOND, _LEAST_SECONDS), _MOST_SECONDS)
+    model = AutoClassifier(time_budget=seconds, n_jobs=n_jobs, random_state=seed)
+    model.train(replace(data.take(rows), weight=weight, seconds_to_build=0, directions={}))
+    return model

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import clone
@@ -14,13 +15,15 @@ from ..encoding.embedding import embedded
 from ..errors import InputError, check_choice, without_notes
 from ..heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
 from ..metrics.metric import ACCURACY, Metric
+from ..model.fitted import Abilities
 from ..screening.screen import Roles
 from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
 from ..selection.nested import panel_proba
 from ..table.dataset import Dataset
 from ..table.dependence import with_copies_together
-from ..table.sentence_encoder import Source, find_encoder
+from ..table.sentence_encoder import Source
 from ..table.splits import Dependence, seed_from
+from .base import estimate_by_refitting
 from .panel import PanelClassifier
 
 if TYPE_CHECKING:  # a loaded model does without all that trains
@@ -46,6 +49,14 @@ def estimate_selection(
         method += ", with each group kept whole"
     with one_core():
         return cross_validate(select_and_vote, data, splits, method, metric)
+
+
+@dataclass
+class SharedPool:
+    """Lets models that differ only in selector judge their members once, on the same rows."""
+
+    pool: "Pool | None" = None
+    seconds_to_judge: float = 0
 
 
 @storable("selective_classifier")
@@ -105,14 +116,14 @@ class SelectiveClassifier(PanelClassifier):
     n_jobs: int | None = None
     random_state: Seed = None
 
+    abilities = Abilities(embeds=True, selects_from_pool=True, has_panel=True)
+
     def _check_settings(self) -> None:
         check_choice("voting", self.voting, ("soft", "hard"))
         if not isinstance(self.selector, Selector | None):
             raise InputError(
                 f"selector must be an instance from impanel.selection, not {self.selector!r}."
             )
-        if self.embed:
-            find_encoder(self.embed)
 
     def _dataset(
         self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
@@ -122,7 +133,14 @@ class SelectiveClassifier(PanelClassifier):
         data = embedded(super()._dataset(X, y, weight, dependence, roles), self.embed, self.n_jobs)
         return with_copies_together(data) if roles is None else data
 
-    def _fit(self, data: Dataset) -> Estimate | None:
+    def _fit(self, data: Dataset, shared: SharedPool | None = None) -> Estimate | None:
+        """Whoever gives a `shared` pool scores the model too, so it then makes no estimate."""
+        if shared is not None:
+            if shared.pool is None:
+                started, shared.pool = perf_counter(), self._judge(data)
+                shared.seconds_to_judge = perf_counter() - started
+            self._fit_judged(shared.pool)
+            return None
         self._fit_judged(pool := self._judge(data))
         # Beside training in folds, repeating a static selection costs little.
         if _is_cross_validated(pool) and isinstance(self.selector_, StaticSelector):
@@ -134,7 +152,7 @@ class SelectiveClassifier(PanelClassifier):
         self._fit_judged(pool := self._judge(data))
         if _is_cross_validated(pool):
             return self._estimate_on(pool)
-        return self._estimate_by_refitting(data, seed)
+        return estimate_by_refitting(self._fit_with_rivals, data, self._aim(data), seed)
 
     def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
         pool, models = self._judge(data), {PANEL: clone(self), **self._rivals()}

@@ -7,13 +7,12 @@ from typing import Annotated
 
 import typer
 
-from .._runtime import VERSION
+import impanel
+
 from ..errors import InputError
-from .compare import compare
 from .console import prepare_streams, reporting, show_error
 from .demo import demo
-from .features import features
-from .fit import fit
+from .training import compare, features, fit
 from .with_model import drift, evaluate, explain, export, predict, show
 
 app = typer.Typer(
@@ -29,7 +28,7 @@ for command in (fit, predict, evaluate, explain, drift, compare, features, show,
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"impanel {VERSION}")
+        print(f"impanel {impanel.__version__}")
         raise typer.Exit
 
 

@@ -8,18 +8,18 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..errors import ImpanelWarning
 from ..io.outputs import CONTROL_CHARACTER, naming_failures, printable
+from ..reports.progress import drawing_bars
 
 if TYPE_CHECKING:
-    from ..reports.sections import Result
+    from ..reports.result import Result
 
 # Users' text is printed as it is, never read as markup.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -150,25 +150,6 @@ def _showing_log() -> Iterator[None]:
         log.setLevel(level)
 
 
-@contextmanager
-def progress_bars() -> Iterator[None]:
-    """Draw a bar for each piece of long work in this block, if there is a terminal to see it."""
-    if not err.is_terminal:
-        yield
-        return
-    from .._runtime.parallel import tracking
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    progress = Progress(*columns, TimeElapsedColumn(), console=err, transient=True)
-
-    def draw(steps: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:
-        bar = progress.add_task(printable(label), total=total)
-        try:
-            for step in steps:
-                yield step
-                progress.advance(bar)
-        finally:
-            progress.remove_task(bar)
-
-    with progress, tracking(draw):
-        yield
+def progress_bars() -> AbstractContextManager[None]:
+    """Bars for the work in this block, if there is a terminal to see them."""
+    return drawing_bars(err) if err.is_terminal else nullcontext()

@@ -7,8 +7,6 @@ import typer
 
 import impanel
 
-from ..errors import InputError
-from ..io.outputs import check_outputs
 from . import flags
 from .console import progress_bars, say, show_result
 from .flags import flag, switch, takes
@@ -112,22 +110,6 @@ def show(model: Path, json: bool) -> None:
 )
 def export(model: Path, output: Path, positive: str | None) -> None:
     """Write a saved model as one ONNX graph, or a scorecard as SQL or as a table."""
-    from ..export.card import CARD_SUFFIXES, write_card
-    from ..storage.contents import rows_held, rows_held_text
-    from ..workflow.inputs import open_model
+    from ..workflow.export import export_model
 
-    if positive is not None and output.suffix.lower() != ".sql":
-        raise InputError("--positive goes with a name that ends in .sql.")
-    if output.suffix.lower() in CARD_SUFFIXES:
-        say(write_card(open_model(model), output, positive))
-        return
-    check_outputs([model], graph=output)
-    graph = impanel.to_onnx(classifier := open_model(model), output)
-    say(
-        f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
-        "does. Pass each column under its name; the outputs are label and probabilities."
-    )
-    for entry in graph.metadata_props:
-        if entry.key not in ("classes", "columns"):
-            say(f"  {entry.key}: {entry.value}")
-    say(rows_held_text(rows_held(classifier, in_graph=True), "graph"))
+    say(export_model(model, output, positive))

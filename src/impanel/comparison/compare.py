@@ -1,38 +1,33 @@
 """`compare`: from the user's methods and tables to a `Comparison`."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import rich.progress
 from rich.console import Console
 
-from .._runtime.parallel import tracking
-from .._runtime.types import Seed, TableLike
+from .._runtime.types import Row, Seed, TableLike
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import method_name
 from ..errors import InputError, note
 from ..metrics.metric import LEVEL_METRICS, all_scores, metric_named, metrics_for
 from ..metrics.predictions import Predictions
+from ..reports.comparison import Comparison, TableFacts
 from ..reports.formats import MEASURES
+from ..reports.progress import drawing_bars
 from ..table.classes import find_class
 from ..table.constraints import level_order, listed_levels
 from ..table.containers import as_table
 from ..table.dataset import Dataset
-from ..table.names import match_names
 from ..table.splits import Split, seed_from
-from .comparison import Comparison
 from .methods import methods_of, pool_names
 from .protocol import Protocol, prepare
-from .running import Place, run_all
-from .scoring import FoldResult
+from .scoring import FoldResult, Place, run_all
 
 
 def compare(
@@ -122,8 +117,8 @@ def compare(
     if (levels := listed_levels(levels)) is None and metric in LEVEL_METRICS:
         raise InputError(f"The {MEASURES[metric].title} needs the classes' order: give --levels.")
     for model in (method.estimator for method in methods):
-        if isinstance(model, TableClassifier) and getattr(model, "levels", ()) is None:
-            model.set_params(levels=levels)
+        if isinstance(model, TableClassifier) and model.abilities.keeps_constraints:
+            model.set_params(levels=levels if model.levels is None else model.levels)
     names = [method.name for method in methods]
     rivals = [method.name for method in methods if not method.is_oracle]
     if control not in rivals:
@@ -139,7 +134,7 @@ def compare(
             orders[table] = level_order(levels, datasets[table].class_names)
         splits |= {(table, *place): split for place, split in folds.items()}
 
-    with tracking(_draw_bar) if progress else nullcontext():
+    with drawing_bars(Console(stderr=True)) if progress else nullcontext():
         results = run_all(methods, datasets, splits, seed, cache, n_jobs)
     _pass_on_notes(results)
     results = {key: _with_order(result, orders[key[0][0]]) for key, result in results.items()}
@@ -185,10 +180,6 @@ def _naming(table: str | None) -> Iterator[None]:
         raise InputError(f"In {table}: {error}") from None
 
 
-def _draw_bar(steps: Iterable[Any], label: str, total: int | None) -> Iterable[Any]:
-    return rich.progress.track(steps, label, total, console=Console(stderr=True), transient=True)
-
-
 def _pass_on_notes(results: dict[tuple[Place, str], FoldResult]) -> None:
     notes = [f"{name}: {text}" for (_, name), result in results.items() for text in result.notes]
     for text in dict.fromkeys(notes):
@@ -210,7 +201,7 @@ def _with_order(result: FoldResult, order: Any) -> FoldResult:
 
 def _row(
     place: Place, name: str, split: Split, result: FoldResult, positive: int | None, order: Any
-) -> dict[str, Any]:
+) -> Row:
     predictions = result.predictions
     return {
         "table": place[0],
@@ -230,7 +221,7 @@ def _row(
     }
 
 
-def _about(data: Dataset, X: TableLike) -> dict[str, Any]:
+def _about(data: Dataset, X: TableLike) -> TableFacts:
     """The whole table, with the columns that no method was given."""
     schema = data.table.schema
     names = schema.ignored_names if schema.named else []
@@ -256,36 +247,3 @@ def _first_repeat(
         if None not in folds:
             joined[name] = Predictions.joined(list(filter(None, folds)))
     return joined
-
-
-def compare_files(
-    methods: str,
-    files: list[Path],
-    read: Callable[[Path], Any],
-    groups: str | None,
-    order: str | None,
-    **settings: Any,
-) -> Comparison:
-    """`read` gives a file's features, its labels and any weights."""
-    tables = {}
-    for name, file in _named(files).items():
-        X, y, weight = read(file)
-        splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
-        tables[name] = (
-            X.rename(columns={found: typed for typed, found in splitting.items()}),
-            y,
-            weight,
-        )
-    result = compare(methods, tables, groups=groups, order=order, screen=True, **settings)
-    if result.scores["error"].notna().all():
-        raise InputError(f"Every method failed. The first, with {result.scores['error'].iloc[0]}")
-    return result
-
-
-def _named(files: list[Path]) -> dict[str, Path]:
-    """By the files' names, or by their whole paths where names repeat."""
-    if len({file.resolve() for file in files}) < len(files):
-        raise InputError("A file is given twice, and would count as two tables. Give each once.")
-    stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
-    counts = Counter(stems)
-    return {s if counts[s] == 1 else str(file): file for s, file in zip(stems, files, strict=True)}

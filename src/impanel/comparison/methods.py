@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
@@ -10,13 +11,17 @@ from sklearn.frozen import FrozenEstimator
 
 from .._runtime.types import Estimator
 from ..classifiers.base import TableClassifier
-from ..classifiers.selective import SelectiveClassifier
-from ..errors import InputError, listed, note
+from ..classifiers.methods import BASELINES, METHODS, make_method, method_name, over_trees
+from ..errors import InputError, did_you_mean, listed, note
 from ..members.fitting import fresh_copy
 from ..pool.candidates import candidates_of, distinct_names, kind_name, numbered
+from ..pool.training import describe_error
 from ..selection import All
-from .baselines import OF_A_POOL, ORACLE, make_named
+from ..selection.base import Selector
 from .cache import fingerprint
+
+ORACLE = "oracle"
+OF_A_POOL = ("single-best", "all")  # the yardsticks of selectors, which share their pool
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class Method:
     def selects_from_pool(self) -> bool:
         """A subclass with a `fit` of its own does more than judge and select."""
         model = self.estimator
-        return isinstance(model, SelectiveClassifier) and type(model).fit is SelectiveClassifier.fit
+        return _has_pool(model) and type(model).fit is TableClassifier.fit
 
 
 def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
@@ -56,17 +61,23 @@ def _give_yardsticks_a_pool(methods: list[Method]) -> None:
     for yardstick in (method.estimator for method in methods if method.is_yardstick):
         if selectors and _pool_key(yardstick) not in map(_pool_key, selectors):
             first = selectors[0]
-            yardstick.set_params(pool=first.pool, cv=first.cv, random_state=first.random_state)
+            yardstick.set_params(
+                pool=first.pool, cv=first.cv, embed=first.embed, random_state=first.random_state
+            )
+
+
+def _has_pool(model: Estimator) -> bool:
+    return isinstance(model, TableClassifier) and model.abilities.selects_from_pool
 
 
 def _pool_key(model: Estimator) -> Any:
     """Equal for equal members that are judged alike."""
-    return fingerprint((model.pool, model.cv)) or (id(model.pool), id(model.cv))
+    return fingerprint((model.pool, model.cv, model.embed)) or (id(model.pool), id(model.cv))
 
 
 def pool_names(methods: list[Method]) -> dict[str, str]:
     """For each method that selects from a pool, a few words that tell it from the other pools."""
-    models = {m.name: m.estimator for m in methods if isinstance(m.estimator, SelectiveClassifier)}
+    models = {m.name: m.estimator for m in methods if _has_pool(m.estimator)}
     keys = {name: _pool_key(model) for name, model in models.items()}
     texts = {keys[name]: _pool_text(model.pool) for name, model in models.items()}
     distinct = dict(zip(texts, numbered(list(texts.values()), "{}, no. {}"), strict=True))
@@ -153,7 +164,7 @@ def _pairs(methods: Any) -> list[Any]:
 
 
 def _name_for(estimator: Estimator) -> str:
-    selector = estimator.selector if isinstance(estimator, SelectiveClassifier) else None
+    selector = estimator.selector if _has_pool(estimator) else None
     return kind_name(estimator if selector is None else selector)
 
 
@@ -168,11 +179,47 @@ def _seeded(estimator: Estimator, seed: int) -> Estimator:
 
 
 def batches_of(methods: list[Method]) -> list[list[Method]]:
-    """Selective classifiers with equal pool, `cv` and seed together, and all others alone."""
+    """Selectors that judge the same members in the same way together, and all others alone."""
     batches = defaultdict(list)
     for method in methods:
         key, model = None, method.estimator
         if method.selects_from_pool:
-            key = fingerprint((model.pool, model.cv, model.random_state))
+            key = fingerprint((model.pool, model.cv, model.embed, model.random_state))
         batches[key or method].append(method)
     return list(batches.values())
+
+
+def make_named(typed: str, **settings: Any) -> tuple[str, Any]:
+    """The name that was meant, and its method with those of `settings` that it has."""
+    if ":" in typed:
+        return _imported(typed.strip())
+    name = method_name(typed, [*METHODS, *BASELINES, ORACLE])
+    if name == ORACLE:
+        raise InputError(f"Only compare takes the oracle, and by the exact name {ORACLE!r}.")
+    return name, BASELINES[name]() if name in BASELINES else make_method(name, **settings)
+
+
+def _imported(path: str) -> tuple[str, Any]:
+    """`module:name` is a classifier or a selector, or a class or function that makes one."""
+    module_name, _, name = path.partition(":")
+    try:
+        module = import_module(module_name.removesuffix(".py"))
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(
+            f"Cannot import {module_name!r} for the method {path!r}. {describe_error(error)}. "
+            "Name a Python file in this folder, or an installed module."
+        ) from error
+    if not hasattr(module, name):
+        raise InputError(f"{module_name} has no {name!r}.{did_you_mean(name, dir(module))}")
+    found = getattr(module, name)
+    try:
+        made = found() if callable(found) else found
+    except Exception as error:
+        raise InputError(
+            f"Calling {path} without arguments failed. {describe_error(error)}"
+        ) from error
+    if isinstance(made, Selector):
+        return name, over_trees(made)
+    if not hasattr(made, "predict"):
+        raise InputError(f"{path} is {made!r}, which is neither a classifier nor a selector.")
+    return name, made

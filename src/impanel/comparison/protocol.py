@@ -8,12 +8,12 @@ import numpy as np
 
 from .._runtime.types import TableLike
 from ..errors import InputError, check_count, note
-from ..reports.verdict import on_giveaways
-from ..screening.keys import groups_of
+from ..reports.findings import note_findings, on_giveaways
 from ..screening.screen import Roles, screened
 from ..table.containers import as_table
 from ..table.dataset import Dataset
-from ..table.dependence import dependence_in, per_row, with_copies_together
+from ..table.dependence import dependence_in, groups_of, per_row, with_copies_together
+from ..table.findings import Kind
 from ..table.splits import Dependence, Split, forward_splits
 
 
@@ -90,10 +90,12 @@ def _screened(data: Dataset, protocol: Protocol) -> Dataset:
     kept = () if protocol.screen or schema.sparse else schema.names
     independent = protocol.independent or not isinstance(protocol.cv, Real)
     data = screened(data, Roles(kept, independent=independent))
-    if data.findings.giveaways:
-        note(on_giveaways(data.findings))
-    if (things := data.findings.things) is None:
+    note_findings(data.findings)
+    if giveaway := data.found(Kind.GIVEAWAY, Kind.PARTIAL_GIVEAWAY):
+        note(on_giveaways(giveaway))
+    if (found := data.found(Kind.ENTITIES)) is None:
         return data
+    [things] = found.names
     note(
         f"Rows that share a value of {things!r} are held out together, so the scores are for new "
         "ones. For known ones, add --independent (in Python, independent=True)."

@@ -1,11 +1,13 @@
-"""Fits and times one batch of methods on one fold, as a task for any joblib backend."""
+"""Fits and times every method on every fold, except what an earlier run finished."""
 
+import os
 import warnings
 from dataclasses import dataclass, replace
 from numbers import Integral
 from time import perf_counter
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -14,27 +16,32 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from .._runtime.parallel import stream_tasks, track
+from .._runtime.storable import stored_fields
 from .._runtime.types import Estimator, Floats, Ints, TableLike
 from ..classifiers.base import TableClassifier
+from ..classifiers.selective import SelectiveClassifier, SharedPool
 from ..encoding.encoder import Encoder
-from ..errors import ImpanelWarning, note
+from ..errors import ImpanelWarning, listed, note
+from ..heldout.rows import HeldOut
 from ..members.base import per_class
 from ..members.fitting import encoding_for, weight_keyword
-from ..metrics.predictions import Predictions
-from ..pool.pool import Pool
 from ..pool.training import describe_error
 from ..selection.votes import Votes
 from ..table.dataset import Dataset
-from ..table.dependence import with_copies_together
 from ..table.splits import Split
-from .methods import Method
+from .cache import FoldCache, lasting_key
+from .methods import Method, batches_of
 
 _USUAL_FOLDS = 5  # what scikit-learn takes `cv=None` for
+
+Place = tuple[str, int, int]  # a table, a repeat and a fold
+Run = tuple[Place, str]  # one method, by name, in one place
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    predictions: Predictions | None = None
+    predictions: HeldOut | None = None
     fit_seconds: float = np.nan
     predict_seconds: float = np.nan
     notes: tuple[str, ...] = ()  # a worker's warnings would never reach the user
@@ -51,7 +58,8 @@ class _FoldScorer:
         self._data, self._seed = data, seed
         self._training, self._testing = data.take(train), data.take(test)
         self._labels = data.classes[self._training.y]
-        self._pool: Pool | None = None
+        self._shared = SharedPool()
+        self._prepared: Dataset | None = None
 
     def run(self, method: Method) -> FoldResult:
         with warnings.catch_warnings(record=True, action="ignore") as caught:
@@ -139,22 +147,22 @@ class _FoldScorer:
             if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
                 model.set_params(cv=splits)
 
-    def _select(self, model: Estimator) -> float:
+    def _select(self, model: SelectiveClassifier) -> float:
         """Fit on the batch's pool, and return the seconds that the model would take alone."""
-        model._check_settings()
-        if self._pool is None:
-            start = perf_counter()
-            self._pool = model._judge(with_copies_together(self._training.without_absent_classes()))
-            self._judging_seconds = perf_counter() - start
-        reused = dict(self._pool.refit_seconds)
+        rows, shared = self._training, self._shared
+        if self._prepared is None:
+            self._prepared = model.prepare(
+                rows.table.source, self._labels, rows.weight, rows.dependence
+            )
+        saved = self._prepared.seconds_to_build + shared.seconds_to_judge
+        reused = {} if shared.pool is None else dict(shared.pool.refit_seconds)
         start = perf_counter()
-        model._fit_judged(self._pool)
-        saved = self._judging_seconds + sum(reused.get(name, 0) for name in model.members_)
-        return perf_counter() - start + saved
+        model.train(self._prepared, shared=shared)
+        return perf_counter() - start + saved + sum(reused.get(name, 0) for name in model.members_)
 
     def _predictions(
         self, model: Estimator, labels: Any, support: Floats | None, known: Ints | None
-    ) -> Predictions:
+    ) -> HeldOut:
         """`known` is the class behind each of the model's labels, if it was given codes."""
         classes = pd.Index(self._data.classes if known is None else range(len(known)))
         places = np.arange(len(classes)) if known is None else known
@@ -172,13 +180,14 @@ class _FoldScorer:
         else:
             support = self._widened(support, columns, 0.0 if is_proba else support.min() - 1)
         predicted = support.argmax(axis=1) if labels is None else codes(labels)
-        return Predictions(
+        return HeldOut(
             self._testing.y,
             support,
             self._testing.weight,
             self._data.class_names,
             predicted,
             is_proba,
+            dependence=self._testing.dependence,
         )
 
     def _widened(self, support: Floats, columns: Ints, least: float) -> Floats:
@@ -197,3 +206,59 @@ def _support(model: Estimator, X: TableLike) -> Floats | None:
     if hasattr(model, "decision_function"):
         return per_class(np.asarray(model.decision_function(X), dtype=float))
     return None
+
+
+def run_all(
+    methods: list[Method],
+    tables: dict[str, Dataset],
+    splits: dict[Place, Split],
+    seed: int,
+    cache: str | os.PathLike[str] | None,
+    n_jobs: int | None,
+) -> dict[Run, FoldResult]:
+    results: dict[Run, FoldResult] = {}
+    folder_cache, keys = None, {}
+    if cache is not None:
+        folder_cache, keys = FoldCache(cache), _keys(methods, tables, splits, seed)
+        results = {run: found for run, key in keys.items() if (found := folder_cache.get(key))}
+
+    batches = batches_of(methods)
+    plan = [
+        (place, waiting)
+        for place in splits
+        for batch in batches
+        if (waiting := [method for method in batch if (place, method.name) not in results])
+    ]
+    tasks = ((batch, tables[place[0]], splits[place], seed) for place, batch in plan)
+    finished = track(stream_tasks(fit_and_score, tasks, n_jobs), "Comparing", len(plan))
+    for of_batch, (place, batch) in zip(finished, plan, strict=True):
+        for method, result in zip(batch, of_batch, strict=True):
+            results[place, method.name] = result
+            # A failure may come from the machine, so it is tried again next time.
+            if folder_cache and not result.error and (key := keys.get((place, method.name))):
+                folder_cache.put(key, result)
+    return {(at, e.name): results[at, e.name] for at in splits for e in methods}
+
+
+def _keys(
+    methods: list[Method], tables: dict[str, Dataset], splits: dict[Place, Split], seed: int
+) -> dict[Run, str]:
+    """What each result depends on: the table, the fold's rows, the seed and the method."""
+    codes = {method.name: lasting_key((method.estimator, method.is_oracle)) for method in methods}
+    if unkept := [name for name, key in codes.items() if key is None]:
+        note(
+            f"The folds of {listed(unkept)} are not cached, since a change to a lambda, or to code "
+            "that is local or not in a file, would go unnoticed. Define that code in a module."
+        )
+    contents = {name: _table_key(data) for name, data in tables.items()}
+    folds = {at: joblib.hash((contents[at[0]], split, seed)) for at, split in splits.items()}
+    return {(at, name): folds[at] + key for at in folds for name, key in codes.items() if key}
+
+
+def _table_key(data: Dataset) -> str:
+    """By content, since equal frames can differ in how pandas lays them out in memory."""
+    table = data.table
+    schema, types = table.schema, list(map(str, getattr(table.source, "dtypes", [])))
+    categories = [column.categories for column in schema.category_columns.values()]
+    columns = repr((schema.kinds, categories, types, data.classes.tolist()))
+    return joblib.hash((columns, table.matrix, data.y, data.weight, stored_fields(data.dependence)))

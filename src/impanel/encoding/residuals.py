@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._runtime.types import Floats
+from ..screening.quick_model import QuickModel
 from ..table.dataset import Dataset
 
 _BITS_FOR_THE_ROW = 12
 MOST_ROWS = 2**_BITS_FOR_THE_ROW
+_SETTINGS = {"num_leaves": 8, "learning_rate": 0.2, "feature_fraction": 0.5}
 _PRIOR_ROWS = 20  # keeps a cut that parts off a few rows from seeming clear
 
 
@@ -21,24 +23,16 @@ class Residuals:
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Residuals":
         """`data` has at most `MOST_ROWS` rows."""
-        import lightgbm
-
         matrix, n_classes = data.table.matrix, data.n_classes
         weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.mean()
-        many = {"objective": "multiclass", "num_class": n_classes}
-        settings = {
-            **({"objective": "binary"} if n_classes == 2 else many),
-            **{"num_leaves": 8, "learning_rate": 0.2, "max_bin": 63, "feature_fraction": 0.5},
-            **{"lambda_l2": 3, "num_threads": 1, "verbosity": -1, "force_col_wise": True},
-        }
         truth = np.eye(n_classes)[int(n_classes == 2) :, data.y]
         proba, importance = truth.copy(), np.zeros(matrix.shape[1])
         for train, test in data.dependence.blocks(data.y, 3, seed):
             if weight[train].any():
-                rows = lightgbm.Dataset(matrix[train], data.y[train], weight=weight[train])
-                booster = lightgbm.train(settings, rows, int(np.clip(np.sqrt(len(train)), 10, 40)))
-                proba[:, test] = np.transpose(booster.predict(matrix[test], num_threads=1))
-                importance += booster.feature_importance("gain")
+                model = QuickModel(_SETTINGS, int(np.clip(np.sqrt(len(train)), 10, 40)), n_classes)
+                model.fit(matrix[train], data.y[train], weight[train], categorical=[])
+                proba[:, test] = model.proba(matrix[test]).T[-len(truth) :]
+                importance += model.booster.feature_importance("gain")
         errors = (truth - proba) * weight
         errors -= errors.mean(axis=1, keepdims=True)
         # The mean of what the booster expects and of what came, since it may be miscalibrated.

@@ -16,11 +16,10 @@ from scipy import sparse
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import require, storable
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
-from ..monitoring.profile import shared_words, words_in
 from ..table.column import UNSEEN_CELL, as_dates
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes
-from ..table.privacy import coarse_quantiles, enough_people, is_shared
+from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words
 from ..table.schema import Schema, Table
 from ..table.texts import Texts
 
@@ -203,7 +202,9 @@ def _mixed_words(
     table: Table, column: int, people: Ints, strata: Ints, random: np.random.Generator
 ) -> list[str]:
     """For each row as many common words as it has, drawn from all those of its stratum."""
-    words = shared_words(words_in(table, column, _CHARACTERS_READ), people)
+    words = shared_words(
+        table.texts[column].words(table.schema[column].analyzer, _CHARACTERS_READ), people
+    )
     mixed = [""] * len(strata)
     for stratum in np.unique(strata):
         own = np.flatnonzero(strata == stratum).tolist()

@@ -8,15 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..monitoring.profile import shared_words
-from ..reports.wording import signed
 from ..table.notation.values import spelling
-from ..table.privacy import coarse_quantiles, is_shared
+from ..table.privacy import coarse_quantiles, is_shared, shared_words
 from .values import Explanation
 
 MISSING_OR_RARE = "missing or rare"
-_STEADY = 0.6  # the rank correlation of values and contributions from which a direction is named
-_FEWEST_IN_A_GROUP, _RANGES, _WORDS = 3, 5, 3
+_RANGES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,39 +95,13 @@ class Effect:
             totals.update({word: row[word][self.label] for word in words})
         return pd.Series(totals, dtype=float) / len(by_row)
 
-    def direction(self) -> str:
-        """Which values raise the class's probability and which lower it."""
-        if not self.contributions.any():
-            return "no effect"
-        if self.kind == "text":
-            words = self.by_word().sort_values()
-            raising, lowering = words[words > 0].index[::-1], words[words < 0].index
-            return _ups_and_downs(*([f'"{w}"' for w in ws[:_WORDS]] for ws in (raising, lowering)))
-        groups = self.by_group()
-        if self.kind != "category" and abs(trend := self._trend()) >= _STEADY:
-            more = "later" if self.kind == "date" else "higher"
-            gap = groups["mean"].get("missing", 0.0)
-            of_gaps = f"; missing {signed(gap)}" if abs(gap) > self.importance else ""
-            return f"{'up' if trend > 0 else 'down'} when {more}{of_gaps}"
-        if self.is_synthetic and self.kind == "category":  # each was tried in all the rows
-            groups["size"] = len(self.cells)
-        # Weighed by their rows, or the rarest and least certain groups would always be named.
-        groups = groups[groups["size"] >= min(_FEWEST_IN_A_GROUP, groups["size"].max())]
-        means = groups["mean"].iloc[np.argsort(groups["mean"] * np.sqrt(groups["size"]))]
-        ends = means[means > 0].tail(1), means[means < 0].head(1)
-        return _ups_and_downs(*([f"{k} ({signed(v)})" for k, v in end.items()] for end in ends))
-
-    def _trend(self) -> float:
+    def trend(self) -> float:
+        """The rank correlation of the values and their contributions."""
         present = ~np.isnan(self.cells)
         ranks = pd.DataFrame({0: self.cells[present], 1: self.contributions[present]}).rank()
         if ranks[0].nunique() == 2:  # a rare flag has a direction, but hardly a correlation
             return float(np.sign(np.diff(ranks[1].groupby(ranks[0]).mean()))[0])
         return float(np.nan_to_num(ranks.corr().loc[0, 1]))
-
-
-def _ups_and_downs(ups: list[str], downs: list[str]) -> str:
-    parts = [f"{way} for {', '.join(some)}" for way, some in [("up", ups), ("down", downs)] if some]
-    return "; ".join(parts) or "no clear direction"
 
 
 def effects_of(explanation: Explanation, label: int | None, most: int | None) -> list[Effect]:

@@ -13,7 +13,8 @@ from .._runtime import VERSION
 from ..classifiers.base import TableClassifier
 from ..errors import InputError, note
 from ..io.outputs import check_writable, replacing
-from ..metrics.levels import distances
+from ..metrics.confusion import distances
+from ..reports.decision import rule_text
 from ..table.column import CATEGORY, DATE, NUMBER, TEXT
 from . import classifiers, steps, texts  # noqa: F401  (they register their parts)
 from .checking import check
@@ -70,7 +71,7 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         **{kind: how for kind, how in _HOW_TO_PASS.items() if kind in kinds.values()},
     }
     if model.decision_ is not None:
-        metadata["decision"] = model.decision_.rule_text(model.class_names_)
+        metadata["decision"] = rule_text(model.decision_, model.class_names_)
     return graph.model(metadata, producer_name="impanel", producer_version=VERSION)
 
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats, Ints
+from .._runtime.types import Floats
 from ..errors import InputError, listed
 from ..members.calibration import Calibration
 from ..metrics.metric import cost_metric
 from ..table.classes import class_position
-from .estimate import Estimate
-from .intervals import of_score
+from .rows import HeldOut
 
 _FORMS = (
     "Give a table with a row for each true class and a column for each predicted one, or what it "
@@ -74,16 +73,16 @@ def _each_class(names: Any, classes: Sequence[str]) -> list[int]:
     return positions
 
 
-def payoffs_for(costs: Floats, held_out: Estimate | None) -> Floats:
+def payoffs_for(costs: Floats, rows: HeldOut | None) -> Floats:
     """What each prediction saves beside the dearest one.
 
     That is the best rule for calibrated probabilities, and tuning it would only add noise. It is
     tuned where the held-out rows clearly do better so, as for a model that leans to one class.
     """
     payoffs = costs.max(axis=1, keepdims=True) - costs
-    if held_out is None:
+    if rows is None:
         return payoffs
-    rows, regrets = held_out.panel, costs - costs.min(axis=1, keepdims=True)
+    regrets = costs - costs.min(axis=1, keepdims=True)
     without_model = (rows.class_totals @ regrets).min() / rows.class_totals.sum()
     if not without_model:
         return payoffs
@@ -93,7 +92,4 @@ def payoffs_for(costs: Floats, held_out: Estimate | None) -> Floats:
         return payoffs
     tuned = replace(saved, support=saved.support * weights)
 
-    def gain(some: Ints) -> float:
-        return metric.score(saved.take(some)) - metric.score(tuned.take(some))
-
-    return payoffs * weights if of_score(held_out, gain).low > 0 else payoffs
+    return payoffs * weights if saved.gap_to(tuned, metric).low > 0 else payoffs

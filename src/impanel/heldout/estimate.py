@@ -1,9 +1,8 @@
-"""Held-out predictions of a model and of its simpler rivals, and the numbers that follow."""
+"""Cross-validation: the held-out rows of a model and of its simpler rivals."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +10,24 @@ from scipy.special import stdtr
 
 from .._runtime.types import Floats, Ints
 from ..errors import InputError
-from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, LEVEL_METRICS, LOG_LOSS, Metric
+from ..metrics.metric import (
+    ACCURACY,
+    AUC,
+    BALANCED_ACCURACY,
+    LEVEL_METRICS,
+    LOG_LOSS,
+    Metric,
+    scores_of,
+)
 from ..metrics.predictions import Predictions
-from ..screening.findings import NO_FINDINGS, Findings
 from ..table.dataset import Dataset
-from ..table.splits import INDEPENDENT, Dependence, Split, fold_numbers
+from ..table.splits import Dependence, Split
+from .rows import HeldOut
 
 PANEL, MAJORITY = "panel", "majority class"
 BEST_MEMBER, WHOLE_POOL = "best single member", "whole pool"
-_JACKKNIFE_BLOCKS = 20
-_HARDER = 1.1  # times the ranking errors on known things, for new ones to need their own figure
+_HARDER = 1.1  # times the ranking errors on known entities, for new ones to need their own figure
+_NEGLIGIBLE = 0.01  # as a share of the loss from knowing only the class shares
 
 
 class Gap(NamedTuple):
@@ -36,77 +43,48 @@ class Gap(NamedTuple):
 class Estimate:
     method: str  # how the rows were held out, in words
     metric: Metric  # what the model aims for
-    predictions: dict[str, Predictions]  # the panel's and its rivals', all on the same rows
+    held_out: HeldOut
+    rivals: dict[str, Predictions]  # on the same rows; the class shares are one
     rows: Ints  # their positions in the user's table
-    dependence: Dependence = INDEPENDENT
-    of_one_model: bool = False  # or else the rows also trained the models of other folds
-    trained_on: Dataset | None = None  # by the final model, if this is the estimate of a fit
-    findings: Findings = NO_FINDINGS
-
-    @property
-    def panel(self) -> Predictions:
-        return self.predictions[PANEL]
 
     @property
     def metrics(self) -> dict[str, Metric]:
         usual = {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
-        return usual if self.panel.order is None else usual | LEVEL_METRICS
+        return usual if self.held_out.order is None else usual | LEVEL_METRICS
 
     def take(self, rows: Ints) -> "Estimate":
-        predictions = {name: of_model.take(rows) for name, of_model in self.predictions.items()}
-        dependence = self.dependence.take(rows)
-        return replace(self, predictions=predictions, rows=self.rows[rows], dependence=dependence)
+        rivals = {name: rival.take(rows) for name, rival in self.rivals.items()}
+        return replace(self, held_out=self.held_out.take(rows), rivals=rivals, rows=self.rows[rows])
 
     def by_novelty(self) -> "tuple[Estimate, Estimate] | None":
-        """The rows of new things and of known ones, if both were tested and the new are harder."""
-        if (things := self.dependence.new_things) is None or len(np.unique(things >= 0)) < 2:
+        """The rows of new and of known entities, if both were tested and the new are harder."""
+        entities = self.held_out.dependence.new_entities
+        if entities is None or len(np.unique(is_new := entities >= 0)) < 2:
             return None
-        new, known = self.take(np.flatnonzero(things >= 0)), self.take(np.flatnonzero(things < 0))
-        is_as_easy = AUC.as_loss(AUC.score(new.panel)) <= _HARDER * AUC.as_loss(
-            AUC.score(known.panel)
-        )
-        if (is_of_things := self.dependence.test_units is None) and is_as_easy:
-            return None
-        together = Dependence(groups=things[things >= 0]) if is_of_things else new.dependence
-        return replace(new, dependence=together), known
+        new, known = self.take(np.flatnonzero(is_new)), self.take(np.flatnonzero(~is_new))
+        if self.held_out.dependence.test_units is not None:  # they are copies of rows
+            return new, known
+        of_new, of_known = (AUC.as_loss(AUC.score(one.held_out)) for one in (new, known))
+        together = replace(new.held_out, dependence=Dependence(entities[is_new]))
+        return None if of_new <= _HARDER * of_known else (replace(new, held_out=together), known)
 
-    def scores(self) -> dict[str, dict[str, float]]:
-        return {
-            model: {name: metric.score(rows) for name, metric in self.metrics.items()}
-            for model, rows in self.predictions.items()
-        }
+    def scores(self) -> dict[str, dict[str, float | None]]:
+        models = {PANEL: self.held_out, **self.rivals}
+        return {name: scores_of(rows, self.metrics.values()) for name, rows in models.items()}
 
-    def gap(self) -> Gap | None:
+    def gap(self, metric: Metric) -> Gap | None:
         """Against the best member, or else the strongest rival that learned from the columns."""
-
-        def score(model: str, rows: Ints | slice = slice(None)) -> float:
-            return self.metric.score(self.predictions[model].take(rows))
-
-        if not (rivals := [name for name in self.predictions if name not in (PANEL, MAJORITY)]):
+        scores = {name: metric.score(one) for name, one in self.rivals.items() if name != MAJORITY}
+        if not scores:
             return None
-        rival = min(rivals, key=lambda x: (x != BEST_MEMBER, self.metric.as_loss(score(x))))
-        ours, theirs = score(PANEL), score(rival)
-        error = self.standard_error(lambda rows: score(PANEL, rows) - score(rival, rows))
-        p_value = 2 * stdtr(self.degrees_of_freedom, -abs(ours - theirs) / error) if error else 1.0
-        return Gap(rival, ours, theirs, float(p_value))
-
-    def standard_error(self, statistic: Callable[[Ints], float]) -> float:
-        """Of a function of some rows, by a jackknife over whole groups or stretches of time."""
-        values = np.array([statistic(rest) for rest, _ in self._blocks if len(rest)])
-        values = values[np.isfinite(values)]
-        return float(values.std() * np.sqrt(len(values) - 1)) if len(values) > 1 else 0.0
-
-    @property
-    def degrees_of_freedom(self) -> int:
-        return max(len(self._blocks) - 1, 1)
-
-    @property
-    def block_numbers(self) -> Ints:
-        return fold_numbers(self._blocks, len(self.rows))
-
-    @cached_property
-    def _blocks(self) -> list[Split]:
-        return self.dependence.blocks(self.panel.y, _JACKKNIFE_BLOCKS, 0)
+        name = min(scores, key=lambda name: (name != BEST_MEMBER, metric.as_loss(scores[name])))
+        own, rival = self.held_out, self.rivals[name]
+        ours, theirs = metric.score(own), scores[name]
+        error = own.standard_error(
+            lambda rows: metric.score(own.take(rows)) - metric.score(rival.take(rows))
+        )
+        p_value = 2 * stdtr(own.degrees_of_freedom, -abs(ours - theirs) / error) if error else 1.0
+        return Gap(name, ours, theirs, float(p_value))
 
 
 def cross_validate(
@@ -140,7 +118,8 @@ def cross_validate(
         for name, blocks in parts.items()
     }
     predictions[MAJORITY] = _likeliest(predictions[MAJORITY])
-    return Estimate(method, metric, predictions, held.rows, held.dependence, findings=data.findings)
+    held_out = HeldOut.of(predictions.pop(PANEL), held.dependence)
+    return Estimate(method, metric, held_out, predictions, held.rows)
 
 
 def _likeliest(rows: Predictions) -> Predictions:
@@ -148,11 +127,12 @@ def _likeliest(rows: Predictions) -> Predictions:
     return replace(rows, decided=rows.support.argmax(axis=1))
 
 
-def against_class_shares(
-    rows: Predictions, metric: Metric = ACCURACY, dependence: Dependence = INDEPENDENT
-) -> Estimate:
-    """For a model's predictions on a test table, whose own class shares are the one rival."""
-    shares = np.tile(rows.class_totals / rows.class_totals.sum(), (len(rows.y), 1))
-    predictions = {PANEL: rows, MAJORITY: _likeliest(replace(rows, support=shares))}
-    positions = np.arange(len(rows.y))
-    return Estimate("a test table", metric, predictions, positions, dependence, of_one_model=True)
+def negligible_gap(metric: Metric, rows: Predictions, shares: Predictions | None = None) -> float:
+    """The gap that does not count on any number of rows, since another seed brings as much.
+
+    `shares` are the predictions of the class shares, if not those of these `rows` themselves.
+    """
+    if shares is None:
+        own = rows.class_totals / rows.class_totals.sum()
+        shares = _likeliest(replace(rows, support=np.tile(own, (len(rows.y), 1))))
+    return _NEGLIGIBLE * abs(metric.as_loss(metric.score(shares)))

@@ -3,18 +3,17 @@
 They follow Sadinle, Lei and Wasserman (2019), and also always hold the likeliest class.
 """
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._runtime.types import Floats, Ints
 from ..errors import listed, note
-from ..metrics.levels import best_guess
+from ..metrics.confusion import best_guess
 from ..metrics.predictions import Predictions
-from ..reports.verdict import percent
-from .choosing import check_rate
-from .intervals import effective_rows
+from .decisions import check_rate
+from .rows import effective_rows
 
 _MOST_SHORTFALL, _SURE = 0.02, 1.645  # the latter in standard errors, for 19 tables in 20
 _ROUNDING = 1e-6  # a row's probability moves this little with the rows that are predicted with it
@@ -72,7 +71,15 @@ def sets_of(proba: Floats, least: Floats, order: Ints | None = None) -> NDArray[
     return sets
 
 
-def set_outcome(rows: Predictions, least: Floats) -> dict[str, Any]:
+class SetOutcome(TypedDict):
+    coverage: float
+    unsure: float
+    right_when_sure: float | None
+    least_covered: str
+    least_coverage: float
+
+
+def set_outcome(rows: Predictions, least: Floats) -> SetOutcome:
     """What sets do on labelled rows. A row is unsure if its set holds several classes."""
     sets, weight = sets_of(rows.support, least, rows.order), rows.row_weights
     covered, sure = sets[np.arange(len(rows.y)), rows.y], sets.sum(axis=1) == 1
@@ -87,11 +94,3 @@ def set_outcome(rows: Predictions, least: Floats) -> dict[str, Any]:
         "least_covered": rows.classes[np.flatnonzero(totals)[by_class.argmin()]],
         "least_coverage": float(by_class.min()),
     }
-
-
-def set_text(outcome: dict[str, Any]) -> str:
-    return (
-        f"On held-out rows the sets hold the true class {percent(outcome['coverage'])} of the "
-        f"time, and {percent(outcome['least_coverage'])} for {outcome['least_covered']!r}, the "
-        f"class that they cover least. {percent(outcome['unsure'])} of rows are unsure."
-    )

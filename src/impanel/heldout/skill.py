@@ -1,73 +1,98 @@
-"""Whether a model knows more than the class shares, as plain data.
+"""Whether a model knows more than the class shares.
 
 The test is of ranking. Accuracy would miss a model that ranks a rare class well and never names
 it, and log loss one that ranks well but is too sure of itself.
 """
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 
 from .._runtime.types import Floats
-from ..metrics.metric import AUC, AVERAGE_PRECISION, COST, MEAN_DISTANCE, QUADRATIC_KAPPA
+from ..metrics.metric import AUC, AVERAGE_PRECISION, COST, MEAN_DISTANCE, QUADRATIC_KAPPA, Metric
 from ..metrics.predictions import Predictions
-from .estimate import MAJORITY, Estimate
-from .intervals import Interval, of_proportion, of_score, of_share
+from .rows import Bounds, HeldOut
 
 TOP_SHARE = 0.1
+
 _RARE_SHARE = 0.2
+
 _FEWEST_ROWS_OF_A_CLASS = 10  # a smaller class would only add noise to the mean over classes
+
 # Each held-out row trained the other folds' models, which a jackknife cannot see. Without any
 # signal that can double the variance, and with a strong one it adds little.
 _WIDENING_FOR_FOLDS = 1.25
 
 
-def skill(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
-    """The AUC, or the cost if that is the model's aim, and the scores that put it in words."""
-    rows = estimate.panel
-    widening = 1 if estimate.of_one_model else _WIDENING_FOR_FOLDS
+class AgainstConstant(Bounds):
+    """A score beside the `baseline` of `always` naming one class."""
+
+    baseline: float
+    always: str
+    significant: NotRequired[bool]
+    quadratic_kappa: NotRequired[float]
+
+
+RareClass = TypedDict(
+    "RareClass",
+    {
+        "class": str,
+        "share": float,
+        "average_precision": float,
+        "top_tenth": Bounds,
+        "rows": int,
+        "caught": int,
+    },
+)
+
+
+class Skill(TypedDict, total=False):
+    """The AUC, or else the cost with the AUC under `auc`; and the scores that explain it."""
+
+    metric: str
+    value: Any  # None if the rows are all of one class
+    interval: list[float]
+    baseline: float
+    significant: bool
+    costs: list[list[float]] | None
+    always: str
+    auc: "Skill"
+    accuracy: AgainstConstant
+    rare_class: RareClass
+    levels: AgainstConstant
+
+
+def skill(
+    rows: HeldOut, aim: Metric, positive: int | None = None, shares: Predictions | None = None
+) -> Skill:
+    """`shares` are the training folds' class shares, if the rows come from cross-validation."""
     if not (labels := _ranked_classes(rows)):
-        return {
-            "metric": AUC.name,
-            "value": None,
-            "interval": [0.0, 1.0],
-            "baseline": 0.5,
-            "significant": False,
-        }
-    auc = _auc(estimate, labels, widening)
-    # Where the shares drift, knowing them ranks rows of different times.
-    shares = estimate.predictions[MAJORITY]
-    chance = max(float(np.mean([AUC.of_class(c).score(shares) for c in labels[:20]])), 0.5)
-    ranking = {
-        "metric": AUC.name,
-        **auc.plain(),
-        "baseline": chance,
-        "significant": auc.low > chance,
-    }
-    details = {"accuracy": _accuracy(estimate, widening)}
+        return Skill(
+            metric=AUC.name, value=None, interval=[0.0, 1.0], baseline=0.5, significant=False
+        )
+    widening, chance = 1.0, 0.5
+    if shares is not None:  # where they drift, knowing them ranks rows of different times
+        by_shares = float(np.mean([AUC.of_class(label).score(shares) for label in labels[:20]]))
+        widening, chance = _WIDENING_FOR_FOLDS, max(by_shares, chance)
+    auc = rows.auc(labels, widening)
+    found = Skill(metric=AUC.name, **auc.as_dict(), baseline=chance, significant=auc.low > chance)
+    if aim.name == COST:
+        cost = cost_against_constant(rows, aim, widening)
+        is_cheaper = cost["interval"][1] < cost["baseline"] and found["significant"]
+        found = cast(Skill, {"metric": COST, "costs": aim.costs, **cost, "auc": found})
+        found["significant"] = is_cheaper
+    found["accuracy"] = _accuracy(rows, widening)
     if (rare := _rare_class(rows, positive)) is not None:
-        details["rare_class"] = _ranking_of(estimate, rare)
+        found["rare_class"] = _ranking_of(rows, rare)
     if rows.order is not None:
-        details["levels"] = _distance(estimate, widening)
-    if estimate.metric.name != COST:
-        return ranking | details
-    cost = _cost(estimate, widening)
-    cost["significant"] &= ranking["significant"]
-    return cost | {"auc": ranking} | details
+        found["levels"] = cost_against_constant(rows, MEAN_DISTANCE, widening)
+        found["levels"]["quadratic_kappa"] = float(np.nan_to_num(QUADRATIC_KAPPA.score(rows)))
+    return found
 
 
-def ranks_better_than_chance(found: dict[str, Any]) -> bool:
+def ranks_better_than_chance(found: Skill) -> bool:
     """Whether the result of `skill` shows any knowledge, even if too little to lower a cost."""
     return found.get("auc", found)["significant"]
-
-
-def auc_of(estimate: Estimate, positive: int | None) -> Interval | None:
-    """Of the `positive` class against the rest, or else the mean of all. None for one class."""
-    present = np.flatnonzero(estimate.panel.class_totals).tolist()
-    if len(present) < 2 or positive not in (None, *present):
-        return None
-    return _auc(estimate, present if positive is None else [positive], 1)
 
 
 def _ranked_classes(rows: Predictions) -> list[int]:
@@ -79,74 +104,27 @@ def _ranked_classes(rows: Predictions) -> list[int]:
     return [1] if len(counts) == 2 else labels.tolist()
 
 
-def _auc(estimate: Estimate, labels: list[int], widening: float) -> Interval:
-    """The mean over classes of each against the rest, with DeLong's influence of each row."""
-    rows, groups = estimate.panel, estimate.dependence.groups
-    weight, influence = rows.row_weights, np.zeros(len(rows.y))
-    areas, chance_variances = [], []
-    for label in labels:
-        is_own = rows.y == label
-        own, other = (side / side.sum() for side in (weight * is_own, weight * ~is_own))
-        ranking = rows.ranking(label)
-        outranks = ranking.outranked[ranking.level]
-        own_above = (ranking.recall - ranking.own / (2 * ranking.own.sum()))[ranking.level]
-        areas.append(area := ranking.roc_area())
-        influence += own * (outranks - area) + other * (own_above - area)
-        variance = np.square(own - other).sum() / 12
-        if groups is not None:  # a few groups of one class each are easily ranked right by luck
-            sizes = np.bincount(groups)
-            ranks = np.bincount(groups, outranks)[sizes > 0] / sizes[sizes > 0]
-            variance = max(
-                variance, ranks.var() * np.square(np.bincount(groups, own - other)).sum()
-            )
-        chance_variances.append(variance)
-    most_rows = 0.25 * max(len(labels) - 1, 1) / float(np.mean(chance_variances))
-    area = float(np.mean(areas))
-    return of_proportion(estimate, area, influence / len(labels), most_rows, widening)
-
-
-def _accuracy(estimate: Estimate, widening: float) -> dict[str, Any]:
-    rows, totals = estimate.panel, estimate.panel.class_totals
-    accuracy = of_share(estimate, rows.predicted == rows.y, widening=widening)
+def _accuracy(rows: HeldOut, widening: float) -> AgainstConstant:
+    accuracy, totals = rows.share(rows.predicted == rows.y, widening=widening), rows.class_totals
     assert accuracy is not None
     baseline = float(totals.max() / totals.sum())
-    return accuracy.plain() | {
+    return {
+        **accuracy.as_dict(),
         "baseline": baseline,
         "always": rows.classes[int(totals.argmax())],
         "significant": accuracy.low > baseline,
     }
 
 
-def _distance(estimate: Estimate, widening: float) -> dict[str, Any]:
-    """The mean distance between ordered classes, beside that of the best level for every row."""
-    distance, baseline, always = cost_against_constant(
-        replace(estimate, metric=MEAN_DISTANCE), widening
-    )
-    kappa = float(np.nan_to_num(QUADRATIC_KAPPA.score(estimate.panel)))
-    return distance.plain() | {"baseline": baseline, "always": always, "quadratic_kappa": kappa}
-
-
-def _cost(estimate: Estimate, widening: float) -> dict[str, Any]:
-    cost, baseline, always = cost_against_constant(estimate, widening)
-    return {
-        "metric": COST,
-        "costs": estimate.metric.costs,
-        **cost.plain(),
-        "baseline": baseline,
-        "always": always,
-        "significant": cost.high < baseline,
-    }
-
-
-def cost_against_constant(estimate: Estimate, widening: float = 1) -> tuple[Interval, float, str]:
-    """The mean cost, and that of the cheapest class to give every row, with its name."""
-    rows, metric = estimate.panel, estimate.metric
-    cost = of_score(estimate, lambda some: metric.score(rows.take(some)), widening)
+def cost_against_constant(rows: HeldOut, metric: Metric, widening: float = 1) -> AgainstConstant:
+    """A mean cost, beside that of the cheapest class to give every row."""
+    cost = rows.score(metric, widening)
     known = rows.classes if rows.order is None else rows.order  # without labels new to the model
     constants = [metric.score(rows.always(label)) for label in range(len(known))]
     if cost.low < 0 <= min(cost.value, *constants):
         cost = cost._replace(low=0.0)
-    return cost, min(constants), rows.classes[int(np.argmin(constants))]
+    always = rows.classes[int(np.argmin(constants))]
+    return {**cost.as_dict(), "baseline": min(constants), "always": always}
 
 
 def _rare_class(rows: Predictions, positive: int | None) -> int | None:
@@ -158,16 +136,15 @@ def _rare_class(rows: Predictions, positive: int | None) -> int | None:
     return positive if is_rare else _rare_class(rows, None)
 
 
-def _ranking_of(estimate: Estimate, label: int) -> dict[str, Any]:
-    rows = estimate.panel
+def _ranking_of(rows: HeldOut, label: int) -> RareClass:
     is_own = rows.y == label
-    top = of_share(estimate, in_top(rows, label, TOP_SHARE), among=is_own)
+    top = rows.share(in_top(rows, label, TOP_SHARE), among=is_own)
     assert top is not None
     return {
         "class": rows.classes[label],
         "share": float(np.average(is_own, weights=rows.weight)),
         "average_precision": AVERAGE_PRECISION.of_class(label).score(rows),
-        "top_tenth": top.plain(),
+        "top_tenth": top.as_dict(),
         "rows": int(is_own.sum()),
         "caught": int((rows.predicted[is_own] == label).sum()),
     }

@@ -1,22 +1,22 @@
 """The held-out predictions that a model keeps, so that it can decide anew without training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .._runtime.limits import FEWEST_PEOPLE
-from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints
-from ..metrics.levels import is_an_order
 from ..metrics.predictions import Predictions
-from ..screening.quick_model import squared_errors
 from ..table.dataset import Dataset
 from ..table.dependence import recurs, row_hashes
 from ..table.schema import Table
 from ..table.splits import Dependence
-from .estimate import Estimate, against_class_shares
+from .rows import HeldOut
+
+Rows = TypeVar("Rows", bound=Predictions)
 
 MOST_ROWS, MOST_PROBABILITIES = 20_000, 150_000
 _ROWS_TO_TELL_RECALL = 1_000
@@ -24,51 +24,23 @@ _ROWS_TO_TELL_RECALL = 1_000
 _NEARLY_AS_WRONG = 0.93
 
 
-@storable_dataclass("held_out")
-class HeldOut:
-    """Labels and probabilities, and nothing else of the rows."""
+def as_stored(rows: HeldOut, align: Callable[[HeldOut, Ints], HeldOut] | None = None) -> HeldOut:
+    """What a model keeps of the rows: labels, probabilities and blocks, in an order of their own.
 
-    y: Ints
-    proba: Floats
-    weight: Floats | None
-    blocks: Ints  # rows that depend on each other share one
-    order: Ints | None = None  # the classes from the lowest level to the highest
-
-    def __post_init__(self) -> None:
-        require(self.proba.ndim == 2 and within(self.y, self.proba.shape[1]), "unknown class")
-        columns = [self.y, self.blocks, *([] if self.weight is None else [self.weight])]
-        require([one.shape == self.proba.shape[:1] for one in columns], "held-out rows disagree")
-        require(is_an_order(self.order, self.proba.shape[1]), "levels disagree")
-
-    @classmethod
-    def of(cls, estimate: Estimate, proba_of: Callable[[Table], Floats] | None = None) -> "HeldOut":
-        """Given the final model's `proba_of`, the probabilities are put on that model's scale."""
-        rows = estimate.panel
-        if rows.weight is not None:  # an exact weight, such as a loan's amount, names its row
-            fraction, exponent = np.frexp(rows.weight)
-            rows = replace(rows, weight=np.ldexp(np.round(fraction * 256) / 256, exponent))
-        most_rows = min(MOST_ROWS, MOST_PROBABILITIES // rows.support.shape[1])
-        kept, thinned = thin_large_classes(rows, most_rows)
-        if proba_of is not None and (data := estimate.trained_on) is not None:
-            places = np.searchsorted(data.rows, estimate.rows[kept])
-            thinned = aligned(thinned, places, data, proba_of)
-        blocks = estimate.block_numbers[kept].astype(np.int8)
-        order = np.lexsort((thinned.support[:, 0], thinned.y, blocks))  # as does its place
-        thinned = thinned.take(order)
-        y = thinned.y.astype(np.int16)
-        return cls(y, thinned.support, thinned.weight, blocks[order], rows.order)
-
-    def predictions(self, classes: Sequence[str]) -> Predictions:
-        return Predictions(
-            self.y.astype(np.intp), self.proba, self.weight, classes, order=self.order
-        )
-
-    def estimate(self, classes: Sequence[str]) -> Estimate:
-        together = Dependence(groups=self.blocks.astype(np.intp))
-        return against_class_shares(self.predictions(classes), dependence=together)
+    `align` may rescale the rows that are kept, and is given those and their places.
+    """
+    if rows.weight is not None:  # an exact weight, such as a loan's amount, names its row
+        fraction, exponent = np.frexp(rows.weight)
+        rows = replace(rows, weight=np.ldexp(np.round(fraction * 256) / 256, exponent))
+    most_rows = min(MOST_ROWS, MOST_PROBABILITIES // rows.support.shape[1])
+    rows = replace(rows, decided=None, dependence=Dependence(rows.block_numbers))
+    kept, some = thin_large_classes(rows, most_rows)
+    some = some if align is None else align(some, kept)
+    assert some.dependence.groups is not None
+    return some.take(np.lexsort((some.support[:, 0], some.y, some.dependence.groups)))
 
 
-def thin_large_classes(rows: Predictions, most_rows: int) -> tuple[Ints, Predictions]:
+def thin_large_classes(rows: Rows, most_rows: int) -> tuple[Ints, Rows]:
     """Which rows are kept, and those rows, weighted so that each class keeps its total.
 
     A rare class stays whole, since its few rows limit what can be told. None loses its last row.
@@ -88,8 +60,8 @@ def thin_large_classes(rows: Predictions, most_rows: int) -> tuple[Ints, Predict
 
 
 def aligned(
-    rows: Predictions, places: Ints, data: Dataset, proba_of: Callable[[Table], Floats]
-) -> Predictions:
+    rows: HeldOut, places: Ints, data: Dataset, proba_of: Callable[[Table], Floats]
+) -> HeldOut:
     """The held-out `rows`, ranked as they were, with the probabilities that new rows will get.
 
     Each fold's model gives the same kind of row a slightly different probability, and the final
@@ -102,7 +74,7 @@ def aligned(
     some = np.arange(0, len(places), 1 + len(places) // _ROWS_TO_TELL_RECALL)
     held_out = rows.take(some)
     recalled = replace(held_out, support=proba_of(data.table.take(places[some])))
-    on_own, on_new = (held_out.row_weights @ squared_errors(one) for one in (recalled, held_out))
+    on_own, on_new = (held_out.row_weights @ one.squared_errors for one in (recalled, held_out))
     is_like_new = recurs(data)[places] | (on_own >= _NEARLY_AS_WRONG * on_new)
     if not is_like_new.any():
         return rows
@@ -122,8 +94,8 @@ def _blurred(values: Floats) -> Floats:
     """A value that few rows share moves towards the next, or it would confirm a person's row."""
     levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     gaps = np.diff(levels, append=levels[max(len(levels) - 2, 0)])  # the highest moves down
-    lots = np.random.default_rng(levels.view(np.uint64).sum()).random(len(levels))
-    return (levels + lots * gaps * (counts < FEWEST_PEOPLE))[level]
+    draws = np.random.default_rng(levels.view(np.uint64).sum()).random(len(levels))
+    return (levels + draws * gaps * (counts < FEWEST_PEOPLE))[level]
 
 
 def _by_rank(ranking: Floats, values: Floats, weight: Floats) -> Floats:

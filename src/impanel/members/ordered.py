@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix
-from ..metrics.levels import is_an_order
+from ..metrics.confusion import is_an_order
 from .base import Member
 
 

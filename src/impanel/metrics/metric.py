@@ -1,16 +1,23 @@
 """Every metric, as one object that knows its name, its direction and the class that it is of."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from .._runtime.types import Floats, Ints
+from .._runtime.types import Floats, Ints, Row
 from ..errors import check_choice, choice_meant
-from .confusion import entropy_of, g_mean_of, kappa_of, matthews_of, recalls
-from .levels import mean_distance_of, quadratic_kappa_of
+from .confusion import (
+    entropy_of,
+    g_mean_of,
+    kappa_of,
+    matthews_of,
+    mean_distance_of,
+    quadratic_kappa_of,
+    recalls,
+)
 from .predictions import Predictions, Ranking
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
@@ -185,3 +192,42 @@ def metrics_for(order: Ints | None) -> dict[str, Metric]:
 def all_scores(rows: Predictions, positive: int | None = None) -> dict[str, float]:
     metrics = metrics_for(rows.order).values()
     return {metric.name: metric.of_class(positive).score(rows) for metric in metrics}
+
+
+def scores_of(rows: Predictions, metrics: Iterable[Metric]) -> dict[str, float | None]:
+    """Each score by its name, with None for one that the rows leave undefined."""
+    scores = {metric.name: metric.score(rows) for metric in metrics}
+    return {name: None if np.isnan(score) else score for name, score in scores.items()}
+
+
+def scores_by_class(rows: Predictions) -> list[Row]:
+    """Each class's rows, precision, recall and F1, with None for what the rows leave undefined."""
+    totals, is_predicted = rows.class_totals, rows.matrix.sum(axis=0) > 0
+    counts, names = np.bincount(rows.y, minlength=len(totals)), ("precision", "recall", "f1")
+
+    def score(metric: str, label: int) -> float | None:
+        if not totals[label]:  # then any row that is given this class is wrong
+            return 0.0 if is_predicted[label] and metric != "recall" else None
+        is_undefined = metric == "precision" and not is_predicted[label]
+        return None if is_undefined else METRICS[metric].of_class(label).score(rows)
+
+    return [
+        {"class": label, "rows": int(counts[i])} | {name: score(name, i) for name in names}
+        for i, label in enumerate(rows.classes)
+    ]
+
+
+def confused_pairs(rows: Predictions, most: int = 10) -> list[Row]:
+    """The commonest mistakes: a true class, what it was taken for, and how often."""
+    mistakes = rows.matrix * (1 - np.eye(len(rows.matrix)))
+    commonest = np.argsort(-mistakes, axis=None, kind="stable")[:most]
+    return [
+        {
+            "class": rows.classes[true],
+            "taken_for": rows.classes[said],
+            "rows": int(np.count_nonzero((rows.y == true) & (rows.predicted == said))),
+            "share_of_class": float(mistakes[true, said] / rows.class_totals[true]),
+        }
+        for true, said in zip(*np.unravel_index(commonest, mistakes.shape), strict=True)
+        if mistakes[true, said]
+    ]

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._runtime.parallel import block_property
 from .._runtime.types import Floats, Ints
-from .confusion import confusion
-from .levels import best_guess
+from .confusion import best_guess, confusion
 
 
 class Ranking(NamedTuple):
@@ -51,7 +50,7 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """What a model said of some labelled rows."""
+    """What a model said of some labelled rows. An interval needs them as a `HeldOut`."""
 
     y: Ints  # the truth, as columns of `support`
     support: Floats  # for each row and class; the more, the likelier
@@ -93,6 +92,16 @@ class Predictions:
     @property
     def row_weights(self) -> Floats:
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    @property
+    def residuals(self) -> Floats:
+        """For each row and class, what the label has over the probability."""
+        return (self.y[:, None] == np.arange(self.support.shape[1])) - self.support
+
+    @property
+    def squared_errors(self) -> Floats:
+        """Each row's Brier loss, which a few confident mistakes cannot dominate."""
+        return np.square(self.residuals).sum(axis=1)
 
     @property
     def rarer_of_two(self) -> int | None:

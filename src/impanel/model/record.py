@@ -1,16 +1,38 @@
 """What a fitted classifier remembers of its fit, besides the members that vote."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TypedDict
 
 from .._runtime.storable import storable
 from .._runtime.types import Floats, Ints
+from ..explanation.background import Background
+from ..heldout.rows import HeldOut
+from ..heldout.skill import Skill
+from ..monitoring.profile import Profile
+from ..monitoring.review import GroupReview, Slice
+from ..monitoring.trace import Trace
+from ..table.splits import IN_TIME
 
-if TYPE_CHECKING:
-    from ..explanation.background import Background
-    from ..heldout.stored import HeldOut
-    from ..monitoring.profile import Profile
-    from ..monitoring.trace import Trace
+Scores = dict[str, dict[str, float | None]]  # by model, and then by metric
+
+
+class Alternative(TypedDict):
+    """The scores under another split, or with other columns."""
+
+    method: str
+    rows: int
+    scores: Scores
+
+
+class Summary(Alternative):
+    """What `estimate_` holds."""
+
+    split: str
+    alternatives: dict[str, Alternative]
+    titles: dict[str, str]
+    skill: Skill
+    verdict: str
+    comparison: str | None
 
 
 @storable("fit_record")
@@ -29,11 +51,17 @@ class FitRecord:
     notes: list[str] = field(default_factory=list)
     order: Ints | None = None  # the classes from the lowest level to the highest
     directions: dict[str, int] = field(default_factory=dict)  # as in `monotonic_cst`
-    estimate: dict[str, Any] | None = None  # as `cv_results` gives it
-    weak_slices: list[dict[str, Any]] | None = None  # found among the held-out rows
-    groups: dict[str, Any] | None = None  # as `by_group` gives it, under the fit's decision
-    held_out: "HeldOut | None" = None
-    profile: "Profile | None" = None  # what drift is measured against
-    background: "Background | None" = None  # what explanations compare a row with
-    trace: "Trace | None" = None  # tells a table of training rows from new ones
+    group_column: str | None = None  # whose values tied rows together, in this and later tables
+    estimate: Summary | None = None
+    weak_slices: list[Slice] | None = None  # found among the held-out rows
+    groups: GroupReview | None = None  # under the fit's decision
+    held_out: HeldOut | None = None
+    profile: Profile | None = None  # what drift is measured against
+    background: Background | None = None  # what explanations compare a row with
+    trace: Trace | None = None  # tells a table of training rows from new ones
     reliance: Floats | None = None  # read it with `reliance()`, which finds it when first needed
+
+    @property
+    def is_in_time(self) -> bool:
+        """Whether the model was tested on later rows than it learned from."""
+        return self.estimate is not None and self.estimate.get("split") == IN_TIME

@@ -1,17 +1,14 @@
 """Compares new rows with a profile, a chunk at a time, and says what has changed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Bools, Floats, Ints
-from ..errors import listed
-from ..reports.verdict import percent
 from ..table.notation.values import distinct
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
@@ -23,7 +20,7 @@ _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all it
 _SMALLEST_SIZE_OF_RANKS = 0.1  # the largest gap between the two cumulative shares
 _ROOM = 0.5  # by which a new period may pass training's most extreme, as a share of their range
 _MOST_ROOM_OUT_OF_RANGE = 0.5  # as Cohen's h: about 6% of the rows
-_EXAMPLES, _MOST_UNSEEN_COUNTED = 3, 1_000
+_MOST_UNSEEN_COUNTED = 1_000
 
 
 class DriftCheck:
@@ -128,8 +125,11 @@ class DriftFindings:
         found = largest * np.array(list(self.shown_by.values()))
         return np.where(self.drifted, found.max(axis=0), largest.max(axis=0))
 
-    def frame(self, reliance: Floats, classes: Any) -> pd.DataFrame:
-        """Drifted columns first, and within those and the others, by the model's reliance."""
+    def frame(self, reliance: Floats, changes: list[str], of_predictions: str) -> pd.DataFrame:
+        """Drifted columns first, and within those and the others, by the model's reliance.
+
+        `changes` describe each column's drift, and `of_predictions` that of the predicted class.
+        """
         least = np.min([shifts.p_value.min(axis=1) for shifts in self.kinds.values()], axis=0)
         p_value = np.minimum(least * self._n_tests, self._ranks[0]) * (len(self.columns) + 1)
         columns = pd.DataFrame(
@@ -138,7 +138,7 @@ class DriftFindings:
                 "drifted": self.drifted,
                 "usual_change": self.usual,
                 "reliance": reliance[self.columns],
-                "change": [self.change(i) if yes else "" for i, yes in enumerate(self.drifted)],
+                "change": changes,
                 "size": self.size,
                 "p_value": np.minimum(p_value, 1),
                 "missing_before": self.before.missing / self.before.rows,
@@ -147,64 +147,32 @@ class DriftFindings:
             }
         ).sort_values("reliance", ascending=False, kind="stable")
         if self.check.predicted_before is not None:
-            columns = pd.concat([columns, self._predictions(classes)])
+            columns = pd.concat([columns, self._predictions(of_predictions)])
         return columns.sort_values("drifted", ascending=False, kind="stable", ignore_index=True)
 
-    def _predictions(self, classes: Any) -> pd.DataFrame:
+    @cached_property
+    def predicted(self) -> Shifts:
+        """How the share of each predicted class has moved."""
         before, now = np.array([[self.check.predicted_before], [self.check.predicted]])
-        shifts = Shifts.of(before, before.sum(), now, now.sum())
-        n_tests = len(classes) * (len(self.columns) + 1)
+        return Shifts.of(before, before.sum(), now, now.sum())
+
+    def _predictions(self, change: str) -> pd.DataFrame:
+        shifts = self.predicted
+        n_tests = shifts.now.shape[1] * (len(self.columns) + 1)
         drifted = shifts.evidence * n_tests <= _FALSE_ALARMS
         is_usual = drifted & (self.usual.any() and not self.drifted.any())
         is_comparable = self.check.held_out and not self.check.has_training_rows
         drifted &= ~is_usual & (is_comparable or self.drifted.any())
-        # Two classes move alike, so name the one that has grown.
-        i = int((shifts.now - shifts.before).argmax()) if len(classes) == 2 else shifts.clearest(0)
-        shares = _of_rows(shifts.now[0, i], shifts.before[0, i], "rows")
         return pd.DataFrame(
             {
                 "column": PREDICTIONS,
                 "drifted": drifted,
                 "usual_change": is_usual,
-                "change": f"{listed([classes[i]])} for {shares}" if drifted else "",
+                "change": change if drifted else "",
                 "size": shifts.size.max(),
                 "p_value": min(shifts.p_value.min() * n_tests, 1),
             }
         )
-
-    def change(self, column: int) -> str:
-        """What happened to a drifted column, which is given by its place in the profile."""
-        return "; ".join(self.changes(column, self.shown_by))
-
-    def changes(self, column: int, kinds: Iterable[str]) -> Iterator[str]:
-        """A phrase for each of these kinds of change that the column shows."""
-        schema, j = self.check.schema, int(self.columns[column])
-        noun = "values" if self.before.missing[column] or self.now.missing[column] else "rows"
-        for kind in (kind for kind in kinds if self.shown_by[kind][column]):
-            shifts = self.kinds[kind]
-            i = shifts.clearest(column)
-            now, before = shifts.now[column, i], shifts.before[column, i]
-            if kind == "missing":
-                yield f"missing in {_of_rows(now, before, 'rows')}"
-            elif kind == "unseen":
-                commonest = self.check.unseen[j].most_common(_EXAMPLES)
-                examples = listed(name for name, rows in commonest if rows >= FEWEST_PEOPLE)
-                such_as = f", such as {examples}," if examples else ""
-                yield f"unseen categories{such_as} in {percent(now)} of {noun}"
-            elif kind == "word":
-                word = listed([self.check.profile.words[j][i]])
-                yield f"the word {word} in {_of_rows(now, before, noun)}"
-            elif kind == "category" and i == len(LEVELS):
-                yield f"rare categories in {_of_rows(now, before, noun)}"
-            elif kind == "category":
-                name = listed([schema[j].text_of(self.marks[column, i])])
-                yield f"{name} in {_of_rows(now, before, noun)}"
-            else:
-                side = [["at least", "above"], ["below", "at most"]][int(now > before)]
-                mark = schema[j].text_of(self.marks[column, i % len(LEVELS)])
-                mark += " characters" * bool(schema.free_text[j])
-                shares = (now, before) if now > before else (1 - now, 1 - before)
-                yield f"{side[i // len(LEVELS)]} {mark} in {_of_rows(*shares, noun)}"
 
 
 def _room(swings: Floats, is_continuous: Bools) -> Floats:
@@ -223,7 +191,3 @@ def _in_bins(counts: Counts) -> Ints:
     """Rows before the first mark, on it, between it and the next, and so on."""
     limits = np.sort(np.hstack([counts.below, counts.at_most]), axis=1)
     return np.diff(limits, axis=1, prepend=0, append=counts.present[:, None])
-
-
-def _of_rows(now: float, before: float, noun: str) -> str:
-    return f"{percent(now)} of {noun} ({percent(before)} before)"

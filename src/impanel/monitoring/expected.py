@@ -7,10 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .._runtime.parallel import row_blocks
-from .._runtime.types import Floats, Ints
-from ..heldout.intervals import LEVEL
+from .._runtime.types import Floats, Ints, Json
+from ..heldout.rows import LEVEL, HeldOut
 from ..metrics.metric import ACCURACY, COST, LOG_LOSS, SMALLEST_PROBABILITY
-from ..metrics.predictions import Predictions
 
 _CELLS_AT_ONCE, _BANDS = 2**17, 10
 _HIGHEST = {LOG_LOSS.name: np.inf, COST: np.inf}  # all other scores are shares
@@ -19,14 +18,13 @@ _HIGHEST = {LOG_LOSS.name: np.inf, COST: np.inf}  # all other scores are shares
 class ExpectedScores:
     """Scores each row under every label, weighted by how often held-out rows like it had that one.
 
-    This is confidence-based performance estimation. `blocks` numbers the sets of held-out rows that
-    depend on each other. If those are stretches `in_time`, new rows are one more such stretch.
+    This is confidence-based performance estimation. If the blocks of the held-out rows are
+    stretches `in_time`, new rows are one more such stretch.
     """
 
     def __init__(
         self,
-        held_out: Predictions,
-        blocks: Ints,
+        held_out: HeldOut,
         decide: Callable[[Floats], Ints],
         positive: int | None = None,
         costs: Floats | None = None,
@@ -34,7 +32,7 @@ class ExpectedScores:
     ) -> None:
         from sklearn.isotonic import IsotonicRegression
 
-        self._held_out, self._blocks = held_out, np.unique(blocks, return_inverse=True)[1]
+        self._held_out, self._blocks = held_out, held_out.block_numbers
         self._decide, self._positive, self._costs, self._in_time = decide, positive, costs, in_time
         self._calibrators = [
             IsotonicRegression(out_of_bounds="clip").fit(own, held_out.y == i, held_out.weight)
@@ -58,7 +56,7 @@ class ExpectedScores:
             self._totals[name] = self._totals.get(name, 0) + means.sum(axis=1)
             self._covariances[name] = self._covariances.get(name, 0) + covariance
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Each score that the rows define, its 95% `intervals`, and its `held_out` value."""
         rows, chances = self._held_out, self._calibrated(self._held_out.support)
         quantile = stdtrit(max(self._blocks.max(), 1), 1 - LEVEL / 2)

@@ -8,10 +8,13 @@ import numpy as np
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints
+from ..screening.time_order import times_or_dates
 from ..table.column import are_unseen
-from ..table.privacy import coarse_quantiles, enough_people, is_shared
+from ..table.containers import take
+from ..table.dataset import Dataset
+from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words
 from ..table.schema import Schema, Table
-from ..table.texts import ANALYZERS
+from .shifts import angle
 
 # Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
 _TAIL = np.array([0, 0.005, 0.01, 0.025, 0.05])
@@ -23,6 +26,13 @@ _FEWEST_TO_BE_COMMON = 10  # rows with a category or a word
 _FEWEST_TO_POOL = 30  # rarer categories may be among the commonest by luck
 _CHARACTERS_READ = 200
 _SAME_NUMBER = 2e-7  # a number that has been through float32 has not moved
+
+_MOST_STRETCHES, _FEWEST_STRETCHES = 128, 8
+_ROWS_IN_A_STRETCH, _PEOPLE_IN_A_STRETCH = 50, 20  # at least
+_STRETCHES_IN_A_PERIOD = (1, 4, 16)
+_PROFILES_COUNTED = 4  # so that a table costs a few times its profile, however long it is
+_CHANCE = 2  # standard errors of a period's share, which are not put down to its time
+_STEP = 0.02  # of a stored angle
 
 
 @storable_dataclass("column_counts")
@@ -155,7 +165,7 @@ def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[
     below, at_most = np.hsplit(np.array(places), 2)
     with_word = np.zeros((len(words), len(LEVELS)), dtype=int)
     for counts, (j, common) in zip(with_word, words.items(), strict=True):
-        rows = _rows_by_word(words_in(table, j))
+        rows = _rows_by_word(table.texts[j].words(table.schema[j].analyzer, _CHARACTERS_READ))
         counts[: len(common)] = [rows[word] for word in common]
     missing = np.count_nonzero(np.isnan(ordered), axis=1)
     return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
@@ -172,26 +182,76 @@ def _common_codes(codes: Floats) -> Floats:
     return np.append(common, np.full(len(LEVELS) - len(common), np.nan))
 
 
-def words_in(table: Table, column: int, n_characters: int = _CHARACTERS_READ) -> list[list[str]]:
-    """For each row, the words at the start of its text, in lower case."""
-    texts, words = table.texts[column], ANALYZERS[table.schema[column].analyzer].words
-    return [words(texts.strings[i][:n_characters].lower()) for i in texts.places.tolist()]
-
-
-def shared_words(words_by_row: list[list[str]], people: Ints) -> list[list[str]]:
-    """The same lists without the words that only a few people use."""
-    words = np.array([word for row in words_by_row for word in row], dtype=object)
-    users = people.repeat([len(row) for row in words_by_row])
-    shared = set(words[is_shared(words, users, enough_people(people))])
-    return [[word for word in row if word in shared] for row in words_by_row]
-
-
 def _rows_by_word(words_by_row: list[list[str]]) -> Counter[str]:
     return Counter(word for row in words_by_row for word in dict.fromkeys(row))
 
 
 def _common_words(table: Table, column: int, people: Ints) -> list[str]:
-    commonest = _rows_by_word(shared_words(words_in(table, column), people)).most_common(
-        len(LEVELS)
-    )
+    commonest = _rows_by_word(
+        shared_words(
+            table.texts[column].words(table.schema[column].analyzer, _CHARACTERS_READ), people
+        )
+    ).most_common(len(LEVELS))
     return [word for word, rows in commonest if rows >= _FEWEST_TO_BE_COMMON]
+
+
+def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
+    """The profile with how far each share moved down and up in any period, if the rows have times.
+
+    A week varies more than a quarter, so there are periods of several lengths. Only the rounded
+    extremes are kept, and not when they occurred. The profile is of the columns that the model
+    `used`, which may be fewer than `data` has.
+    """
+    if (times := times_or_dates(data)) is None:
+        return profile
+    rows = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
+    n_people = len(np.unique(data.people[rows]))
+    # If only the newest rows were trained on, the older ones still show what is usual.
+    whole = data.sampled_from
+    if whole is not None and whole.times is not None:
+        times, rows = whole.times, np.arange(len(whole.times))
+    counted = np.random.default_rng(0).permutation(rows)[: _PROFILES_COUNTED * profile.counts.rows]
+    counted = counted[np.argsort(times[counted], kind="stable")]
+    n_stretches = min(
+        _MOST_STRETCHES, len(counted) // _ROWS_IN_A_STRETCH, n_people // _PEOPLE_IN_A_STRETCH
+    )
+    if n_stretches < _FEWEST_STRETCHES:
+        return profile
+    columns = np.searchsorted(data.table.schema.used, used)
+    if whole is not None and whole.times is not None:
+        table = data.table.schema.encode(take(whole.X, counted)).of_columns(columns)
+        profile = profile.recounted(table)
+    else:
+        table = data.table.take(counted).of_columns(columns)
+    running = np.cumsum(_tallies_by_stretch(profile, table, n_stretches), axis=0)
+    overall = np.concatenate(list(profile.tallies(profile.counts, table.schema).values()), axis=2)
+    lengths = [n for n in _STRETCHES_IN_A_PERIOD if n * _FEWEST_STRETCHES <= n_stretches]
+    return replace(
+        profile,
+        period_rows=np.array(lengths) * len(rows) // n_stretches,
+        period_swings=np.array([_swings(running[n:] - running[:-n], overall) for n in lengths]),
+    )
+
+
+def _tallies_by_stretch(profile: Profile, table: Table, n_stretches: int) -> list[Floats]:
+    """The profile's tallies side by side, of no rows and then of each stretch of the table."""
+    # A later period's unseen categories are those that the first half of the rows lacks.
+    is_new = np.zeros((len(table), len(profile.columns)), dtype=bool)
+    for j in np.flatnonzero(table.schema.categorical[profile.columns]):
+        codes = table.matrix[:, j]
+        is_new[:, j] = ~np.isin(codes, codes[: len(table) // 2]) & ~np.isnan(codes)
+    tallies = []
+    for rows in np.array_split(np.arange(len(table)), n_stretches):
+        kinds = profile.tallies(profile.count(table.take(rows)), table.schema)
+        kinds["unseen"][0, :, 0] += is_new[rows].sum(axis=0)
+        tallies.append(np.concatenate(list(kinds.values()), axis=2))
+    return [0 * tallies[0], *tallies]
+
+
+def _swings(periods: Floats, whole: Floats) -> Floats:
+    """The farthest that any period's share lay below the whole's, and above it, as Cohen's h."""
+    among = np.maximum(periods[:, 1], 1)
+    moved = angle(periods[:, 0] / among) - angle(whole[0] / np.maximum(whole[1], 1))
+    chance = np.where(periods[:, 1] > 0, _CHANCE / np.sqrt(among), np.inf)
+    farthest = np.array([(side * moved - chance).max(axis=0) for side in (-1, 1)])
+    return (np.rint(np.maximum(farthest, 0) / _STEP) * _STEP).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from .._runtime.types import Bools, Floats
-from ..heldout.intervals import LEVEL
+from ..heldout.rows import LEVEL
 
 SMALLEST_SIZE = 0.2  # from 50% to 60% of the rows, from 5% to 10%, or from none to 1%
 

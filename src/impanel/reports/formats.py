@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
+from .._runtime.types import Row
 from ..io.outputs import printable
 from ..metrics.metric import LEVEL_METRICS, METRICS, Metric
 
@@ -45,7 +46,7 @@ class Sheet:
     rows: list[list[Cell]]
 
     @classmethod
-    def of_records(cls, rows: list[dict[str, Any]]) -> "Sheet":
+    def of_records(cls, rows: list[Row]) -> "Sheet":
         headings = [
             MEASURES[key].title if key in MEASURES else key.replace("_", " ") for key in rows[0]
         ]
@@ -116,7 +117,7 @@ def _score_cells(
     return cells
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+def records(frame: pd.DataFrame) -> list[Row]:
     """Rows as plain data, with None for what is missing or infinite."""
     return json.loads(frame.to_json(orient="records", double_precision=15))
 

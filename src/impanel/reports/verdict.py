@@ -1,18 +1,21 @@
-"""An estimate in words, and as the plain data that JSON and model files hold."""
+"""An estimate in words, and as the summary that JSON and model files hold."""
 
-import shlex
 from math import isnan
-from typing import Any
 
-from ..errors import listed
-from ..heldout.estimate import MAJORITY, PANEL, Estimate
-from ..heldout.intervals import LEVEL
-from ..heldout.skill import skill
-from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, COST, LOG_LOSS
+from .._runtime.types import Row
+from ..errors import percent
+from ..heldout.estimate import MAJORITY, PANEL, Estimate, negligible_gap
+from ..heldout.rows import LEVEL
+from ..heldout.skill import Skill, skill
+from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, COST, LOG_LOSS, scores_of
 from ..metrics.predictions import Predictions
-from ..screening.findings import Findings
+from ..model.record import Alternative, Summary
+from ..table.dataset import Dataset
+from ..table.findings import Finding, Kind
+from ..table.splits import Dependence
+from .findings import on_giveaways, right_text
+from .wording import auc_text, cost_text, p_text, share_text
 
-_NEGLIGIBLE = 0.01  # a gap, as a share of the loss from knowing only the class shares
 _SLIGHT_AUC, _USEFUL_AUC = 0.6, 0.7
 QUICK_MODEL = "quick model"
 _QUICK_METHODS = {
@@ -21,86 +24,65 @@ _QUICK_METHODS = {
 }
 
 
-def cv_results(estimate: Estimate, positive: int | None = None) -> dict[str, Any]:
+def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bool) -> Summary:
     """The scores of the most cautious split, those of its alternatives, and the verdict."""
-    findings, method = estimate.findings, estimate.method
+    method, scope = estimate.method, _scope(estimate.held_out.dependence, data.found(Kind.PEOPLE))
     alternatives = {
         name: _alternative(_QUICK_METHODS[name], QUICK_MODEL, rows)
-        for name, rows in findings.quick.items()
+        for finding in data.findings
+        for name, rows in finding.evidence.items()
+        if name in _QUICK_METHODS and finding.kind != Kind.ORDER_ACROSS_GROUPS
     }
+    more, against_auto = [], _against_auto(estimate) if is_card else None
     if both := estimate.by_novelty():
-        estimate, known = both
+        estimate, known = both[0], both[1].held_out
         of_new, of_known = "rows unlike any that it learned from", "rows that repeat one of those"
-        if things := findings.things:
-            of_new, of_known = f"a new {things!r}", f"a {things!r} that it has learned from"
-        alternatives["shuffled"] = _alternative(f"{method}, for {of_known}", PANEL, known.panel)
-        method += f", for {of_new}"
-    found = skill(estimate, positive)
-    if both:
-        sentences = [verdict(found, scope=f" for {of_new}", advises=False)]
-        sentences.append(f"For {of_known}, it is {_right_text(known.panel)}.")
-    else:
-        sentences = [verdict(found, scope=_scope(estimate))]
-    if findings.giveaways:
-        sentences.append(f"But {on_giveaways(findings)}")
+        if entities := data.found(Kind.ENTITIES):
+            name = entities.names[0]
+            of_new, of_known = f"a new {name!r}", f"a {name!r} that it has learned from"
+        alternatives["shuffled"] = _alternative(f"{method}, for {of_known}", PANEL, known)
+        method, scope = f"{method}, for {of_new}", f" for {of_new}"
+        more.append(f"For {of_known}, it is {right_text(known)}.")
+    if giveaway := data.found(Kind.GIVEAWAY, Kind.PARTIAL_GIVEAWAY):
+        more.append(f"But {on_giveaways(giveaway)}")
+    rows = estimate.held_out
+    found = skill(rows, estimate.metric, positive, estimate.rivals[MAJORITY])
+    sentences = [verdict(found, scope, advises=not both), *more, against_auto]
     return {
         "method": method,
-        "split": estimate.dependence.kind,
-        "rows": len(estimate.rows),
-        "scores": {model: _plain(scores) for model, scores in estimate.scores().items()},
+        "split": rows.dependence.kind,
+        "rows": len(rows.y),
+        "scores": estimate.scores(),
         "alternatives": alternatives,
-        "titles": {name: one.title_for(estimate.panel) for name, one in estimate.metrics.items()},
+        "titles": {name: one.title_for(rows) for name, one in estimate.metrics.items()},
         "skill": found,
-        "verdict": " ".join(sentences),
-        "comparison": comparison(estimate),
+        "verdict": " ".join(filter(None, sentences)),
+        "comparison": None if is_card else comparison(estimate),
     }
 
 
-def _scope(estimate: Estimate) -> str:
+def _scope(dependence: Dependence, people: Finding | None) -> str:
     """For which rows the estimate holds, where that is not for all."""
-    people, dependence = estimate.findings.people, estimate.dependence
-    groups = " for new groups" if people is None else f" for a new {people!r}"
+    groups = " for new groups" if people is None else f" for a new {people.names[0]!r}"
     when = "" if dependence.times is None else " on later rows"
     return when if dependence.groups is None else groups + when
 
 
-def _plain(scores: dict[str, float]) -> dict[str, float | None]:
-    return {name: None if isnan(score) else score for name, score in scores.items()}
+def _alternative(method: str, model: str, rows: Predictions) -> Alternative:
+    scores = scores_of(rows, (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC))
+    return {"method": method, "rows": len(rows.y), "scores": {model: scores}}
 
 
-def _alternative(method: str, model: str, rows: Predictions) -> dict[str, Any]:
-    scores = {one.name: one.score(rows) for one in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC)}
-    return {"method": method, "rows": len(rows.y), "scores": {model: _plain(scores)}}
-
-
-def on_giveaways(findings: Findings) -> str:
-    names, is_one = findings.giveaways, len(findings.giveaways) == 1
-    it, s = ("it", "s") if is_one else ("them", "")
-    decides = (
-        f"give{s} many labels away" if findings.gives_away_part else f"nearly decide{s} the label"
-    )
-    return (
-        f"{listed(names)} alone {decides}: without {it}, a quick model is "
-        f"{_right_text(findings.quick['without'])}. If you will not know {it} when you predict, "
-        f"expect that score, and leave {it} out: --drop {shlex.quote(','.join(names))}."
-    )
-
-
-def _right_text(rows: Predictions) -> str:
-    auc = "" if isnan(area := AUC.score(rows)) else f", with an AUC of {area:.2f}"
-    return f"right on {percent(ACCURACY.score(rows), 1)} of rows{auc}"
-
-
-def titled_scores(results: dict[str, Any]) -> list[dict[str, Any]]:
-    """A row for each model of `cv_results`, under headings that say which class a score is of."""
-    titles = results.get("titles", {})
+def titled_scores(results: Summary) -> list[Row]:
+    """A row for each model of an estimate, under headings that say which class a score is of."""
+    titles = results["titles"]
     return [
         {"model": model} | {titles.get(name, name): score for name, score in scores.items()}
         for model, scores in results["scores"].items()
     ]
 
 
-def verdict(found: dict[str, Any], scope: str = "", advises: bool = True) -> str:
+def verdict(found: Skill, scope: str = "", advises: bool = True) -> str:
     """What `skill` found, beginning with the answer. `scope` says for which rows it holds."""
     answer = _on_skill(found, scope, advises)
     if (distance := found.get("levels")) is None:
@@ -113,7 +95,7 @@ def verdict(found: dict[str, Any], scope: str = "", advises: bool = True) -> str
     )
 
 
-def _on_skill(found: dict[str, Any], scope: str, advises: bool) -> str:
+def _on_skill(found: Skill, scope: str, advises: bool) -> str:
     if found["value"] is None:
         return "No skill can be shown, since the rows tested are all of one class."
     if found["metric"] == COST:
@@ -144,13 +126,13 @@ def _on_skill(found: dict[str, Any], scope: str, advises: bool) -> str:
     )
 
 
-def _advice_without_skill(found: dict[str, Any]) -> str:
+def _advice_without_skill(found: Skill) -> str:
     if found["interval"][1] >= _USEFUL_AUC:
         return "The rows tested are too few to rule skill out: add more before acting on it."
     return "Its predictions are no basis for action: look for other columns."
 
 
-def _on_cost(found: dict[str, Any], scope: str) -> str:
+def _on_cost(found: Skill, scope: str) -> str:
     lead = "has skill" if found["significant"] else "shows no skill at lowering the cost"
     return (
         f"The model {lead}{scope}: it {cost_text(found, '95% interval ')}. Its AUC is "
@@ -158,60 +140,30 @@ def _on_cost(found: dict[str, Any], scope: str) -> str:
     )
 
 
-def cost_text(cost: dict[str, Any], label: str = "") -> str:
-    value, low, high, baseline = (
-        f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
-        for x in (cost["value"], *cost["interval"], cost["baseline"])
-    )
-    return (
-        f"costs {value} per row ({label}{low} to {high}), against {baseline} for always saying "
-        f"{cost['always']!r}"
-    )
-
-
-def _auc_text(found: dict[str, Any]) -> str:
+def _auc_text(found: Skill) -> str:
     return (
         f"its AUC is {_auc_range(found, '95% interval ')}, against {found['baseline']:.2f} for "
         "knowing only the class shares"
     )
 
 
-def _auc_range(found: dict[str, Any], label: str) -> str:
+def _auc_range(found: Skill, label: str) -> str:
     digits = 3 if found["value"] > 0.98 or found["interval"][1] - found["interval"][0] < 0.03 else 2
     low, high = (f"{end:.{digits}f}" for end in found["interval"])
     return f"{auc_text(found['value'], digits)} ({label}{low} to {high})"
 
 
-def auc_text(area: float, digits: int) -> str:
-    """An area that would be rounded up to 1, and read as perfect, is such as "over 0.999"."""
-    return f"over 0.{'9' * digits}" if area < round(area, digits) == 1 else f"{area:.{digits}f}"
-
-
-def percent(share: float, digits: int = 0) -> str:
-    """With more digits wherever fewer would round it to none or all."""
-    while digits < 4 and 0 < min(share, 1 - share) * 10 ** (digits + 2) < (3 if not digits else 1):
-        digits += 1
-    return f"{share:.{digits if 0 < share < 1 else 0}%}"
-
-
-def share_text(share: dict[str, Any], of_what: str) -> str:
-    """Such as "80% of 'late' (71 to 88)"."""
-    low, high = (percent(bound).rstrip("%") for bound in share["interval"])
-    return f"{percent(share['value'])}{of_what} ({low} to {high})"
-
-
 def comparison(estimate: Estimate) -> str | None:
     """Whether the panel was worth having beside its simpler rival, if it has one."""
-    if (gap := estimate.gap()) is None:
+    if (gap := estimate.gap(estimate.metric)) is None:
         return None
-    metric, title = estimate.metric, estimate.metric.title_for(estimate.panel)
+    metric, title = estimate.metric, estimate.metric.title_for(estimate.held_out)
     if isnan(gap.ours):
         return f"The held-out rows are too few to give the panel's {title}."
     behind = metric.as_loss(gap.ours) - metric.as_loss(gap.theirs)
-    scale = metric.as_loss(metric.score(estimate.predictions[MAJORITY]))
     scores = f"{title} {gap.ours:.4f} against {gap.theirs:.4f}"
     rival = f"the {gap.rival}" if gap.rival[0].islower() else gap.rival
-    if abs(behind) <= _NEGLIGIBLE * scale:
+    if abs(behind) <= negligible_gap(metric, estimate.held_out, estimate.rivals[MAJORITY]):
         return f"The panel ties with {rival}: {scores}."
     if gap.p_value >= LEVEL:
         standing = f"is {'ahead of' if behind < 0 else 'behind'} {rival}, but within chance"
@@ -220,5 +172,20 @@ def comparison(estimate: Estimate) -> str | None:
     return f"The panel {standing}: {scores} ({p_text(gap.p_value)})."
 
 
-def p_text(p: float, digits: int = 3) -> str:
-    return f"p < {10**-digits:.{digits}f}" if p < 10**-digits else f"p = {p:.{digits}f}"
+def _against_auto(estimate: Estimate) -> str | None:
+    """Say what the card gives up, in AUC and in rows that are right."""
+    if (gap := estimate.gap(AUC)) is None:
+        return None
+    if isnan(gap.ours - gap.theirs):
+        return "The rows tested are too few to set the card against a quick auto."
+    lost = round(gap.theirs, 3) - round(gap.ours, 3)
+    loss = f"{lost:.3f} of AUC" if lost > 0 else "no AUC"
+    chance = ", which may be chance" if gap.p_value >= LEVEL and lost > 0 else ""
+    ours, theirs = (
+        percent(ACCURACY.score(x), 1) for x in (estimate.held_out, estimate.rivals[gap.rival])
+    )
+    return (
+        f"Against a quick auto on the same rows, the card gives up {loss} ({gap.ours:.3f} against "
+        f"{gap.theirs:.3f}, {p_text(gap.p_value)}{chance}), and is right on {ours} of rows against "
+        f"{theirs}."
+    )

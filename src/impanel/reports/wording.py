@@ -1,10 +1,13 @@
-"""Cells and contributions in a reader's words."""
+"""Numbers and lists in a reader's words."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._runtime.types import Floats
-
-NOT_CAUSES = "This describes the model, not causes: it is no promise of what a change would do."
+from ..errors import percent
+from ..heldout.rows import Bounds
+from ..heldout.skill import AgainstConstant, Skill
 
 
 def signed(contribution: float) -> str:
@@ -14,9 +17,47 @@ def signed(contribution: float) -> str:
     return f"{contribution:+.{np.clip(-np.floor(np.log10(abs(contribution))), 2, 6):.0f}f}"
 
 
-def strongest_words(words: dict[str, Floats], label: int, towards: float, most: int = 3) -> str:
-    """The words that push a class most in the direction of `towards`, quoted."""
-    pushes = {word: np.sign(towards) * values[label] for word, values in words.items()}
-    least = max([0.3 * push for push in pushes.values()] + [0.0])
-    strongest = sorted(pushes, key=lambda word: -pushes[word])[:most]
-    return ", ".join(f'"{word}"' for word in strongest if pushes[word] > least)
+def auc_text(area: float, digits: int) -> str:
+    """An area that would be rounded up to 1, and read as perfect, is such as "over 0.999"."""
+    return f"over 0.{'9' * digits}" if area < round(area, digits) == 1 else f"{area:.{digits}f}"
+
+
+def share_text(share: Bounds, of_what: str) -> str:
+    """Such as "80% of 'late' (71 to 88)"."""
+    low, high = (percent(bound).rstrip("%") for bound in share["interval"])
+    return f"{percent(share['value'])}{of_what} ({low} to {high})"
+
+
+def p_text(p: float, digits: int = 3) -> str:
+    return f"p < {10**-digits:.{digits}f}" if p < 10**-digits else f"p = {p:.{digits}f}"
+
+
+def cost_text(cost: AgainstConstant | Skill, label: str = "") -> str:
+    value, low, high, baseline = (
+        f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
+        for x in (cost["value"], *cost["interval"], cost["baseline"])
+    )
+    return (
+        f"costs {value} per row ({label}{low} to {high}), against {baseline} for always saying "
+        f"{cost['always']!r}"
+    )
+
+
+def threshold_text(threshold: Any) -> str:
+    """Three digits that count, at either end of the scale."""
+    nines = int(-np.log10(max(1 - threshold, 1e-9)))
+    return f"{threshold:.{3 + nines}g}"
+
+
+def in_words(names: Any, last: str = "and") -> str:
+    *most, final = map(str, names)
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def classes_text(classes: Sequence[Any], most: int = 12) -> str:
+    more = f" and {len(classes) - most:,} more" if len(classes) > most else ""
+    return ", ".join(map(str, classes[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

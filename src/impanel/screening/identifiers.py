@@ -8,17 +8,20 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..table.dataset import Dataset
+from ..table.findings import Kind
 from ..table.texts import ANALYZERS, CHARACTERS
-from .headings import is_headed_as_key, words_of
 from .quick_model import CLEAR, centred_labels, one_row_each
 
 FEWEST_ROWS_TO_TELL = 20
-IDENTIFIER, ROW_NUMBER, FREE_TEXT, DIRTY = "identifier", "row number", "text", "dirty"
 _STRINGS_SAMPLED, _ROWS_COMPARED = 300, 1_000
 _ONLY_NUMBERS_ROWS = {"id", "uuid", "guid"}
 
+NUMBERING = {"id", "uuid", "guid", "uid", "key", "no", "nr", "nbr", "num", "number", "ref", "code"}
+_OF_TIME = {"time", "timestamp", "date", "datetime", "year", "month", "week", "day", "hour"}
+_OF_TIME |= {"period", "quarter", "season", "step", "clock", "t", "ts", "epoch", "seq", "sequence"}
 
-def kind_of_strings(data: Dataset, column: int) -> str | None:
+
+def kind_of_strings(data: Dataset, column: int) -> Kind | None:
     """Free text and identifiers differ in most rows. Dirty strings repeat, but many are rare."""
     schema = data.table.schema
     name, categories = schema[column].name, schema[column].categories
@@ -27,22 +30,22 @@ def kind_of_strings(data: Dataset, column: int) -> str | None:
     words = np.array([count_words(cell) for cell in cells])
     if len(categories) <= 0.7 * len(codes):
         has_a_tail = np.mean(np.bincount(codes) <= 2) >= 0.1 and len(cells) >= FEWEST_ROWS_TO_TELL
-        return DIRTY if has_a_tail and np.mean(words >= 1) >= 0.7 else None
+        return Kind.DIRTY_STRINGS if has_a_tail and np.mean(words >= 1) >= 0.7 else None
     is_headed_so = is_headed_as_key(name) or words_of(name)[-1:] in (["name"], ["url"])
     if words.mean() >= (6 if is_headed_so else 1.5):
-        return FREE_TEXT
+        return Kind.FREE_TEXT
     if len({re.sub(r"\d+", "0", cell) for cell in cells}) == 1:  # such as LP001002
         digits = np.array([float(re.sub(r"\D", "", cell)[-15:] or 0) for cell in categories])
         if _counts_rows(digits[codes], name):
-            return ROW_NUMBER
+            return Kind.ROW_NUMBER
     return (
-        FREE_TEXT
+        Kind.FREE_TEXT
         if _ranges_predict(data, column, [1]) or strings_predict(data, column)
-        else IDENTIFIER
+        else Kind.IDENTIFIER
     )
 
 
-def kind_of_whole_numbers(data: Dataset, column: int) -> str | None:
+def kind_of_whole_numbers(data: Dataset, column: int) -> Kind | None:
     """An identifier runs through a range, or hardly repeats under a heading such as `order_id`."""
     schema, values = data.table.schema, _present(data, column)
     name = schema[column].name
@@ -51,13 +54,13 @@ def kind_of_whole_numbers(data: Dataset, column: int) -> str | None:
         name = "id"
     is_headed_so = is_headed_as_key(name) or words_of(name)[-1:] == ["index"]
     if abs(values).max() >= 2**53:  # such floats are all whole
-        return IDENTIFIER if is_headed_so else None
+        return Kind.IDENTIFIER if is_headed_so else None
     if not _fills_a_range(values) and not (is_headed_so and _hardly_repeats(values)):
         return None
     if _counts_rows(values, name):
-        return ROW_NUMBER
+        return Kind.ROW_NUMBER
     predicts = _ranges_predict(data, column, [2, int(np.clip(len(values) // 30, 3, 10))])
-    return None if predicts else IDENTIFIER
+    return None if predicts else Kind.IDENTIFIER
 
 
 def _present(data: Dataset, column: int) -> Floats:
@@ -134,3 +137,19 @@ def count_words(string: str) -> float:
         is_word = len(letters) >= 2 and not any(c.isdigit() or c == "@" for c in token)
         total += max(unspaced / 2, is_word)
     return total
+
+
+def words_of(heading: str) -> list[str]:
+    """The words of a heading in lower case and without accents: `PatientID` is patient, id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", heading)
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced))
+    return re.findall(r"[^\W\d_]+", unicodedata.normalize("NFC", plain).casefold())
+
+
+def is_headed_as_key(heading: str) -> bool:
+    """Such as `order_id` or `Ticket No.`"""
+    return bool(NUMBERING.intersection(words_of(heading)[-1:]))
+
+
+def is_headed_as_time(heading: str) -> bool:
+    return not _OF_TIME.isdisjoint(words_of(heading))

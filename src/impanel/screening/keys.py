@@ -7,17 +7,10 @@ import pandas as pd
 
 from .._runtime.types import Floats, Ints
 from ..table.dataset import Dataset
+from ..table.dependence import groups_of
 from ..table.splits import Dependence
-from .headings import is_headed_as_key, is_headed_as_time, words_of
-from .quick_model import (
-    CLEAR,
-    N_FOLDS,
-    centred_labels,
-    centred_ranks,
-    most_rows,
-    quick_predictions,
-    residuals,
-)
+from .identifiers import is_headed_as_key, is_headed_as_time, words_of
+from .quick_model import CLEAR, N_FOLDS, centred_labels, centred_ranks, most_rows, quick_predictions
 
 _FEWEST_PEOPLE, _FEWEST_THINGS = 5, 8
 _LEAST_GAIN = 0.03  # the share of the loss that a thing's other rows must explain to matter
@@ -34,14 +27,6 @@ class Key(NamedTuple):
     groups: Ints
     gain: float  # see `_gain`
     hides_order: bool = False  # whether the runs of its rows could pass for a change over time
-
-
-def groups_of(values: Floats) -> Ints:
-    """A number for each value. Each row without one is a group of its own."""
-    groups = pd.factorize(values)[0]
-    missing = groups < 0
-    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
-    return groups
 
 
 def agreement_within(data: Dataset, groups: Ints) -> float:
@@ -167,5 +152,5 @@ def _unexplained_gain(data: Dataset, column: int) -> float:
     data, groups = data.take(rows), pd.factorize(groups[rows])[0]
     if groups.max() < N_FOLDS:
         return 0.0
-    errors = residuals(quick_predictions(data, Dependence(groups).blocks(data.y, N_FOLDS, 0)))
+    errors = quick_predictions(data, Dependence(groups).blocks(data.y, N_FOLDS, 0)).residuals
     return _gain(errors - errors.mean(axis=0), groups)

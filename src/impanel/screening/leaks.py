@@ -1,14 +1,12 @@
 """Finds columns that give the label away, as one that was filled in afterwards does."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from .._runtime.types import Bools, Floats, Ints
-from ..metrics.predictions import Predictions
 from ..table.dataset import Dataset
-from .quick_model import N_FOLDS, affordable, is_clearly_positive, quick_predictions, squared_errors
+from ..table.findings import Finding, Kind
+from .quick_model import N_FOLDS, affordable, is_clearly_positive, quick_predictions
 
 _LEAST_PART = 0.15  # of a class, that a column must give away
 _STRAY_CELLS = 0.06  # how often the other classes may be filled in, beside the class that is
@@ -19,12 +17,6 @@ _FEWEST_EXPECTED = 12  # rows that chance would put there, for their absence to 
 _FEWEST_MISTAKES = 5  # about so many more must be made without a column, for it to matter
 _MOST_LEAKS = 3  # more such columns are the table's nature, as with the attributes of products
 _NEARLY_DECIDES = 0.75  # the share of the loss that the column alone takes away
-
-
-class Giveaway(NamedTuple):
-    columns: list[int]
-    is_partial: bool  # whether they decide only some of the rows
-    without: Predictions  # the quick model's
 
 
 def filled_in_afterwards(data: Dataset) -> list[int]:
@@ -49,7 +41,7 @@ def filled_in_afterwards(data: Dataset) -> list[int]:
     return [] if is_the_tables_nature else incomplete[leaks].tolist()
 
 
-def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
+def find_giveaway(data: Dataset, skip: list[int]) -> Finding | None:
     """The column whose values decide all or many labels, where the others fall far short."""
     data = affordable(data)
     columns = np.setdiff1d(np.flatnonzero(~data.table.schema.free_text), skip)[:500]
@@ -67,7 +59,7 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
     if not (splits := data.dependence.inner_splits(N_FOLDS, data.y, 0)):
         return None
     with_them, without = quick_predictions(data, splits), quick_predictions(data, splits, suspects)
-    loss, loss_without = squared_errors(with_them), squared_errors(without)
+    loss, loss_without = with_them.squared_errors, without.squared_errors
     if loss.mean() > (0.87 if is_partial else 0.4) * loss_without.mean():
         return None
     # A column that decides all rows has proved itself, even where they are too few for a test.
@@ -79,7 +71,9 @@ def find_giveaway(data: Dataset, skip: list[int]) -> Giveaway | None:
     by_chance = 1 - np.square(np.bincount(without.y) / len(without.y)).sum()
     if is_partial and is_flag and loss_without.mean() < 0.7 * by_chance:
         return None
-    return Giveaway(suspects, bool(is_partial), without)
+    names = [data.table.schema[j].name for j in suspects]
+    kind = Kind.PARTIAL_GIVEAWAY if is_partial else Kind.GIVEAWAY
+    return Finding(kind, names, evidence={"without": without})
 
 
 def _told_by_column(data: Dataset, column: int) -> tuple[float, float]:
@@ -141,4 +135,6 @@ def _decided(ranges: Ints, y: Ints, exceptions: float) -> Bools:
     counts, sizes, shares = _class_counts(ranges, y)
     expected = sizes * (1 - shares)  # rows of other classes
     is_decided = (sizes - counts <= exceptions * expected) & (expected >= _FEWEST_EXPECTED)
-    return (is_decided & (shares <= 0.6))[ranges, y]  # to be sure of the usual class is usual
+    return (is_decided & (shares <= 0.6))[
+        ranges, y
+    ]  # a class that most rows have is no sign of a leak

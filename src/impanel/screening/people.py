@@ -5,8 +5,7 @@ import re
 import numpy as np
 
 from ..table.dataset import Dataset
-from .headings import NUMBERING, words_of
-from .identifiers import count_words, sample_of, strings_predict
+from .identifiers import NUMBERING, count_words, sample_of, strings_predict, words_of
 
 
 def _set(words: str) -> frozenset[str]:

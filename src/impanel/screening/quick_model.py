@@ -1,6 +1,7 @@
 """Cheap models, which measure how much a split or a column flatters an estimate."""
 
 from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -46,38 +47,48 @@ def quick_predictions(
 
 
 def _boosted(data: Dataset, train: Ints, test: Ints, columns: Ints) -> Floats:
-    import lightgbm
-
     X, y, n_classes = data.table.matrix, data.y[train], data.n_classes
     if len(columns) > _MOST_COLUMNS:
         telling = _separation(X[np.ix_(train, columns)], y)
         columns = columns[np.argsort(-telling)[:_MOST_COLUMNS]]
     if not len(columns):
         return np.tile(np.bincount(y, minlength=n_classes) / len(y), (len(test), 1))
-    settings = {
-        **({"objective": "multiclass", "num_class": n_classes} if n_classes > 2 else _BINARY),
-        **_SETTINGS,
-        "num_leaves": int(np.clip(len(y) // 100, 4, 16)),
-    }
+    settings = _SETTINGS | {"num_leaves": int(np.clip(len(y) // 100, 4, 16))}
     categorical = np.flatnonzero(data.table.schema.categorical[columns]).tolist()
-    rows = lightgbm.Dataset(X[np.ix_(train, columns)], y, categorical_feature=categorical)
-    booster = lightgbm.train(settings, rows, num_boost_round=25 if n_classes <= 10 else 10)
-    proba = np.asarray(booster.predict(X[np.ix_(test, columns)], num_threads=1))
-    return proba if n_classes > 2 else np.column_stack([1 - proba, proba])
+    model = QuickModel(settings, 25 if n_classes <= 10 else 10, n_classes)
+    return model.fit(X[np.ix_(train, columns)], y, None, categorical).proba(
+        X[np.ix_(test, columns)]
+    )
 
 
-_BINARY = {"objective": "binary"}
+class QuickModel:
+    """A few rounds of LightGBM on one core, for questions about a table and never for a panel."""
+
+    def __init__(self, settings: dict[str, Any], n_rounds: int, n_classes: int) -> None:
+        many = {"objective": "multiclass", "num_class": n_classes}
+        self._settings = settings | (many if n_classes > 2 else {"objective": "binary"})
+        self._settings |= {"lambda_l2": 3, "max_bin": 63, "force_col_wise": True}
+        self._settings |= {"num_threads": 1, "verbosity": -1}
+        self._n_rounds = n_rounds
+
+    def fit(self, X: Floats, y: Ints, weight: Floats | None, categorical: list[int]) -> Self:
+        import lightgbm
+
+        rows = lightgbm.Dataset(X, y, weight=weight, categorical_feature=categorical)
+        self.booster = lightgbm.train(self._settings, rows, self._n_rounds)
+        return self
+
+    def proba(self, X: Floats) -> Floats:
+        proba = np.asarray(self.booster.predict(X, num_threads=1))
+        return proba if proba.ndim == 2 else np.column_stack([1 - proba, proba])
+
+
 _SETTINGS = {
     "learning_rate": 0.25,
-    "lambda_l2": 3,
-    "max_bin": 63,
     "min_data_in_leaf": 8,
     "min_data_per_group": 10,
     "feature_pre_filter": False,
-    "force_col_wise": True,
     "deterministic": True,
-    "num_threads": 1,
-    "verbosity": -1,
 }
 
 
@@ -97,18 +108,6 @@ def centred_labels(y: Ints) -> Floats:
     largest = np.argsort(-np.bincount(y))[:_MOST_CLASSES_COMPARED]
     indicators = (y[:, None] == largest).astype(float)
     return indicators - indicators.mean(axis=0)
-
-
-def residuals(predictions: Predictions) -> Floats:
-    """For each row and class, what the label has over the probability."""
-    errors = -predictions.support
-    errors[np.arange(len(errors)), predictions.y] += 1
-    return errors
-
-
-def squared_errors(predictions: Predictions) -> Floats:
-    """Each row's Brier loss, which a few confident mistakes cannot dominate as they do log loss."""
-    return np.square(residuals(predictions)).sum(axis=1)
 
 
 def is_clearly_positive(values: Floats) -> bool:

@@ -1,6 +1,5 @@
 """Which columns are learned from, which as text, and how the rows are held out."""
 
-import shlex
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,19 +7,16 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.limits import MAX_EMPTY_COLUMNS
-from ..errors import InputError, did_you_mean, listed, note
+from ..errors import InputError, did_you_mean, listed
 from ..table.categories import Lookup
 from ..table.containers import take_columns
 from ..table.dataset import Dataset
 from ..table.dependence import with_copies_together
+from ..table.findings import Finding, Kind
 from ..table.schema import Schema, Table
-from .headings import is_headed_as_key
 from .identifiers import (
-    DIRTY,
     FEWEST_ROWS_TO_TELL,
-    FREE_TEXT,
-    IDENTIFIER,
-    ROW_NUMBER,
+    is_headed_as_key,
     kind_of_strings,
     kind_of_whole_numbers,
 )
@@ -30,20 +26,6 @@ from .people import names_people
 from .splitting import evidence_in, with_found_dependence
 
 _TINY_CLASS = 5  # rows
-_CONSTANT, _HUGE, _PERSONAL, _LEAK = "constant", "huge", "personal", "leak"
-_TO_KEEP = " To keep one, add --use {first} (in Python, use=)."
-_WHY_LEFT_OUT = {
-    _CONSTANT: "Left out as constant: {names}.",
-    _PERSONAL: "Left out, since they name people: {names}." + _TO_KEEP,
-    ROW_NUMBER: "Left out as identifiers that only number the rows: {names}." + _TO_KEEP,
-    IDENTIFIER: "Left out as identifiers, since they differ in most rows and say nothing of the "
-    "label: {names}." + _TO_KEEP,
-    FREE_TEXT: "Left out as free text, which only the method auto reads: {names}.",
-    _HUGE: "Left out, since their numbers are too large to be told apart: {names}. Subtract or "
-    "divide to bring them under 15 digits.",
-    _LEAK: "Left out, since being filled in gives the label away, as if the cells were written "
-    "afterwards: {names}. If one is known when you predict, add --use {first} (in Python, use=).",
-}
 
 
 @dataclass(frozen=True)
@@ -60,25 +42,30 @@ GUESSED = Roles()
 
 
 def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
-    """The data as it should be learned from and split. Notes say what was changed, and why."""
+    """The data as it should be learned from and split. Its findings say what was changed."""
     schema = data.table.schema
     use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
-    _note_tiny_classes(data)
+    data = _with_tiny_classes(data)
     if schema.sparse:
         return with_copies_together(_without_many_empty_columns(data))
     kinds = _kinds_of_columns(data, free)
 
-    def columns(*wanted: str) -> list[int]:
+    def columns(*wanted: Kind) -> list[int]:
         names = (name for name, kind in kinds.items() if kind in wanted and name not in use)
         return [schema.index(name) for name in names]
 
     given = data.dependence
     is_searched = not roles.independent and given.times is None
-    people = key_of_people(data, columns(_PERSONAL), columns(IDENTIFIER))
+    people = key_of_people(data, columns(Kind.PERSONAL), columns(Kind.IDENTIFIER))
     if people is not None:
         groups = people.groups if is_searched and given.groups is None else given.groups
-        data = replace(data, dependence=replace(given, groups=groups, persons=people.groups))
-    data = with_copies_together(replace(data, table=_as_read(data.table, kinds, free, use, roles)))
+        data = replace(
+            data,
+            dependence=replace(
+                given, groups=groups, persons=people.groups, column=given.column or people.name
+            ),
+        )
+    data = with_copies_together(_as_read(data, kinds, free, use, roles))
     data = _without_leaks(data, use)
     if is_searched:
         data = with_found_dependence(data, people if given.groups is None else None)
@@ -91,33 +78,31 @@ def _without_many_empty_columns(data: Dataset) -> Dataset:
     n_empty = data.table.matrix.shape[1] - len(filled)
     if not len(filled) or n_empty <= MAX_EMPTY_COLUMNS:
         return data
-    note(f"Left out {n_empty:,} columns that are zero in every row.")
+    data = data.with_findings(Finding(Kind.EMPTY, counts={"columns": n_empty}))
     return replace(data, table=data.table.of_columns(filled))
 
 
-def _note_tiny_classes(data: Dataset) -> None:
+def _with_tiny_classes(data: Dataset) -> Dataset:
     counts = np.bincount(data.y, minlength=data.n_classes)
-    if tiny := [name for name, n in zip(data.class_names, counts, strict=True) if n < _TINY_CLASS]:
-        note(
-            f"Under {_TINY_CLASS} rows have the class {listed(tiny)}, too few to learn or score. "
-            "Check the spelling, add rows, or merge classes."
-        )
+    tiny = [name for name, n in zip(data.class_names, counts, strict=True) if n < _TINY_CLASS]
+    finding = Finding(Kind.TINY_CLASSES, tiny, {"rows": _TINY_CLASS})
+    return data.with_findings(finding) if tiny else data
 
 
-def _kinds_of_columns(data: Dataset, skip: list[str]) -> dict[str, str]:
+def _kinds_of_columns(data: Dataset, skip: list[str]) -> dict[str, Kind]:
     """What each column seems to be, if that is not plain numbers or categories."""
     schema, matrix = data.table.schema, data.table.matrix
     filled = np.nan_to_num(matrix, nan=np.inf)
     is_constant = (filled == filled[0]).all(axis=0)
     is_whole = (filled == np.rint(filled)).all(axis=0) & ~schema.dates
-    kinds: dict[str, str | None] = {}
+    kinds: dict[str, Kind | None] = {}
     for j in np.flatnonzero(is_constant | is_whole).tolist():
         if (name := schema.used_names[j]) in skip:
             continue
         if is_constant[j]:
-            kinds[name] = _HUGE if _differ_as_given(data.table, j) else _CONSTANT
+            kinds[name] = Kind.HUGE if _differ_as_given(data.table, j) else Kind.CONSTANT
         elif names_people(data, j):
-            kinds[name] = _PERSONAL
+            kinds[name] = Kind.PERSONAL
         elif np.isfinite(filled[:, j]).sum() >= FEWEST_ROWS_TO_TELL:
             kinds[name] = (kind_of_strings if schema.categorical[j] else kind_of_whole_numbers)(
                 data, j
@@ -126,54 +111,44 @@ def _kinds_of_columns(data: Dataset, skip: list[str]) -> dict[str, str]:
 
 
 def _as_read(
-    table: Table, kinds: dict[str, str], free: list[str], use: list[str], roles: Roles
-) -> Table:
-    """The table with its text marked, and without the columns that are no features."""
-    also = [name for name, kind in kinds.items() if kind == DIRTY]
+    data: Dataset, kinds: dict[str, Kind], free: list[str], use: list[str], roles: Roles
+) -> Dataset:
+    """The data with its text marked, and without the columns that are no features."""
+    also = [name for name, kind in kinds.items() if kind == Kind.DIRTY_STRINGS]
     if roles.reads_text:
-        free = free + [name for name, kind in kinds.items() if kind == FREE_TEXT]
-        for name in (name for name in kinds if name in free and is_headed_as_key(name)):
-            note(
-                f"{name!r} is headed like an identifier, but is read as text since it tells of the "
-                f"label. If it is given out only later, add --drop {shlex.quote(name)}."
-            )
+        free = free + [name for name, kind in kinds.items() if kind == Kind.FREE_TEXT]
+        keys = [name for name in kinds if name in free and is_headed_as_key(name)]
+        data = data.with_findings(*(Finding(Kind.TEXT_HEADED_AS_KEY, [name]) for name in keys))
         if free or also:
-            table = table.schema.with_texts(free, also).encode(table.source)
+            schema = data.table.schema.with_texts(free, also)
+            data = replace(data, table=schema.encode(data.table.source))
     kept = {*use, *also, *(free if roles.reads_text else ())}
-    return _without(table, {name: kind for name, kind in kinds.items() if name not in kept})
+    return _without(data, {name: kind for name, kind in kinds.items() if name not in kept})
 
 
 def _without_leaks(data: Dataset, use: list[str]) -> Dataset:
     names = data.table.schema.used_names
     leaks = [names[j] for j in filled_in_afterwards(data.take(evidence_in(data)))]
-    table = _without(data.table, {name: _LEAK for name in leaks if name not in use})
-    return data if table is data.table else with_copies_together(replace(data, table=table))
+    rest = _without(data, {name: Kind.FILLED_AFTERWARDS for name in leaks if name not in use})
+    return data if rest.table is data.table else with_copies_together(rest)
 
 
 def _with_giveaways(data: Dataset) -> Dataset:
-    names, findings = data.table.schema.used_names, data.findings
-    skip = [names.index(findings.things)] if findings.things else []
-    if (found := find_giveaway(data.take(evidence_in(data)), skip)) is None:
-        return data
-    findings = replace(
-        findings,
-        giveaways=[names[j] for j in found.columns],
-        gives_away_part=found.is_partial,
-        quick=findings.quick | {"without": found.without},
-    )
-    return replace(data, findings=findings)
+    entities = data.found(Kind.ENTITIES)
+    skip = [data.table.schema.index(entities.names[0])] if entities else []
+    found = find_giveaway(data.take(evidence_in(data)), skip)
+    return data.with_findings(found) if found else data
 
 
-def _without(table: Table, left_out: dict[str, str]) -> Table:
-    """The table without these columns, each of which has its reason. One column is always left."""
-    if len(left_out) == len(table.schema):
-        if texts := [name for name, kind in left_out.items() if kind == FREE_TEXT]:
-            note(f"Only the method auto reads free text, such as {listed(texts)}.")
-        return table
-    for reason, why in _WHY_LEFT_OUT.items():
-        if names := [name for name, kind in left_out.items() if kind == reason]:
-            note(why.format(names=listed(names), first=shlex.quote(names[0])))
-    return table.of_columns(np.flatnonzero([n not in left_out for n in table.schema.used_names]))
+def _without(data: Dataset, left_out: dict[str, Kind]) -> Dataset:
+    """The data without these columns, each of which has its reason. One column is always left."""
+    names = {kind: [name for name in left_out if left_out[name] == kind] for kind in Kind}
+    if len(left_out) == len(data.table.schema):
+        texts = names[Kind.FREE_TEXT]
+        return data.with_findings(Finding(Kind.TEXT_UNREAD, texts)) if texts else data
+    kept = np.flatnonzero([name not in left_out for name in data.table.schema.used_names])
+    data = replace(data, table=data.table.of_columns(kept))
+    return data.with_findings(*(Finding(kind, some) for kind, some in names.items() if some))
 
 
 def _named(schema: Schema, wanted: Any, setting: str) -> list[str]:

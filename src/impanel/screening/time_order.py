@@ -10,8 +10,9 @@ from scipy.special import chdtrc
 from .._runtime.types import Floats, Ints, TableLike
 from ..metrics.predictions import Predictions
 from ..table.dataset import Dataset
+from ..table.findings import Kind
 from ..table.splits import forward_splits
-from .headings import is_headed_as_key, is_headed_as_time, words_of
+from .identifiers import is_headed_as_key, is_headed_as_time, words_of
 from .quick_model import (
     CLEAR,
     N_FOLDS,
@@ -20,7 +21,6 @@ from .quick_model import (
     centred_ranks,
     is_clearly_positive,
     quick_predictions,
-    squared_errors,
 )
 
 _FEWEST_ROWS, _N_STRETCHES = 150, 10
@@ -50,7 +50,7 @@ def find_time_order(data: Dataset, evidence: Ints) -> TimeOrder | None:
             continue
         found = _flattery(affordable(in_order))
         # Where the columns decide the label, and none is a clock, the rows only list the cases.
-        if found and (squared_errors(found[0]).mean() > _SOLVED or _has_a_clock(in_order)):
+        if found and (found[0].squared_errors.mean() > _SOLVED or _has_a_clock(in_order)):
             return TimeOrder(column, times, *found)
     return None
 
@@ -59,10 +59,10 @@ def times_of_whole(X: TableLike, sample: Dataset) -> Ints | None:
     """The order that screening found in a sample, for all rows of the table that it came from."""
     if sample.dependence.times is None:
         return None
-    if sample.findings.order is None:
+    if not (order := sample.found(Kind.TIME_ORDER)) or not order.names:
         return np.arange(X.shape[0])
     schema = sample.table.schema
-    dates = schema.of_columns(np.array([schema.index(sample.findings.order)]))
+    dates = schema.of_columns(np.array([schema.index(order.names[0])]))
     return _ranks(dates.encode(X).matrix[:, 0])
 
 
@@ -166,7 +166,7 @@ def _flattery(data: Dataset) -> tuple[Predictions, Predictions] | None:
     """The quick model's shuffled and later rows, if the shuffled ones score clearly better."""
     shuffled = quick_predictions(data, data.dependence.blocks(data.y, N_FOLDS, 0))
     later = quick_predictions(data, forward_splits(np.arange(len(data)), 2, 0.5))
-    of_shuffled, of_later = squared_errors(shuffled), squared_errors(later)
+    of_shuffled, of_later = shuffled.squared_errors, later.squared_errors
     least = _LEAST_FLATTERY * of_later.mean()
     # Either the later rows need their neighbours, or they are harder than the average row.
     lost = of_later - of_shuffled[-len(of_later) :]

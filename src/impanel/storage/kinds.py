@@ -33,8 +33,8 @@ _KINDS_BY_MODULE = {
     "explanation.background": "background",
     "features.blocks": "hyperplane module_grid",
     "features.selector": "block_feature_selector",
-    "heldout.decision": "decision",
-    "heldout.stored": "held_out",
+    "heldout.decisions": "decision",
+    "heldout.rows": "held_out",
     "members.base": "constant softmax average partial estimator",
     "members.bayes": "gaussian_bayes bernoulli_bayes",
     "members.calibration": "calibration calibrated",
@@ -75,6 +75,7 @@ _KINDS_BY_MODULE = {
     "table.notation.record": "notation",
     "table.schema": "schema",
     "table.sentence_encoder": "sentence_encoder",
+    "table.splits": "dependence",
 }
 MODULES = {kind: module for module, kinds in _KINDS_BY_MODULE.items() for kind in kinds.split()}
 

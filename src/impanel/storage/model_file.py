@@ -52,7 +52,7 @@ def save(model: Model, path: PathLike, *, background: bool = True) -> None:
     check_is_fitted(model)
     if isinstance(model, TableClassifier):
         model.reliance()  # found now, so that the file holds it
-        model = model if background else model._without_background()
+        model = model if background else model.without_background()
     packer = Packer()
     try:
         packed = packer.pack(model)
@@ -148,6 +148,8 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
         model.transform(model.schema_.example())
     else:
         take_in(model, unpacker.unpack(manifest.get("about")) or {})
+        if (held_out := model.record_.held_out) is not None:
+            held_out.check()
         proba = model.predict_proba(model.schema_.example())
         require(proba.shape == (1, len(model.classes_)), "its classes disagree")
     return model

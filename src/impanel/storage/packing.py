@@ -1,6 +1,5 @@
 """Between a fitted model and plain data: JSON values and arrays of numbers."""
 
-import dataclasses
 import inspect
 import math
 from functools import cache
@@ -10,7 +9,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from .._runtime.storable import FORMS, Fields, require, stored_name
+from .._runtime.storable import FORMS, Fields, require, stored_fields, stored_name
+from .._runtime.types import Json
 from ..errors import listed
 from ..selection.base import GivenWeights, StaticSelector
 from .kinds import class_of
@@ -29,15 +29,10 @@ class Packer:
     """Collects objects, each once and after its parts, and the arrays that they hold."""
 
     def __init__(self) -> None:
-        self.objects: list[dict[str, Any]] = []
+        self.objects: list[Json] = []
         self.arrays: list[np.ndarray] = []
         self.refused: dict[str, str] = {}  # a member's name, and the type in it that is not plain
         self._packed: dict[int, tuple[Any, Any]] = {}  # holds the value, so its id stays unique
-
-    @property
-    def parts(self) -> list[Any]:
-        """Every object and array that has been packed, once."""
-        return [value for value, _ in self._packed.values()]
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -79,19 +74,14 @@ class Packer:
         self.objects.append(packed)
         return {"object": len(self.objects) - 1}
 
-    def _pack_object(self, value: Any) -> dict[str, Any]:
+    def _pack_object(self, value: Any) -> Json:
         form = FORMS[type(value)]
         packed = {"kind": form.kind, "version": version_of(form.kind)}
         if not isinstance(value, BaseEstimator):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-            return packed | {"init": self._pack_fields(fields)}
+            return packed | {"init": self._pack_fields(stored_fields(value))}
         settings = value.get_params(deep=False).items()
         init = {name: item for name, item in settings if _is_plain_setting(item)}
-        fitted = {
-            name: getattr(value, attribute)
-            for name, attribute in form.fitted.items()
-            if name not in form.defaults or hasattr(value, attribute)
-        }
+        fitted = stored_fields(value)
         return packed | {"init": self._pack_fields(init), "fitted": self._pack_fields(fitted)}
 
     def _pack_fields(self, fields: Fields) -> Fields:
@@ -109,7 +99,7 @@ def _is_plain_setting(value: Any) -> bool:
 class Unpacker:
     """Builds the objects in order, so that each can refer only to earlier ones."""
 
-    def __init__(self, objects: list[dict[str, Any]], arrays: list[np.ndarray]) -> None:
+    def __init__(self, objects: list[Json], arrays: list[np.ndarray]) -> None:
         self._arrays = arrays
         self._objects: list[Any] = []
         for packed in objects:
@@ -141,7 +131,7 @@ class Unpacker:
         require(not isinstance(value, dict), "unknown kind of value")
         return value
 
-    def _build(self, packed: dict[str, Any]) -> Any:
+    def _build(self, packed: Json) -> Any:
         if (cls := class_of(packed["kind"])) is None:
             raise UnknownKindError(packed["kind"])
         form, version = FORMS[cls], packed.get("version", 0)

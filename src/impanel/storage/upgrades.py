@@ -15,6 +15,7 @@ from ..model.record import FitRecord
 from ..table.column import DATE, IGNORED, NUMBER, TEXT, Column
 from ..table.notation.record import Notation
 from ..table.spellings import ANY_CASE
+from ..table.splits import Dependence
 from ..table.texts import WORDS, digests
 
 Upgrade = Callable[[Fields], Fields]
@@ -58,6 +59,13 @@ def _as_columns(old: Fields) -> Fields:
     return kept | {"used": np.flatnonzero(kinds != IGNORED), "described": described, "salt": salt}
 
 
+def _with_dependence(old: Fields) -> Fields:
+    """Version 0 held small integers and bare blocks. `take_in` adds the names of the classes."""
+    kept = {"weight": old["weight"], "order": old.get("order"), "support": old["proba"]}
+    y, blocks = (old[name].astype(np.intp, casting="same_kind") for name in ("y", "blocks"))
+    return kept | {"y": y, "dependence": Dependence(blocks)}
+
+
 def _as_steps(old: Fields) -> Fields:
     """Version 0 filled and scaled the numbers and the parts of dates as one block."""
 
@@ -86,6 +94,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
     "damped_adaboost_classifier": [_renamed(sharpness="inverse_temperature", view="subsets")],
     "encoder": [_as_steps],
     "granular_classifier": [_renamed(view="subsets")],
+    "held_out": [_with_dependence],
     "minmax_classifier": [_renamed(sharpness="inverse_temperatures")],
     "ngrams": [lambda old: old | {"vocabulary": digests(old["vocabulary"], salt=0)}],
     "notation": [lambda old: {name: old[name] for name in old.keys() - {"assumed"}}],
@@ -112,7 +121,7 @@ def upgraded(cls: type, fields: Fields, version: int) -> Fields:
     return fields
 
 
-def take_in(model: TableClassifier, about: dict[str, Any]) -> None:
+def take_in(model: TableClassifier, about: Fields) -> None:
     """Up to format 2, `impanel fit` wrote what only it knew beside the model, as `about`."""
     if (markers := about.pop("na", None)) is not None:
         model.schema_ = model.schema_.with_columns(
@@ -123,9 +132,11 @@ def take_in(model: TableClassifier, about: dict[str, Any]) -> None:
         about["estimate"] = _estimate(about["estimate"])
     if "class_rows" in about:
         about["class_rows"] = np.array(about["class_rows"])
+    if (rows := model.record_.held_out) is not None:
+        about["held_out"] = replace(rows, classes=model.class_names_)
     model.record_ = replace(model.record_, **about)
 
 
-def _estimate(stored: dict[str, Any] | None) -> dict[str, Any] | None:
+def _estimate(stored: Fields | None) -> Fields | None:
     """Format 1 made no test of skill. Its verdict was the comparison with the best member."""
     return stored and {"titles": {}, "comparison": stored["verdict"]} | stored

@@ -1,8 +1,8 @@
 """A training table with its labels and weights, checked once for every estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from sklearn.utils import column_or_1d
 from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, listed, note
-from ..screening.findings import NO_FINDINGS, Findings
 from .constraints import column_directions, level_order
+from .findings import Finding, Kind
 from .notation.values import spelling
 from .schema import Schema, Table
 from .sentence_encoder import SentenceEncoder
@@ -20,6 +20,14 @@ from .splits import INDEPENDENT, Dependence, Split
 
 _ROWS_TO_CHECK_DIRECTIONS = 5_000
 _CLEARLY = 4  # standard errors
+
+
+class Whole(NamedTuple):
+    """The user's table, where only a sample of it is trained on."""
+
+    X: TableLike
+    class_rows: Ints
+    times: Ints | None  # of all its rows, if the sample is the newest
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +39,10 @@ class Dataset:
     rows: Ints  # each row's position in the user's table
     dependence: Dependence = INDEPENDENT
     target_name: str | None = None
-    findings: Findings = NO_FINDINGS
-    sampled_from: Ints | None = None  # each class's rows in the user's table, if this is a sample
+    findings: tuple[Finding, ...] = ()
+    sampled_from: Whole | None = None
+    missing_cells: int | None = None  # of the user's frame, with the cells that are not trained on
+    notes: Sequence[str] = ()  # from building it
     seconds_to_build: float = 0  # which count against a time budget
     sentence_encoder: SentenceEncoder | None = None  # which has encoded the table's texts
     levels: Any = None  # the labels from lowest to highest, if they have an order
@@ -73,7 +83,7 @@ class Dataset:
     def class_rows(self) -> Ints:
         """How many rows each class has in the user's table."""
         if self.sampled_from is not None:
-            return self.sampled_from
+            return self.sampled_from.class_rows
         return np.bincount(self.y, minlength=self.n_classes)
 
     @property
@@ -87,6 +97,12 @@ class Dataset:
         if not self.directions:  # a sparse table may have millions of names
             return np.zeros(self.table.matrix.shape[1], dtype=int)
         return np.array([self.directions.get(name, 0) for name in self.table.schema.used_names])
+
+    def found(self, *kinds: Kind) -> Finding | None:
+        return next((one for one in self.findings if one.kind in kinds), None)
+
+    def with_findings(self, *findings: Finding) -> "Dataset":
+        return replace(self, findings=(*self.findings, *findings))
 
     def constrained(self, monotonic_cst: Any, levels: Any) -> "Dataset":
         """Check what the user knows beforehand, and return the same rows with it."""
@@ -135,6 +151,7 @@ class Dataset:
             rows=self.rows[rows],
             dependence=self.dependence.take(rows),
             sampled_from=None,
+            missing_cells=None,
         )
 
     def splits(self, cv: Any, seed: int) -> list[Split]:

@@ -11,7 +11,6 @@ from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, did_you_mean, listed
 from .dataset import Dataset
-from .names import find_column, find_columns
 from .schema import Schema, Table
 from .splits import Dependence
 
@@ -29,7 +28,9 @@ def dependence_in(X: TableLike, groups: Any, order: Any) -> tuple[TableLike, Dep
     """
     codes = None if groups is None else _group_codes(X, groups)
     times = None if order is None else np.unique(_times(X, order), return_inverse=True)[1]
-    return X.drop(columns=groups) if isinstance(groups, str) else X, Dependence(codes, times)
+    if isinstance(groups, str):
+        return X.drop(columns=groups), Dependence(codes, times, column=groups)
+    return X, Dependence(codes, times)
 
 
 def per_row(X: TableLike, given: Any, role: str) -> pd.Series:
@@ -104,7 +105,7 @@ def with_recurring_rows(data: Dataset) -> Dataset:
     hardly any row is single, or where one class has far more copies than another.
     """
     dependence, unit = data.dependence, data.dependence.joined
-    if unit is None or not dependence.is_independent or dependence.new_things is not None:
+    if unit is None or not dependence.is_independent or dependence.new_entities is not None:
         return data
     has_copy = np.bincount(unit)[unit] > 1
     by_class = pd.Series(has_copy).groupby(data.y).agg(["mean", "size"]).query("size >= 30")["mean"]
@@ -114,7 +115,7 @@ def with_recurring_rows(data: Dataset) -> Dataset:
     is_new = ~has_copy | (np.random.default_rng(0).random(unit.max() + 1) < share_new)[unit]
     dependence = replace(
         dependence,
-        new_things=np.where(is_new, unit, -1),
+        new_entities=np.where(is_new, unit, -1),
         test_units=np.where(is_new, unit, unit.max() + 1 + np.arange(len(data))),
     )
     return replace(data, dependence=dependence)
@@ -162,19 +163,9 @@ def _expected_copies(table: Table, rows: Ints, copies: Ints) -> Floats:
     return expected
 
 
-def columns_by_role(
-    X: pd.DataFrame,
-    groups: str | None,
-    order: str | None,
-    in_order: bool,
-    text: list[str] | None,
-    use: list[str] | None,
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The features, and their `dependence` with the columns for `text` and to `use`."""
-    if in_order and order is not None:
-        raise InputError("Give either --order or --in-order, not both.")
-    names = list(X.columns)
-    when: Any = np.arange(len(X)) if in_order else order and find_column(names, order)
-    X, dependence = dependence_in(X, groups and find_column(names, groups), when)
-    text, use = (find_columns(list(X.columns), typed) if typed else None for typed in (text, use))
-    return X, {"dependence": dependence, "text": text, "use": use}
+def groups_of(values: Any) -> Ints:
+    """A number for each value. Each row without one is a group of its own."""
+    groups = pd.factorize(values)[0]
+    missing = groups < 0
+    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
+    return groups

@@ -117,3 +117,11 @@ def to_digits(values: Floats, digits: int, of: Floats) -> Floats:
     # Powers of ten below 1 are not exact, so these multiply where the others divide.
     up, down = 10 ** np.maximum(-power, 0), 10 ** np.maximum(power, 0)
     return np.rint(values * up / down) * down / up
+
+
+def shared_words(words_by_row: list[list[str]], people: Ints) -> list[list[str]]:
+    """The same lists without the words that only a few people use."""
+    words = np.array([word for row in words_by_row for word in row], dtype=object)
+    users = people.repeat([len(row) for row in words_by_row])
+    shared = set(words[is_shared(words, users, enough_people(people))])
+    return [[word for word in row if word in shared] for row in words_by_row]

@@ -1,6 +1,6 @@
 """Splits that never fail on a rare class, and part no rows that belong together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from .._runtime.limits import FEWEST_PEOPLE
+from .._runtime.storable import storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix, Seed, TableLike
 from ..errors import InputError
 
@@ -88,7 +89,7 @@ def forward_splits(times: Ints, n_folds: int, tested_share: float | None = None)
     return [(by_time[:start], by_time[start:stop]) for start, stop in pairwise(cuts)]
 
 
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("dependence")
 class Dependence:
     """Which rows are not independent. Every split of them is made here, so that all respect it."""
 
@@ -96,22 +97,23 @@ class Dependence:
     times: Ints | None = None  # a row is tested only by a model of earlier rows
     joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
     persons: Ints | None = None  # whose each row is, even where the user calls them independent
-    new_things: Ints | None = None  # a number for each thing that is tested as new, and else -1
+    new_entities: Ints | None = None  # numbers each entity that is tested as new, and else is -1
     test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
+    column: str | None = None  # that the groups, people or entities were read from
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
         """What an estimator's `groups` and `cv` say of its rows. `groups` may be a `Dependence`."""
         if isinstance(groups, Dependence):
             return groups
+        name = getattr(groups, "name", None)
         if groups is not None:
             if np.ndim(groups) != 1:
                 raise InputError("groups must give one value for each row.")
             groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
         in_time = isinstance(cv, str) and cv == IN_TIME
-        return cls(
-            groups, np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
-        )
+        times = np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
+        return cls(groups, times, column=name if isinstance(name, str) else None)
 
     @property
     def is_independent(self) -> bool:
@@ -140,20 +142,21 @@ class Dependence:
         return "shuffled" if self.is_independent else "groups" if self.times is None else "time"
 
     def for_testing(self) -> "Dependence":
-        """With each new thing kept whole. Inside a fit it is not, so that things are learned."""
+        """With each new entity kept whole. Inside a fit it is not, so that entities are learned."""
         if self.test_units is not None:
             return replace(self, joined=self.test_units)
-        if (things := self.new_things) is None:
+        if (entities := self.new_entities) is None:
             return self
-        units = np.arange(len(things)) if self.units is None else self.units
-        return replace(self, joined=np.where(things < 0, units, units.max() + 1 + things))
+        units = np.arange(len(entities)) if self.units is None else self.units
+        return replace(self, joined=np.where(entities < 0, units, units.max() + 1 + entities))
 
     def check_length(self, n_rows: int) -> None:
         if self.groups is not None and len(self.groups) != n_rows:
             raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")
 
     def take(self, rows: Ints) -> "Dependence":
-        return Dependence(*(None if of is None else of[rows] for of in vars(self).values()))
+        parts: Any = vars(self).values()
+        return Dependence(*(of[rows] if isinstance(of, np.ndarray) else of for of in parts))
 
     def sample(
         self, y: Ints, weight: Floats | None, size: int, seed: int

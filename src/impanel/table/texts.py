@@ -141,6 +141,11 @@ class Texts:
     def __getitem__(self, row: int) -> str:
         return self.strings[self.places[row]]
 
+    def words(self, analyzer: str, n_characters: int) -> list[list[str]]:
+        """For each row, the words at the start of its text, in lower case."""
+        words = ANALYZERS[analyzer].words
+        return [words(self.strings[i][:n_characters].lower()) for i in self.places.tolist()]
+
     @property
     def lengths(self) -> Floats:
         """Each row's number of characters, or NaN if it has none."""

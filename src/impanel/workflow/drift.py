@@ -1,10 +1,11 @@
 """`impanel.drift`: how a table differs from a model's training table."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..io.options import several
 from ..io.outputs import check_outputs
-from ..reports.of_drift import Drift
+from ..reports.drift import Drift
 from ..table.names import find_columns
 from .inputs import NewTable, name_of
 
@@ -44,10 +45,10 @@ def drift(
     check_outputs([model, table, background], report=report)
     new = NewTable(model, table, reading, background)
     ignored = find_columns(new.model.schema_.names, several(ignore))
-    findings, columns = new.model.find_drift(new.features(), new.background())
-    columns = columns[~columns["column"].isin(ignored)].reset_index(drop=True)
     against = "the training table" if background is None else name_of(background, "the background")
-    result = Drift(columns, findings, new.model.class_names_, against, new.title)
+    result = Drift.of(new.model, new.features(), new.background(), against, new.title)
+    kept = result.columns[~result.columns["column"].isin(ignored)]
+    result = replace(result, columns=kept.reset_index(drop=True))
     if report is not None:
         result.to_html(report)
     return result

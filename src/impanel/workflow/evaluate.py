@@ -7,10 +7,10 @@ from typing import Any
 from ..errors import InputError, keeping_notes, listed, note, without_notes
 from ..io.outputs import check_outputs
 from ..pool.candidates import numbered
-from ..reports.of_contest import Contest, attributed
-from ..reports.of_evaluation import Evaluation
-from .decision_request import DecisionRequest
+from ..reports.contest import Contest, attributed
+from ..reports.evaluation import Evaluation
 from .inputs import NewTable, columns_by
+from .request import DecisionRequest
 
 
 def evaluate(
@@ -71,7 +71,9 @@ def evaluate(
         with keeping_notes() as notes:
             decided = request.applied(new.model)
             X, y, weights, grouping = new.labelled(target, weight, by)
-            return Evaluation(decided, X, y, weights, f"Scores of {new.title}", notes, grouping)
+            return Evaluation(
+                decided, X, y, weights, None, grouping, f"Scores of {new.title}", notes
+            )
 
     title = f"{len(tables)} models on {first.name}"
     result = Contest(_each(scored, tables), title) if others else scored(first)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, check_count
 from ..io.outputs import check_outputs
-from ..reports.of_explanation import ColumnEffects, RowReasons, fewer_if_wordy, rows_to_explain
+from ..reports.explanation import ColumnEffects, RowReasons, fewer_if_wordy, rows_to_explain
 from ..table.classes import find_class
 from .inputs import NewTable
 

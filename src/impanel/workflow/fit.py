@@ -8,26 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._runtime.cluster import on_cluster
 from .._runtime.deadline import stopping_on_interrupt
 from ..classifiers.auto.goal import GOALS
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
 from ..errors import InputError, choice_meant, keeping_notes, listed, note
-from ..heldout.estimate import PANEL, Estimate
+from ..heldout.estimate import Estimate
 from ..heldout.stored import aligned
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name
-from ..monitoring.groups import by_group
+from ..model.fitted import Abilities
+from ..monitoring.review import GroupReview
+from ..reports.review import review_groups
+from ..screening.screen import Roles
 from ..storage import save
-from ..table.dependence import columns_by_role
+from ..table.dataset import Dataset
+from ..table.dependence import dependence_in
+from ..table.names import find_column, find_columns
 from ..table.notation.values import spelling
 from ..table.sentence_encoder import Source
-from .cluster import on_cluster
-from .constraints import constraint_settings, suggest_levels
-from .decision_request import DecisionRequest
-from .estimating import fit_and_estimate
 from .inputs import columns_by
 from .label_errors import write_suspects
+from .request import DecisionRequest, constraint_settings, suggest_levels
 from .training_table import read_grouped
 
 _FEW_ROWS_IN_A_CLASS = 500
@@ -142,8 +145,10 @@ def fit(
         written all the same, and the error holds it as `model`.
     """
     method = method_name(method)
+    abilities = make_method(method).abilities
     settings = _auto_settings(
         method,
+        abilities,
         time_budget=time,
         metric=metric,
         text=text,
@@ -151,10 +156,10 @@ def fit(
         keep_rows=keep_rows,
     )
     settings["embed"] = embed = encoder or embed
-    if embed and not hasattr(make_method(method), "embed"):
+    if embed and not abilities.embeds:
         raise InputError(f"{method} cannot use --embed. Choose auto, or a pool such as eabc.")
-    takes_levels = hasattr(make_method(method), "levels")
-    if not takes_levels and any(one is not None for one in (increasing, decreasing, levels)):
+    is_constrained = any(one is not None for one in (increasing, decreasing, levels))
+    if is_constrained and not abilities.keeps_constraints:
         raise InputError(
             f"{method} cannot use --increasing, --decreasing or --levels. Choose auto or scorecard."
         )
@@ -171,17 +176,21 @@ def fit(
             )
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
-            X, roles = columns_by_role(X, groups, order, in_order, settings.get("text"), use)
-            roles["independent"] = independent
-            settings |= {"text": roles.pop("text"), "use": roles["use"], "independent": independent}
+            if in_order and order is not None:
+                raise InputError("Give either --order or --in-order, not both.")
+            when = np.arange(len(X)) if in_order else order and find_column(names, order)
+            X, dependence = dependence_in(X, groups and find_column(names, groups), when)
+            text, use = (one and find_columns(list(X), one) for one in (settings.get("text"), use))
+            settings |= {"text": text, "use": use, "independent": independent}
             settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
-            with stopping_on_interrupt() if method == "auto" else nullcontext():
-                estimate = fit_and_estimate(model, X, y, seed, weights, positive=positive, **roles)
+            with stopping_on_interrupt() if abilities.has_budget else nullcontext():
+                data = model.prepare(X, y, weights, dependence, Roles(use, independent=independent))
+                estimate = model.train(data, seed=seed, positive=positive)
         _note_other_class(model, estimate)
-        if takes_levels and levels is None:
+        if abilities.keeps_constraints and levels is None:
             suggest_levels(model.class_names_)
-        if method == "auto" and not embed and not exportable:
+        if abilities.has_budget and not embed and not exportable:
             _suggest_embedding(model)
         unmet = None
         try:
@@ -191,42 +200,37 @@ def fit(
             unmet = UnmetGoalError(f"{error}{saved if output else ''}")
             unmet.model = model
         if grouping.shape[1]:
-            model.record_.groups = _held_out_by_group(model, estimate, grouping)
+            model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     model.record_ = replace(
-        model.record_, notes=model._without_cells(notes, [*names, *grouping]), method=method
+        model.record_, notes=model.shareable(notes, [*names, *grouping]), method=method
     )
     if output is not None:
         save(model, output, background=not no_background)
     if report is not None:
         model.report(report)
     if suspects is not None:
-        write_suspects(model, estimate, X, y, suspects)
+        write_suspects(model, data, estimate, X, y, suspects)
     if unmet is not None:
         raise unmet
     return model
 
 
 def _held_out_by_group(
-    model: TableClassifier, estimate: Estimate, grouping: pd.DataFrame
-) -> dict[str, Any]:
-    data = estimate.trained_on
-    assert data is not None
+    model: TableClassifier, data: Dataset, estimate: Estimate, grouping: pd.DataFrame
+) -> GroupReview:
     # The decision was chosen on probabilities of the final model's scale, so it is tried on those.
-    rows = aligned(
-        estimate.panel, np.searchsorted(data.rows, estimate.rows), data, model.predict_proba
-    )
-    decided = replace(
-        estimate, predictions={PANEL: replace(rows, decided=model.decide(rows.support))}
-    )
-    return by_group(model, decided, grouping.iloc[estimate.rows], model.positive_index())
+    places = np.searchsorted(data.rows, estimate.rows)
+    rows = aligned(estimate.held_out, places, data, model.predict_proba)
+    rows = replace(rows, decided=model.decide(rows.support))
+    return review_groups(model, rows, grouping.iloc[estimate.rows], model.positive_index())
 
 
-def _auto_settings(method: str, **settings: Any) -> dict[str, Any]:
+def _auto_settings(method: str, abilities: Abilities, **settings: Any) -> dict[str, Any]:
     """Return the settings that were given, if the method is the one that takes them."""
     given = {name: one for name, one in settings.items() if one is not None and one is not False}
     if isinstance(given.get("metric"), str):  # or else it is a scorer
         given["metric"] = choice_meant("--metric", given["metric"], GOALS)
-    if given and method != "auto":
+    if given and not abilities.has_budget:
         note(
             "--time, --metric, --text, --exportable and --keep-rows are for auto. They have no "
             f"effect on {method}."
@@ -247,7 +251,7 @@ def _suggest_embedding(model: TableClassifier) -> None:
 
 
 def _note_other_class(model: TableClassifier, estimate: Estimate) -> None:
-    metric, rows, named = estimate.metric, estimate.panel, model.named_positive_
+    metric, rows, named = estimate.metric, estimate.held_out, model.named_positive_
     if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
         note(
             f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "

@@ -10,20 +10,19 @@ from sklearn.base import clone
 from .._runtime.parallel import one_core, track
 from .._runtime.types import Estimator, Floats, Seed, TableLike
 from ..classifiers.auto import AutoClassifier
-from ..classifiers.base import TableClassifier
-from ..classifiers.refitting import refitted_proba
+from ..classifiers.base import TableClassifier, refitted_proba
 from ..classifiers.selective import SelectiveClassifier
 from ..errors import note
 from ..heldout.estimate import PANEL, Estimate
 from ..heldout.label_noise import LabelNoise
 from ..heldout.skill import ranks_better_than_chance
 from ..io.writing import write_table
+from ..screening.screen import Roles
 from ..selection import All
 from ..table.classes import label_codes
 from ..table.containers import as_table, take
 from ..table.dataset import Dataset
-from ..table.splits import Dependence, seed_from
-from .estimating import fit_and_estimate
+from ..table.splits import seed_from
 
 # A few wrong labels are too few to show a rate. Of sound ones, under this share have such a lift.
 _SURPRISING_LIFT, _MOST_SURPRISES = 0.1, 20
@@ -63,17 +62,18 @@ def find_label_errors(
     seed, model = seed_from(random_state), AutoClassifier() if model is None else clone(model)
     if not isinstance(model, TableClassifier):
         model = SelectiveClassifier([model], All())
-    if getattr(model, "random_state", seed) is None:
+    if model.random_state is None:
         model.set_params(random_state=seed)
-    dependence = Dependence.of(groups, getattr(model, "cv", None), X)
-    estimate = fit_and_estimate(model, X, y, seed, dependence=dependence)
-    return label_errors(model, estimate, X, y)
+    data = model.prepare(X, y, groups=groups, roles=Roles())
+    return label_errors(model, data, model.train(data, seed=seed), X, y)
 
 
-def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: Any) -> pd.DataFrame:
+def label_errors(
+    model: TableClassifier, data: Dataset, estimate: Estimate, X: TableLike, y: Any
+) -> pd.DataFrame:
     """What `find_label_errors` returns, for a model that was just fitted on these rows."""
     codes = label_codes(model.class_names_, np.ravel(y))[0]
-    proba = _held_out_proba(model, estimate, as_table(X))
+    proba = _held_out_proba(model, data, estimate, as_table(X))
     with one_core():
         noise = LabelNoise.fit(proba, codes)
     suspicion = noise.suspicion(proba, codes)
@@ -95,7 +95,9 @@ def label_errors(model: TableClassifier, estimate: Estimate, X: TableLike, y: An
     )
 
 
-def _held_out_proba(model: TableClassifier, estimate: Estimate, X: TableLike) -> Floats:
+def _held_out_proba(
+    model: TableClassifier, data: Dataset, estimate: Estimate, X: TableLike
+) -> Floats:
     """Each row's probabilities, from a model that did not train on it.
 
     Where the fit held out only a part, the method is fitted again in folds, which share one more
@@ -104,15 +106,14 @@ def _held_out_proba(model: TableClassifier, estimate: Estimate, X: TableLike) ->
 
     def fit(part: Dataset) -> dict[str, Any]:
         twin = clone(model)
-        if budget := getattr(model, "time_budget", None):
+        if budget := model.time_budget:
             twin.set_params(time_budget=budget / _FOLDS)
-        twin._fit(part)
+        twin.train(part)
         return {PANEL: twin}
 
-    assert estimate.trained_on is not None
-    data = replace(estimate.trained_on.without_zero_weights(), seconds_to_build=0)
+    data = replace(data.without_zero_weights(), seconds_to_build=0)
     proba = np.full((X.shape[0], data.n_classes), np.nan)
-    proba[estimate.rows] = estimate.panel.support
+    proba[estimate.rows] = estimate.held_out.support
     if np.isnan(proba[data.rows]).any():
         splits = replace(data.dependence, times=None).blocks(data.y, _FOLDS, 0)
         for train, test in track(splits, "Judging the labels", len(splits)):
@@ -122,9 +123,11 @@ def _held_out_proba(model: TableClassifier, estimate: Estimate, X: TableLike) ->
     return proba
 
 
-def write_suspects(model: Any, estimate: Any, X: Any, y: Any, path: Any) -> None:
+def write_suspects(
+    model: Any, data: Dataset, estimate: Estimate, X: Any, y: Any, path: Any
+) -> None:
     """The most suspect first. `X` is indexed by position among the file's data rows."""
-    every_row = label_errors(model, estimate, X, y)
+    every_row = label_errors(model, data, estimate, X, y)
     table = every_row[every_row.pop("suspect")]
     table = table.sort_values("suspicion", ascending=False, kind="stable").round({"suspicion": 4})
     write_table([table.set_axis(table.index + 1).reset_index(names="row")], path)

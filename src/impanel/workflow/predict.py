@@ -11,21 +11,22 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..classifiers.base import TableClassifier
-from ..classifiers.scorecard import ScorecardClassifier
 from ..errors import InputError, check_count, listed, note
 from ..explanation.explainer import Explainer
-from ..heldout.choosing import need_held_out
-from ..heldout.sets import cutoffs, set_outcome, set_text, sets_of
+from ..heldout.decisions import need_held_out
+from ..heldout.sets import cutoffs, set_outcome, sets_of
 from ..io.options import several
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name, within_row_limit, write_table
-from ..reports.drift_note import noting_drift
+from ..reports.decision import set_text
+from ..reports.drift import noting_drift
 from ..reports.reasons import reason_columns
+from ..reports.scorecard import card_reasons
 from ..table.classes import need_positive
 from ..table.constraints import level_values
-from .decision_request import DecisionRequest
 from .inputs import Chunk, NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
+from .request import DecisionRequest
 
 ROWS_IN_A_PIECE = 200
 _SLOW_SECONDS_A_ROW = 0.02
@@ -120,15 +121,14 @@ def predict(
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
     if reasons is not None:
         columns.n_reasons = reasons
-        if not isinstance(model, ScorecardClassifier):  # whose reasons are its own points
+        if not model.abilities.has_card:  # whose reasons are its own points
             columns.explainer = model.explainer(new.background())
         elif background is not None:
             note("--background has no effect on a scorecard, whose reasons are its own points.")
     if model.decision_ is not None:
         note(model.decision_.text)
     if coverage is not None:
-        held_out = need_held_out(model.record_.held_out, "A prediction set")
-        rows = held_out.predictions(model.class_names_)
+        rows = need_held_out(model.record_.held_out, "A prediction set")
         columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
@@ -194,8 +194,8 @@ class _Columns:
         if self.with_voters:
             members = model.members_
             columns["voters"] = [_voters(members, row) for row in model.member_weights(features)]
-        if self.n_reasons and isinstance(model, ScorecardClassifier):
-            columns |= model._reason_columns(model.encode(features), self.n_reasons)
+        if self.n_reasons and model.abilities.has_card:
+            columns |= card_reasons(model, model.encode(features), self.n_reasons)
         elif self.explainer is not None:
             start, towards = time.monotonic(), decided if ranked is None else [ranked] * len(proba)
             table = model.encode(features)

@@ -89,7 +89,7 @@ def _have_labels(kept: pd.DataFrame, model: TableClassifier) -> Bools:
 
 def _as_points(model: TableClassifier, features: pd.DataFrame) -> Matrix:
     """Rows as points that are near where the rows are alike: in meaning, if the model reads it."""
-    voters = model.panel_.voters if hasattr(model, "panel_") else []
+    voters = model.panel_.voters if model.abilities.has_panel else []
     steps = (step for voter in voters if voter.encoder for step in voter.encoder.steps)
     encoder = next((step.encoder for step in steps if isinstance(step, Embedding)), None)
     table, rows = model.encode(features), np.arange(len(features))

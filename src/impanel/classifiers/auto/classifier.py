@@ -1,6 +1,7 @@
 """AutoClassifier: the selective core with a portfolio, a clock and a cross-validated estimate."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from html import escape
 from numbers import Real
 from typing import Any
@@ -14,16 +15,18 @@ from ..._runtime.types import Floats, Seed, TableLike
 from ...errors import InputError, check_count
 from ...heldout.estimate import Estimate
 from ...members.calibration import Calibration
+from ...model.fitted import Abilities
 from ...screening.screen import Roles
 from ...selection.base import StaticSelector
 from ...table.dataset import Dataset
 from ...table.schema import Table
-from ...table.sentence_encoder import Source, find_encoder
+from ...table.sentence_encoder import Source
 from ...table.splits import Dependence
 from ..panel import PanelClassifier
 
 
 @storable("auto_classifier", fitted=("calibration_", "tried_"), defaults={"_goal": None})
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoClassifier(PanelClassifier):
     """Try a portfolio of classifiers for as long as it helps, and select a small panel of them.
 
@@ -95,51 +98,33 @@ class AutoClassifier(PanelClassifier):
     True
     """
 
-    calibration_: Calibration
-    tried_: list[str]
+    time_budget: float | None = 60
+    metric: Any = "log_loss"
+    max_members: int = 10
+    cv: Any = 5
+    portfolio: Sequence[Any] | None = None
+    text: Sequence[str] | None = None
+    embed: Source = False
+    use: Sequence[str] | None = None
+    independent: bool = False
+    exportable: bool = False
+    keep_rows: bool = False
+    monotonic_cst: Any = None
+    levels: Sequence[Any] | None = None
+    n_jobs: int | None = -1
+    random_state: Seed = None
+    verbose: int = 0
 
-    def __init__(
-        self,
-        *,
-        time_budget: float | None = 60,
-        metric: Any = "log_loss",
-        max_members: int = 10,
-        cv: Any = 5,
-        portfolio: Sequence[Any] | None = None,
-        text: Sequence[str] | None = None,
-        embed: Source = False,
-        use: Sequence[str] | None = None,
-        independent: bool = False,
-        exportable: bool = False,
-        keep_rows: bool = False,
-        monotonic_cst: Any = None,
-        levels: Sequence[Any] | None = None,
-        n_jobs: int | None = -1,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.time_budget = time_budget
-        self.metric = metric
-        self.max_members = max_members
-        self.cv = cv
-        self.portfolio = portfolio
-        self.text = text
-        self.embed = embed
-        self.use = use
-        self.independent = independent
-        self.exportable = exportable
-        self.keep_rows = keep_rows
-        self.monotonic_cst = monotonic_cst
-        self.levels = levels
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    calibration_: Calibration = field(init=False)
+    tried_: list[str] = field(init=False)
+
+    abilities = Abilities(has_budget=True, embeds=True, keeps_constraints=True, has_panel=True)
 
     def _dataset(
         self, X: TableLike, y: Any, weight: Any, dependence: Dependence, roles: Roles | None
     ) -> Dataset:
         """Always screened, by the model's own `use` and `text`."""
-        from .validation import training_data  # a loaded model does without all that trains
+        from .training import training_data  # a loaded model does without all that trains
 
         with one_core():
             return training_data(self, X, y, weight, dependence)
@@ -155,7 +140,7 @@ class AutoClassifier(PanelClassifier):
         rows = [pool.training_rows[voter.name] for voter in voters]
         self._about_members["training rows"] = np.array(rows)
         self.calibration_, self.tried_ = ensemble.calibration, pool.names + pool.late
-        self._goal: str | None = fit.metric.title_for(estimate.panel)
+        self._goal: str | None = fit.metric.title_for(estimate.held_out)
         return estimate
 
     def _proba(self, table: Table) -> Floats:
@@ -189,8 +174,6 @@ class AutoClassifier(PanelClassifier):
                 "Give either --exportable or --embed, not both: standard ONNX has no operator "
                 "for a sentence encoder's tokenizer."
             )
-        if self.embed:
-            find_encoder(self.embed)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)
@@ -202,5 +185,5 @@ class AutoClassifier(PanelClassifier):
             return estimator_html_repr(self)
         members = self.describe().sort_values("weight", ascending=False, kind="stable")
         table = members.to_html(index=False, float_format="{:.3f}".format)
-        verdict = escape((self.estimate_ or {}).get("verdict", ""))
+        verdict = escape(self.estimate_["verdict"] if self.estimate_ else "")
         return f"{estimator_html_repr(self)}<p>{verdict}</p>{table}"

@@ -1,4 +1,4 @@
-"""One fit of AutoClassifier: search, estimate, select and refit, within the budget."""
+"""One fit of AutoClassifier: sample, search, estimate, select and refit, within the budget."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -9,29 +9,34 @@ import numpy as np
 
 from ..._runtime.deadline import deadline_in
 from ..._runtime.parallel import n_workers
-from ..._runtime.types import Floats, Ints
+from ..._runtime.types import Floats, Ints, TableLike
 from ...encoding.embedding import embedded
-from ...errors import InputError, listed, note
+from ...errors import InputError, listed, note, without_notes
 from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...pool.pool import Pool
+from ...screening.screen import Roles, screened
+from ...screening.time_order import times_of_whole
 from ...selection.simple import All
 from ...selection.votes import Votes
-from ...table.dataset import Dataset
-from ...table.splits import IN_TIME, seed_from
+from ...table.containers import as_table, take
+from ...table.dataset import Dataset, Whole, encode_labels
+from ...table.dependence import with_recurring_rows
+from ...table.splits import IN_TIME, Dependence, seed_from, stratified_sample
 from ..selective import estimate_selection
 from .building import EnsembleBuilder, FittedEnsemble
 from .constrained import may_calibrate
 from .goal import goal_of
 from .portfolio import usual_portfolio
 from .search import Search
-from .sizing import USUAL_SECONDS, ProblemSize
-from .validation import is_in_folds
+from .sizing import USUAL_SECONDS, ProblemSize, affordable_rows
 
 _MOST_ROWS_HELD_OUT = 30_000
 _SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
 _SELECTIONS_PER_ESTIMATE = 7
+
+_PILOT_ROWS = 10_000  # which tell whether a table that must be sampled is in time order
 
 
 class AutoFit:
@@ -139,3 +144,47 @@ class AutoFit:
     def _say(self, text: str) -> None:
         if self._model.verbose:
             print(f"[{perf_counter() - self._started:5.1f} s] {text}", flush=True)
+
+
+def is_in_folds(cv: Any) -> bool:
+    return cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) > 1
+
+
+def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence) -> Dataset:
+    """Only as many rows as the model's time budget can pay for, unless its `cv` names rows."""
+    may_sample = is_in_folds(model.cv) or isinstance(model.cv, float)
+    seconds, seed = model.time_budget if may_sample else None, seed_from(model.random_state)
+    codes, classes = encode_labels(y)
+    X = as_table(X)
+    n_rows = X.shape[0]
+    most = n_rows if seconds is None else affordable_rows(X, seconds)
+    roles = Roles(model.use, model.text, True, independent=model.independent or not may_sample)
+
+    def screened_rows(rows: Ints, weight: Any) -> Dataset:
+        labels = take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
+        data = Dataset.of(take(X, rows), labels, weight, dependence.take(rows))
+        return screened(replace(data, rows=rows), roles)
+
+    given = (one for one in (codes, weight, dependence.groups) if one is not None)
+    if n_rows <= 1.1 * most or any(np.shape(one) != (n_rows,) for one in given):
+        data = screened(Dataset.of(X, y, weight, dependence), roles)
+        return with_recurring_rows(data) if may_sample else data
+    order = dependence
+    if dependence.times is None and not roles.independent:
+        with without_notes():
+            pilot = screened_rows(stratified_sample(codes, min(most, _PILOT_ROWS), seed), None)
+        order = replace(dependence, times=times_of_whole(X, pilot))
+    weight = None if weight is None else np.asarray(weight, dtype=float)
+    rows, weight = order.sample(codes, weight, most, seed)
+    which = "drawn at random" if order.times is None else "the newest"
+    note(
+        f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, {which}. "
+        "A larger time budget uses more."
+    )
+    data = screened_rows(rows, weight)
+    times = times_of_whole(X, data) if order.times is None else order.times
+    data = replace(data, sampled_from=Whole(X, np.bincount(codes), times))
+    if data.dependence.is_independent and order.times is not None:  # the newest may show no change
+        dependence = replace(data.dependence, times=order.times[rows], new_entities=None)
+        return replace(data, dependence=dependence)
+    return data

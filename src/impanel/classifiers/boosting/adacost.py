@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -80,7 +79,7 @@ class AdaCostClassifier(BoostedClassifier):
         groups: Any = None,
     ) -> Self:
         """Boost. `sample_cost` gives each row a factor on the cost that it has by `costs`."""
-        self._run_fit(partial(self._fit, sample_cost=sample_cost), X, y, sample_weight, groups)
+        self.train(self.prepare(X, y, sample_weight, groups), sample_cost=sample_cost)
         return self
 
     def _fit(self, data: Dataset, sample_cost: Any = None) -> None:

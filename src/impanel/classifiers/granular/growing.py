@@ -79,7 +79,7 @@ class GrowingClassifier(TableClassifier):
         """Keep what the user chose for the model as it was `before` these rows."""
         self.record_.method = before.record_.method
         if before.record_.background is None:
-            self.record_ = self._without_background().record_
+            self.record_ = self.without_background().record_
         places = np.searchsorted(self.classes_, before.classes_).tolist()
         if before.named_positive_ is not None:
             self.named_positive_ = places[before.named_positive_]

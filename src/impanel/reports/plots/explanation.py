@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..._runtime.limits import FEWEST_PEOPLE
+from ..._runtime.types import Json
 from ...explanation.effects import MISSING_OR_RARE, Effect
 from ...monitoring.bands import in_own_order
 from ...table.column import CATEGORY, DATE, TEXT
@@ -17,7 +18,7 @@ _UP, _DOWN = "C1", "C0"
 _MOST_STEPS, _MOST_GROUPS = 9, 12
 
 
-def draw_waterfall(record: dict[str, Any], ax: Axes) -> None:
+def draw_waterfall(record: Json, ax: Axes) -> None:
     """From the reference rows' probability at the top, down to the row's own."""
     shown, rest = record["columns"][:_MOST_STEPS], record["columns"][_MOST_STEPS:]
     names = [f"{plain(one['column'])}\n= {plain(one['value'])}" for one in shown]

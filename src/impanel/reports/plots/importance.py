@@ -1,22 +1,25 @@
 """Which of the user's own columns a model's score depends on."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from sklearn.inspection import permutation_importance
 
 from ..._runtime.types import Estimator, Seed, TableLike
-from ...classifiers.base import TableClassifier
 from ...errors import InputError
 from ...heldout.stored import thin_large_classes
+from ...io.outputs import replacing
 from ...metrics.metric import METRICS, metric_named
+from ...model.fitted import FittedModel
+from ...model.scoring import predictions_of
 from ...table.containers import as_table, take
 from ...table.splits import seed_from, stratified_sample
-from ..predictions import predictions_of
-from .canvas import draw_bars, drawing
+from .canvas import MOST_BARS, draw_bars, drawing
 
 _MOST_COLUMNS = 500
 _MOST_ROWS, _FEWEST_ROWS = 1_000, 100
@@ -43,7 +46,7 @@ def plot_importance(
     of at most 1,000 rows, and whiskers their standard deviations. A rare class keeps its rows.
     """
     measure, X = METRICS[metric_named(metric)], as_table(X)
-    if isinstance(model, TableClassifier) and model.schema_.named:
+    if isinstance(model, FittedModel) and model.schema_.named:
         X = model.encode(X).source  # only the columns that it reads
     if X.shape[1] > _MOST_COLUMNS:
         raise InputError(
@@ -89,3 +92,11 @@ def _dense(X: TableLike) -> TableLike:
         return X.toarray() if hasattr(X, "toarray") else X
     X = X.reset_index(drop=True)  # shuffling aligns on the index, which may repeat
     return X.sparse.to_dense() if hasattr(X, "sparse") else X
+
+
+def write_score_plot(scores: pd.Series, title: str, path: Path) -> None:
+    figure = Figure(figsize=(6, 1.2 + 0.25 * min(len(scores), MOST_BARS)), layout="constrained")
+    with drawing(figure.subplots()) as ax:
+        draw_bars(ax, list(scores.index), scores.to_numpy(), title)
+    with replacing(path, "picture") as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=150)

@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from ..._runtime.types import Estimator, TableLike
 from ...errors import InputError
 from ...metrics.metric import METRICS
+from ...model.fitted import FittedModel
+from ...model.scoring import pairwise_diversity
 from ...selection.base import SelectionPath
-from ..diversity import pairwise_diversity
 from .canvas import draw_bars, drawing, plain
 
 _MOST_NAMED = 10
@@ -52,7 +53,8 @@ def plot_kappa_error(
 
 
 def path_of(model: Estimator) -> SelectionPath | None:
-    return getattr(getattr(model, "selector_", None), "path_", None)
+    is_panel = isinstance(model, FittedModel) and model.abilities.has_panel
+    return getattr(model.selector_, "path_", None) if is_panel else None  # a user's may lack it
 
 
 def plot_selection_path(model: Estimator, *, ax: Axes | None = None) -> Axes:

@@ -1,0 +1,170 @@
+"""Rules from probabilities to classes: chosen for a user's goal, on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, TypedDict, cast
+
+import numpy as np
+
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Floats, Ints
+from ..errors import InputError, note, percent
+from ..metrics.metric import cost_metric
+from ..metrics.predictions import Predictions
+from ..table.classes import need_positive
+from .costs import cost_matrix, payoffs_for
+from .rows import Bounds, HeldOut
+from .skill import AgainstConstant, cost_against_constant
+
+_FEWEST_FLAGS = 10  # the precision of fewer is luck
+_ROUNDING = 1e-9
+
+
+class Outcome(TypedDict, total=False):
+    """What a decision does on labelled rows, as far as they define it."""
+
+    share: Bounds
+    recall: Bounds
+    precision: Bounds
+    cost: AgainstConstant
+
+
+@storable_dataclass("decision")
+class Decision:
+    """Either a `threshold` on the probability of the `positive` class, or `payoffs`."""
+
+    goal: str  # "recall", "precision", "share", "threshold" or "costs"
+    wanted: float | None = None
+    positive: int | None = None
+    threshold: float | None = None
+    costs: Floats | None = None  # by true class (down) and predicted class (across)
+    payoffs: Floats | None = None  # laid out as `costs`; the highest expected one is predicted
+    expected: Outcome | None = None  # its `outcome` on the held-out rows
+    text: str = ""  # the rule and what to expect of it, in words
+
+    def __post_init__(self) -> None:
+        by_threshold = self.threshold is not None and self.positive is not None
+        require(by_threshold or not (self.payoffs is None or self.costs is None), "no rule")
+
+    def __str__(self) -> str:
+        return self.text
+
+    def decide(self, proba: Floats) -> Ints:
+        if self.payoffs is not None:
+            return (proba @ self.payoffs).argmax(axis=1)
+        assert self.threshold is not None
+        ranked = proba.copy()
+        ranked[:, self.positive] = np.where(proba[:, self.positive] >= self.threshold, 2, -1)
+        return ranked.argmax(axis=1)
+
+    def outcome(self, rows: HeldOut) -> Outcome:
+        rule = self.costs if self.costs is not None else rows.support
+        rows = replace(rows, decided=self.decide(rows.support[:, : rule.shape[1]]))
+        shares = {} if self.positive is None else rows.flags(self.positive)
+        found = cast(Outcome, {name: one.as_dict() for name, one in shares.items() if one})
+        if self.costs is not None and len(self.costs) == len(rows.classes):
+            found["cost"] = cost_against_constant(rows, cost_metric(self.costs))
+        return found
+
+
+def one_goal(**goals: Any) -> tuple[str, Any] | None:
+    """The goal that is not None, with its value checked."""
+    given = [(goal, value) for goal, value in goals.items() if value is not None]
+    if len(given) > 1:
+        names = " and ".join(goal for goal, _ in given)
+        raise InputError(f"A decision has one goal, and {names} were given. Keep one of them.")
+    for goal, value in given:
+        if goal != "costs":
+            check_rate(goal, value, may_be_0=goal == "threshold")
+    return given[0] if given else None
+
+
+def check_rate(name: str, value: Any, may_be_0: bool = False) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1 and (may_be_0 or value)):
+        least = "from 0 to 1" if may_be_0 else "above 0 and at most 1"
+        raise InputError(f"The {name} must be a number {least}, such as 0.8, not {value!r}.")
+
+
+def choose(
+    goal: str, wanted: Any, classes: Sequence[str], positive: int | None, rows: HeldOut | None
+) -> Decision:
+    if goal == "costs":
+        costs = cost_matrix(wanted, classes)
+        decision = Decision(goal, positive=positive, costs=costs, payoffs=payoffs_for(costs, rows))
+    else:
+        threshold = wanted = float(wanted)
+        tested = None if goal == "threshold" else need_held_out(rows, f"A {goal}")
+        positive = need_positive(classes, positive, f"A {goal}")
+        if tested is not None:
+            threshold = Gains.of(tested, positive).threshold_for(goal, wanted)
+        decision = Decision(goal, wanted, positive, threshold)
+    return decision if rows is None else replace(decision, expected=decision.outcome(rows))
+
+
+def need_held_out(held_out: HeldOut | None, purpose: str) -> HeldOut:
+    if held_out is None:
+        raise InputError(
+            f"{purpose} is chosen on held-out predictions, and this model has none: its file is "
+            "from an earlier release, or its fit in Python made none. Fit it again with `impanel "
+            "fit`, or give it labelled rows that it never saw with `model.with_held_out(X, y)`. "
+            "A threshold or costs work without them."
+        )
+    return held_out
+
+
+@dataclass(frozen=True, eq=False)
+class Gains:
+    """What flagging gives at every threshold that makes a difference, from the highest down."""
+
+    label: str
+    thresholds: Floats  # midway between one probability and the next
+    rows: Ints  # how many are flagged
+    share: Floats
+    recall: Floats
+    precision: Floats
+
+    @classmethod
+    def of(cls, rows: Predictions, positive: int) -> "Gains":
+        label, rows = rows.classes[positive], rows.take(rows.row_weights > 0)
+        if not rows.class_totals[positive]:
+            raise InputError(
+                f"No held-out row is {label!r}, so there is nothing to choose a threshold on. "
+                "Give a threshold, or fit on more rows of that class."
+            )
+        ranking = rows.ranking(positive)
+        support, flagged = ranking.support, ranking.flagged
+        midway = np.append((support[:-1] + support[1:]) / 2, 0)
+        # Between neighbouring floats the midpoint is one of the two.
+        thresholds = np.where(np.append(midway[:-1] > support[1:], True), midway, support)
+        counts, share = np.cumsum(np.bincount(ranking.level)), flagged / flagged[-1]
+        return cls(label, thresholds, counts, share, ranking.recall, ranking.precision)
+
+    def place_for(self, goal: str, wanted: float) -> int:
+        if goal == "recall":
+            return self._first_with(wanted)
+        if goal == "share":
+            return int(np.abs(self.share - wanted).argmin())
+        is_enough = self.rows >= min(_FEWEST_FLAGS, self.rows[self._first_with(1)])
+        if len(met := np.flatnonzero(is_enough & (self.precision >= wanted - _ROUNDING))):
+            return max(self._first_with(self.recall[met[-1]]), int(met[0]))
+        best = np.flatnonzero(is_enough)[self.precision[is_enough].argmax()]
+        raise InputError(
+            f"No threshold gives {self.label!r} a precision of {100 * wanted:g}% on the held-out "
+            f"rows. The most is {np.floor(1000 * self.precision[best]) / 10:g}%, which catches "
+            f"{percent(self.recall[best])} of them. Ask for that or less, or for a recall or a "
+            "share instead."
+        )
+
+    def threshold_for(self, goal: str, wanted: float) -> float:
+        place = self.place_for(goal, wanted)
+        if goal == "share" and not wanted / 1.5 <= self.share[place] <= wanted * 1.5:
+            note(
+                f"The held-out rows are too few, or share too few probabilities, to flag "
+                f"{100 * wanted:g}% of them. The nearest share is {percent(self.share[place])}. "
+                "For an exact number of rows, take the top of a ranked list."
+            )
+        return float(self.thresholds[place])
+
+    def _first_with(self, recall: float) -> int:
+        return int(np.searchsorted(self.recall, recall - _ROUNDING))

@@ -1,0 +1,175 @@
+"""What a fitted model does on new rows: its scores, its members' diversity, and drift."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.types import Estimator, Floats, TableLike
+from ..errors import InputError, listed, note
+from ..heldout.estimate import PANEL, negligible_gap
+from ..heldout.rows import HeldOut, effective_rows
+from ..metrics.metric import ACCURACY, LOG_LOSS
+from ..metrics.predictions import Predictions
+from ..monitoring.drift import DriftCheck, DriftFindings
+from ..monitoring.expected import ExpectedScores
+from ..monitoring.profile import Profile
+from ..selection.pairwise import MEASURES, diversity
+from ..selection.votes import Votes
+from ..table.classes import label_codes
+from ..table.dataset import Dataset
+from ..table.dependence import groups_of, with_copies_together
+from ..table.names import match_names
+from ..table.notation.values import spelling
+from ..table.schema import Table
+from ..table.splits import Dependence
+from .fitted import GIVE_ROWS, FittedModel
+from .record import FitRecord
+
+
+def predictions_of(model: Estimator, X: TableLike, y: Any, weight: Any = None) -> Predictions:
+    """What any fitted classifier says of labelled rows.
+
+    A label that training never saw is one more class, which the model gives no chance.
+    """
+    names = [spelling(label) for label in model.classes_.tolist()]
+    codes, unseen = label_codes(names, y)
+    if unseen:
+        note(f"Training never saw the labels {listed(unseen)}, so their rows count as wrong.")
+    proba = model.predict_proba(X)
+    if len(codes) != len(proba):
+        raise InputError(f"X has {len(proba):,} rows, but y has {len(codes):,}.")
+    decided = order = None
+    if isinstance(model, FittedModel):
+        decided, order = model.decide(proba), model.record_.order
+    proba = np.pad(proba, [(0, 0), (0, len(unseen))])
+    weight = None if weight is None else np.asarray(weight, float)
+    return Predictions(codes, proba, weight, names + unseen, decided, order=order)
+
+
+def held_out_of(
+    model: FittedModel, table: Table, y: Any, weight: Any, groups: pd.Series | None
+) -> HeldOut:
+    """A model's predictions on a test table, whose rows depend on each other as training's did.
+
+    `groups` are the table's cells of the record's `group_column`, if it has that column.
+    """
+    rows, positions = predictions_of(model, table, y, weight), np.arange(len(table))
+    if groups is not None:
+        dependence = Dependence(groups_of(groups.to_numpy()))
+    else:  # rows that come in time have their luck in spells
+        dependence = Dependence(times=positions if model.record_.is_in_time else None)
+    data = Dataset(table, rows.y, np.array(rows.classes), None, positions, dependence)
+    return HeldOut.of(rows, with_copies_together(data).dependence)
+
+
+def groups_in(X: TableLike, column: str | None) -> pd.Series | None:
+    """A frame's cells of the `column`, if it has one of that name."""
+    if column is None or not isinstance(X, pd.DataFrame):
+        return None
+    by_text = {str(name): name for name in X.columns}
+    found = match_names(list(by_text), [column])
+    return X[by_text[found[column]]] if found else None
+
+
+def pairwise_diversity(model: Estimator, X: TableLike, y: Any) -> pd.DataFrame:
+    """A row for each pair of the model's members, on rows that it did not train on.
+
+    The columns are `first`, `second`, their mean `error`, and the measures of
+    `impanel.selection.diversity`: `q`, `correlation`, `disagreement`, `double_fault` and `kappa`.
+    """
+    if not (isinstance(model, FittedModel) and model.abilities.has_panel):
+        raise InputError(
+            "Diversity is measured on a SelectiveClassifier or an AutoClassifier. For the members "
+            "of a forest, fit SelectiveClassifier(FrozenEstimator(forest), All())."
+        )
+    table = model.encode(X)
+    if len(model.members_) < 2:
+        raise InputError("This model kept one member. To see the whole pool, select with All().")
+    votes = Votes(proba=model.panel_.predict_proba(table), y=predictions_of(model, table, y).y)
+    first, second = np.triu_indices(votes.n_members, 1)
+    names, errors = np.array(model.members_), 1 - votes.hits.mean(axis=1)
+    return pd.DataFrame(
+        {
+            "first": names[first],
+            "second": names[second],
+            "error": (errors[first] + errors[second]) / 2,
+            **{measure: diversity(votes, measure)[first, second] for measure in MEASURES},
+        }
+    )
+
+
+class AgainstFit(TypedDict):
+    value: float
+    estimate: float
+    standing: str  # "worse", "better" or "as estimated"
+
+
+def against_fit(model: FittedModel, today: HeldOut) -> dict[str, AgainstFit]:
+    """Log loss and accuracy on new rows, beside those that the fit estimated.
+
+    A gap must pass the chance variation of both. The fit's accuracy is of the likeliest class, so
+    it is left out where the model decides otherwise.
+    """
+    if model.estimate_ is None or (held_out := model.record_.held_out) is None:
+        return {}
+    found: dict[str, AgainstFit] = {}
+    estimated = model.estimate_["scores"][PANEL]
+    for metric in (LOG_LOSS, ACCURACY) if model.decision_ is None else (LOG_LOSS,):
+        if (promised := estimated.get(metric.name)) is None:
+            continue
+        now, then = today.score(metric), held_out.score(metric)
+        chance = np.hypot(now.high - now.value, then.high - then.value)
+        least = max(chance, negligible_gap(metric, today))
+        behind = metric.as_loss(now.value) - metric.as_loss(promised)
+        standing = "as estimated" if abs(behind) <= least else "worse" if behind > 0 else "better"
+        found[metric.name] = {"value": now.value, "estimate": promised, "standing": standing}
+    return found
+
+
+def find_drift(
+    model: FittedModel, chunks: Iterable[TableLike], background: TableLike = None
+) -> DriftFindings:
+    """Check rows that come a chunk at a time, against the training table or the `background`."""
+    record, held_out = model.record_, _as_they_come(model.record_)
+
+    def predicted_in(proba: Floats, weight: Floats | None = None) -> Floats:
+        return np.bincount(model.decide(proba), weight, len(model.classes_)).astype(float)
+
+    if background is not None:
+        table = model.encode(background)
+        predicted = predicted_in(model.predict_proba(table))
+        check = DriftCheck(model.schema_, Profile.of_any(table), predicted, held_out=False)
+    elif record.profile is None:
+        raise InputError(f"The model's file is too old to know its training table. {GIVE_ROWS}")
+    else:
+        check = DriftCheck(model.schema_, record.profile)
+        if held_out is not None:
+            weight = held_out.row_weights
+            weight = weight * effective_rows(weight) / weight.sum()
+            check.predicted_before = predicted_in(held_out.support, weight)
+    if held_out is not None:
+        costs = None if model.decision_ is None else model.decision_.costs
+        check.expected = ExpectedScores(
+            held_out, model.decide, model.positive_index(), costs, record.is_in_time
+        )
+    for table in map(model.encode, chunks):
+        check.add(table, predicted_in(proba := model.predict_proba(table)))
+        if check.expected is not None:
+            check.expected.add(proba)
+        if record.trace is not None:
+            check.has_training_rows |= record.trace.trained_share(table) > 0
+    return DriftFindings(check)
+
+
+def _as_they_come(record: FitRecord) -> HeldOut | None:
+    """The held-out rows, each class in its own numbers, however it was weighted or thinned."""
+    rows, class_rows = record.held_out, record.class_rows
+    if rows is None or class_rows is None:
+        return None
+    # In time order they are the later rows, whose class shares are nearer to new rows'.
+    if rows.row_weights.min() >= 1 and rows.row_weights.sum() <= class_rows.sum():
+        return rows
+    return replace(rows, weight=class_rows[rows.y] / np.bincount(rows.y)[rows.y])
