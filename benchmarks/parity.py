@@ -22,12 +22,10 @@ from sklearn.datasets import load_svmlight_file
 
 import impanel
 
-try:
-    from impanel.classifiers.methods import METHODS, make_method
-except ImportError:  # its place in the other checkout
-    from impanel.classifiers.methods import METHODS, make_method
-
 DATA = Path(__file__).parents[2] / "shared" / "data"
+METHODS = json.loads((Path(__file__).parents[1] / "tests/promises/public.json").read_text())[
+    "methods"
+]
 ROWS, NEW_ROWS = 300, 100
 THROUGH_THE_VERBS = ("scorecard", "eabc", "knora-u", "adacost")
 
@@ -73,6 +71,11 @@ TABLES = {
 def split(table):
     X, y = TABLES[table]()
     return X[:-NEW_ROWS], y[:-NEW_ROWS], X[-NEW_ROWS:], y[-NEW_ROWS:]
+
+
+def make_method(name, **settings):
+    """Through the module that `fit` takes it from, which another checkout may keep elsewhere."""
+    return sys.modules[impanel.fit.__module__].make_method(name, **settings)
 
 
 def fitted(table, method):

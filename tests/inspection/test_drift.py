@@ -5,10 +5,10 @@ from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 
 import impanel
-from impanel.monitoring.drift import PREDICTIONS, DriftCheck, DriftFindings
-from impanel.monitoring.profile import Profile
+from impanel import AutoClassifier
+from impanel.monitoring.drift import PREDICTIONS
 from impanel.monitoring.shifts import Shifts, rank_test
-from impanel.table.schema import Schema
+from impanel.reports.drift import Drift
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -125,10 +125,8 @@ def test_a_background_takes_the_place_of_the_training_table(model):
 
 
 def test_chunks_add_up_to_the_whole(model):
-    rows, check = NEW.assign(plan=NEW["plan"].replace("pro", "top")), model._drift_check()
-    for chunk in map(model.encode, (rows[:1], rows[1:400], rows[400:])):
-        check.add(chunk, model._count_predicted(chunk))
-    frame = DriftFindings(check).frame(model.reliance(), model.classes_)
+    rows = NEW.assign(plan=NEW["plan"].replace("pro", "top"))
+    frame = Drift.of(model, [rows[:1], rows[1:400], rows[400:]]).columns
     pd.testing.assert_frame_equal(frame, model.drift(rows))
     assert frame.set_index("column").loc["plan", "unseen"] == (NEW["plan"] == "pro").mean()
 
@@ -139,17 +137,11 @@ def test_a_text_drifts_with_its_words_at_the_same_length():
         return pd.DataFrame({"note": list(map(" ".join, drawn))})
 
     old = notes("late paid card bank loan rate", 0)
-    schema = Schema.infer(old).with_texts(["note"], [])
-
-    def findings(rows):
-        check = DriftCheck(schema, Profile.of(schema.encode(old), np.arange(400), np.arange(400)))
-        check.add(schema.encode(rows))
-        return DriftFindings(check)
-
-    assert not findings(notes("late paid card bank loan rate", 1)).drifted[0]
-    assert "the word 'card' in 0% of rows" in findings(
-        notes("late paid visa bank loan rate", 1)
-    ).change(0)
+    model = AutoClassifier(portfolio=["linear"], text=["note"], cv=2, n_jobs=1, random_state=0)
+    model.fit(old, old["note"].str.contains("late"))
+    assert changes(model, notes("late paid card bank loan rate", 1)) == {}
+    changed = changes(model, notes("late paid visa bank loan rate", 1))
+    assert "the word 'card' in 0% of rows" in changed["note"]
 
 
 def test_a_sparse_table_is_watched_in_its_fullest_columns():

@@ -155,8 +155,8 @@ class Dependence:
             raise InputError(f"groups has {len(self.groups)} entries, but there are {n_rows} rows.")
 
     def take(self, rows: Ints) -> "Dependence":
-        parts: Any = vars(self).values()
-        return Dependence(*(of[rows] if isinstance(of, np.ndarray) else of for of in parts))
+        by_row: Any = {name: of for name, of in vars(self).items() if isinstance(of, np.ndarray)}
+        return replace(self, **{name: of[rows] for name, of in by_row.items()})
 
     def sample(
         self, y: Ints, weight: Floats | None, size: int, seed: int
