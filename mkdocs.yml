@@ -33,35 +33,20 @@ nav:
   - Tutorial: tutorial.md
   - Tasks:
       - files.md
-      - output.md
       - estimates.md
-      - text.md
       - decisions.md
       - review.md
-      - explain.md
-      - drift.md
+      - text.md
       - scorecard.md
-      - constraints.md
-      - deployment.md
-      - compare.md
-      - features.md
-      - clusters.md
-  - Methods:
-      - methods.md
-      - auto.md
-      - selection.md
-      - granular.md
-      - boosting.md
-      - minmax.md
-      - papers.md
-  - Reference:
-      - glossary.md
-      - commands.md
-      - api.md
-      - reference.md
       - model-file.md
-      - limits.md
+      - deployment.md
+      - methods.md
+      - selection.md
+      - compare.md
+  - Reference:
+      - quick-reference.md
+      - reference.md
+      - benchmarks.md
       - CHANGELOG.md
   - For contributors:
       - architecture.md
-      - benchmarks.md

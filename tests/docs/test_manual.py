@@ -64,8 +64,10 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_references_name_everything_public():
+    reference = text_of("quick-reference.md")
+    methods = text_of("methods.md") + text_of("selection.md")
     names = [path.rpartition(".")[2] for path in public_objects()]
-    assert [name for name in names if f"`{name}" not in text_of("api.md")] == []
+    assert [name for name in names if f"`{name}" not in reference] == []
     every_flag = {flag for own in flags().values() for flag in own}
-    assert [flag for flag in every_flag if flag not in text_of("commands.md")] == []
-    assert [name for name in METHODS if f"`{name}`" not in text_of("methods.md")] == []
+    assert [flag for flag in every_flag if flag not in reference] == []
+    assert [name for name in METHODS if f"`{name}`" not in methods] == []
