@@ -12,7 +12,6 @@ from common import parser_for
 from holdout import csv_tables, scores, split
 from joblib import Parallel, delayed
 
-from impanel.classifiers.auto.bagged_greedy import BaggedGreedy
 from impanel.classifiers.auto.building import EnsembleBuilder
 from impanel.classifiers.auto.portfolio import FAMILIES, USUAL_FAMILIES, schedule
 from impanel.classifiers.auto.sizing import ProblemSize
@@ -20,7 +19,8 @@ from impanel.members.panel import Panel
 from impanel.metrics.metric import LOG_LOSS
 from impanel.pool.pool import Pool
 from impanel.selection import Greedy, SingleBest
-from impanel.selection.nested import panel_proba
+from impanel.selection.base import panel_proba
+from impanel.selection.static import BaggedGreedy
 from impanel.table.dataset import Dataset
 
 

@@ -22,7 +22,7 @@ from peers import autogluon_scores
 
 import impanel
 from impanel.errors import InputError
-from impanel.export.checking import feed, run
+from impanel.export.writing import feed, run
 
 ONE_ANSWER = """
 import sys, numpy, onnxruntime

@@ -23,7 +23,7 @@ from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
 from impanel import SelectiveClassifier, selection
-from impanel.members.neighbor_search import NeighborIndex
+from impanel.members.neighbors import NeighborIndex
 from impanel.presets import semi_des
 from impanel.table.dataset import Dataset
 

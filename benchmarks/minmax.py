@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from impanel import MinMaxClassifier
-from impanel.classifiers.minmax.svm import solve
+from impanel.classifiers.minmax.modules import solve
 from impanel.members.kernel import Kernel, resolved_gamma
 from impanel.metrics import g_mean
 from impanel.presets import m3_svm

@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
-from impanel.members.fitting import logistic_regression
+from impanel.members.linear import logistic_regression
 
 cached = Memory(CACHE, verbose=0).cache
 DATES = ("arrival", "date_first_hired")

@@ -8,12 +8,12 @@ from sklearn.svm import SVC
 from ._runtime.types import Seed
 from .classifiers.boosting import DampedAdaBoostClassifier
 from .classifiers.granular import GranularClassifier
-from .classifiers.granular.networks import BaggedNetworks
+from .classifiers.granular.granules import BaggedNetworks
 from .classifiers.minmax import MinMaxClassifier
 from .classifiers.selective import SelectiveClassifier
 from .errors import check_choice
-from .features.modular import ScoreChoice
-from .members.fitting import logistic_regression
+from .features.selector import ScoreChoice
+from .members.linear import logistic_regression
 from .selection import ConfusionEntropy, Genetic, KnoraE, SemiDynamic
 from .table.sentence_encoder import Source
 

@@ -12,16 +12,15 @@ import impanel
 from impanel import AutoClassifier
 from impanel._kernels.trees import split_levels
 from impanel._runtime.deadline import Deadline
-from impanel.classifiers.auto.variants import variant_of
+from impanel.classifiers.auto.search import variant_of
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.formulas import Formulas, GroupGaps
 from impanel.encoding.residuals import Residuals
 from impanel.encoding.step import Encoding
-from impanel.members.learner import Rows
-from impanel.members.learners.boosted_trees import BoostedTrees
-from impanel.members.learners.ramps import Additive, Ramps
-from impanel.members.learners.symmetric_trees import SymmetricTrees
-from impanel.members.network import Network
+from impanel.members.base import Rows
+from impanel.members.boosters import BoostedTrees, SymmetricTrees
+from impanel.members.linear import Additive
+from impanel.members.network import Network, Ramps
 from impanel.pool.candidates import Candidate, candidates_of
 from impanel.pool.pool import Pool
 from impanel.table.dataset import Dataset

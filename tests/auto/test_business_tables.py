@@ -17,14 +17,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from impanel import AutoClassifier, SelectiveClassifier, load, save
-from impanel.encoding.crosses import Cross
+from impanel.encoding.categories import Cross
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.sparse_logistic import fit_sparse_logistic
 from impanel.encoding.step import Encoding
 from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning, InputError
-from impanel.members.fitting import logistic_regression
-from impanel.members.learners.forest import Forest
+from impanel.members.linear import logistic_regression
+from impanel.members.trees import Forest
 from impanel.screening.screen import Roles, screened
 from impanel.table.dataset import Dataset
 from impanel.table.dependence import with_copies_together

@@ -13,11 +13,10 @@ from threadpoolctl import threadpool_info
 from impanel import AutoClassifier, load, save
 from impanel._runtime.deadline import Deadline, stoppable
 from impanel.classifiers.auto import portfolio
-from impanel.classifiers.auto.building import EnsembleBuilder
-from impanel.classifiers.auto.goal import GOALS
+from impanel.classifiers.auto.building import GOALS, EnsembleBuilder
 from impanel.classifiers.auto.sizing import ProblemSize
 from impanel.errors import ImpanelWarning, InputError
-from impanel.members.learners.forest import Forest
+from impanel.members.trees import Forest
 from impanel.metrics.metric import LOG_LOSS
 from impanel.pool import pool
 from impanel.selection.votes import Votes

@@ -15,9 +15,8 @@ from impanel import AutoClassifier
 from impanel.classifiers.auto.training import AutoFit
 from impanel.errors import ImpanelWarning, InputError
 from impanel.heldout.sets import sets_of
-from impanel.members.fitting import logistic_regression
-from impanel.members.learners.ladder import LadderLearner
-from impanel.members.learners.monotone import MonotoneLogistic
+from impanel.members.linear import MonotoneLogistic, logistic_regression
+from impanel.members.ordered import ContinuationRatioLearner as LadderLearner
 from impanel.members.panel import Panel
 from impanel.metrics.metric import all_scores
 from impanel.metrics.predictions import Predictions
@@ -82,7 +81,7 @@ def test_no_sweep_breaks_a_constraint(constrained):
 def test_no_sweep_breaks_a_constraint_in_the_graph_or_the_file(constrained, tmp_path):
     pytest.importorskip("onnxruntime")
     from impanel.export import to_onnx
-    from impanel.export.checking import feed, run
+    from impanel.export.writing import feed, run
 
     model, order = constrained
     impanel.save(model, tmp_path / "model")

@@ -7,11 +7,11 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
 from impanel._runtime.deadline import Deadline, deadline_in, stoppable
-from impanel.members.learner import Rows
-from impanel.members.learners.boosted_trees import BoostedTrees
-from impanel.members.learners.forest import Forest
-from impanel.members.learners.networks import Networks
-from impanel.members.learners.screened import Screened
+from impanel.members.base import Rows
+from impanel.members.boosters import BoostedTrees
+from impanel.members.fitting import Screened
+from impanel.members.network import Networks
+from impanel.members.trees import Forest
 from impanel.table.splits import stratified_folds
 
 X, Y = make_classification(

@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import recall_score
 
 from impanel import AdaCostClassifier
-from impanel.classifiers.boosting.undersampling import central_rows, undersampled
+from impanel.classifiers.boosting.adacost import central_rows, undersampled
 from impanel.errors import InputError
 from impanel.table.dataset import Dataset
 

@@ -10,12 +10,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import impanel
 from impanel._runtime.limits import MAX_TEXT_CHARACTERS
-from impanel.encoding.crosses import Cross
+from impanel.encoding.categories import Cross
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
 from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning
-from impanel.members.fitting import logistic_regression
+from impanel.members.linear import logistic_regression
 from impanel.selection import All
 from impanel.table.categories import is_hidden
 from impanel.table.dataset import Dataset

@@ -25,7 +25,8 @@ from impanel import SelectiveClassifier, load, save
 from impanel.errors import InputError
 from impanel.members import convert
 from impanel.members.base import EstimatorMember
-from impanel.members.fitting import fit_member, fresh_copy, logistic_regression, takes_weights
+from impanel.members.fitting import fit_member, fresh_copy, takes_weights
+from impanel.members.linear import logistic_regression
 from impanel.selection import All
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -169,7 +170,7 @@ def test_other_libraries_boosters_are_saved(name, settings, n_classes, tmp_path,
     X, y, new = rows(n_classes, missing=0.1)
     save(panel_of(made(name, **settings), X, y), "model")
     original = made(name, **settings).fit(X, y)
-    edges = convert.to_plain(original).scorer.threshold
+    edges = convert.to_arrays(original).scorer.threshold
     edges = edges[np.abs(edges) < 1e30]
     edges = np.r_[edges, np.nextafter(edges, np.inf)]
     new = np.vstack([new, np.tile(edges[:, None], 6)])
@@ -187,7 +188,7 @@ def test_xgboost_ends_at_its_best_round():
     X, y, new = rows(2)
     model = made("xgboost", n_estimators=30, early_stopping_rounds=3)
     model.fit(X[:100], y[:100], eval_set=[(X[100:], y[100:])], verbose=False)
-    member = convert.to_checked_plain(model, new)
+    member = convert.to_checked_arrays(model, new)
     assert len(member.scorer.roots) == model.best_iteration + 1 < 27
 
 
@@ -231,7 +232,7 @@ def test_a_faulty_scorer_and_a_faulty_step_leave_the_originals(monkeypatch):
     X, y, new = rows(3)
     linear = convert.linear.Linear(np.eye(6, 3), np.zeros(3))
     monkeypatch.setitem(convert._SCORERS, linear_model.RidgeClassifier, lambda _: linear)
-    monkeypatch.setattr(convert, "_plain_step", lambda _: convert.Filler(X[0]))
+    monkeypatch.setattr(convert, "_step_as_arrays", lambda _: convert.Filler(X[0]))
     pipeline = make_pipeline(SimpleImputer(), preprocessing.StandardScaler(), made("ridge"))
     assert_answers_as(clone(pipeline).fit(X, y), panel_of(pipeline, X, y), new)
 
@@ -276,7 +277,7 @@ def test_lightgbm_sees_the_missing_cells_of_a_sparse_matrix(frozen):
 def test_an_svm_of_many_classes_votes_as_libsvm_does(break_ties):
     X, y, new = rows(5)
     model = svm.SVC(kernel="linear", break_ties=break_ties).fit(X, y)
-    scorer = convert.to_checked_plain(model, X).scorer
+    scorer = convert.to_checked_arrays(model, X).scorer
     np.testing.assert_array_equal(scorer.scores(new).argmax(axis=1), model.predict(new))
     assert (replace(scorer, winner="score").scores(new).argmax(axis=1) != model.predict(new)).any()
 

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from impanel.members.convert import to_checked_plain, to_plain
+from impanel.members.convert import to_arrays, to_checked_arrays
 from impanel.members.fitting import fit_member, fresh_copy
 from impanel.members.kernel import resolved_gamma
 from impanel.storage.packing import Packer
@@ -62,7 +62,7 @@ def rows(n_classes, missing=0.0):
 
 def assert_same(estimator, X, y, new):
     model = fresh_copy(estimator, 0).fit(X, y)
-    plain = to_checked_plain(model, X, y)
+    plain = to_checked_arrays(model, X, y)
     np.testing.assert_allclose(plain.predict_proba(new), model.predict_proba(new), atol=1e-9)
 
 
@@ -104,9 +104,9 @@ def test_sparse_rows(estimator):
 def test_values_at_a_threshold_are_rounded_as_scikit_learn_rounds_them():
     X = np.random.default_rng(0).random((300, 1))
     model = DecisionTreeClassifier().fit(X, np.arange(300) % 2)
-    edges = np.r_[model.tree_.threshold, to_plain(model).threshold]
+    edges = np.r_[model.tree_.threshold, to_arrays(model).threshold]
     new = np.r_[edges, np.nextafter(edges, 1), edges + 1e-8, edges - 1e-8][:, None]
-    np.testing.assert_array_equal(to_plain(model).predict_proba(new), model.predict_proba(new))
+    np.testing.assert_array_equal(to_arrays(model).predict_proba(new), model.predict_proba(new))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -118,8 +118,8 @@ def test_lightgbm_splits_on_categories(n_classes):
     model = fresh_copy(LGBMClassifier(n_estimators=12, min_data_per_group=5), 0)
     model.fit(X, y, categorical_feature=[0, 1])
     new = np.vstack([X[:300], [[500, 1], [np.nan, np.nan], [71, 9]]])
-    assert len(to_plain(model).scorer.category_sets) > 10
-    np.testing.assert_allclose(to_plain(model).predict_proba(new), model.predict_proba(new))
+    assert len(to_arrays(model).scorer.category_sets) > 10
+    np.testing.assert_allclose(to_arrays(model).predict_proba(new), model.predict_proba(new))
 
 
 @pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
@@ -129,7 +129,7 @@ def test_svm_margins_are_libsvms(svm, n_classes, layout):
     X, y, new = rows(n_classes)
     X, new = layout(X), layout(new)
     original = clone(svm).set_params(decision_function_shape="ovo").fit(X, y)
-    plain = to_plain(clone(svm).set_params(gamma=resolved_gamma("scale", X)).fit(X, y))
+    plain = to_arrays(clone(svm).set_params(gamma=resolved_gamma("scale", X)).fit(X, y))
     margins = plain.scorer.machine.margins(new)
     expected = original.decision_function(new).reshape(margins.shape)
     np.testing.assert_allclose(-margins if n_classes == 2 else margins, expected, atol=1e-6)
@@ -189,7 +189,7 @@ def test_a_member_answers_for_classes_and_columns_that_it_never_saw(estimator):
 )
 def test_tree_arrays_are_bounds_checked(field, value, fault):
     X, y, new = rows(2)
-    trees = to_plain(DecisionTreeClassifier().fit(X, y))
+    trees = to_arrays(DecisionTreeClassifier().fit(X, y))
     damaged = getattr(trees, field).copy()
     damaged.flat[-1] = value
     with pytest.raises(ValueError, match=fault):
@@ -198,7 +198,7 @@ def test_tree_arrays_are_bounds_checked(field, value, fault):
 
 def test_the_tree_kernel_matches_a_walk_in_python():
     X, y, new = rows(3, missing=0.2)
-    trees = to_plain(ensemble.RandomForestClassifier(5, random_state=0).fit(X, y))
+    trees = to_arrays(ensemble.RandomForestClassifier(5, random_state=0).fit(X, y))
 
     def leaf(row, node):
         while node >= 0:

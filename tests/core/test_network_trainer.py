@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from impanel._runtime.deadline import Deadline
-from impanel.members import network_trainer
-from impanel.members.network_trainer import NetworkTrainer
+from impanel.members import network as network_trainer
+from impanel.members.network import NetworkTrainer
 
 
 def softmax(scores):

@@ -8,10 +8,10 @@ from scipy.stats import beta
 
 from impanel._kernels import jit, voting
 from impanel._kernels.trees import deal_columns
-from impanel.members import neighbor_search as neighbors
-from impanel.members.neighbor_search import NeighborIndex
+from impanel.members import neighbors as neighbors
+from impanel.members.neighbors import NeighborIndex
 from impanel.selection import Opinions, Rrc, Votes
-from impanel.selection.space import RowSpace
+from impanel.selection.region import RowSpace
 
 
 def naive_squares(queries, reference, n_categories=0, surcharge=0):

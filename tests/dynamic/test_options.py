@@ -7,8 +7,8 @@ from subjects import SELECTORS, small_pool
 
 from impanel import SelectiveClassifier, load, save
 from impanel.selection import DynamicSelector, Frienemy, KnoraU, Votes, WithOptions
-from impanel.selection.options import RuleWrapper
-from impanel.selection.space import RowSpace
+from impanel.selection.region import RowSpace
+from impanel.selection.wrappers import RuleWrapper
 
 RULES = [s for s in SELECTORS if isinstance(s, DynamicSelector) and not isinstance(s, RuleWrapper)]
 

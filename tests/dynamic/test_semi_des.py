@@ -10,7 +10,8 @@ from samples import mixed_table, votes_of
 from impanel import load, save
 from impanel.errors import InputError
 from impanel.presets import semi_des
-from impanel.selection import All, Genetic, KnoraE, KnoraU, SemiDynamic, SingleBest, Votes, genetic
+from impanel.selection import All, Genetic, KnoraE, KnoraU, SemiDynamic, SingleBest, Votes
+from impanel.selection import static as genetic
 
 
 def noisy_votes(seed, voting, n_members=8):

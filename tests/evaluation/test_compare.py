@@ -25,7 +25,7 @@ from impanel import SelectiveClassifier, compare
 from impanel.comparison.baselines import BASELINES
 from impanel.errors import ImpanelWarning, InputError
 from impanel.evaluation import friedman_holm
-from impanel.members.fitting import logistic_regression
+from impanel.members.linear import logistic_regression
 from impanel.metrics import confusion_entropy, g_mean
 from impanel.selection import All, ConfusionEntropy, Greedy, KnoraE, Ola, SingleBest
 

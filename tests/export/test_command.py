@@ -27,9 +27,9 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 from impanel.export import writing  # noqa: E402
-from impanel.export.checking import feed  # noqa: E402
-from impanel.export.checking import run as run_graph  # noqa: E402
-from impanel.export.parts import predict_proba  # noqa: E402
+from impanel.export.graph import predict_proba  # noqa: E402
+from impanel.export.writing import feed  # noqa: E402
+from impanel.export.writing import run as run_graph  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -31,14 +31,14 @@ from impanel import (
 )
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
-from impanel.members.lightgbm import from_text
 from impanel.members.panel import Panel, Voter
+from impanel.members.tree_libraries import from_text
 from impanel.selection import All, StaticSelector
 from impanel.table.dataset import Dataset
 
 pytest.importorskip("onnxruntime")
 
-from impanel.export.checking import feed, run
+from impanel.export.writing import feed, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -8,7 +8,7 @@ import pytest
 from messy import messy_table, new_rows
 
 from impanel._runtime.limits import MAX_TEXT_CHARACTERS
-from impanel.encoding.crosses import Cross
+from impanel.encoding.categories import Cross
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
 from impanel.encoding.text import TextScores
@@ -18,10 +18,9 @@ from impanel.table.schema import Schema
 pytest.importorskip("onnxruntime")
 
 from impanel.export import writing  # noqa: F401  (registers every part)
-from impanel.export.checking import feed, run
 from impanel.export.columns import declare_inputs, input_names, read_columns
-from impanel.export.graph import Graph
-from impanel.export.parts import transform
+from impanel.export.graph import Graph, transform
+from impanel.export.writing import feed, run
 
 
 def encoded_by_graph(encoder, schema, X):

@@ -6,7 +6,7 @@ import pytest
 from samples import mixed_table
 
 from impanel.features import BlockFeatureSelector, fisher_score, information_gain, relieff
-from impanel.features.gain import gain_beyond_chance
+from impanel.features.scores import gain_beyond_chance
 
 X, Y = mixed_table(200)
 

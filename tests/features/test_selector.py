@@ -8,7 +8,7 @@ from sklearn.feature_selection import f_classif
 from impanel.errors import InputError
 from impanel.features import BlockFeatureSelector, fisher_score, information_gain, relieff
 from impanel.features.blocks import RULES, Grid
-from impanel.features.modular import combine_scores
+from impanel.features.selector import combine_scores
 
 # Two positive blocks against two negative ones, and three columns.
 BLOCKS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from impanel import GranularClassifier, load, save
-from impanel.classifiers.granular.networks import BaggedNetworks
+from impanel.classifiers.granular.granules import BaggedNetworks
 from impanel.errors import InputError
 
 X, Y = mixed_table(300, n_classes=3, missing=0.15)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from impanel.classifiers.granular.networks import BaggedNetworks
+from impanel.classifiers.granular.granules import BaggedNetworks
 
 
 def test_they_learn_what_no_line_can():

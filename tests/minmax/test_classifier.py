@@ -17,7 +17,7 @@ from impanel.classifiers.minmax.network import combine
 from impanel.errors import InputError
 from impanel.features import BlockFeatureSelector
 from impanel.features.blocks import RULES
-from impanel.members.fitting import logistic_regression
+from impanel.members.linear import logistic_regression
 from impanel.metrics import g_mean
 from impanel.preprocessing import NewtonImputer, OutlierMasker
 from impanel.presets import m3_svm
@@ -91,7 +91,7 @@ def test_three_classes_score_as_the_definition_with_one_svc_per_module(rule):
     "svm", [SVC(class_weight={"b": 3}), SVC(kernel="poly", coef0=1), NuSVC(nu=0.3, gamma="auto")]
 )
 def test_one_module_is_the_weighted_svm_itself(svm, layout, most_rows, monkeypatch):
-    monkeypatch.setattr("impanel.classifiers.minmax.svm.MOST_ROWS", most_rows)
+    monkeypatch.setattr("impanel.classifiers.minmax.modules.MOST_ROWS", most_rows)
     X, y, new, _ = halves(100)
     y, weight = np.array(["a", "b"])[y], np.random.default_rng(0).uniform(0.5, 2, 100)
     svm = clone(svm).set_params(tol=1e-9)

@@ -4,7 +4,7 @@ from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from impanel._kernels.svm import subtract_rows, take_steps
-from impanel.classifiers.minmax import svm
+from impanel.classifiers.minmax import modules as svm
 from impanel.members.kernel import Kernel
 
 

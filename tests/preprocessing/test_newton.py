@@ -6,7 +6,7 @@ from scipy import sparse
 
 from impanel.errors import InputError
 from impanel.preprocessing import NewtonImputer
-from impanel.preprocessing.interpolation import Curve, divided_differences, interpolate
+from impanel.preprocessing.imputer import Curve, divided_differences, interpolate
 
 
 def test_divided_differences_worked_by_hand():

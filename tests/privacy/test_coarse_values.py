@@ -8,8 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import impanel
-from impanel.members.fourier import fourier_features
-from impanel.members.learners.fourier_ridge import FourierRidge
+from impanel.members.kernel import FourierRidge, fourier_features
 from impanel.selection import All, KnoraU
 from impanel.storage.contents import rows_held
 from impanel.table.privacy import coarse_quantiles, is_shared, without_cells

@@ -16,7 +16,7 @@ from impanel import ScorecardClassifier
 from impanel.classifiers import scorecard_rival as rival
 from impanel.errors import InputError
 from impanel.export.card import write_card
-from impanel.scorecard.lines import _best_runs
+from impanel.scorecard.training import _best_runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -143,7 +143,7 @@ def test_sql_knows_a_category_in_other_capitals(model):
 
 
 def test_the_graph_answers_as_the_card(model, ordered):
-    checking = pytest.importorskip("impanel.export.checking")
+    checking = pytest.importorskip("impanel.export.writing")
     for one in (model, ordered):
         proba = checking.run(impanel.to_onnx(one), checking.feed(one.schema_, ODD_ROWS))[1]
         np.testing.assert_allclose(proba, one.predict_proba(ODD_ROWS), atol=1e-12)

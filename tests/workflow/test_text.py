@@ -16,7 +16,7 @@ from impanel import AutoClassifier, SelectiveClassifier
 from impanel._runtime.deadline import Deadline
 from impanel.classifiers.auto.portfolio import schedule
 from impanel.classifiers.auto.sizing import ProblemSize
-from impanel.encoding.embedding import embedded
+from impanel.encoding.text import embedded
 from impanel.errors import ImpanelWarning, InputError
 from impanel.metrics.predictions import Predictions
 from impanel.reports.predictions import confused_pairs

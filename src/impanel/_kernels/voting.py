@@ -33,18 +33,6 @@ def count_labels(labels: Ints, weights: Floats, n_classes: int) -> Floats:
 
 
 @kernel
-def sum_proba(proba: Floats, weights: Floats) -> Floats:
-    """For each row and class, the weighted sum of the members' probabilities."""
-    totals = np.zeros(proba.shape[1:])
-    for first in range(0, len(weights), 64):
-        for member in range(len(proba)):
-            for row in range(first, min(first + 64, len(weights))):
-                for column in range(proba.shape[2]):
-                    totals[row, column] += weights[row, member] * proba[member, row, column]
-    return totals
-
-
-@kernel
 def weighted_means(scores: Floats, indices: Ints, weights: Floats) -> Floats:
     """For each row, the weighted mean of `scores[indices[row]]`; 0 where nothing has weight."""
     means = np.empty((len(indices), scores.shape[1]))

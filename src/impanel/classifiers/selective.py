@@ -10,13 +10,13 @@ from sklearn.base import clone
 from .._runtime.parallel import one_core
 from .._runtime.storable import storable
 from .._runtime.types import Floats, Ints, Seed, TableLike
-from ..encoding.embedding import embedded
+from ..encoding.text import embedded
 from ..errors import InputError, check_choice, without_notes
 from ..heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate, cross_validate
 from ..metrics.metric import ACCURACY, Metric
 from ..screening.screen import Roles
 from ..selection import All, Greedy, Selector, SingleBest, StaticSelector
-from ..selection.nested import panel_proba
+from ..selection.base import panel_proba
 from ..table.dataset import Dataset
 from ..table.dependence import with_copies_together
 from ..table.sentence_encoder import Source, find_encoder

@@ -50,9 +50,9 @@ def features(
     if plot is not None and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"Cannot draw {plot}. End its name in .png, .svg or .pdf.")
     check_outputs([table], picture=plot)
-    from ..features.ranking import rank_columns
     from ..reports.formats import as_plain_text
     from ..reports.sections import sheet_of
+    from ..workflow.ranking import rank_columns
     from ..workflow.training_table import read_labelled
 
     modules: dict[str, Any] | None = None

@@ -33,10 +33,7 @@ from .flags import flag, switch, takes
 )
 def predict(output: Path | None, **given: Any) -> None:
     """Predict the class of each row, or list the likeliest rows of one class."""
-    from .._kernels.jit import one_off
-
-    with one_off():
-        impanel.predict(output=output or "-", **given)
+    impanel.predict(output=output or "-", **given)
 
 
 @takes(

@@ -13,9 +13,7 @@ from .._runtime.storable import storable
 from .._runtime.types import Matrix
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
-from .categories import fit_categories
-from .crosses import fit_crosses
-from .embedding import fit_embeddings
+from .categories import fit_categories, fit_crosses
 from .formulas import fit_formulas
 from .numbers import (
     fit_date_parts,
@@ -23,7 +21,7 @@ from .numbers import (
     fit_numbers,
 )
 from .step import Encoding, Fitted, Output, Step
-from .text import fit_text
+from .text import fit_embeddings, fit_text
 
 __all__ = ["Encoder", "Encoding", "StepCache"]
 

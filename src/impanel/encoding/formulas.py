@@ -19,8 +19,7 @@ from ..table.schema import Schema, Table
 from .categories import slots_of
 from .numbers import Numbers
 from .residuals import MOST_ROWS, Residuals
-from .scaling import ScalingMethod
-from .step import Fitted, Output
+from .step import Fitted, Output, ScalingMethod
 
 OPERATIONS = {"+": np.add, "−": np.subtract, "×": np.multiply, "/": np.divide}
 LARGEST = 1e30  # beyond this a result is missing, as it is after a division by zero

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from .._runtime.types import Matrix
 from ..table.schema import Schema, Table
-from .scaling import ScalingMethod
+
+ScalingMethod = Literal["none", "standard", "unit", "rank"]
 
 
 @dataclass(frozen=True)

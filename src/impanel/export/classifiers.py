@@ -9,7 +9,7 @@ import numpy as np
 from ..classifiers.auto import AutoClassifier
 from ..classifiers.boosting import AdaCostClassifier, DampedAdaBoostClassifier
 from ..classifiers.boosting.base import BoostedClassifier
-from ..classifiers.boosting.vote import Vote
+from ..classifiers.boosting.loop import Vote
 from ..classifiers.column_subsets import EncodedSubsets
 from ..classifiers.minmax import MinMaxClassifier
 from ..classifiers.minmax.modules import _SURE, Separate
@@ -23,10 +23,8 @@ from ..members.panel import Voter
 from ..scorecard.card import LOG_ODDS_OF_A_POINT, Groups, Ranges
 from ..selection.base import StaticSelector
 from .columns import GraphTable
-from .graph import NotExportableError, Value
-from .members import softmax, worst_margins
-from .parts import margins, predict_proba, scores, transform
-from .trees import sums
+from .graph import NotExportableError, Value, margins, predict_proba, scores, transform
+from .members import softmax, sums, worst_margins
 
 
 def _view(rows: GraphTable, encoder: Encoder | None) -> Value | GraphTable:

@@ -11,9 +11,8 @@ from ..table.categories import UNSEEN
 from ..table.column import N_STAND_INS
 from ..table.schema import LARGEST_NUMBER, Schema
 from ..table.unseen import stand_in_codes
-from .categories import category_codes
-from .graph import Graph, NotExportableError, Value
-from .parts import predict_proba, transform
+from .graph import Graph, NotExportableError, Value, predict_proba, transform
+from .spellings import category_codes
 
 OUTPUTS = ("label", "probabilities")
 _NOT_A_TIME = -(2.0**63)  # what NumPy makes of a missing date when it casts one to a number

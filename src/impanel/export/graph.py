@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partialmethod
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -241,3 +241,30 @@ def _declared(name: str, dtype: Any, shape: list[Any] | None) -> onnx.ValueInfoP
 
 def _tensor(array: Any, name: str = "") -> onnx.TensorProto:
     return numpy_helper.from_array(array.astype(object) if array.dtype.kind == "U" else array, name)
+
+
+F = TypeVar("F", bound=Callable[..., Value])
+
+
+class ExportedMethod:
+    """The twin in the graph of a method that several kinds have."""
+
+    def __init__(self) -> None:
+        self.parts: dict[type, Callable[..., Value]] = {}
+
+    def of(self, *kinds: type) -> Callable[[F], F]:
+        """Register the part of these exact classes: a subclass may compute something else."""
+
+        def register(part: F) -> F:
+            self.parts |= dict.fromkeys(kinds, part)
+            return part
+
+        return register
+
+    def __call__(self, stored: Any, X: Any) -> Value:
+        if type(stored) not in self.parts:
+            raise NotExportableError(type(stored).__name__)
+        return self.parts[type(stored)](stored, X)
+
+
+transform, scores, margins, predict_proba = (ExportedMethod() for _ in range(4))

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from .._runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
-    from .fisher import fisher_score as fisher_score
-    from .gain import information_gain as information_gain
     from .relief import relieff as relieff
+    from .scores import fisher_score as fisher_score
+    from .scores import information_gain as information_gain
     from .selector import BlockFeatureSelector as BlockFeatureSelector
     from .tolerance import tolerance_information as tolerance_information
 

@@ -13,7 +13,7 @@ from .._runtime.parallel import map_blocks, n_threads, row_blocks
 from .._runtime.types import Floats, Ints, Matrix, TableLike
 from ..errors import check_count
 from .blocks import column_bounds
-from .sample import Sample
+from .scores import Sample
 
 _SPARSE_BELOW = 0.1  # the share of non-zeros under which the sparse search is the faster
 _FEWEST_ROWS_PER_RANGE = 2 * TILE

@@ -28,7 +28,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, proba: Floats, y: Ints, weight: Floats | None, prior_std: float) -> "Calibration":
-        # A forest's or a neighbourhood's zero means less than one of its votes, not impossible.
+        # Zeros are lifted to half the least probability: in a forest they only mean no vote.
         floor = max(min(proba[proba > 0].min() / 2, 1e-3), 1e-15) if not proba.all() else 1e-15
         return cls(fit_inverse_temperature(np.log(proba + floor), y, weight, prior_std), floor)
 
@@ -42,7 +42,8 @@ class Calibration:
     def tuned_for(self, metric: Metric, rows: Predictions) -> "Calibration":
         """With the class weights that suit `metric`, if it judges labels.
 
-        The search starts from what theory gives for calibrated probabilities. Distance costs.
+        The search starts from the weights that are optimal for calibrated probabilities, and
+        penalises the squared distance from them, so that noise in the metric moves them little.
         """
         if not metric.judges_labels:
             return self
@@ -55,7 +56,7 @@ class Calibration:
 
         def loss(decided: Ints) -> float:
             tried = replace(rows, decided=decided)
-            # Bars giving up most of the lead over chance: CEN rewards always naming one class.
+            # Penalise losing half of the recall above chance: CEN rewards naming only one class.
             gives_up = recalls(tried.matrix).mean() < (rates.mean() + 1 / len(rates)) / 2
             return metric.as_loss(metric.score(tried)) + gives_up
 

@@ -16,12 +16,21 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix, TableLike
-from ..encoding.scaling import AffineScaler
+from ..encoding.numbers import AffineScaler
 from ..table.containers import take
-from . import bayes, catboost, kernel, lightgbm, linear, neighbors, network, trees, xgboost
-from .base import Average, Constant, EstimatorMember, Member, Partial, Scorer, Softmax
-from .chain import Filler, as_matrix
-from .learner import Learner
+from . import kernel, linear, neighbors, network, tree_libraries, trees
+from .base import (
+    Average,
+    Constant,
+    EstimatorMember,
+    Filler,
+    Member,
+    Partial,
+    Scorer,
+    Softmax,
+    as_matrix,
+    own_learner,
+)
 from .neighbors import Neighbors
 
 _N_ROWS = 64
@@ -32,7 +41,7 @@ _MOST_TIES = 0.2  # the share of rows on which an SVM's votes for many classes m
 def _from_bagging(model: Estimator) -> Member | None:
     members = []
     for part, columns in zip(model.estimators_, model.estimators_features_, strict=True):
-        if not hasattr(part, "predict_proba") or (member := to_plain(part)) is None:
+        if not hasattr(part, "predict_proba") or (member := to_arrays(part)) is None:
             return None
         members.append(adapt(member, part.classes_.astype(int), len(model.classes_), columns))
     return Average(members)
@@ -67,9 +76,9 @@ _MEMBERS: dict[type, Callable[[Estimator], Member | None]] = {
     linear_model.LogisticRegressionCV: _from_logistic,
     linear_model.SGDClassifier: _from_sgd,
     discriminant_analysis.LinearDiscriminantAnalysis: linear.from_logits,
-    naive_bayes.GaussianNB: bayes.from_gaussian,
-    naive_bayes.MultinomialNB: bayes.from_multinomial,
-    naive_bayes.BernoulliNB: bayes.from_bernoulli,
+    naive_bayes.GaussianNB: linear.from_gaussian,
+    naive_bayes.MultinomialNB: linear.from_multinomial,
+    naive_bayes.BernoulliNB: linear.from_bernoulli,
     MLPClassifier: network.from_mlp,
     DummyClassifier: _from_dummy,
 }
@@ -84,10 +93,10 @@ _SCORERS: dict[type, Callable[[Estimator], Scorer | None]] = {
 }
 # By name, since importing these libraries is slow, and only the first is a dependency.
 _BOOSTERS: dict[str, Callable[[Estimator], Member | None]] = {
-    "lightgbm.sklearn.LGBMClassifier": lightgbm.from_lightgbm,
-    "xgboost.sklearn.XGBClassifier": xgboost.from_xgboost,
-    "xgboost.sklearn.XGBRFClassifier": xgboost.from_xgboost,
-    "catboost.core.CatBoostClassifier": catboost.from_catboost,
+    "lightgbm.sklearn.LGBMClassifier": tree_libraries.from_lightgbm,
+    "xgboost.sklearn.XGBClassifier": tree_libraries.from_xgboost,
+    "xgboost.sklearn.XGBRFClassifier": tree_libraries.from_xgboost,
+    "catboost.core.CatBoostClassifier": tree_libraries.from_catboost,
 }
 
 
@@ -101,24 +110,24 @@ def has_only_scores(estimator: Estimator) -> bool:
 
 def to_member(model: Estimator, X: TableLike, y: Ints | None = None) -> Member:
     """The fitted model as arrays, if those answer as it does on rows of `X`; or else itself."""
-    return to_checked_plain(model, X, y) or as_member(model, X)
+    return to_checked_arrays(model, X, y) or as_member(model, X)
 
 
-def to_checked_plain(model: Estimator, X: TableLike, y: Ints | None = None) -> Member | None:
-    if isinstance(model, Learner):
-        return model.member_
+def to_checked_arrays(model: Estimator, X: TableLike, y: Ints | None = None) -> Member | None:
+    if learner := own_learner(model):
+        return learner.member_
     # Arrays would ignore a frame's names and categories, and XGBoost reads absent zeros as missing.
     if hasattr(X, "iloc") or (sparse.issparse(X) and library_of(model) == "xgboost"):
         return None
     # A new release may change whatever a conversion reads. The original serves then.
     with suppress(Exception), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        if (member := to_plain(model, X, y)) is not None and agrees(member, model, X):
+        if (member := to_arrays(model, X, y)) is not None and agrees(member, model, X):
             return member
     return None
 
 
-def to_plain(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
+def to_arrays(model: Estimator, X: Matrix = None, y: Ints | None = None) -> Member | None:
     """The model as arrays, unchecked, or None. k-NN needs the rows `X, y` that it was fitted on."""
     kind = type(model)
     if has_only_scores(model):
@@ -200,9 +209,9 @@ def _without_ties(member: Neighbors, model: Estimator, rows: Matrix) -> Matrix:
     return rows[gaps > _TOLERANCE * (1 + distances[:, -1])]
 
 
-def plain_steps(steps: list[Estimator], X: TableLike) -> list[Any]:
+def steps_as_arrays(steps: list[Estimator], X: TableLike) -> list[Any]:
     """The steps as arrays, if all have that form and it gives their numbers on rows of `X`."""
-    plain: list[Any] = [_plain_step(step) for step in steps]
+    plain: list[Any] = [_step_as_arrays(step) for step in steps]
     if None in plain:
         return steps
     rows = sample_rows(X)
@@ -213,7 +222,7 @@ def plain_steps(steps: list[Estimator], X: TableLike) -> list[Any]:
     return plain
 
 
-def _plain_step(step: Estimator) -> AffineScaler | Filler | None:
+def _step_as_arrays(step: Estimator) -> AffineScaler | Filler | None:
     kind = type(step)
     if kind is SimpleImputer:
         numeric = step.statistics_.dtype.kind == "f" and not np.isnan(step.statistics_).any()

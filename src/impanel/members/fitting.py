@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,23 +10,23 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from .._runtime.deadline import Deadline
 from .._runtime.types import Estimator, Floats, Ints, TableLike
 from ..encoding.step import Encoding
 from ..errors import InputError
+from ..features import fisher_score
+from ..features.scores import best_columns
 from ..table.containers import take, take_columns
 from ..table.splits import INDEPENDENT, Dependence
-from .base import Constant, Member, Softmax
+from .base import Chain, Constant, Learner, Member, Partial, Rows, Softmax, as_matrix, own_learner
 from .calibration import fit_inverse_temperature
-from .chain import Chain, as_matrix
-from .convert import adapt, library_of, plain_steps, to_member
+from .convert import adapt, library_of, steps_as_arrays, to_member
 from .kernel import resolved_gamma
-from .learner import Rows
 
 _MOST_CALIBRATION_ROWS = 3_000
 # Settings that name columns of the user's table, which encoding would move or replace.
@@ -78,12 +78,6 @@ def weight_keyword(estimator: Estimator) -> str | None:
         keywords = {weight_keyword(part) for part in parts if part not in (None, "drop")}
         return "sample_weight" if keywords == {"sample_weight"} else None
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-
-
-def logistic_regression(C: float, **settings: Any) -> LogisticRegression:
-    """From scikit-learn 1.10 on, the penalty is given as `alpha`, which is 1 / `C`."""
-    model = LogisticRegression(**settings)
-    return model.set_params(**{"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C})
 
 
 def fresh_copy(estimator: Estimator, seed: int, classes: Any = None) -> Estimator:
@@ -171,18 +165,15 @@ def _fit_pipeline(pipeline: Pipeline, rows: Rows, seed: int, calibrate: bool) ->
     steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
     last, X, y = pipeline[-1], rows.X, rows.y
     for step in steps:
-        X = (
-            step.fit_transform(X, y)
-            if hasattr(step, "fit_transform")
-            else step.fit(X, y).transform(X)
-        )
+        in_one_pass = hasattr(step, "fit_transform")
+        X = step.fit_transform(X, y) if in_one_pass else step.fit(X, y).transform(X)
     encoding = encoding_for(last)
     # Only third parties' estimators can tell a frame's category columns from their codes.
     takes_matrix = encoding is not None and library_of(last) == "sklearn"
     if takes_matrix and getattr(last, "categorical_features", None) is None:
         X = as_matrix(X)
     return Chain(
-        steps if sparse.issparse(rows.X) else plain_steps(steps, rows.X),
+        steps if sparse.issparse(rows.X) else steps_as_arrays(steps, rows.X),
         _fit(last, replace(rows, X=X), seed, calibrate),
         needs_numbers=encoding is not None and not hasattr(X, "iloc"),
         allows_missing=encoding is None or not encoding.impute,
@@ -210,3 +201,27 @@ def _held_out_inverse_temperature(estimator: Estimator, rows: Rows, seed: int) -
     held = np.concatenate(tested)
     weight = None if rows.weight is None else rows.weight[held]
     return fit_inverse_temperature(np.vstack(scores), y[held], weight)
+
+
+def fit_inner(estimator: Estimator, rows: Rows, n_classes: int, deadline: Deadline) -> Member:
+    """Fit a copy of the estimator that a learner wraps, by that learner's deadline."""
+    copy = clone(estimator)
+    if learner := own_learner(copy):
+        learner.by(deadline)
+    return fit_member(copy, rows.X, rows.y, n_classes, weight=rows.weight, calibrate=False)
+
+
+@dataclass(eq=False, repr=False)
+class Screened(Learner):
+    """Fits `estimator` on the `n_columns` with the highest Fisher score on its training rows."""
+
+    estimator: Estimator = None
+    n_columns: int = 100
+
+    def learn(self, rows: Rows, n_classes: int) -> Member:
+        columns = best_columns(fisher_score(rows.X, rows.y), self.n_columns)
+        seen = rows.X[:, columns]
+        if sparse.issparse(seen):
+            seen.sort_indices()
+        member = fit_inner(self.estimator, replace(rows, X=seen), n_classes, self.deadline)
+        return Partial(member, np.arange(n_classes), n_classes, columns)

@@ -1,4 +1,4 @@
-"""Support vector machines as their support vectors and one coefficient matrix."""
+"""Kernel members: SVMs as their support vectors, and ridge regression on Fourier features."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,18 +7,23 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._kernels.jit import is_brief
 from .._kernels.svm import add_product, to_gaussian
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Estimator, Floats, Ints, Matrix
 from ..table.containers import dense
-from .base import led_by
+from .base import Learner, Member, Rows, Softmax, led_by
+from .linear import Linear
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
 _ROWS, _SUPPORT_ROWS = 128, 384  # a tile of similarities stays in the level 2 cache
 _MOST_DENSE_CELLS = 2**23  # of the rows that are written out in full at one time
 _SPARSE_BELOW = 0.2  # the share of non-zeros under which skipping the rest beats BLAS
+
+MOST_PERIODS = 100.0  # a phase is clipped to this, which only a wild outlier reaches
+_ROWS_IN_CACHE = 64
+
+_SHARPNESS = 4.3  # times the logarithm of the number of classes; calibration refines it
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,7 @@ class Kernel:
     def of_products(self, products: Floats, norms: Floats, column_norms: Floats) -> Floats:
         """Similarities from dot products, which may be overwritten. The norms are squared."""
         if self.name == "rbf":
-            convert = to_gaussian.py_func if is_brief(len(column_norms)) else to_gaussian
-            convert(products, norms, column_norms, float(self.gamma))
+            to_gaussian(products, norms, column_norms, float(self.gamma))
         if self.name in ("rbf", "linear"):
             return products
         products = self.gamma * products + self.coef0
@@ -71,7 +75,7 @@ class _TiledRows:
         norms = _squared_norms(X)
         X, room = X[:, self.used], np.empty(_SUPPORT_ROWS * min(_ROWS, X.shape[0]))
         for rows in row_blocks(X.shape[0], min(_ROWS, _MOST_DENSE_CELLS // max(self.width, 1))):
-            cells = X[rows].toarray() if sparse.issparse(X) else X[rows]
+            cells = dense(X[rows])
             columns = np.ascontiguousarray(cells.T, dtype=float)
             for i, (part, block) in enumerate(zip(self.parts, self.blocks, strict=True)):
                 tile = room[: block.shape[0] * len(cells)].reshape(-1, len(cells))
@@ -96,7 +100,7 @@ def _fastest_layout(X: Matrix) -> Matrix:
 
 
 def _add_product(left: Matrix, right: Floats, sums: Floats) -> None:
-    if isinstance(left, np.ndarray) or is_brief(right.shape[1]):
+    if isinstance(left, np.ndarray):
         sums += left @ right
     else:
         add_product(left.indptr, left.indices, left.data, right, sums)
@@ -220,3 +224,61 @@ def from_svc(model: Estimator) -> OneAgainstOne | None:
         int(model.degree),
     )
     return OneAgainstOne(machine, n_classes, "votes_and_margins" if model.break_ties else "votes")
+
+
+@storable_dataclass("fourier_model")
+class FourierModel:
+    """A linear model of `fourier_features`: a Gaussian kernel model with no support vectors."""
+
+    frequencies: Floats  # (columns, frequencies); drawn at random, so they reveal no row
+    linear: Linear
+
+    def scores(self, X: Matrix) -> Floats:
+        frequencies = self.frequencies.astype(float, copy=False)
+        blocks = (X[rows] for rows in row_blocks(X.shape[0], _ROWS_IN_CACHE))
+        return np.vstack([self.linear.scores(fourier_features(x, frequencies)) for x in blocks])
+
+
+def fourier_features(X: Matrix, frequencies: Floats) -> Floats:
+    """For each row, the sine of its phase at each frequency, and then the cosine.
+
+    These are the random features of Rahimi and Recht (2007), but each half period is a
+    parabola. That is within 6% of the sine, and takes a seventh of the time.
+    """
+    periods = np.clip(X @ frequencies, -MOST_PERIODS, MOST_PERIODS)
+    phases = np.hstack([periods, periods + 0.25])
+    phases -= np.rint(phases)
+    return phases * (8 - 16 * np.abs(phases))
+
+
+@dataclass(eq=False, repr=False)
+class FourierRidge(Learner):
+    """Ridge regression of the classes on random Fourier features, in place of a Gaussian SVM.
+
+    `strength` is like an SVM's `C`, and `gamma` is a multiple of scikit-learn's "scale".
+    """
+
+    strength: float = 1.0
+    gamma: float = 1.0
+    n_frequencies: int = 512
+    random_state: int | None = None
+
+    def learn(self, rows: Rows, n_classes: int) -> Member:
+        from sklearn.linear_model import Ridge
+
+        X, random = rows.X, np.random.default_rng(self.random_state)
+        gamma = self.gamma * resolved_gamma("scale", X)
+        normals = _orthogonal_normals(X.shape[1], self.n_frequencies, random)
+        frequencies = (np.sqrt(2 * gamma) / (2 * np.pi) * normals).astype(np.float32)
+        ridge = Ridge(alpha=self.n_frequencies / self.strength, solver="cholesky", copy_X=False)
+        features = fourier_features(X.astype(np.float32), frequencies)  # twice as fast as doubles
+        ridge.fit(features, np.eye(n_classes)[rows.y], rows.unit_weight)
+        linear = Linear(ridge.coef_.T.astype(float), ridge.intercept_.astype(float))
+        return Softmax(FourierModel(frequencies, linear), _SHARPNESS * np.log(n_classes))
+
+
+def _orthogonal_normals(width: int, count: int, random: np.random.Generator) -> Floats:
+    """Normal vectors in blocks at right angles, which match the kernel better (Yu et al., 2016)."""
+    size = min(width, count)
+    blocks = np.linalg.qr(random.normal(size=(-(-count // size), width, size)))[0]
+    return np.hstack(list(blocks))[:, :count] * np.sqrt(random.chisquare(width, count))

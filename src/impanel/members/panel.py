@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._kernels.jit import is_worth_using
 from .._kernels.trees import deal_columns
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Matrix
@@ -48,10 +47,7 @@ class Panel:
             X = view(table, encoder, done)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
-                if is_worth_using(deal_columns, len(table), 1e-8 * sums.size):
-                    deal_columns(sums, np.array(in_forest), proba)
-                else:
-                    proba[in_forest] = sums.transpose(1, 0, 2)
+                deal_columns(sums, np.array(in_forest), proba)
             for index in others:
                 proba[index] = ask(self.voters[index], X)
         return proba

@@ -1,21 +1,22 @@
-"""Decision trees, forests and gradient boosters as flat node arrays."""
+"""Decision trees, forests and boosters as flat node arrays, and the learner of forests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._kernels.jit import is_one_off, is_worth_using
-from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves
+from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves, grow_tree
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix
-from .base import Softmax, per_class
+from .base import Learner, Rows, Softmax, per_class
 
-_SECONDS_FOR_A_TREE = 2e-7  # and one row, in NumPy
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
+
+_MOST_DENSE_CELLS = 20_000_000  # a larger sparse table is cut to its fullest columns
 
 
 @storable_dataclass("trees")
@@ -76,15 +77,6 @@ class Trees:
             blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
             return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
         out = self.baseline[None].repeat(len(X), axis=0)
-        # Training is sure to need the kernel sooner or later, and a single `predict` may not.
-        numpy_seconds = _SECONDS_FOR_A_TREE * len(X) * len(self.roots)
-        if is_one_off() and not is_worth_using(add_leaves, len(X), numpy_seconds):
-            width = self.values.shape[1]
-            for rows in row_blocks(len(X), 2**16 // max(len(self.roots) * width, 1)):
-                firsts = out.shape[1] * np.arange(rows.start, rows.stop)[:, None] + self.offsets
-                places, leaves = firsts[..., None] + np.arange(width), self._leaves(X[rows])
-                np.add.at(out.ravel(), places.ravel(), self.values[leaves].ravel())
-            return out
         add_leaves(
             np.ascontiguousarray(X, dtype=float),
             self.roots,
@@ -98,24 +90,6 @@ class Trees:
             out,
         )
         return out
-
-    def _leaves(self, X: Floats) -> Ints:
-        """Find each row's leaf in each tree without the kernel, all of them a level at a time."""
-        at = np.tile(self.roots, len(X))
-        walking = np.flatnonzero(at >= 0)
-        while len(walking):
-            nodes = at[walking]
-            x, threshold = X[walking // len(self.roots), self.feature[nodes]], self.threshold[nodes]
-            right, flags = x > threshold, self.flags[nodes]
-            if (by_set := flags & SPLITS_CATEGORIES != 0).any():
-                known = by_set & (x >= 0) & (x < self.category_sets.shape[1])
-                sets, codes = threshold[known].astype(int), x[known].astype(int)
-                right[by_set] = True
-                right[known] = ~self.category_sets[sets, codes]
-            right = np.where(np.isnan(x), flags & MISSING_GOES_RIGHT != 0, right)
-            at[walking] = reached = self.children.ravel()[2 * nodes + right]
-            walking = walking[reached >= 0]
-        return ~at.reshape(len(X), len(self.roots))
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self.sums(X)
@@ -215,3 +189,59 @@ def with_baseline(trees: Trees, margins: Callable[[Floats], Floats], n_columns: 
     """A booster's starting score is what any one row's trees leave unexplained of its margins."""
     row = np.zeros((1, n_columns))
     return replace(trees, baseline=margins(row).ravel() - trees.sums(row).ravel())
+
+
+@dataclass(eq=False, repr=False)
+class Forest(Learner):
+    """Grows tree by tree until the forest is whole or time is up.
+
+    With one cut these are extra trees; with several and `bootstrap`, close to a random forest.
+    `column_share` is of the columns that each split may use. None means their square root.
+    """
+
+    n_trees: int = 100
+    n_cuts: int = 1
+    column_share: float | None = None
+    min_leaf: int = 1
+    bootstrap: bool = False
+    random_state: int | None = None
+
+    def learn(self, rows: Rows, n_classes: int) -> Trees:
+        X, n_rows, random = rows.X, len(rows.y), np.random.default_rng(self.random_state)
+        used = np.arange(X.shape[1])
+        if sparse.issparse(X):
+            fullest = np.argsort(-np.bincount(X.indices, minlength=X.shape[1]), kind="stable")
+            used = fullest[: max(_MOST_DENSE_CELLS // n_rows, 1)]
+            X = X[:, used].toarray()
+        columns = np.ascontiguousarray(X.T, dtype=float)
+        share = self.column_share or len(used) ** -0.5
+        settings = max(int(share * len(used)), 1), self.n_cuts, self.min_leaf
+        weight = np.ones(n_rows) if (unit := rows.unit_weight) is None else unit
+        most = n_rows // self.min_leaf + 1
+        room: Any = np.empty(most, np.int32), np.empty(most), np.empty((most, 2), np.int32)
+        leaves = np.empty((most, n_classes))
+        trees, roots, n_nodes = [], [], 0
+        for number in range(self.n_trees):
+            drawn = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+            counted, seed = weight * (drawn if self.bootstrap else 1), random.integers(2**31)
+            n = grow_tree(columns, rows.y, counted, *settings, seed, *room, leaves)
+            feature, threshold, links = (array[:n].copy() for array in room)
+            n_leaves = n_nodes + number  # each tree has one leaf more than it has splits
+            links += np.where(links < 0, -n_leaves, n_nodes).astype(np.int32)
+            trees.append((feature, threshold, links, leaves[: n + 1].copy()))
+            roots.append(n_nodes if n else ~n_leaves)
+            n_nodes += n
+            if self.deadline.passed:
+                break
+        feature, threshold, links, values = map(np.concatenate, zip(*trees, strict=True))
+        return Trees(
+            roots=np.array(roots, np.int32),
+            offsets=np.zeros(len(roots), np.int32),
+            feature=used[feature].astype(np.int32),
+            threshold=threshold,
+            flags=np.zeros(n_nodes, np.uint8),
+            children=links,
+            category_sets=NO_CATEGORY_SETS,
+            values=values / len(roots),
+            baseline=np.zeros(n_classes),
+        )

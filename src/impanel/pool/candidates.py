@@ -24,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from .._runtime.types import Estimator, Ints
 from ..encoding.step import Encoding
 from ..errors import InputError, listed
+from ..members.base import Learner, own_learner
 from ..members.fitting import encoding_for
 
 ENSEMBLES = (BaggingClassifier, RandomForestClassifier, ExtraTreesClassifier)
@@ -80,6 +81,14 @@ class Candidate:
     bag: Bag | None = None
     calibrate: bool = True  # whether scores are calibrated in training, at the cost of more fits
     max_rows: int | None = None  # it trains on a sample of this size, which bounds its time
+
+    @property
+    def learner(self) -> Learner | None:
+        return own_learner(self.estimator)
+
+    @property
+    def fits_folds_together(self) -> bool:
+        return self.learner is not None and self.learner.fits_folds_together
 
     @property
     def frozen(self) -> bool:

@@ -12,7 +12,7 @@ from .._runtime.types import Estimator, Ints, Matrix
 from ..encoding.encoder import Encoder
 from ..encoding.step import Encoding
 from ..errors import InputError, listed, note
-from ..members.convert import adapt, as_member, sample_rows, to_checked_plain, to_member
+from ..members.convert import adapt, as_member, sample_rows, to_checked_arrays, to_member
 from ..members.fitting import encoding_for, takes_weights
 from ..members.panel import Panel, Voter, checked_proba, view
 from ..table.dataset import Dataset
@@ -114,7 +114,7 @@ class Adapter:
         classes = self._positions(model.classes_)
         if self._only_numbers:
             encoder, rows = self._encoded(model)
-            if (plain := to_checked_plain(model, rows)) is not None:
+            if (plain := to_checked_arrays(model, rows)) is not None:
                 return Voter(name, adapt(plain, classes, self._data.n_classes), encoder)
         member = as_member(model, self._data.table.source)
         return Voter(name, adapt(member, classes, self._data.n_classes), None)

@@ -15,7 +15,6 @@ from .._runtime.deadline import NEVER, Deadline
 from .._runtime.parallel import stream_tasks, track
 from .._runtime.types import Floats
 from ..errors import InputError, note
-from ..members.learner import FoldLearner, Learner
 from ..members.panel import Voter
 from ..selection.votes import Votes
 from ..table.dataset import Dataset
@@ -222,7 +221,7 @@ class Pool:
 
 def _parts(candidate: Candidate, n_splits: int) -> list[list[int]]:
     """The folds of each of a candidate's tasks."""
-    if isinstance(candidate.estimator, FoldLearner):
+    if candidate.fits_folds_together:
         return [list(range(n_splits))]
     return [[number] for number in range(n_splits)]
 
@@ -239,14 +238,11 @@ def _refit(
         return Outcome()
     if is_required and deadline.left < 2 * expected_seconds:
         deadline = Deadline(2 * expected_seconds)  # a member that is cut short has learned little
-    if (
-        isinstance(candidate.estimator, Learner)
-        and deadline.left > _TIME_TO_SPARE * expected_seconds + 5
-    ):
-        candidate = replace(candidate, estimator=candidate.estimator.with_effort(_REFIT_EFFORT))
+    if candidate.learner and deadline.left > _TIME_TO_SPARE * expected_seconds + 5:
+        candidate = replace(candidate, estimator=candidate.learner.with_effort(_REFIT_EFFORT))
         expected_seconds *= _REFIT_EFFORT
-    # One that had to hurry in its folds must not starve the rest.
+    # Cap its time: one that was hurried in its folds could otherwise use up the others' time.
     seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
     [outcome] = train(candidate, [fold], seed, deadline, seconds, is_required=is_required)
-    # Its weight and its calibration are those of the member that was judged.
+    # Drop one that was cut short: its weight and calibration were fitted to a better member.
     return Outcome() if outcome.is_cut_short and not is_required else outcome

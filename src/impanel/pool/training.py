@@ -12,9 +12,8 @@ from .._runtime.deadline import NEVER, Deadline
 from .._runtime.types import Estimator, Floats, Ints
 from ..encoding.encoder import Encoder, StepCache
 from ..encoding.step import Encoding
-from ..members.base import Member
+from ..members.base import Member, Rows, own_learner
 from ..members.fitting import fit_member, fresh_copy, takes_weights
-from ..members.learner import FoldLearner, Learner, Rows
 from ..members.panel import checked_proba
 from ..table.dataset import Dataset
 from ..table.splits import Split
@@ -113,10 +112,10 @@ def train(
         loaded = [fold.load() for fold in folds]
         classes = None if loaded[0].own_labels else loaded[0].classes
         estimator, tuned = fresh_copy(candidate.estimator, seed, classes), None
-        if isinstance(estimator, Learner):
-            estimator.by(Deadline(seconds, within=deadline.share(0.9)))
+        if learner := own_learner(estimator):
+            learner.by(Deadline(seconds, within=deadline.share(0.9)))
         pairs = [(fold.train, fold.test) for fold in loaded if fold.test is not None]
-        if isinstance(estimator, FoldLearner) and pairs:
+        if candidate.fits_folds_together and pairs:
             members = estimator.fit_folds(pairs, len(loaded[0].classes))
             tuned = estimator.by(NEVER)
         else:
@@ -133,7 +132,7 @@ def train(
         seconds=(time.perf_counter() - started) / len(folds),
         tuned=tuned,
         out_of_bag=getattr(estimator, "oob_score_", np.nan),
-        is_cut_short=getattr(estimator, "is_cut_short_", False),
+        is_cut_short=learner is not None and learner.is_cut_short_,
     )
     return [
         replace(shared, member=member if keep and not i else None, proba=proba)

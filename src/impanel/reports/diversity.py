@@ -8,8 +8,7 @@ import pandas as pd
 from .._runtime.types import Estimator, TableLike
 from ..classifiers.panel import PanelClassifier
 from ..errors import InputError
-from ..selection.pairwise import MEASURES, diversity
-from ..selection.votes import Votes
+from ..selection.votes import MEASURES, Votes, diversity
 from .predictions import predictions_of
 
 

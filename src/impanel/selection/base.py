@@ -1,14 +1,17 @@
 """The contract that every selector keeps."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
+from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable, storable_dataclass
 from .._runtime.types import Floats, Ints
-from .votes import Opinions, Votes
+from ..table.splits import Split
+from .votes import DECIMALS, Opinions, Votes
 
 
 class Selector(BaseEstimator, ABC):
@@ -102,3 +105,32 @@ class GivenWeights(StaticSelector):
     def choose(self, votes: Votes) -> Floats:
         weights = np.asarray(self.weights or [1.0] * votes.n_members)
         return np.pad(weights, (0, votes.n_members - len(weights)))
+
+
+def share_of(n_members: int, share: float, *, round_up: bool = False) -> int:
+    """How many members a share of the pool is; at least one."""
+    exact = round(share * n_members, DECIMALS)
+    return max(1, math.ceil(exact) if round_up else int(exact))
+
+
+def panel_proba(selector: Selector, votes: Votes) -> Floats:
+    """What a fitted selector's panel says of these rows, without sight of their labels."""
+    blocks = []
+    for rows in row_blocks(votes.n_rows, 4096):
+        block = votes.of_rows(rows)
+        opinions = Opinions(
+            proba=block.proba[selector.kept_],
+            rows=block.rows,
+            categorical=block.categorical,
+            voting=block.voting,
+        )
+        blocks.append(opinions.tally(selector.weigh(opinions)))
+    return np.vstack(blocks)
+
+
+def held_out_proba(selector: Selector, votes: Votes, splits: list[Split]) -> Floats:
+    """The panel's probabilities on each row, from a selector that did not see the row."""
+    proba = np.empty((votes.n_rows, votes.n_classes))
+    for train, test in splits:
+        proba[test] = panel_proba(clone(selector).fit(votes.of_rows(train)), votes.of_rows(test))
+    return proba

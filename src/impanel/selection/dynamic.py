@@ -1,6 +1,5 @@
 """What all rules share that choose members row by row."""
 
-import math
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -10,8 +9,7 @@ from numpy.typing import NDArray
 from .._runtime.types import Bools, Floats, Ints
 from ..errors import check_count
 from .base import Selector
-from .region import DECIMALS, Region, TrackRecord
-from .space import RowSpace, Space
+from .region import Region, RowSpace, Space, TrackRecord
 from .votes import Opinions, Votes
 
 DYNAMIC_FITTED = ("kept_", "record_", "space_")
@@ -120,9 +118,3 @@ def best_few(competence: Weights, count: int) -> Bools:
 def above_chance(competence: Weights, n_classes: int) -> Bools:
     """Better than a random guess, by more than the rounding of float32."""
     return competence > 1 / n_classes + 1e-7
-
-
-def share_of(n_members: int, share: float, *, round_up: bool = False) -> int:
-    """How many members a share of the pool is; at least one."""
-    exact = round(share * n_members, DECIMALS)
-    return max(1, math.ceil(exact) if round_up else int(exact))

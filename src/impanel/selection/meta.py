@@ -11,8 +11,7 @@ from .._runtime.storable import storable
 from .._runtime.types import Floats, Ints
 from ..errors import check_count, check_share
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights
-from .region import Region
-from .space import ProfileSpace
+from .region import ProfileSpace, Region
 from .votes import Opinions, Votes
 
 _MOST_EXAMPLES = 200_000  # pairs of a row and a member; plenty for some twenty coefficients

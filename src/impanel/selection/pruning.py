@@ -11,11 +11,8 @@ from .._runtime.storable import storable
 from .._runtime.types import Floats, Ints
 from ..errors import InputError, check_share
 from ..metrics.metric import selection_metric
-from .base import STATIC_FITTED, StaticSelector
-from .dynamic import share_of
-from .pairwise import diversity, kappas
-from .region import DECIMALS
-from .votes import Votes
+from .base import STATIC_FITTED, StaticSelector, share_of
+from .votes import DECIMALS, Votes, diversity, kappas
 
 _PRUNING_FITTED = (*STATIC_FITTED, "order_")
 _MOST_STARTS = 20  # of the quadratic search

@@ -5,10 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.jit import is_worth_using
-from .._kernels.voting import count_labels, first_largest, sum_proba
+from .._kernels.voting import count_labels, first_largest
 from .._runtime.parallel import block_property
 from .._runtime.types import Bools, Floats, Ints, Matrix
+from ..errors import check_choice
+
+DECIMALS = 10  # scores that agree this far are a tie
+
+MEASURES = ("q", "correlation", "disagreement", "double_fault", "kappa")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +48,6 @@ class Opinions:
     @block_property
     def labels(self) -> Ints:
         """Each member's predicted class, of shape (members, rows)."""
-        if not is_worth_using(first_largest, self.n_rows, 1e-8 * self.proba.size):
-            return self.proba.argmax(axis=2)
         return first_largest(np.ascontiguousarray(self.proba, dtype=float))
 
     @block_property
@@ -57,17 +59,15 @@ class Opinions:
 
     def tally(self, weights: Floats) -> Floats:
         """The panel's probabilities, for weights of shape (members,) or (rows, members)."""
-        shape = (self.n_rows, self.n_members)
-        if np.shape(weights) != shape:
-            weights = np.broadcast_to(weights, shape)
-        weights = np.require(weights, float, ["C", "W"])
+        weights = np.broadcast_to(weights, (self.n_rows, self.n_members))
         if self.voting == "soft":
-            proba = np.ascontiguousarray(self.proba, dtype=float)
-            if is_worth_using(sum_proba, self.n_rows, 1e-8 * proba.size):
-                totals = sum_proba(proba, weights)
-            else:
-                totals = np.cumsum(weights.T[:, :, None] * proba, axis=0)[-1]  # adds in order
+            # In C order the members are added one by one, so no row's sum depends on its batch.
+            shares = np.repeat(weights.T.astype(float), self.n_classes, axis=1)
+            totals = np.multiply(shares.reshape(self.proba.shape), self.proba, order="C").sum(
+                axis=0
+            )
         else:  # rounded, so that a tie goes to the first class whatever the order of summing
+            weights = np.require(weights, float, ["C", "W"])
             totals = count_labels(self.labels, weights, self.n_classes).round(12)
         return totals / totals.sum(axis=1, keepdims=True)
 
@@ -113,3 +113,39 @@ class Votes(Opinions):
             rows=None if self.rows is None else self.rows[rows],
             sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
         )
+
+
+def diversity(votes: Votes, measure: str) -> Floats:
+    """A measure for every pair of members, of shape (members, members), by sample weight.
+
+    "disagreement" is the share of rows on which just one of the two is right, and "double_fault"
+    the share on which neither is. "q" (Yule's) and "correlation" compare their hits, from -1 to 1,
+    and are NaN for a member that is always right or always wrong. "kappa" (Cohen's) compares
+    their answers, and is 1 where those are the same. Only for "disagreement" is higher more
+    diverse.
+    """
+    check_choice("measure", measure, MEASURES)
+    if measure == "kappa":
+        return kappas(votes.labels, votes.labels, votes.shares)
+    hits, misses = votes.hits.astype(float), (~votes.hits).astype(float)
+    neither = misses * votes.shares @ misses.T
+    if measure == "double_fault":
+        return neither
+    both, only_first = hits * votes.shares @ hits.T, hits * votes.shares @ misses.T
+    if measure == "disagreement":
+        return only_first + only_first.T
+    alike, unlike = both * neither, only_first * only_first.T
+    deviation = np.sqrt(np.diag(both) * np.diag(neither))
+    scale = alike + unlike if measure == "q" else np.outer(deviation, deviation)
+    return (alike - unlike) / np.where(scale > 0, scale, np.nan)
+
+
+def kappas(first: Ints, second: Ints, shares: Floats) -> Floats:
+    """Cohen's kappa between each row of answers in `first` and each in `second`."""
+    observed, expected = np.zeros((2, len(first), len(second)))
+    for label in np.unique(second):
+        ours, theirs = (first == label) * shares, (second == label).astype(float)
+        observed += ours @ theirs.T
+        expected += np.outer(ours.sum(axis=1), theirs @ shares)
+    one_answer = expected > 1 - 1e-12
+    return 1 - np.where(one_answer, 0, 1 - observed) / np.where(one_answer, 1, 1 - expected)

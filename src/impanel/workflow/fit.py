@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.deadline import stopping_on_interrupt
-from ..classifiers.auto.goal import GOALS
+from ..classifiers.auto.building import GOALS
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
 from ..errors import InputError, choice_meant, keeping_notes, listed, note

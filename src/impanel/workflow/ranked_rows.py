@@ -11,9 +11,9 @@ import pandas as pd
 from .._runtime.parallel import one_core
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..classifiers.base import TableClassifier
-from ..encoding.embedding import Embedding
 from ..encoding.encoder import Encoder
 from ..encoding.step import Encoding
+from ..encoding.text import Embedding
 from ..errors import note
 from ..io.for_model import TYPED_LABEL
 from ..table.dataset import Dataset

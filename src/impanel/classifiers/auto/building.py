@@ -1,24 +1,31 @@
-"""Everything that AutoClassifier learns from out-of-fold votes, as one step to cross-validate."""
+"""What AutoClassifier aims for, and all that it learns from out-of-fold votes to get there."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from ..._runtime.types import Floats, Ints
+from ...errors import InputError, check_choice
 from ...members.calibration import Calibration
-from ...metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric
+from ...metrics.metric import LOG_LOSS, METRICS, SMALLEST_PROBABILITY, Metric, selection_metric
 from ...metrics.predictions import Predictions
+from ...pool.training import describe_error
 from ...selection import All, Greedy, KnoraU, Selector, SemiDynamic, SingleBest
-from ...selection.nested import held_out_proba, panel_proba
+from ...selection.base import held_out_proba, panel_proba
+from ...selection.static import BaggedGreedy
 from ...selection.votes import Votes
 from ...table.splits import INDEPENDENT, stratified_folds, stratified_sample
-from .bagged_greedy import BaggedGreedy
 
 _MEMBER_PRIOR_STD, _PANEL_PRIOR_STD = 0.7, 0.4
 _ROWS_FOR_DYNAMIC_CHECK = (300, 3_000)
 _ROWS_TO_WEIGH = 50
 _CLEAR_GAIN = 3.0  # in standard errors
+
+# Precision or recall alone would be won by naming a class hardly ever, or always.
+GOALS = [name for name in METRICS if name not in ("precision", "recall")]
 
 
 @dataclass(frozen=True)
@@ -124,3 +131,45 @@ def _better_rule(votes: Votes) -> Selector | None:
         if gains.mean() > max(_CLEAR_GAIN * gains.std() / np.sqrt(len(gains)), best_gain):
             best, best_gain = rule, gains.mean()
     return best
+
+
+def goal_of(metric: Any, classes: Any) -> Metric:
+    if not callable(metric):
+        check_choice("metric", metric, GOALS)
+        return selection_metric(metric)
+    y = np.arange(2 * len(classes)) % len(classes)
+    probe = _Replay(Predictions(y, (np.eye(len(classes))[y] + 1) / (len(classes) + 1)), classes)
+    try:
+        float(metric(probe, probe.rows.support, classes[y]))
+    except Exception as error:
+        raise InputError(
+            "metric must be a name, or a scorer(model, X, y) such as make_scorer gives. This one "
+            f"failed with {describe_error(error)}"
+        ) from error
+    return Metric("score", "score", partial(_score, metric, classes), not probe.gave_proba)
+
+
+class _Replay(ClassifierMixin, BaseEstimator):
+    """Stands in for a model, with predictions that were made already."""
+
+    def __init__(self, rows: Predictions, classes: Any) -> None:
+        self.rows = rows
+        self.classes = self.classes_ = classes
+        self.gave_proba = False
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.rows.predicted]
+
+    def predict_proba(self, X: Any) -> Floats:
+        self.gave_proba = True
+        return self.rows.support
+
+
+def _score(scorer: Any, classes: Any, rows: Predictions) -> float:
+    weights = {} if rows.weight is None else {"sample_weight": rows.weight}
+    try:
+        return scorer(_Replay(rows, classes), rows.support, classes[rows.y], **weights)
+    except ValueError:
+        if rows.class_totals.all():
+            raise
+        return np.nan  # these rows lack a class

@@ -1,9 +1,10 @@
-"""The members that AutoClassifier tries, sized for the table and the time budget."""
+"""The members that AutoClassifier tries, as one table, and how a fit's plan is read from it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from math import sqrt
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -14,17 +15,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ..._runtime.limits import FEWEST_PEOPLE
 from ..._runtime.types import Estimator
+from ...encoding.numbers import is_numeric
 from ...encoding.step import Encoding
-from ...errors import InputError, check_choice, listed
-from ...members.fitting import logistic_regression
-from ...members.learners.boosted_trees import BoostedTrees
-from ...members.learners.forest import Forest
-from ...members.learners.fourier_ridge import FourierRidge
-from ...members.learners.networks import Networks
-from ...members.learners.ramps import Additive
-from ...members.learners.screened import Screened
-from ...members.learners.sparse_linear import SparseLinear
-from ...members.learners.symmetric_trees import USUAL_SETTINGS, SymmetricTrees
+from ...errors import InputError, check_choice, listed, note
+from ...members.base import Directions
+from ...members.boosters import SYMMETRIC_SETTINGS, BoostedTrees, SymmetricTrees
+from ...members.fitting import Screened
+from ...members.kernel import FourierRidge
+from ...members.linear import Additive, MonotoneLogistic, SparseLinear, logistic_regression
+from ...members.network import Networks
+from ...members.ordered import ContinuationRatioLearner, step_codes
+from ...members.trees import Forest
 from ...pool.candidates import Candidate, candidates_of
 from ...table.dataset import Dataset
 from ...table.privacy import is_shared
@@ -33,271 +34,335 @@ from ..granular import GranularClassifier
 from ..minmax import MinMaxClassifier
 from .sizing import ProblemSize
 
+T = TypeVar("T")
+Sized = T | Callable[[ProblemSize], T]  # a value, or a function that gives it for a table
+
 STANDARD = Encoding(coarse=True, flag_missing=True, categories="target")
 RANKED = replace(STANDARD, scale="rank")
 UNSCALED = replace(STANDARD, scale="none")
 CODES = Encoding(scale="none", impute=False, coarse=True, categories="codes")
-CROSSED = replace(CODES, crosses=True)
-RANKED_CROSSED = replace(RANKED, crosses=True)
+WITH_GAPS = replace(CODES, categories="target")
 SPARSE = replace(RANKED, categories="sparse", text="ngrams")
 VECTORS = replace(STANDARD, text="none", embed="vectors")
-_WIDEST_FOR_RAMPS = 150
-_SECONDS_TO_CROSS = 6e-6  # for a row and each of the members that share it; no clock can stop that
+
+_MOST_LEVELS = 30  # of ordered classes: each row is copied for up to as many steps
 
 
-# Round 0 is tried on every table. Later rounds are tried while their family earns it.
-Scheduled = tuple[int, Candidate]
+@dataclass(frozen=True)
+class Entry:
+    """One row of the portfolio. It is tried if `when` holds and the table suits its encoding."""
+
+    name: str
+    round: Sized[int]  # 0 is tried on every table, and later ones while their family earns it
+    encoding: Sized[Encoding | None]  # any `formulas` stands for as many as the budget allows
+    settings: Mapping[str, Sized[Any]] = field(default_factory=dict)
+    _: KW_ONLY
+    family: str
+    learner: Callable[..., Estimator]  # takes `settings`, over its family's `usual` ones
+    usual: Mapping[str, Sized[Any]] = field(default_factory=dict)
+    when: Sized[bool] = True
+    rows: Sized[int]  # the most that it trains on
+    columns: Sized[int | None] = None  # the most that it reads, which are then screened
+    leads: bool = False  # whether it is among the cheap and varied few that start each round
+    ordered: bool = False  # whether ordered classes add a continuation-ratio twin
+    monotone: bool | float = False  # its learner's own monotone twin, or the `C` of a linear one
+
+    def candidate(self, size: ProblemSize) -> Candidate | None:
+        encoding = _at(size, self.encoding)
+        if not _at(size, self.when) or (encoding and not size.suits(encoding)):
+            return None
+        if encoding and encoding.formulas:
+            encoding = replace(encoding, formulas=size.formula_cells)
+        settings = {**self.usual, **self.settings}
+        estimator = self.learner(**{key: _at(size, value) for key, value in settings.items()})
+        if n_columns := _at(size, self.columns):
+            estimator = Screened(estimator, n_columns)
+        rows = _at(size, self.rows)
+        return Candidate(self.name, estimator, encoding, calibrate=False, max_rows=rows)
 
 
-def _scheduled(
-    wave: int, name: str, model: Estimator, encoding: Encoding | None, rows: int
-) -> Scheduled:
-    return wave, Candidate(name, model, encoding, calibrate=False, max_rows=rows)
+def _at(size: ProblemSize, value: Sized[Any]) -> Any:
+    return value(size) if callable(value) else value
 
 
-def _logistic(size: ProblemSize, strength: float) -> Estimator:
+def _clipped(value: float, least: int, most: int) -> int:
+    return int(np.clip(value, least, most))
+
+
+# What the table's rows share. In each of these functions, `s` is the ProblemSize.
+
+
+def _all_rows(s: ProblemSize) -> int:
+    return s.n_rows
+
+
+def _encodable_rows(s: ProblemSize) -> int:
+    return s.most_encoded_rows
+
+
+def _crossable_rows(s: ProblemSize) -> int:
+    return s.rows_within(6e-6)  # for each member that shares the crosses; no clock can stop them
+
+
+def _screened_if_wide(s: ProblemSize) -> int | None:
+    return s.screened_width if s.wide else None
+
+
+def _logistic(C: float, n_classes: int) -> Estimator:
     """With very many classes one iteration of scikit-learn's solver outlasts a short budget."""
-    many = size.n_classes > 100
-    return SparseLinear(strength) if many else logistic_regression(strength, max_iter=200)
+    return SparseLinear(C) if n_classes > 100 else logistic_regression(C, max_iter=200)
 
 
-def _linear(size: ProblemSize) -> Iterator[Scheduled]:
-    rows = size.rows_within(5e-8 * (size.outputs + 2) * (size.cells_per_row + 20))
-    if size.n_texts or size.n_large_categories:
-        every, loose = size.n_rows, 20.0 if size.only_text else 2.0
-        yield _scheduled(0, "linear-sparse", SparseLinear(loose), SPARSE, every)
-        yield _scheduled(1, "linear-sparse-tight", SparseLinear(loose / 8), SPARSE, every)
-    if size.vector_width:
-        most = size.rows_within(3e-9 * (size.outputs + 20) * (size.vector_width + size.width))
-        # Of many classes with a few rows each, the counts are mostly luck.
-        even = logistic_regression(2, class_weight="balanced" if size.n_classes > 2 else None)
-        yield _scheduled(size.embedding_wave, "linear-embed", even, VECTORS, most)
-        tight, with_words = _logistic(size, 0.15), replace(VECTORS, text="scores")
-        yield _scheduled(size.embedding_wave, "linear-embed-tight", tight, with_words, most)
-    if size.wide:
-        for wave, name, width in (
-            (0, "linear-screened", size.screened_width),
-            (1, "linear-few", size.screened_width // 6),
-        ):
-            screened = Screened(LogisticRegression(max_iter=200), width)
-            yield _scheduled(wave, name, screened, STANDARD, rows)
-    for wave, name, strength, encoding in (
-        (0, "linear", 0.3, STANDARD),
-        (0, "linear-ranks", 0.1, RANKED),
-        (1, "linear-loose", 30, STANDARD),
-    ):
-        yield _scheduled(wave, name, _logistic(size, strength), encoding, rows)
-    if size.width <= _WIDEST_FOR_RAMPS and size.n_classes <= 12:
-        rows = size.rows_within(2e-7 * (size.outputs + 2) * (size.cells_per_row + 20))
-        yield _scheduled(0, "additive", Additive(0.05), RANKED, rows)
-        yield _scheduled(1, "additive-loose", Additive(0.5), RANKED, rows)
-    if size.formula_cells:
-        encoding = replace(RANKED, formulas=size.formula_cells)
-        yield _scheduled(
-            1, "linear-formulas", logistic_regression(0.1, max_iter=200), encoding, rows
-        )
+def _linear_rows(s: ProblemSize, seconds_per_cell: float = 5e-8) -> int:
+    return s.rows_within(seconds_per_cell * (s.outputs + 2) * (s.cells_per_row + 20))
 
 
-def _lightgbm(size: ProblemSize) -> Iterator[Scheduled]:
-    n = size.n_rows
-    leaves = int(np.clip(sqrt(n) / 6, 8, 127))
-    rate = 0.1 if size.use_holdout or size.n_classes > 2 else 0.05
-    rate *= 2 if size.patience > size.seconds else 1  # time will end it before it levels off
-    usual = {
-        "learning_rate": rate,
-        "num_leaves": leaves,
-        "min_data_in_leaf": int(np.clip(sqrt(n) / 3, 2, 50)),
-        "feature_fraction": 0.2 if size.wide else 0.5,
-        "lambda_l2": 0.3,
-        "max_bin": 63 if n < 2000 else 255 if size.use_holdout else 511,
-        "min_data_per_group": int(np.clip(n / 100, 5, 100)),
-        "max_cat_to_onehot": 8,
-        "enable_bundle": size.sparse or not size.wide,  # slow to seek among many full columns
-    }
-    bagged = {"bagging_fraction": 0.7, "bagging_freq": 1}
-    fine = {"min_data_in_leaf": 3, **bagged}
-    fast = min(2 * rate, 0.25)
-
-    def booster(wave: int, name: str, **changes: Any) -> Scheduled:
-        if size.n_columns > size.most_binned_columns:
-            screened = Screened(BoostedTrees(usual | changes), size.most_binned_columns)
-            return _scheduled(wave, name, screened, UNSCALED, n)
-        return _scheduled(wave, name, BoostedTrees(usual | changes, size.n_categorical), CODES, n)
-
-    most = 0.2 if size.wide else 0.8  # of the columns, for each tree
-    yield booster(0, "lightgbm", **({"feature_fraction": most} if size.use_holdout else {}))
-    if size.crossable:
-        crossed = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
-        random = {"extra_trees": True, "num_leaves": 2 * leaves, "learning_rate": min(fast, 0.1)}
-        for name, changes, n_categorical in (
-            ("lightgbm-crosses", random, size.n_categorical),
-            ("lightgbm-crosses-flexible", {"max_bin": 255, **bagged}, 0),
-        ):
-            member = BoostedTrees(usual | crossed | changes, n_categorical)
-            # Trees find the crosses of small categories themselves, so those can wait.
-            wave = 0 if size.n_large_categories else 1
-            yield _scheduled(wave, name, member, CROSSED, size.rows_within(_SECONDS_TO_CROSS))
-    if size.formula_cells:
-        member, encoding = (
-            BoostedTrees(usual, size.n_categorical),
-            replace(CODES, formulas=size.formula_cells),
-        )
-        yield _scheduled(0, "lightgbm-formulas", member, encoding, size.most_encoded_rows)
-    if size.vector_width and not size.only_text:
-        member = BoostedTrees(usual, size.n_categorical)
-        encoding = replace(CODES, embed="scores")
-        yield _scheduled(size.embedding_wave, "lightgbm-embed", member, encoding, n)
-    yield booster(0, "lightgbm-random", extra_trees=True, num_leaves=2 * leaves, learning_rate=fast)
-    yield booster(
-        1, "lightgbm-shallow", num_leaves=4, feature_fraction=most, learning_rate=fast, **bagged
-    )
-    yield booster(
-        1, "lightgbm-deep", num_leaves=4 * leaves, feature_fraction=most, lambda_l2=0.01, **fine
-    )
-    yield booster(1, "lightgbm-stumps", num_leaves=2, learning_rate=0.25, **bagged)
-    yield booster(2, "lightgbm-narrow", num_leaves=2 * leaves, feature_fraction=0.2, **fine)
+def _suits_additive(s: ProblemSize) -> bool:
+    return s.narrow and s.n_classes <= 12
 
 
-def _symmetric(size: ProblemSize) -> Iterator[Scheduled]:
-    if size.sparse or size.wide or size.n_classes > 12 or size.use_holdout:
-        return  # with so many cells, LightGBM learns more in the same time
-    usual = USUAL_SETTINGS | ({"learning_rate": 0.08} if size.n_classes > 2 else {})
-    with_gaps = replace(CODES, categories="target")
-    for wave, name, changes, encoding in (
-        (0, "symmetric", {}, with_gaps),
-        (1, "symmetric-shallow", {"depth": 4}, with_gaps),
-        (1, "symmetric-formulas", {"depth": 5}, replace(with_gaps, formulas=size.formula_cells)),
-    ):
-        if encoding.formulas or "formulas" not in name:
-            yield _scheduled(wave, name, SymmetricTrees(usual | changes), encoding, size.n_rows)
+def _boosted(n_categorical: int, **settings: Any) -> Estimator:
+    return BoostedTrees(settings, n_categorical)
 
 
-def _forest(size: ProblemSize) -> Iterator[Scheduled]:
-    rows = size.rows_within(5e-7 * sqrt(size.width) + 2e-6)
-    n = min(size.n_rows, rows)
-    leaf, n_trees = 1 + n * size.n_classes // 20_000, 200 if n < 2000 else 100  # bounds the file
-    column_share = 0.1 if size.wide else 0.7
-    yield _scheduled(0, "extra-trees", Forest(n_trees, min_leaf=leaf), UNSCALED, rows)
-    yield _scheduled(0, "random-forest", Forest(n_trees, 4, None, leaf, True), UNSCALED, rows)
-    yield _scheduled(
-        2, "extra-trees-flexible", Forest(n_trees, 1, column_share, 2 * leaf), UNSCALED, rows
-    )
+def _too_wide_to_bin(s: ProblemSize) -> bool:
+    return s.n_columns > s.most_binned_columns
 
 
-def _network(size: ProblemSize) -> Iterator[Scheduled]:
-    n = size.n_rows
-    batch, steps = int(np.clip(sqrt(n) * 2, 32, 512)), int(np.clip(sqrt(n) * 20, 100, 20_000))
-    n_networks = 3 if n < 5000 else 1
-    hidden = (64, 64) if n < 100_000 else (128, 128)
-    brief = {"noise": 0.1, "n_steps": steps // 3, "decay": 0.5}
-    # Few rows are soon learned by heart, so they get fewer steps and more decay.
-    restrained = {"noise": 0.15, "decay": float(np.clip(6_000 / n, 0.1, 2))}
-    restrained["n_steps"] = steps // 2 if n < 20_000 else steps
-    ramped = restrained | {"n_ramps": 8, "n_steps": restrained["n_steps"] // 2}
-    crossed = size.crossable and size.n_large_categories
-    # Many rows bring long tails, which ranks tame.
-    ranks_first = n >= 5000 and not (size.sparse or size.wide)
-    for wave, name, encoding, changes in (
-        (int(ranks_first), "network", STANDARD, {"noise": 0.1}),
-        *([(0, "network-crosses", RANKED_CROSSED, brief)] if crossed else []),
-        (0, "network-ranks", RANKED, restrained),
-        *([(1, "network-ramps", RANKED, ramped)] if size.width <= _WIDEST_FOR_RAMPS else []),
-        (1, "network-flexible", STANDARD, {"n_steps": 2 * steps, "learning_rate": 0.02}),
-    ):
-        networks = Networks(hidden, n_networks, steps, batch).set_params(**changes)
-        member = Screened(networks, size.screened_width) if size.wide else networks
-        rows = size.rows_within(_SECONDS_TO_CROSS) if encoding.crosses else size.most_encoded_rows
-        yield _scheduled(wave, name, member, encoding, rows)
-    # On fewer rows it learns no more than a linear member.
-    if size.vector_width and size.only_text and n >= 1000:
-        networks = Networks((256,), 1, min(steps, 600), batch, noise=0.2)
-        rows = size.rows_within(1e-7 * size.vector_width)
-        yield _scheduled(0, "network-embed", networks, VECTORS, rows)
+def _rate(s: ProblemSize) -> float:
+    rate = 0.1 if s.use_holdout or s.n_classes > 2 else 0.05
+    return 2 * rate if s.patience > s.seconds else rate  # time will end it before it levels off
 
 
-def _kernel(size: ProblemSize) -> Iterator[Scheduled]:
-    if size.n_classes > 30:
-        return
-    rows = min(size.rows_within(4e-5 + 3e-8 * size.cells_per_row), 15_000)
-    # Random features match the kernel less well in many columns, and few rows can afford more.
-    can_afford = size.n_rows <= 1_000 and not size.wide
-    n_waves = int(np.clip(32 * size.width, 512, 2_048)) if can_afford else 512
-    for wave, name, member, encoding in (
-        (int(size.n_rows > 10_000), "kernel", FourierRidge(2, 1, n_waves), STANDARD),
-        (1, "kernel-ranks", FourierRidge(1, 1, n_waves), RANKED),
-        (1, "kernel-smooth", FourierRidge(10, 0.5, n_waves), STANDARD),
-    ):
-        screened = Screened(member, size.screened_width) if size.wide else member
-        yield _scheduled(wave, name, screened, encoding, rows)
+def _faster(most: float) -> Sized[float]:
+    return lambda s: min(2 * _rate(s), most)
 
 
-def _svm(size: ProblemSize) -> Iterator[Scheduled]:
-    rows = int(sqrt(size.seconds_per_fit / (1e-9 * size.cells_per_row + 2e-8)))
-    if size.n_classes > 30:
-        return
-    if size.n_rows > 1.5 * rows:
-        modular = MinMaxClassifier(
-            SVC(C=3), block_size=500, split="random", combine="mean", n_opponents=2, scale="none"
-        )
-        rows = size.rows_within((1e-6 * size.cells_per_row + 5e-5) * size.outputs)
-        yield _scheduled(1, "svm-modular", modular, STANDARD, rows)
-        return
-    for wave, name, strength, encoding in (
-        (0, "svm", 3, STANDARD),
-        (1, "svm-ranks", 1, RANKED),
-        (1, "svm-flexible", 50, STANDARD),
-    ):
-        yield _scheduled(wave, name, SVC(C=strength, max_iter=20 * rows), encoding, rows)
+def _leaves(factor: int) -> Sized[int]:
+    return lambda s: factor * _clipped(sqrt(s.n_rows) / 6, 8, 127)
 
 
-def _neighbors(size: ProblemSize) -> Iterator[Scheduled]:
-    if size.n_rows**2 * (1e-10 * size.cells_per_row + 2e-9) > 5 * size.seconds_per_fit:
-        return
-    k = int(np.clip(sqrt(size.n_rows) / 2, 1, 50))
-    yield _scheduled(
-        1, "neighbors", KNeighborsClassifier(k, weights="distance"), STANDARD, size.n_rows
-    )
+def _column_share(unless_wide: Sized[float], if_wide: float = 0.2) -> Sized[float]:
+    return lambda s: if_wide if s.wide else _at(s, unless_wide)
 
 
-def _bayes(size: ProblemSize) -> Iterator[Scheduled]:
-    member = BernoulliNB(alpha=0.3) if size.sparse else GaussianNB(var_smoothing=0.1)
-    encoding = STANDARD if size.sparse or size.wide else RANKED
-    yield _scheduled(0 if size.wide else 1, "naive-bayes", member, encoding, size.most_encoded_rows)
+def _steps(s: ProblemSize) -> int:
+    return _clipped(sqrt(s.n_rows) * 20, 100, 20_000)
 
 
-def _granular(size: ProblemSize) -> Iterator[Scheduled]:
-    if size.incomplete and not size.wide:
-        rows = size.rows_within(2e-5 * (size.width + size.outputs + 20))
-        yield _scheduled(1, "granular", GranularClassifier(max_granules=16), None, rows)
+def _restrained_steps(s: ProblemSize) -> int:
+    return _steps(s) // 2 if s.n_rows < 20_000 else _steps(s)
 
 
-def _damped(size: ProblemSize) -> Iterator[Scheduled]:
-    rows = size.rows_within(2e-5 * size.cells_per_row + 2e-5)
-    booster = DampedAdaBoostClassifier(DecisionTreeClassifier(max_depth=3))
-    yield _scheduled(1, "damped-adaboost", booster, UNSCALED, rows)
+def _forest_rows(s: ProblemSize) -> int:
+    return s.rows_within(5e-7 * sqrt(s.width) + 2e-6)
 
 
-FAMILIES: dict[str, Callable[[ProblemSize], Iterator[Scheduled]]] = {
-    "linear": _linear,
-    "lightgbm": _lightgbm,
-    "symmetric": _symmetric,
-    "network": _network,
-    "forest": _forest,
-    "kernel": _kernel,
-    "svm": _svm,
-    "neighbors": _neighbors,
-    "bayes": _bayes,
-    "granular": _granular,
-    "damped": _damped,
+def _min_leaf(factor: int) -> Sized[int]:
+    """It grows with the rows and the classes, which bounds the size of the file."""
+    return lambda s: factor * (1 + min(s.n_rows, _forest_rows(s)) * s.n_classes // 20_000)
+
+
+def _n_frequencies(s: ProblemSize) -> int:
+    """Fourier features match the kernel less well in many columns, and few rows can afford more."""
+    return _clipped(32 * s.width, 512, 2_048) if s.n_rows <= 1_000 and not s.wide else 512
+
+
+def _svm_rows(s: ProblemSize) -> int:
+    return int(sqrt(s.seconds_per_fit / (1e-9 * s.cells_per_row + 2e-8)))
+
+
+def _naive_bayes(is_sparse: bool) -> Estimator:
+    return BernoulliNB(alpha=0.3) if is_sparse else GaussianNB(var_smoothing=0.1)
+
+
+# fmt: off
+_BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1}
+_FINE = {"min_data_in_leaf": 3, **_BAGGED}
+_RANDOM = {"extra_trees": True, "num_leaves": _leaves(2)}
+_CROSSED = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
+# Few rows are soon learned by heart, so a network gets fewer steps and more decay on them.
+_RESTRAINED = {"noise": 0.15, "n_steps": _restrained_steps,
+               "decay": lambda s: float(np.clip(6_000 / s.n_rows, 0.1, 2))}
+_LIGHTGBM = {
+    "n_categorical": lambda s: s.n_categorical,
+    "learning_rate": _rate,
+    "num_leaves": _leaves(1),
+    "min_data_in_leaf": lambda s: _clipped(sqrt(s.n_rows) / 3, 2, 50),
+    "feature_fraction": _column_share(0.5),
+    "lambda_l2": 0.3,
+    "max_bin": lambda s: 63 if s.n_rows < 2000 else 255 if s.use_holdout else 511,
+    "min_data_per_group": lambda s: _clipped(s.n_rows / 100, 5, 100),
+    "max_cat_to_onehot": 8,
+    "enable_bundle": lambda s: s.sparse or not s.wide,  # slow to seek among many full columns
 }
+
+# Kinds of rows: each fills in the fields that several rows have alike.
+_linear = partial(Entry, family="linear", learner=_logistic, rows=_linear_rows,
+                  usual={"n_classes": lambda s: s.n_classes})
+_sparse_linear = partial(Entry, family="linear", learner=SparseLinear, rows=_all_rows)
+_on_vectors = partial(_linear, round=lambda s: s.embedding_round,
+                      rows=lambda s: s.rows_within(
+                          3e-9 * (s.outputs + 20) * (s.vector_width + s.width)))
+_screened_linear = partial(_linear, learner=LogisticRegression, usual={"max_iter": 200},
+                           when=lambda s: s.wide)
+_additive = partial(Entry, family="linear", learner=Additive, when=_suits_additive,
+                    rows=lambda s: _linear_rows(s, 2e-7), monotone=True)
+_lightgbm = partial(Entry, family="lightgbm", learner=_boosted, usual=_LIGHTGBM, rows=_all_rows,
+                    monotone=True)
+_on_columns = partial(
+    _lightgbm, encoding=lambda s: UNSCALED if _too_wide_to_bin(s) else CODES,
+    columns=lambda s: s.most_binned_columns if _too_wide_to_bin(s) else None,
+    usual=_LIGHTGBM | {"n_categorical": lambda s: 0 if _too_wide_to_bin(s) else s.n_categorical})
+# Trees find the crosses of small categories themselves, so those can wait.
+_on_crosses = partial(_lightgbm, round=lambda s: 0 if s.n_large_categories else 1,
+                      encoding=replace(CODES, crosses=True), rows=_crossable_rows, leads=True)
+# With many cells, LightGBM learns more in the same time.
+_symmetric = partial(
+    Entry, family="symmetric", learner=lambda **settings: SymmetricTrees(settings), monotone=True,
+    usual=SYMMETRIC_SETTINGS | {"learning_rate": lambda s: 0.08 if s.n_classes > 2 else 0.05},
+    when=lambda s: not (s.sparse or s.wide or s.n_classes > 12 or s.use_holdout), rows=_all_rows)
+_network = partial(
+    Entry, family="network", learner=Networks, rows=_encodable_rows, columns=_screened_if_wide,
+    usual={"hidden": lambda s: (64, 64) if s.n_rows < 100_000 else (128, 128),
+           "n_networks": lambda s: 3 if s.n_rows < 5000 else 1,
+           "n_steps": _steps,
+           "batch_size": lambda s: _clipped(sqrt(s.n_rows) * 2, 32, 512)})
+_forest = partial(
+    Entry, family="forest", learner=Forest, rows=_forest_rows,
+    usual={"n_trees": lambda s: 200 if min(s.n_rows, _forest_rows(s)) < 2000 else 100,
+           "min_leaf": _min_leaf(1)})
+_kernel = partial(
+    Entry, family="kernel", learner=FourierRidge, usual={"n_frequencies": _n_frequencies},
+    when=lambda s: s.n_classes <= 30, columns=_screened_if_wide,
+    rows=lambda s: min(s.rows_within(4e-5 + 3e-8 * s.cells_per_row), 15_000))
+_svm = partial(
+    Entry, family="svm", learner=SVC, usual={"max_iter": lambda s: 20 * _svm_rows(s)},
+    when=lambda s: s.n_classes <= 30 and s.n_rows <= 1.5 * _svm_rows(s), rows=_svm_rows)
+
+PORTFOLIO = [
+    _sparse_linear("linear-sparse", 0, SPARSE, {"strength": lambda s: 20.0 if s.only_text else 2.0},
+                   leads=True, ordered=True, monotone=2),
+    _sparse_linear("linear-sparse-tight", 1, SPARSE,
+                   {"strength": lambda s: 2.5 if s.only_text else 0.25}),
+    # Classes weigh the same: of many classes with a few rows each, the counts are mostly luck.
+    _on_vectors("linear-embed", encoding=VECTORS, learner=logistic_regression, leads=True,
+                usual={"C": 2, "class_weight": lambda s: "balanced" if s.n_classes > 2 else None}),
+    _on_vectors("linear-embed-tight", encoding=replace(VECTORS, text="scores"),
+                settings={"C": 0.15}, ordered=True),
+    _screened_linear("linear-screened", 0, STANDARD, columns=lambda s: s.screened_width,
+                     leads=True, ordered=True),
+    _screened_linear("linear-few", 1, STANDARD, columns=lambda s: s.screened_width // 6),
+    _linear("linear", 0, STANDARD, {"C": 0.3}, leads=True, ordered=True, monotone=0.3),
+    _linear("linear-ranks", 0, RANKED, {"C": 0.1}, ordered=True, monotone=0.1),
+    _linear("linear-loose", 1, STANDARD, {"C": 30}, monotone=30),
+    _additive("additive", 0, RANKED, {"strength": 0.05}, ordered=True),
+    _additive("additive-loose", 1, RANKED, {"strength": 0.5}),
+    _linear("linear-formulas", 1, replace(RANKED, formulas=1), {"C": 0.1},
+            rows=lambda s: _linear_rows(s, 2e-7 if _suits_additive(s) else 5e-8)),
+
+    _on_columns("lightgbm", 0, leads=True, ordered=True, settings={
+        "feature_fraction": _column_share(lambda s: 0.8 if s.use_holdout else 0.5)}),
+    _on_crosses("lightgbm-crosses", settings={
+        **_CROSSED, **_RANDOM, "learning_rate": _faster(0.1)}),
+    _on_crosses("lightgbm-crosses-flexible", settings={
+        **_CROSSED, **_BAGGED, "max_bin": 255, "n_categorical": 0}),
+    _lightgbm("lightgbm-formulas", 0, replace(CODES, formulas=1), rows=_encodable_rows, leads=True),
+    _lightgbm("lightgbm-embed", lambda s: s.embedding_round, replace(CODES, embed="scores"),
+              when=lambda s: not s.only_text),
+    _on_columns("lightgbm-random", 0, ordered=True, settings={
+        **_RANDOM, "learning_rate": _faster(0.25)}),
+    _on_columns("lightgbm-shallow", 1, ordered=True, settings={
+        **_BAGGED, "num_leaves": 4, "feature_fraction": _column_share(0.8),
+        "learning_rate": _faster(0.25)}),
+    _on_columns("lightgbm-deep", 1, settings={
+        **_FINE, "num_leaves": _leaves(4), "feature_fraction": _column_share(0.8),
+        "lambda_l2": 0.01}),
+    _on_columns("lightgbm-stumps", 1, settings={**_BAGGED, "num_leaves": 2, "learning_rate": 0.25}),
+    _on_columns("lightgbm-narrow", 2, settings={
+        **_FINE, "num_leaves": _leaves(2), "feature_fraction": 0.2}),
+
+    _symmetric("symmetric", 0, WITH_GAPS, ordered=True),
+    _symmetric("symmetric-shallow", 1, WITH_GAPS, {"depth": 4}),
+    _symmetric("symmetric-formulas", 1, replace(WITH_GAPS, formulas=1), {"depth": 5}),
+
+    # Many rows bring long tails, so there the network on ranks goes first.
+    _network("network", lambda s: int(s.n_rows >= 5000 and s.suits(RANKED)), STANDARD,
+             {"noise": 0.1}, leads=True),
+    _network("network-crosses", 0, replace(RANKED, crosses=True),
+             {"noise": 0.1, "n_steps": lambda s: _steps(s) // 3, "decay": 0.5},
+             when=lambda s: s.n_large_categories > 0, rows=_crossable_rows, leads=True),
+    _network("network-ranks", 0, RANKED, _RESTRAINED, leads=True, ordered=True),
+    _network("network-ramps", 1, RANKED,
+             {**_RESTRAINED, "n_ramps": 8, "n_steps": lambda s: _restrained_steps(s) // 2},
+             when=lambda s: s.narrow),
+    _network("network-flexible", 1, STANDARD,
+             {"n_steps": lambda s: 2 * _steps(s), "learning_rate": 0.02}),
+    # On fewer rows it learns no more than a linear member.
+    _network("network-embed", 0, VECTORS,
+             {"hidden": (256,), "n_networks": 1, "n_steps": lambda s: min(_steps(s), 600),
+              "noise": 0.2},
+             when=lambda s: s.only_text and s.n_rows >= 1000,
+             rows=lambda s: s.rows_within(1e-7 * s.vector_width), columns=None, leads=True),
+
+    _forest("extra-trees", 0, UNSCALED, ordered=True),
+    _forest("random-forest", 0, UNSCALED, {"n_cuts": 4, "bootstrap": True}),
+    _forest("extra-trees-flexible", 2, UNSCALED,
+            {"column_share": _column_share(0.7, if_wide=0.1), "min_leaf": _min_leaf(2)}),
+
+    _kernel("kernel", lambda s: int(s.n_rows > 10_000), STANDARD, {"strength": 2, "gamma": 1},
+            ordered=True),
+    _kernel("kernel-ranks", 1, RANKED, {"strength": 1, "gamma": 1}),
+    _kernel("kernel-smooth", 1, STANDARD, {"strength": 10, "gamma": 0.5}),
+
+    _svm("svm", 0, STANDARD, {"C": 3}),
+    _svm("svm-ranks", 1, RANKED, {"C": 1}),
+    _svm("svm-flexible", 1, STANDARD, {"C": 50}),
+    Entry("svm-modular", 1, STANDARD,
+          {"estimator": SVC(C=3), "block_size": 500, "split": "random", "combine": "mean",
+           "n_opponents": 2, "scale": "none"},
+          family="svm", learner=MinMaxClassifier,
+          when=lambda s: s.n_classes <= 30 and s.n_rows > 1.5 * _svm_rows(s),
+          rows=lambda s: s.rows_within((1e-6 * s.cells_per_row + 5e-5) * s.outputs)),
+
+    Entry("neighbors", 1, STANDARD,
+          {"n_neighbors": lambda s: _clipped(sqrt(s.n_rows) / 2, 1, 50), "weights": "distance"},
+          family="neighbors", learner=KNeighborsClassifier, rows=_all_rows,
+          when=lambda s: s.n_rows**2 * (1e-10 * s.cells_per_row + 2e-9) <= 5 * s.seconds_per_fit),
+    Entry("naive-bayes", lambda s: 0 if s.wide else 1,
+          lambda s: RANKED if s.suits(RANKED) else STANDARD, {"is_sparse": lambda s: s.sparse},
+          family="bayes", learner=_naive_bayes, rows=_encodable_rows),
+    Entry("granular", 1, None, {"max_granules": 16},
+          family="granular", learner=GranularClassifier, when=lambda s: s.incomplete and not s.wide,
+          rows=lambda s: s.rows_within(2e-5 * (s.width + s.outputs + 20))),
+    Entry("damped-adaboost", 1, UNSCALED, {"estimator": DecisionTreeClassifier(max_depth=3)},
+          family="damped", learner=DampedAdaBoostClassifier,
+          rows=lambda s: s.rows_within(2e-5 * s.cells_per_row + 2e-5)),
+]
+# fmt: on
+
+_ENTRIES = {entry.name: entry for entry in PORTFOLIO}
+
+
+def _suiting(family: str, size: ProblemSize) -> Iterator[tuple[int, Candidate]]:
+    """The family's candidates for a table, each after its round."""
+    for entry in PORTFOLIO:
+        if entry.family == family and (candidate := entry.candidate(size)):
+            yield _at(size, entry.round), candidate
+
+
+FAMILIES = {entry.family: partial(_suiting, entry.family) for entry in PORTFOLIO}
 # "granular" and "damped" cost more time than they gain; benchmarks/auto_choices.py measures that.
 USUAL_FAMILIES = ["linear", "lightgbm", "symmetric", "network", "forest", "kernel", "bayes"]
 _FAMILIES_WITH_ROWS = [*(one for one in USUAL_FAMILIES if one != "kernel"), "svm", "neighbors"]
-_LEADERS = (
-    *("linear-sparse", "linear-embed", "network-embed", "linear-screened", "linear"),
-    *("lightgbm-crosses", "lightgbm-crosses-flexible", "lightgbm", "network", "network-crosses"),
-    *("lightgbm-formulas", "network-ranks"),
-)
+# Cheap, and so sensitive to their penalty that the first member says little of the rest.
+NEVER_BEHIND = {"linear", "kernel", "svm"}
+
+
+class Planned(NamedTuple):
+    round: int
+    family: str  # each of the user's own members has one to itself, which is not in `FAMILIES`
+    candidate: Candidate
 
 
 def split_portfolio(portfolio: Any) -> tuple[list[str], list[Candidate]]:
@@ -324,23 +389,75 @@ def usual_portfolio(data: Dataset, keep_rows: bool) -> list[str]:
     return [family for family in USUAL_FAMILIES if family != "bayes" or is_large]
 
 
-def schedule(size: ProblemSize, portfolio: Any) -> list[tuple[int, str, Candidate]]:
-    """Each candidate after its round and family.
+def may_calibrate(data: Dataset) -> bool:
+    """Say whether a power of the probabilities keeps the constraints.
 
-    The user's own come first, then a cheap and varied few, then the rest by family.
+    With three levels it need not: one can rise while the chance of reaching the second falls.
     """
+    return data.n_classes == 2 or not data.directions
+
+
+def schedule(size: ProblemSize, portfolio: Any) -> list[Planned]:
+    """The user's own members, then those that lead, then the rest in the table's order."""
     families, own = split_portfolio(portfolio)
     taken = {one.name for one in own}
     planned = [
-        (wave, family, candidate)
-        for family, candidates_for in FAMILIES.items()
+        Planned(its_round, family, candidate)
+        for family, suiting in FAMILIES.items()
         if family in families
-        for wave, candidate in candidates_for(size)
-        # Ranks would fill a sparse matrix, and take long on a wide one.
-        if not (candidate.encoding == RANKED and (size.sparse or size.wide))
-        and candidate.name not in taken
+        for its_round, candidate in suiting(size)
+        if candidate.name not in taken
     ]
     if not planned and not own:
         raise InputError(f"None of {listed(families)} suits this table. Add to portfolio.")
-    planned.sort(key=lambda one: one[2].name not in _LEADERS)
-    return [(0, f"own {one.name}", one) for one in own] + planned
+    planned.sort(key=lambda one: not _ENTRIES[one.candidate.name].leads)
+    return [Planned(0, f"own {one.name}", one) for one in own] + planned
+
+
+def under_constraints(planned: list[Planned], data: Dataset) -> list[Planned]:
+    """The plan with the twins that the columns' directions or the classes' order call for."""
+    if data.directions:
+        return _only_monotone(planned, data)
+    if data.order is None or not 2 < data.n_classes <= _MOST_LEVELS:
+        return planned
+    with_twins = []
+    for one in planned:
+        with_twins.append(one)
+        if one.family in FAMILIES and _ENTRIES[one.candidate.name].ordered:
+            with_twins.append(one._replace(candidate=_ordered(one.candidate, data)))
+    return with_twins
+
+
+def _ordered(one: Candidate, data: Dataset) -> Candidate:
+    assert data.order is not None
+    learner = ContinuationRatioLearner(one.estimator, tuple(data.order.tolist()))
+    return replace(one, name=f"{one.name}-ordered", estimator=learner)
+
+
+def _only_monotone(planned: list[Planned], data: Dataset) -> list[Planned]:
+    """Only the monotone twins, since a weighted mean is monotone if all its members are."""
+    # Every encoding writes the numbers first, and builds no other feature on a constrained one.
+    directions, has_steps = data.used_directions[is_numeric(data.table.schema)], data.n_classes > 2
+    if has_steps:
+        directions = np.pad(directions, (step_codes(data.n_classes).shape[1], 0))
+    elif data.order is not None and data.order[-1] == 0:  # the members count for the second class
+        directions = -directions
+    kept = []
+    for its_round, family, one in planned:
+        if family in FAMILIES and (twin := _monotone(one, tuple(directions.tolist()))):
+            kept.append(Planned(its_round, family, _ordered(twin, data) if has_steps else twin))
+    if not kept:
+        raise InputError(
+            "No member of this portfolio can keep to monotone constraints on this table. Add the "
+            "family 'linear' or 'lightgbm'."
+        )
+    if own := [one.name for _, family, one in planned if family not in FAMILIES]:
+        note(f"Left out {listed(own)}: only impanel's own members can promise the constraints.")
+    return kept
+
+
+def _monotone(one: Candidate, directions: Directions) -> Candidate | None:
+    if not (how := _ENTRIES[one.name].monotone):
+        return None
+    twin = one.estimator.monotone(directions) if how is True else MonotoneLogistic(directions, how)
+    return twin and replace(one, name=f"{one.name}-monotone", estimator=twin)

@@ -1,11 +1,13 @@
-"""Which members to try next, and when to stop."""
+"""Which members to try next, from the portfolio or as variants of it, and when to stop."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import numpy as np
 from scipy.special import entr
+from sklearn.base import clone
 
 from ..._runtime.deadline import Deadline
 from ..._runtime.parallel import n_workers
@@ -14,29 +16,43 @@ from ...metrics.metric import LOG_LOSS
 from ...pool.candidates import Candidate
 from ...pool.pool import Pool
 from .building import EnsembleBuilder
-from .constrained import may_calibrate, under_constraints
-from .portfolio import FAMILIES, schedule
+from .portfolio import FAMILIES, NEVER_BEHIND, may_calibrate, schedule, under_constraints
 from .sizing import USUAL_SECONDS, ProblemSize
-from .variants import variant_of
 
-_N_WAVES = 3
+_N_ROUNDS = 3
 _SOLVED = 1e-3  # a log loss that leaves nothing to gain
-_WORTHWHILE = 0.999  # a wave has to bring the loss under this share of what it was
+_WORTHWHILE = 0.999  # a round has to bring the loss under this share of what it was
 _LUCKY_GAIN = 1.5  # in the sum of the rows' losses, which more members give by chance alone
 _HARDLY_BETTER = 0.97  # times the loss of the class shares: more tries would only find luck
-_VARIANTS_IN_A_WAVE, _MOST_BEST = 6, 5
+_VARIANTS_IN_A_ROUND, _MOST_BEST = 6, 5
 _CONTENDER = 1.1  # times the best member's loss
-# Cheap, and so sensitive to their penalty that the first member says little of the rest.
-_NEVER_BEHIND = {"linear", "kernel", "svm"}
-_SHARE_SELECTED = 0.7  # of the time that a wave is judged in, what its selected members take
-_LEAST_WAVE = 0.12  # of the budget: in less time, a member would be too hurried to help
+_SHARE_SELECTED = 0.7  # of the time that a round is judged in, what its selected members take
+_LEAST_ROUND = 0.12  # of the budget: in less time, a member would be too hurried to help
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
+
+# For each setting that may vary: the spread of its logarithm, and its least and greatest value.
+_RANGES = {
+    "num_leaves": (0.7, 2, 255),
+    "min_data_in_leaf": (1.0, 1, 200),
+    "feature_fraction": (0.5, 0.1, 1.0),
+    "lambda_l2": (1.5, 0.001, 50.0),
+    "depth": (0.25, 2, 8),
+    "penalty": (0.9, 0.3, 50.0),
+    "n_bins": (0.6, 8, 120),
+    "column_share": (0.4, 0.1, 1.0),
+    "noise": (0.6, 0.01, 3.0),
+    "n_steps": (0.7, 30, 100_000),
+    "decay": (0.9, 0.01, 5.0),
+    "n_ramps": (0.5, 3, 32),
+    "strength": (1.0, 0.001, 300.0),
+    "gamma": (0.8, 0.05, 10.0),
+}
 
 
 class Search:
-    """Enters the portfolio in waves, then variants of it, and last repeats the folds for the best.
+    """Enters the portfolio in rounds, then variants of it, and last repeats the folds for the best.
 
-    The pool's deadline is for the refit too. Before each wave, the refit's time is set aside.
+    The pool's deadline is for the refit too. Before each round, the refit's time is set aside.
     """
 
     def __init__(
@@ -51,8 +67,8 @@ class Search:
         self._leaders: list[str] = []  # the panel and the best single members
         self._planned: dict[str, Candidate] = {}
         self._end, self._n_workers = pool.deadline, n_workers(pool.n_jobs)
-        self._least_wave = _LEAST_WAVE * min(self._end.left, size.seconds)
-        # How many waves in a row may gain nothing: none in the usual minute, and 11 in an hour.
+        self._least_round = _LEAST_ROUND * min(self._end.left, size.seconds)
+        # How many rounds in a row may gain nothing: none in the usual minute, and 11 in an hour.
         self._n_fruitless = 0
         self._most_fruitless = max(int(2 * np.log2(size.seconds / USUAL_SECONDS)), 0)
         self._is_guessing = False
@@ -61,23 +77,23 @@ class Search:
         planned = under_constraints(schedule(self._size, portfolio), self._pool.data)
         family_of = {candidate.name: family for _, family, candidate in planned}
         pool = self._pool
-        for wave in range(_N_WAVES):
-            has_time = self._start_wave()
+        for number in range(_N_ROUNDS):
+            has_time = self._start_round()
             tried, judged = {family_of[name] for name in pool.names}, {*pool.names, *pool.failures}
-            behind = tried - {family_of[name] for name in self._contenders} - _NEVER_BEHIND
-            in_wave = [  # after those of the first wave for which there was no time
+            behind = tried - {family_of[name] for name in self._contenders} - NEVER_BEHIND
+            in_round = [  # after those of the first round for which there was no time
                 one
-                for its_wave, family, one in sorted(planned, key=lambda entry: entry[0])
-                if its_wave in (0, wave) and family not in behind and one.name not in judged
+                for its_round, family, one in sorted(planned, key=lambda entry: entry[0])
+                if its_round in (0, number) and family not in behind and one.name not in judged
             ]
             if pool.names and not has_time:
                 break
-            if in_wave:
-                pool.judge(in_wave, f"Trying members, round {wave + 1}", self._patience)
+            if in_round:
+                pool.judge(in_round, f"Trying members, round {number + 1}", self._patience)
                 if pool.names and (pool.deadline.is_interrupted or self._gain_is_spent()):
                     break
         self._planned = {one.name: one for _, family, one in planned if family in FAMILIES}
-        own = [one.name for _, family, one in planned if family.startswith("own ")]
+        own = [one.name for _, family, one in planned if family not in FAMILIES]
         if late := [name for name in own if name not in (*pool.names, *pool.failures)]:
             remedy = "" if pool.deadline.is_interrupted else " Raise the time budget."
             note(f"There was no time to judge {listed(late)}.{remedy}")
@@ -92,9 +108,9 @@ class Search:
         effort = float(np.clip(self._size.seconds / USUAL_SECONDS, 1, 27) ** (1 / 3))
         parents = [name for name in self._leaders if name in self._planned]
         parents = [name for name in parents if variant_of(self._planned[name], name, 1, random)]
-        n_variants, numbers = max(_VARIANTS_IN_A_WAVE, 2 * self._n_workers), count(2)
+        n_variants, numbers = max(_VARIANTS_IN_A_ROUND, 2 * self._n_workers), count(2)
         while parents and self._n_fruitless <= self._most_fruitless and self._loss > _SOLVED:
-            if not self._start_wave() or pool.deadline.is_interrupted or self._is_guessing:
+            if not self._start_round() or pool.deadline.is_interrupted or self._is_guessing:
                 return
             variants = (
                 variant_of(self._planned[name], f"{name}-{next(numbers)}", effort, random)
@@ -103,13 +119,13 @@ class Search:
             pool.judge(list(filter(None, variants)), "Trying variants of the best", self._patience)
             self._gain_is_spent()
 
-    def _start_wave(self) -> bool:
-        """Give the pool the deadline of one more wave, and say whether that leaves time enough."""
+    def _start_round(self) -> bool:
+        """Give the pool the deadline of one more round, and say whether that leaves time enough."""
         pool = self._pool
-        # A new member's refit, beside its judging. With one held-out part it takes longer.
+        # The time of a member's refit over that of its judging, which is above 1 for a holdout.
         refit = len(pool.data) / max(sum(len(train) for train, _ in pool.splits), 1)
         pool.deadline = self._before_the_refit().share(1 / (1 + _SHARE_SELECTED * refit))
-        return pool.deadline.left >= self._least_wave
+        return pool.deadline.left >= self._least_round
 
     def _before_the_refit(self) -> Deadline:
         """When to stop, so that the panel so far can still be trained on all rows."""
@@ -117,7 +133,7 @@ class Search:
         return self._end.before(max([sum(seconds) / self._n_workers, *seconds]))
 
     def repeat(self, n_folds: int) -> None:
-        """Few rows make a noisy judge; other folds of the same rows take some noise out."""
+        """Judge the leaders again on other folds, since the scores of few rows are noisy."""
         n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)
         self._pool.deadline = self._before_the_refit()
         for number in range(1, n_passes):
@@ -134,10 +150,8 @@ class Search:
         calibrate = may_calibrate(self._pool.data)
         builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells, calibrate)
         ensemble = builder.best_panel(self._max_members)
-        before, self._loss = (
-            self._loss,
-            LOG_LOSS.loss(votes.y, ensemble.proba(votes), votes.sample_weight),
-        )
+        before = self._loss
+        self._loss = LOG_LOSS.loss(votes.y, ensemble.proba(votes), votes.sample_weight)
         losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
         best = close[np.argsort(losses[close])[:_MOST_BEST]]
@@ -153,3 +167,26 @@ class Search:
         wanted = min(_WORTHWHILE * before, before - _LUCKY_GAIN / votes.n_rows)
         self._n_fruitless = 0 if self._loss < wanted else self._n_fruitless + 1
         return self._loss <= _SOLVED or self._n_fruitless > self._most_fruitless
+
+
+def variant_of(
+    candidate: Candidate, name: str, effort: float, random: np.random.Generator
+) -> Candidate | None:
+    """The candidate with its settings drawn anew around their values, if it has any that vary."""
+
+    def varied(settings: dict[str, Any]) -> dict[str, Any]:
+        changes = {}
+        for key in sorted(settings.keys() & _RANGES.keys()):
+            spread, least, most = _RANGES[key]
+            if settings[key]:
+                value = np.clip(settings[key] * random.lognormal(0, spread), least, most)
+                changes[key] = round(value) if isinstance(most, int) else float(value)
+        return changes
+
+    if (learner := candidate.learner) is None:
+        return None
+    own = learner.get_params(deep=False)
+    settings = own.get("settings")
+    changes = varied(own) if settings is None else {"settings": settings | varied(settings)}
+    estimator = clone(learner).set_params(**changes).with_effort(effort)
+    return replace(candidate, name=name, estimator=estimator) if changes else None

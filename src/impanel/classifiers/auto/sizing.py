@@ -12,7 +12,8 @@ from scipy import sparse
 from ..._runtime.limits import MAX_TEXT_CHARACTERS
 from ..._runtime.types import TableLike
 from ...encoding.categories import MOST_INDICATORS
-from ...encoding.embedding import has_varied_texts
+from ...encoding.step import Encoding
+from ...encoding.text import has_varied_texts
 from ...table.containers import take
 from ...table.dataset import Dataset
 
@@ -24,6 +25,7 @@ _FORMULA_CELLS_PER_ROOT_SECOND = 4_500_000
 _COLUMNS_BINNED_PER_SECOND = 12_000
 _CHARACTERS_READ_PER_SECOND, _CHARACTERS_CROSS_VALIDATED_PER_SECOND = 500_000, 80_000
 _FEWEST_ROWS, _FEWEST_TEXTS = 2_000, 40
+_WIDEST_FOR_RAMPS = 150
 _ROWS_MEASURED, _SHORTEST_TEXT = 200, 40  # characters; shorter cells are mostly categories or codes
 
 
@@ -68,7 +70,7 @@ class ProblemSize:
 
     @classmethod
     def of(cls, data: Dataset, seconds: float) -> "ProblemSize":
-        schema, matrix = data.table.schema, data.table.matrix
+        schema, matrix, encoder = data.table.schema, data.table.matrix, data.sentence_encoder
         outputs = 1 if data.n_classes == 2 else data.n_classes
         sizes = [len(one.categories) for one in schema.category_columns.values() if one.categories]
         indicators = sum(size if size <= MOST_INDICATORS else outputs for size in sizes)
@@ -83,7 +85,7 @@ class ProblemSize:
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
             n_texts=len(schema.text_columns),
             n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
-            vector_width=len(schema.text_columns) * getattr(data.sentence_encoder, "width", 0),
+            vector_width=len(schema.text_columns) * (encoder.width if encoder else 0),
             has_varied_texts=has_varied_texts(data),
             only_text=bool(schema.free_text.all()),
             width=width,
@@ -108,13 +110,18 @@ class ProblemSize:
         return self.n_rows > _FEWEST_ROWS and seconds_for_folds > self.seconds
 
     @property
-    def embedding_wave(self) -> int:
-        """Where meaning can add little, its members must not take the time of better ones."""
+    def embedding_round(self) -> int:
+        """Members on embeddings wait for the last round if texts recur, as they then add little."""
         return 0 if self.has_varied_texts else 2
 
     @property
     def wide(self) -> bool:
         return self.n_columns > min(max(self.n_rows, 100), 500)
+
+    @property
+    def narrow(self) -> bool:
+        """Whether there are few enough columns to code each by several ramps."""
+        return self.width <= _WIDEST_FOR_RAMPS
 
     @property
     def crossable(self) -> bool:
@@ -131,6 +138,19 @@ class ProblemSize:
         return has_numbers * int(
             _FORMULA_CELLS_PER_ROOT_SECOND * min(self.seconds, 600) ** 0.5 / self.outputs
         )
+
+    def suits(self, encoding: Encoding) -> bool:
+        """Whether the table has what the encoding works on, and can afford it."""
+        if encoding.formulas:
+            return self.formula_cells > 0
+        if encoding.crosses:
+            return self.crossable
+        if encoding.embed != "none":
+            return self.vector_width > 0
+        if encoding.categories == "sparse":
+            return self.n_texts + self.n_large_categories > 0
+        # Ranks would fill a sparse matrix, and take long on a wide one.
+        return encoding.scale != "rank" or not (self.sparse or self.wide)
 
     @property
     def screened_width(self) -> int:

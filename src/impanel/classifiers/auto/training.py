@@ -10,21 +10,19 @@ import numpy as np
 from ..._runtime.deadline import deadline_in
 from ..._runtime.parallel import n_workers
 from ..._runtime.types import Floats, Ints
-from ...encoding.embedding import embedded
+from ...encoding.text import embedded
 from ...errors import InputError, listed, note
 from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...pool.pool import Pool
-from ...selection.simple import All
+from ...selection.static import All
 from ...selection.votes import Votes
 from ...table.dataset import Dataset
 from ...table.splits import IN_TIME, seed_from
 from ..selective import estimate_selection
-from .building import EnsembleBuilder, FittedEnsemble
-from .constrained import may_calibrate
-from .goal import goal_of
-from .portfolio import usual_portfolio
+from .building import EnsembleBuilder, FittedEnsemble, goal_of
+from .portfolio import may_calibrate, usual_portfolio
 from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize
 from .validation import is_in_folds

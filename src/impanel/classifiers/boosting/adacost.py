@@ -1,5 +1,6 @@
 """Boosting in which some mistakes cost more than others, and the ways to state those costs."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -7,9 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
+from ..._runtime.parallel import one_core
 from ..._runtime.storable import storable
-from ..._runtime.types import Estimator, Floats, Ints, Seed, TableLike
+from ..._runtime.types import Estimator, Floats, Ints, Matrix, Seed, TableLike
+from ...encoding.encoder import Encoder
+from ...encoding.step import Encoding
 from ...errors import InputError, check_choice, listed
 from ...members.fitting import by_class
 from ...metrics.metric import Metric, cost_metric
@@ -18,7 +24,9 @@ from ...table.splits import seed_from
 from .base import BoostedClassifier, first_weights
 from .damped import DampedAdaBoostClassifier
 from .loop import CostSensitive
-from .undersampling import undersampled
+
+_FEWEST_ROWS_LEFT = 30
+_ROWS_AT_ONCE = 2_000  # k-means with a centre for every few rows takes quadratic time
 
 
 @storable("adacost_classifier", fitted=("_rows_kept",))
@@ -169,3 +177,30 @@ def positive(name: str, costs: Any) -> Floats:
 def balancing(y: Ints, weight: Floats) -> Floats:
     """The costs that give every class the same total."""
     return 1 / np.bincount(y, weight)[y]
+
+
+def undersampled(data: Dataset, seed: int) -> Ints:
+    """The rows that are left when no class is larger than the median one: of two, the smaller."""
+    sizes = np.bincount(data.y)
+    most = max(int(np.quantile(sizes[sizes > 0], 0.5, method="lower")), _FEWEST_ROWS_LEFT)
+    X, random = Encoder.fit_transform(data, Encoding())[1], np.random.default_rng(seed)
+    kept = [np.flatnonzero(sizes[data.y] <= most)]
+    for label in np.flatnonzero(sizes > most):
+        rows = random.permutation(np.flatnonzero(data.y == label))
+        n_parts = min(-(-len(rows) // _ROWS_AT_ONCE), most)
+        for i in range(n_parts):
+            part = rows[i::n_parts]
+            kept.append(part[central_rows(X[part], len(range(i, most, n_parts)), seed)])
+    return np.sort(np.concatenate(kept))
+
+
+def central_rows(X: Matrix, count: int, seed: int) -> Ints:
+    """The row nearest each of `count` centres; where repeats leave fewer, the next nearest too."""
+    # k-means++ would seek out the outliers, and take longer than the clustering.
+    clusters = KMeans(count, init="random", n_init=1, max_iter=20, random_state=seed)
+    with one_core(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        distance = pd.Series(clusters.fit_transform(X).min(axis=1))
+    rank = distance.groupby(clusters.labels_).rank(method="first").to_numpy()
+    # By their rank in proportion to the cluster, large clusters give the further rows.
+    turn = (rank - 1) / np.bincount(clusters.labels_)[clusters.labels_]
+    return np.argsort(turn, kind="stable")[:count]

@@ -20,9 +20,18 @@ from ...table.schema import Table
 from ...table.splits import Split, seed_from
 from ..base import TableClassifier
 from ..column_subsets import ColumnSubsets, subsets_for
-from .loop import USELESS, BoostingStep, Update, boost, normalised
-from .trainer import RoundTrainer, check_estimator
-from .vote import Round, Vote, predictions
+from .loop import (
+    USELESS,
+    BoostingStep,
+    Round,
+    RoundTrainer,
+    Update,
+    Vote,
+    boost,
+    check_estimator,
+    normalised,
+    predictions,
+)
 
 _LOG_ODDS_IF_UNANIMOUS = 6
 _MOST_ROWS_FOR_TEMPERATURE = 5_000

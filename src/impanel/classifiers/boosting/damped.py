@@ -9,8 +9,7 @@ from sklearn.base import clone
 from ..._runtime.storable import storable
 from ..._runtime.types import Estimator, Floats, Ints, Seed
 from ...errors import check_choice, check_number, check_share, listed, note, without_notes
-from ...features.gain import gain_of
-from ...features.sample import Sample
+from ...features.scores import Sample, gain_of
 from ...table.dataset import Dataset
 from ...table.splits import seed_from
 from .base import BoostedClassifier, first_weights

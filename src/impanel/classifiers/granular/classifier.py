@@ -17,10 +17,17 @@ from ...table.dataset import Dataset
 from ...table.schema import Schema, Table
 from ...table.splits import seed_from
 from ..column_subsets import ColumnSubsets
-from .growing import GrowingClassifier, as_known_to
-from .networks import BaggedNetworks
-from .patterns import Gaps, columns_with_values
-from .training import Granule, GranuleTrainer, Job, without
+from .granules import (
+    BaggedNetworks,
+    Gaps,
+    Granule,
+    GranuleTrainer,
+    Job,
+    as_known_to,
+    columns_with_values,
+    without,
+)
+from .growing import GrowingClassifier
 
 FALLBACK = "fallback"
 _NO_COLUMNS = np.zeros(0, dtype=np.intp)

@@ -19,7 +19,7 @@ from ...table.containers import dense, take_columns
 from ...table.dataset import Dataset, _checked_weights, encode_labels
 from ...table.schema import Schema, Table
 from ..base import TableClassifier
-from .patterns import columns_with_values
+from .granules import columns_with_values
 
 _OWNER = "GranularClassifier"
 
@@ -154,15 +154,6 @@ def _joined(seen: Dataset, X: TableLike, y: Any, sample_weight: Any, classes: An
         weight=None if seen.weight is None and new.weight is None else np.concatenate(weights),
         rows=np.arange(len(table)),
     )
-
-
-def as_known_to(schema: Schema, table: Table) -> Table:
-    """The table as an earlier schema reads it: categories that came later are missing."""
-    if schema.sparse or not schema.categorical.any():
-        return table
-    counts = np.array([len(column.categories) for column in schema])
-    later = schema.categorical & (table.matrix >= counts)
-    return replace(table, schema=schema, matrix=np.where(later, np.nan, table.matrix))
 
 
 def _batch(table: Table, y: Any, sample_weight: Any, known: Any) -> Dataset:

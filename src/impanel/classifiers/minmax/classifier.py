@@ -14,7 +14,7 @@ from ..._runtime.storable import storable
 from ..._runtime.types import Estimator, Floats, Ints, Seed
 from ...errors import InputError, check_choice, check_classifier, check_count, listed
 from ...features.blocks import N_OPPONENTS, Blocking
-from ...features.modular import ScoreChoice, scorer_for
+from ...features.selector import ScoreChoice, scorer_for
 from ...members.calibration import fit_inverse_temperature
 from ...members.fitting import encoding_for
 from ...members.kernel import KernelMachine

@@ -9,11 +9,11 @@ from ..._runtime.types import Bools, Estimator, Floats, Ints
 from ...encoding.encoder import Encoder
 from ...encoding.step import Encoding
 from ...features.blocks import RULES, Blocking, Grid, Hyperplane
-from ...features.modular import ColumnScorer, best_columns, score_in_modules
-from ...features.sample import Sample
+from ...features.scores import Sample, best_columns
+from ...features.selector import ColumnScorer, score_in_modules
 from ...members.kernel import worst_margins
 from ...members.panel import view
-from ...preprocessing.interpolation import Interpolation
+from ...preprocessing.imputer import Interpolation
 from ...preprocessing.outliers import Fences
 from ...table.dataset import Dataset
 from ...table.schema import Table

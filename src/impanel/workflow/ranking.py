@@ -6,13 +6,11 @@ from typing import Any
 import pandas as pd
 
 from .._runtime.types import TableLike
+from ..features.relief import relieff
+from ..features.scores import fisher_score, gain_beyond_chance
+from ..features.selector import BlockFeatureSelector, ScoreChoice
 from ..screening.screen import Roles, screened
 from ..table.dataset import Dataset
-from .fisher import fisher_score
-from .gain import gain_beyond_chance
-from .modular import ScoreChoice
-from .relief import relieff
-from .selector import BlockFeatureSelector
 
 
 def rank_columns(

@@ -1,1 +1,0 @@
-"""Members that only AutoClassifier trains."""
