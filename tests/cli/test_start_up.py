@@ -1,4 +1,4 @@
-"""A short `predict` loads nothing that trains, and no kernel, and answers as a long one does."""
+"""A short `predict` loads nothing that trains, and answers as a long one does."""
 
 import io
 import subprocess
@@ -12,7 +12,6 @@ from rich.console import Console
 
 from impanel import load
 from impanel._kernels import jit
-from impanel._kernels.jit import one_off
 from impanel.classifiers.base import TableClassifier
 from impanel.cli import console
 
@@ -26,28 +25,22 @@ main(["predict", *sys.argv[1:]])
 
 
 @pytest.mark.parametrize("path", sorted(RECORDS.glob("*.impanel")), ids=lambda path: path.stem)
-def test_few_rows_get_the_same_answer_without_kernels(path):
-    model, rows = load(path), pd.read_csv(RECORDS / "rows.csv")[:8]
+def test_few_rows_get_the_answer_that_they_get_among_many(path):
+    model, rows = load(path), pd.read_csv(RECORDS / "rows.csv")
     answer = model.predict_proba if isinstance(model, TableClassifier) else model.transform
-    expected = answer(rows)
-    with one_off():
-        np.testing.assert_allclose(answer(rows), expected, atol=1e-12)
+    np.testing.assert_allclose(answer(rows[:8]), answer(rows)[:8], atol=1e-12)
 
 
-@pytest.mark.parametrize("name", ["auto", "worded", "greedy"])
-def test_one_row_loads_no_learner_and_no_kernel(name, tmp_path):
+@pytest.mark.parametrize("name", ["auto", "worded", "greedy", "worded-linear"])
+def test_one_row_loads_no_learner_and_kernels_only_if_it_needs_them(name, tmp_path):
     pd.read_csv(RECORDS / "rows.csv")[:1].to_csv(tmp_path / "row.csv", index=False)
     files = [RECORDS / f"{name}.impanel", tmp_path / "row.csv"]
     out = subprocess.check_output([sys.executable, "-c", PREDICT_AND_LIST_MODULES, *files])
     assert out.startswith(b"prediction")
-    unwanted = {"lightgbm", "matplotlib", "sklearn.ensemble", "sklearn.metrics", "numba.np.linalg"}
+    unwanted = {"lightgbm", "matplotlib", "sklearn.ensemble", "sklearn.metrics"}
+    if name == "worded-linear":
+        unwanted.add("numba.np.linalg")  # which numba imports with the first kernel that it loads
     assert unwanted.intersection(out.decode().split()) == set()
-
-
-def test_a_kernel_is_compiled_once_numpy_has_cost_enough(monkeypatch):
-    monkeypatch.setattr(jit, "SECONDS_WITHOUT_KERNEL", 1)
-    never_called = jit.kernel(lambda: 0)
-    assert [jit.is_worth_using(never_called, 5, 0.4) for _ in range(3)] == [False, False, True]
 
 
 def test_a_terminal_is_told_of_each_compilation(monkeypatch):

@@ -6,9 +6,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.stats import beta
 
-from impanel._kernels import jit, voting
+from impanel._kernels import voting
 from impanel._kernels.trees import deal_columns
-from impanel.members import neighbors as neighbors
+from impanel.members import neighbors
 from impanel.members.neighbors import NeighborIndex
 from impanel.selection import Opinions, Rrc, Votes
 from impanel.selection.region import RowSpace
@@ -116,9 +116,9 @@ def test_the_voting_kernels(n_classes):
     proba = random.integers(3, size=(4, 150, n_classes)) / 2
     weights, labels = random.random((150, 4)), proba.argmax(axis=2)
     np.testing.assert_array_equal(voting.first_largest(proba), labels)
-    np.testing.assert_allclose(
-        voting.sum_proba(proba, weights), np.einsum("nm,mnc->nc", weights, proba)
-    )
+    totals = np.cumsum(weights.T[:, :, None] * proba, axis=0)[-1]  # adds in the members' order
+    tally = Opinions(proba=proba).tally(weights)
+    np.testing.assert_array_equal(tally, totals / totals.sum(axis=1, keepdims=True))
     np.testing.assert_allclose(
         voting.count_labels(labels, weights, n_classes),
         np.einsum("nm,mnc->nc", weights, np.eye(n_classes)[labels]),
@@ -157,21 +157,17 @@ def test_dealing_a_forests_columns_to_its_members():
 
 
 @pytest.mark.parametrize("k", [1, 9, 400])
-def test_numpy_stands_in_for_the_kernels_to_the_last_bit(k, monkeypatch):
-    """Otherwise a first fit, before anything is compiled, would give another model."""
+def test_the_search_adds_columns_in_order_to_the_last_bit(k):
     random = np.random.default_rng(k)
     rows = np.c_[random.normal(size=(300, 11)), random.integers(3, size=(300, 2))]
     rows[::7, -1], rows[150:200] = np.nan, rows[:50]
-    index = NeighborIndex(rows, n_categories=2, surcharge=random.integers(2, size=300))
-    proba, weights = random.random((20, 30, 3)), random.random((30, 20))
-
-    def results():
-        votes = Votes(
-            proba=proba, rows=rows[:30], categorical=np.zeros(13, bool), y=np.zeros(30, int)
-        )
-        return *index.search(rows[:80], k), votes.tally(weights), votes.labels
-
-    by_kernels = results()
-    monkeypatch.setattr(jit, "is_brief", lambda n_rows: True)
-    for found, expected in zip(results(), by_kernels, strict=True):
-        np.testing.assert_array_equal(found, expected)
+    surcharge = random.integers(2, size=300)
+    squares = np.tile(surcharge, (80, 1)).astype(float)
+    for j, theirs in enumerate(rows.T):
+        own = rows[:80, j, None]
+        squares += (own - theirs) ** 2 if j < 11 else own != theirs
+    nearest = np.argsort(squares, kind="stable")[:, :k]
+    index = NeighborIndex(rows, n_categories=2, surcharge=surcharge)
+    distances, indices = index.search(rows[:80], k)
+    np.testing.assert_array_equal(indices, nearest)
+    np.testing.assert_array_equal(distances, np.sqrt(np.take_along_axis(squares, nearest, 1)))

@@ -32,7 +32,7 @@ from impanel import (
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
 from impanel.members.panel import Panel, Voter
-from impanel.members.tree_libraries import from_text
+from impanel.members.tree_libraries import from_lightgbm_text
 from impanel.selection import All, StaticSelector
 from impanel.table.dataset import Dataset
 
@@ -100,7 +100,9 @@ def test_splits_on_sets_of_categories(n_classes):
     booster = lightgbm.train(
         settings, lightgbm.Dataset(matrix, data.y, categorical_feature=codes), 5
     )
-    model.panel_ = Panel([Voter("sets", from_text(booster.model_to_string()), encoder)], n_classes)
+    model.panel_ = Panel(
+        [Voter("sets", from_lightgbm_text(booster.model_to_string()), encoder)], n_classes
+    )
     assert model.panel_.voters[0].member.scorer.category_sets.sum(axis=1).max() > 1
     assert_agree(model, new_rows(n_classes, 0))
 

@@ -11,6 +11,8 @@ from sklearn.compose import ColumnTransformer
 from .._runtime.storable import storable_dataclass
 from .._runtime.types import Bools, Estimator, Ints, Matrix, TableLike
 from ..encoding.encoder import Encoder
+from ..encoding.numbers import filled
+from ..members.convert import library_of
 from ..members.fitting import encoding_for
 from ..preprocessing.columns import typical_cell
 from ..table.containers import take_columns
@@ -50,10 +52,8 @@ class OwnSubsets:
     def read(self, table: Table) -> TableLike:
         if not self.fills_gaps:
             return table.source
-        if sparse.issparse(table.matrix):
-            filled = table.matrix.copy()
-            np.nan_to_num(filled.data, copy=False)
-            return filled
+        if table.schema.sparse:
+            return filled(table.matrix)
         return self._overwritten(table.source, np.isnan(table.matrix))
 
     def narrow(self, X: TableLike, kept: Ints) -> TableLike:
@@ -97,9 +97,9 @@ def subsets_for(
         return EncodedSubsets(encoder, np.array(sources)), X
     parts = estimator.get_params().values()
     keeps_width = any(isinstance(part, ColumnTransformer) for part in parts)
-    fill_gaps &= not type(estimator).__module__.startswith("impanel.")
+    fill_gaps &= library_of(estimator) != "impanel"
     table, typical = data.table, []
-    if (fill_gaps or keeps_width) and not sparse.issparse(table.matrix):
+    if (fill_gaps or keeps_width) and not table.schema.sparse:
         typical = [typical_cell(table, j) for j in range(table.matrix.shape[1])]
     subsets = OwnSubsets(typical, fill_gaps, keeps_width)
     return subsets, subsets.read(table)

@@ -1,7 +1,6 @@
-"""Categories: as indicators, as their codes, or as the class shares of their rows."""
+"""Categories, alone and crossed: as indicators, as codes, or as the class shares of their rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
@@ -9,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import murmurhash3_32
 
-from .._runtime.storable import require, storable, within
+from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints, Matrix
 from ..table.dataset import Dataset
 from ..table.privacy import is_shared
@@ -18,7 +17,7 @@ from ..table.splits import Split
 from .step import Fitted, Output
 
 MOST_INDICATORS = 32  # rarer categories share one more
-_PRIOR_ROWS = 10  # a category's class shares are drawn to the table's as if by this many rows
+_PRIOR_ROWS = 10  # a category's class shares shrink to the table's, as if by this many rows
 
 KEY_MODULUS = 2**31 - 1  # a prime, below which a key fits the hash's input
 _MOST_COLUMNS, _MOST_OUTPUTS = 12, 140
@@ -29,8 +28,7 @@ _CLEAR_GAIN = 2.0  # in standard errors
 Columns = tuple[int, ...]
 
 
-@storable("category_code")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("category_code")
 class CategoryCode:
     """Category `i` is written as `values[slots[i]]`, and a missing cell as `values[slots[-1]]`."""
 
@@ -55,8 +53,7 @@ class CategoryCode:
         return [Output(name, (self.column,)) for name in names]
 
 
-@storable("indicators")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("indicators")
 class Indicators:
     """A sparse column for each category, and the last for a missing cell."""
 
@@ -133,9 +130,8 @@ def class_shares(
     weight = None if data.weight is None else data.weight / data.weight.mean()
     totals = np.bincount(data.y, weight, data.n_classes)
     prior = (totals + 1) / (totals.sum() + data.n_classes)
-    lifts = (
-        2 * (np.eye(data.n_classes) - prior) / np.sqrt(prior * (1 - prior))
-    )  # as wide as numbers
+    # Standardised, so that the shares spread about as widely as scaled numbers.
+    lifts = 2 * (np.eye(data.n_classes) - prior) / np.sqrt(prior * (1 - prior))
     by_row = lifts[data.y, int(data.n_classes == 2) :]
     whole = _means(by_row, slots, n_slots, weight)
     return whole, cross_fitted_means(by_row, slots, n_slots, splits, weight)
@@ -158,8 +154,7 @@ def _means(values: Floats, slots: Ints, n_slots: int, weight: Floats | None) -> 
     return sums / (np.bincount(slots, weight, n_slots)[:, None] + _PRIOR_ROWS)
 
 
-@storable("cross")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("cross")
 class Cross:
     """The combination `keys[i]` is written as `values[i]`, and any other as zeros.
 
@@ -180,9 +175,8 @@ class Cross:
         keys = _keys(table, self.columns, self.sizes)
         keys = _hashes(keys, table.schema.salt) if self.hashed else keys
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where(self.keys[places, None] == keys[:, None], self.values[places], 0.0).astype(
-            float
-        )
+        is_known = self.keys[places, None] == keys[:, None]
+        return np.where(is_known, self.values[places], 0.0).astype(float)
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = " × ".join(schema.used_names[j] for j in self.columns)
@@ -223,8 +217,7 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
         # A new row is not among those counted, so a training row does not count itself.
         own = np.column_stack([cross_fitted, _log_count(counts[slots] - 1)])
         if max(sizes) <= MOST_INDICATORS:  # a hash would hide nothing among so few combinations
-            people = data.people
-            shared = is_shared(slots, people)
+            shared = is_shared(slots, data.people)
             kept = np.unique(slots[shared])
             keys, values, own = keys[kept], values[kept], own * shared[:, None]
         hashes, firsts = np.unique(_hashes(keys, data.table.schema.salt), return_index=True)

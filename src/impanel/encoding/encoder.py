@@ -1,7 +1,6 @@
 """From a table to the numbers that one kind of member learns from."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -9,21 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime.storable import storable
+from .._runtime.storable import storable_dataclass
 from .._runtime.types import Matrix
+from ..table.containers import dense
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
 from .categories import fit_categories, fit_crosses
 from .formulas import fit_formulas
-from .numbers import (
-    fit_date_parts,
-    fit_missing_flags,
-    fit_numbers,
-)
+from .numbers import fit_date_parts, fit_missing_flags, fit_numbers
 from .step import Encoding, Fitted, Output, Step
 from .text import fit_embeddings, fit_text
-
-__all__ = ["Encoder", "Encoding", "StepCache"]
 
 _MOST_CELLS_TO_DENSIFY = 10**8
 
@@ -41,8 +35,7 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
 ]
 
 
-@storable("encoder")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("encoder")
 class Encoder:
     """Writes its steps' outputs side by side."""
 
@@ -70,7 +63,7 @@ class Encoder:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         if len(blocks) > 1:
             return np.hstack(blocks)
-        return blocks[0].toarray() if self.dense and sparse.issparse(blocks[0]) else blocks[0]
+        return dense(blocks[0]) if self.dense else blocks[0]
 
 
 class StepCache:

@@ -4,20 +4,20 @@ A tree cuts one column at a time, so it needs many cuts to learn a rule such as 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 
 from .._runtime.parallel import row_blocks
-from .._runtime.storable import require, storable, within
+from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints
 from ..table.dataset import Dataset
 from ..table.privacy import is_shared, to_digits
 from ..table.schema import Schema, Table
 from .categories import slots_of
-from .numbers import Numbers
+from .numbers import Numbers, is_numeric
 from .residuals import MOST_ROWS, Residuals
 from .step import Fitted, Output, ScalingMethod
 
@@ -31,8 +31,7 @@ _CELLS_AT_ONCE = 2**16
 Formula = tuple[int, ...]  # three columns and two operations, as `Formulas` holds them
 
 
-@storable("formulas")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("formulas")
 class Formulas(Numbers):
     """Formula `i` is `(a ∘ b) ∘ c`, for the three `columns[i]` and the two `operations[i]`.
 
@@ -56,8 +55,7 @@ class Formulas(Numbers):
         return _evaluated(table.matrix.T, self.columns, self.operations).T
 
 
-@storable("group_gaps")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("group_gaps")
 class GroupGaps(Numbers):
     """Some numbers, each less its mean among the rows of the same category of `grouping`."""
 
@@ -67,11 +65,8 @@ class GroupGaps(Numbers):
     @classmethod
     def of(cls, data: Dataset, columns: Ints, grouping: int) -> "GroupGaps":
         """A category that few people share gets the table's mean, which tells nothing of them."""
-        matrix, schema = data.table.matrix, data.table.schema
-        n_slots, people = (
-            len(schema[grouping].categories) + 1,
-            data.people,
-        )
+        matrix, people = data.table.matrix, data.people
+        n_slots = len(data.table.schema[grouping].categories) + 1
         numbers, slots = pd.DataFrame(matrix[:, columns]), slots_of(matrix, grouping) % n_slots
         shared = numbers.apply(
             lambda one: one.where(is_shared(np.where(one.isna(), -1, slots), people))
@@ -113,7 +108,7 @@ def fit_formulas(
     residuals, schema = Residuals.of(sample, seed), data.table.schema
     by_use = np.argsort(-residuals.importance, kind="stable")
     is_number = pd.DataFrame(sample.table.matrix).nunique().to_numpy() > 2
-    is_number &= ~(schema.categorical | schema.free_text)
+    is_number &= is_numeric(schema)
     is_number &= data.used_directions == 0  # a formula could turn a constrained column around
     numbers = by_use[is_number[by_use]]
     n_paired = int(np.sqrt(2 * most_cells / len(OPERATIONS) / len(sample)))

@@ -1,15 +1,15 @@
-"""Ways to put numbers on one scale."""
+"""Numbers and the parts of dates: filled, scaled, binned, and flagged where they were missing."""
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._runtime.storable import require, storable
+from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
 from ..table.privacy import coarse_quantiles, to_digits
@@ -24,8 +24,7 @@ _DIGITS_FOR_TREES = 4
 PARTS = ("month", "day of the month", "day of the week", "hour")
 
 
-@storable("affine_scaler")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("affine_scaler")
 class AffineScaler:
     """`(x - centre) / spread`. A sparse matrix is not centred, which would fill it."""
 
@@ -41,8 +40,7 @@ class AffineScaler:
         return sparse.csr_array((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape)
 
 
-@storable("rank_scaler")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("rank_scaler")
 class RankScaler:
     """Maps each column's quantiles to the normal distribution's, which tames skew and outliers."""
 
@@ -96,8 +94,7 @@ def fit_scaler(X: Matrix, method: ScalingMethod, people: Ints | None = None) -> 
     return AffineScaler(centre, spread)
 
 
-@storable("numbers")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("numbers")
 class Numbers:
     columns: Ints
     fill: Floats | None = None
@@ -114,7 +111,7 @@ class Numbers:
         rows = _sample(len(data), most_rows) if is_dense else slice(None)
         people = data.people[rows] if coarse else None
         fill = _medians(block[rows], people) if impute and is_dense else None
-        scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
+        scaler = fit_scaler(filled(block[rows] if scale == "rank" else block, fill), scale, people)
         step = replace(self, fill=fill, scaler=scaler)
         X = step._finish(block)
         if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
@@ -133,12 +130,11 @@ class Numbers:
 
     def _finish(self, block: Matrix) -> Matrix:
         if self.fill_sparse or not sparse.issparse(block):
-            block = _filled(block, self.fill)
+            block = filled(block, self.fill)
         return block if self.scaler is None else self.scaler.transform(block)
 
 
-@storable("missing_flags")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("missing_flags")
 class MissingFlags:
     columns: Ints
 
@@ -192,16 +188,28 @@ def _medians(block: Floats, people: Ints | None) -> Floats:
     return np.nan_to_num(middles.mean(axis=0))
 
 
-def _filled(block: Matrix, fill: Floats | None) -> Matrix:
-    if sparse.issparse(block):
-        block = block.copy()
-        np.nan_to_num(block.data, copy=False)
-        return block
-    return block if fill is None else np.where(np.isnan(block), fill, block)
+def filled(block: Matrix, fill: Floats | None = None) -> Matrix:
+    """With each column's `fill` in its missing cells. With none, only sparse ones become zero."""
+    if not sparse.issparse(block):
+        return block if fill is None else np.where(np.isnan(block), fill, block)
+    block = block.copy()
+    gaps = np.isnan(block.data)
+    block.data[gaps] = 0 if fill is None else fill[block.indices[gaps]]
+    return block
 
 
-@storable("date_parts")
-@dataclass(frozen=True, eq=False)
+def quantile_bins(values: Floats, n_bins: int) -> Ints:
+    """Each value's bin, among bins of about equal size that never part equal values."""
+    _, places, equal = np.unique(values, return_inverse=True, return_counts=True)
+    return bin_of_rank(equal.cumsum() - equal, equal, len(values), n_bins)[places]
+
+
+def bin_of_rank(below: Any, equal: Any, total: Any, n_bins: int) -> Ints:
+    """The bin of a value's middle rank, from how many values are below it and how many equal."""
+    return ((2 * below + equal) * n_bins // np.maximum(2 * total, 1)).clip(max=n_bins - 1)
+
+
+@storable_dataclass("date_parts")
 class DateParts(Numbers):
     """Each of `PARTS` for all columns in turn, counted from zero. Weeks start on Monday."""
 

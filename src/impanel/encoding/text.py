@@ -1,7 +1,7 @@
-"""Text: as weighted n-grams for a linear member, or as that member's scores for the others."""
+"""Text: as n-grams or a sentence encoder's vectors, or as a linear model's scores of those."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from time import perf_counter
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._runtime.deadline import NEVER, Deadline
 from .._runtime.parallel import map_blocks, n_threads, row_blocks, track
-from .._runtime.storable import require, storable, storable_dataclass
+from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix
 from ..errors import note
 from ..table.dataset import Dataset
@@ -32,8 +32,7 @@ _SHARE_TO_TELL_THE_PACE, _ROWS_OF_A_RECURRING_TEXT = 0.1, 5
 _TEXTS_IN_A_TASK, _TASKS_IN_A_STEP = 8, 4  # the latter for each core
 
 
-@storable("ngrams")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("ngrams")
 class NGrams:
     """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row.
 
@@ -99,8 +98,7 @@ class NGrams:
         return [Output(f"{name}: term {i + 1}", (self.column,)) for i in range(len(self.idf))]
 
 
-@storable("text_scores")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("text_scores")
 class TextScores:
     """A linear model's log odds of each class from one column, less those of an empty text."""
 
@@ -191,7 +189,7 @@ def fit_embeddings(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
 
 
 def has_varied_texts(data: Dataset) -> bool:
-    """Where every text recurs in many rows, their labels tell more of it than its meaning does."""
+    """False if texts recur so often that their labels tell more than their embeddings."""
     counts = (len(np.unique(texts.places)) for texts in data.table.texts.values())
     return _ROWS_OF_A_RECURRING_TEXT * max(counts, default=0) > len(data)
 

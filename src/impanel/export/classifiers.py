@@ -12,7 +12,7 @@ from ..classifiers.boosting.base import BoostedClassifier
 from ..classifiers.boosting.loop import Vote
 from ..classifiers.column_subsets import EncodedSubsets
 from ..classifiers.minmax import MinMaxClassifier
-from ..classifiers.minmax.modules import _SURE, Separate
+from ..classifiers.minmax.modules import SURE_LOG_ODDS, Separate
 from ..classifiers.minmax.network import MinMaxNetwork
 from ..classifiers.panel import PanelClassifier
 from ..classifiers.scorecard import ScorecardClassifier
@@ -106,8 +106,12 @@ def _vote(vote: Vote, X: Value) -> Value:
     ballots = []
     for one in vote.rounds:
         member = one.member
-        said = scores(member.scorer, X) if isinstance(member, Softmax) else predict_proba(member, X)
-        ballots.append(said.argmax().one_hot(vote.n_classes) * float(one.weight) + said.max() * 0.0)
+        predicted = (
+            scores(member.scorer, X) if isinstance(member, Softmax) else predict_proba(member, X)
+        )
+        ballots.append(
+            predicted.argmax().one_hot(vote.n_classes) * float(one.weight) + predicted.max() * 0.0
+        )
     return reduce(add, ballots)
 
 
@@ -136,7 +140,7 @@ def _modular_network(network: MinMaxNetwork, rows: GraphTable) -> Value:
         else:
             of_pairs.append(_combined(network.rule, own, pair.stop - pair.start))
     worst = worst_margins(
-        rows.matrix.graph.hstack(of_pairs), network._class_pairs, network.n_classes
+        rows.matrix.graph.hstack(of_pairs), network.class_pairs, network.n_classes
     )
     return worst * 0.5
 
@@ -167,5 +171,5 @@ def _separate_modules(modules: Separate, X: Value | GraphTable) -> Value:
     logs = ballots[0].graph.hstack(ballots).op("Max", np.finfo(float).tiny).op("Log")
     firsts = 2 * np.arange(len(ballots))
     whole = logs.columns(firsts + modules.positive) - logs.columns(firsts + 1 - modules.positive)
-    plain = whole.op("Clip", -_SURE, _SURE)
-    return plain + whole.op("Sign") * ((whole - plain).op("Abs") + 1.0).op("Log")
+    clipped = whole.op("Clip", -SURE_LOG_ODDS, SURE_LOG_ODDS)
+    return clipped + whole.op("Sign") * ((whole - clipped).op("Abs") + 1.0).op("Log")

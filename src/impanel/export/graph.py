@@ -1,4 +1,4 @@
-"""Builds an ONNX graph from expressions that read like NumPy's."""
+"""Builds an ONNX graph from expressions that read like NumPy's, and registers each kind's part."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .._runtime.types import Ints
 from ..errors import InputError
+from ..table.containers import dense
 
 _MOST_BYTES = 2 * 10**9  # Protocol Buffers end at 2 GiB
 _IR_VERSION = 9
@@ -137,7 +138,7 @@ class Graph:
                 f"The graph would pass {_MOST_BYTES / 1e9:.0f} GB, the most that an ONNX file "
                 "holds. Fit fewer or smaller members."
             )
-        array = data.toarray() if sparse.issparse(data) else np.asarray(data)
+        array = np.asarray(dense(data))
         key = (array.dtype.str, array.shape, *map(repr, array.flat)) if array.size < 9 else None
         if (value := self._small_constants.get(key)) is None:
             value = self._new_value()
@@ -267,4 +268,5 @@ class ExportedMethod:
         return self.parts[type(stored)](stored, X)
 
 
+# The four things that a stored object can be asked in a graph.
 transform, scores, margins, predict_proba = (ExportedMethod() for _ in range(4))

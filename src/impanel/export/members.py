@@ -42,9 +42,8 @@ def _softmax(member: Softmax, X: Value) -> Value:
 
 @predict_proba.of(Average)
 def _average(member: Average, X: Value) -> Value:
-    return reduce(add, [predict_proba(one, X) for one in member.members]) / float(
-        len(member.members)
-    )
+    answers = [predict_proba(one, X) for one in member.members]
+    return reduce(add, answers) / float(len(answers))
 
 
 @predict_proba.of(Partial)
@@ -117,9 +116,8 @@ def _network(member: Network, X: Value) -> Value:
 
 @scores.of(FourierModel)
 def _fourier_model(member: FourierModel, X: Value) -> Value:
-    periods = (
-        (X @ member.frequencies.astype(float)).op("Max", -MOST_PERIODS).op("Min", MOST_PERIODS)
-    )
+    periods = X @ member.frequencies.astype(float)
+    periods = periods.op("Max", -MOST_PERIODS).op("Min", MOST_PERIODS)
     phases = X.graph.hstack([periods, periods + 0.25])
     phases = phases - (phases + 0.5).op("Floor")
     return scores(member.linear, phases * (phases.op("Abs") * -16.0 + 8.0))
@@ -209,15 +207,13 @@ def _distances(member: Neighbors, X: Value) -> Value:
     return X.graph.repeat(rows.shape[1], X.per_row(np.zeros(len(member.y))), float, add_column)
 
 
-"""Trees, walked a level at a time by plain operators.
-
-ONNX's own tree operators round their sums to float32 or hold one class for each leaf, and ONNX
-Runtime's releases differ on their splits by category. These arrays also load many times faster.
-"""
-
-
 @predict_proba.of(Trees)
 def sums(trees: Trees, X: Value) -> Value:
+    """The trees are walked a level at a time by plain operators.
+
+    ONNX's own tree operators round their sums to float32 or hold one class for each leaf, and ONNX
+    Runtime's releases differ on their splits by category. These arrays also load many times faster.
+    """
     values, leaves = np.unique(trees.values, axis=0, return_inverse=True)
     reached = _walk(trees, leaves.ravel(), X).reshape(len(trees.roots), -1)
     width, n_outputs = values.shape[1], len(trees.baseline)

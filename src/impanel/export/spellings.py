@@ -1,4 +1,4 @@
-"""The graph's twins of the functions in `tables/spellings.py`, on vectors of strings.
+"""The graph's twins of `table/spellings.py` and `Lookup`: from strings to category codes.
 
 The runtime's own lower-casing rests on the machine's locale, and its idea of a letter on its
 release. So it only cuts strings into characters, which are looked up in tables that Python makes.
@@ -14,7 +14,6 @@ import numpy as np
 from ..table.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
 from ..table.notation.values import TRUTHS
 from ..table.spellings import HIGH_HALF, MATCHING, PADDING, PAIRS, decomposed
-from . import spellings
 from .graph import Value
 
 _COMBINING_CLASSES = 256
@@ -133,12 +132,12 @@ def _by_digest(cells: Value, columns: Value, lookups: list[Lookup]) -> Value:
         for column, lookup in enumerate(lookups)
         for digest, code in lookup.by_digest().items()
     }
-    keys = plain = spellings.plain(cells)
+    keys = forms = plain(cells)
     rules = np.array([lookup.matching for lookup in lookups])
     for rule in np.unique(rules):
-        keys = columns.look_up(rules == rule).where(spellings.folded(plain, MATCHING[rule]), keys)
+        keys = columns.look_up(rules == rule).where(folded(forms, MATCHING[rule]), keys)
     first, second = map(lookups[0].salt_of, range(2))
-    both = [spellings.digests(plain, first), _digests_of_keys(keys, second)]
+    both = [digests(forms, first), _digests_of_keys(keys, second)]
     found = _found(cells.graph.hstack([(one + columns).reshape(-1, 1) for one in both]), table)
     by_form, by_key = (found.op("Gather", level, axis=1) for level in range(2))
     return by_form.op("Equal", UNSEEN).where(by_key, by_form)
@@ -146,13 +145,13 @@ def _by_digest(cells: Value, columns: Value, lookups: list[Lookup]) -> Value:
 
 def _digests_of_keys(keys: Value, salt: int) -> Value:
     """A key that is a number or a truth value is hashed as a double."""
-    typed = spellings.replaced(keys, {word: str(value) for word, value in TRUTHS.items()})
-    is_number = spellings.matches(typed, NUMBER_PATTERN)
-    pieces = spellings.characters(is_number.where(typed, "0"))
-    numbers = spellings.joined(spellings.replaced(pieces, {",": "."})).cast(float)
+    typed = replaced(keys, {word: str(value) for word, value in TRUTHS.items()})
+    is_number = matches(typed, NUMBER_PATTERN)
+    pieces = characters(is_number.where(typed, "0"))
+    numbers = joined(replaced(pieces, {",": "."})).cast(float)
     numbers = numbers.op("Equal", 0.0).where(0.0, numbers)  # not -0.0
     is_number = is_number.op("And", numbers.op("Abs") < LARGEST_CODE)
-    return is_number.where(spellings.digests(numbers, salt), spellings.digests(keys, salt))
+    return is_number.where(digests(numbers, salt), digests(keys, salt))
 
 
 def _found(cells: Value, codes: dict) -> Value:

@@ -1,4 +1,4 @@
-"""The encoder and its steps."""
+"""The encoder and its steps. Text is cut into n-grams and hashed exactly as the model does it."""
 
 import sys
 from functools import cache, reduce

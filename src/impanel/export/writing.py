@@ -1,4 +1,7 @@
-"""Builds the whole graph, checks it against the model, and writes it."""
+"""Builds the whole graph, runs it on probe rows to compare it with the model, and writes it.
+
+The rows are made from the model alone: typical, missing, unseen, and at its thresholds.
+"""
 
 import json
 import os
@@ -32,9 +35,7 @@ from ..scorecard.card import Ranges
 from ..table.column import CATEGORY, DATE, NUMBER, TEXT, as_dates
 from ..table.notation.values import spelling
 from ..table.schema import LARGEST_NUMBER, Schema
-from . import (
-    classifiers,  # noqa: F401  (they register their parts)
-)
+from . import classifiers, steps  # noqa: F401  (they register their parts)
 from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns, takes_strings
 from .graph import Graph, NotExportableError, Value
 
@@ -110,16 +111,10 @@ def _decided(model: TableClassifier, proba: Value) -> Value:
 
 def _labels(classes: Any) -> Any:
     """As booleans, int64, doubles or else strings, which every runtime can return."""
-    plain = np.array(classes.tolist())
-    if classes.dtype.kind not in "Mm" and plain.dtype.kind in "bif":
-        return plain
+    typed = np.array(classes.tolist())
+    if classes.dtype.kind not in "Mm" and typed.dtype.kind in "bif":
+        return typed
     return np.array([str(label) for label in classes], dtype=object)
-
-
-"""Runs a graph on probe rows, and compares it with the model.
-
-The rows are made from the model alone: typical, missing, unseen, and at its thresholds.
-"""
 
 
 def feed(schema: Schema, X: TableLike) -> dict[str, Any]:

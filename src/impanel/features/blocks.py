@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix
+from ..encoding.numbers import filled
 from ..errors import InputError, check_choice, check_count
 
 SPLITS = ("hyperplane", "random")
@@ -27,14 +28,14 @@ class Hyperplane:
 
     @classmethod
     def fit(cls, matrix: Matrix) -> "Hyperplane":
-        known = _filled(matrix, np.zeros(matrix.shape[1]))
+        known = filled(matrix, np.zeros(matrix.shape[1]))
         fill = known.sum(axis=0) / np.maximum(matrix.shape[0] - n_missing(matrix), 1)
         low, high = column_bounds(matrix)
         return cls(np.divide(1, high - low, out=np.zeros(len(low)), where=high > low), fill)
 
     def heights(self, matrix: Matrix) -> Floats:
         # Rounded, so that equal sums tie in whatever order their terms were added.
-        return np.round(_filled(matrix, self.fill) @ self.weights, 9)
+        return np.round(filled(matrix, self.fill) @ self.weights, 9)
 
 
 def column_bounds(matrix: Matrix) -> tuple[Floats, Floats]:
@@ -53,13 +54,6 @@ def n_missing(matrix: Matrix) -> Ints:
     if not sparse.issparse(matrix):
         return np.isnan(matrix).sum(axis=0)
     return np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
-
-
-def _filled(matrix: Matrix, fill: Floats) -> Matrix:
-    if not sparse.issparse(matrix):
-        return np.where(np.isnan(matrix), fill, matrix)
-    values = np.where(np.isnan(matrix.data), fill[matrix.indices], matrix.data)
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 @storable_dataclass("module_grid")

@@ -131,7 +131,7 @@ def _dense_plan(matrix: Floats, sample: Sample) -> _Plan:
     for j in np.flatnonzero(incomplete):
         if_missing[places[j]] = _mean_difference(scaled[:, j], bool(categorical[j]))
 
-    # Roundings add up as a random walk does. Indicators and categories have none.
+    # Float32 errors grow with the root of the width. Indicators and categories have none.
     exact = not incomplete.any() and all((part == part.round()).all() for part in (X[:8], X))
     slack = np.float32(0 if exact else (np.sqrt(width) + 4) * np.finfo(np.float32).eps)
     search = partial(relief.search_dense, X, n_plain, if_missing, slack=slack)

@@ -1,4 +1,4 @@
-"""What every score reads: a matrix, its rows' classes, and which columns are categories."""
+"""Scores of one column at a time, the Fisher score and information gain, and what scores read."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +9,9 @@ from scipy.special import xlogy
 
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
+from ..encoding.numbers import bin_of_rank, quantile_bins
 from ..errors import InputError
+from ..table.containers import dense
 from ..table.dataset import Dataset
 
 _PERFECT = 1e12  # for a column that varies between the classes alone; finite, so that means work
@@ -21,20 +23,25 @@ _SHUFFLES = 4
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """What every score reads: a matrix, its rows' classes, and which columns are categories."""
+
     matrix: Matrix  # NaN where a cell is missing
     y: Ints  # codes below `n_classes`, each of which occurs
     categorical: Bools
 
     @classmethod
     def of(cls, X: TableLike, y: Any, categorical: Any = None) -> "Sample":
-        data = Dataset.of(X, y)
-        mask = data.table.schema.categorical
-        if categorical is not None:
-            given = np.asarray(categorical)
-            if given.shape != mask.shape or given.dtype != bool:
-                raise InputError(f"categorical must be {len(mask)} booleans, one for each column.")
-            mask = mask | given
-        return cls(data.table.matrix, data.y, mask)
+        sample = cls.of_dataset(Dataset.of(X, y))
+        if categorical is None:
+            return sample
+        given, mask = np.asarray(categorical), sample.categorical
+        if given.shape != mask.shape or given.dtype != bool:
+            raise InputError(f"categorical must be {len(mask)} booleans, one for each column.")
+        return replace(sample, categorical=mask | given)
+
+    @classmethod
+    def of_dataset(cls, data: Dataset) -> "Sample":
+        return cls(data.table.matrix, data.y, data.table.schema.categorical)
 
     @property
     def n_classes(self) -> int:
@@ -44,13 +51,9 @@ class Sample:
         y = np.unique(self.y[rows], return_inverse=True)[1]
         return replace(self, matrix=self.matrix[rows], y=y)
 
-    def column(self, j: int) -> Any:
-        matrix = self.matrix
-        return matrix[:, [j]].toarray().ravel() if sparse.issparse(matrix) else matrix[:, j]
-
     def category_counts(self, j: int) -> Ints:
         """The rows of each value of a column (down) in each class (across), without the missing."""
-        values = self.column(j)
+        values = dense(self.matrix[:, [j]]).ravel()
         present = ~np.isnan(values)
         levels, codes = np.unique(values[present], return_inverse=True)
         shape = len(levels), self.n_classes
@@ -134,10 +137,8 @@ def information_gain(X: TableLike, y: Any, *, categorical: Any = None) -> Floats
 
     Parameters
     ----------
-    X : frame, array or sparse matrix
-    y : labels, of any number of classes
-    categorical : array of bool, default=None
-        Columns of numbers that are category codes. Text and category columns always are.
+    X, y, categorical
+        As for `fisher_score`.
 
     Examples
     --------
@@ -185,17 +186,11 @@ def _bits(counts: Any) -> Floats:
     return np.where(nats > 1e-12 * n_log_n((1, 2)), nats / np.log(2), 0.0)
 
 
-def _bin(below: Any, equal: Any, present: Any) -> Ints:
-    """A value's bin, by its middle rank: the two values of an indicator never share one."""
-    return ((2 * below + equal) * _BINS // np.maximum(2 * present, 1)).clip(max=_BINS - 1)
-
-
 def _dense_counts(block: Floats, y: Ints, n_classes: int) -> Ints:
     counts = np.zeros((block.shape[1], _BINS, n_classes), dtype=np.intp)
     for table, values in zip(counts, block.T, strict=True):
         present = ~np.isnan(values)
-        _, places, equal = np.unique(values[present], return_inverse=True, return_counts=True)
-        bins = _bin(equal.cumsum() - equal, equal, len(places))[places]
+        bins = quantile_bins(values[present], _BINS)
         table.flat[:] = np.bincount(bins * n_classes + y[present], minlength=table.size)
     return counts
 
@@ -220,8 +215,9 @@ def _sparse_counts(block: Matrix, y: Ints, n_classes: int) -> Ints:
 
     counts = np.zeros((width, _BINS, n_classes), dtype=np.intp)
     negatives = np.bincount(columns[values < 0], minlength=width)
-    counts[np.arange(width), _bin(negatives, n_zeros, present)] = zeros
-    np.add.at(counts, (columns, np.repeat(_bin(below, equal, present[owner]), equal), labels), 1)
+    counts[np.arange(width), bin_of_rank(negatives, n_zeros, present, _BINS)] = zeros
+    bins = np.repeat(bin_of_rank(below, equal, present[owner], _BINS), equal)
+    np.add.at(counts, (columns, bins, labels), 1)
     return counts
 
 

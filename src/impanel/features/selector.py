@@ -1,4 +1,4 @@
-"""Scores the columns in every module, and combines the modules' scores."""
+"""Feature selection in balanced modules: scores the columns in each, and combines the scores."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -27,11 +27,7 @@ from .scores import Sample, best_columns, fisher_of, fisher_score, gain_of, info
 ColumnScorer = Callable[[Sample], Floats]
 ScoreChoice = str | Callable[[Matrix, Ints], Floats]
 
-SCORES: dict[str, ColumnScorer] = {
-    "fisher": fisher_of,
-    "relieff": relieff_of,
-    "gain": gain_of,
-}
+SCORES: dict[str, ColumnScorer] = {"fisher": fisher_of, "relieff": relieff_of, "gain": gain_of}
 _NAMES = {fisher_score: "fisher", relieff: "relieff", information_gain: "gain"}
 
 
@@ -152,16 +148,15 @@ class BlockFeatureSelector(SelectorMixin, TableTransformer):
         scorer = scorer_for("score_func", self.score_func)
         check_count("n_features", self.n_features)
         data = Dataset.of(X, y)
-        matrix, schema = data.table.matrix, data.table.schema
-        heights = Hyperplane.fit(matrix).heights(matrix)
+        sample = Sample.of_dataset(data)
+        heights = Hyperplane.fit(sample.matrix).heights(sample.matrix)
         partition = blocking.partition(data.y, heights, seed_from(self.random_state))
-        sample = Sample(matrix, data.y, schema.categorical)
         self.scores_ = score_in_modules(
             scorer, sample, partition, self.combine, self.n_features, self.n_jobs
         )
         self._support = np.zeros(len(self.scores_), dtype=bool)
         self._support[best_columns(self.scores_, self.n_features)] = True
-        self.schema_ = schema
+        self.schema_ = data.table.schema
         return self
 
     def transform(self, X: TableLike) -> TableLike:

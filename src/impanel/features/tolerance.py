@@ -120,9 +120,8 @@ def _neighbours(column: _Column, groups: Ints) -> int:
     keys = np.sort(base + column.level[present])
     last = np.searchsorted(keys, np.sort(base + column.high[present]))
     first = np.searchsorted(keys, np.sort(base + column.low[present]))
-    with_a_missing_cell = (np.bincount(groups) ** 2).sum() - (
-        np.bincount(groups[present]) ** 2
-    ).sum()
+    sizes, sizes_present = np.bincount(groups), np.bincount(groups[present])
+    with_a_missing_cell = sizes @ sizes - sizes_present @ sizes_present
     return int(last.sum() - first.sum() + with_a_missing_cell)
 
 

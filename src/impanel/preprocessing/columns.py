@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._runtime.types import Bools, Floats, Matrix, TableLike
 from ..io.sparse import sparse_columns
+from ..table.containers import dense
 from ..table.schema import Schema, Table
 
 
@@ -27,10 +28,6 @@ def quantiles(block: Floats, shares: list[float]) -> Floats:
     """Of each column's present cells; NaN where it has none."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.nanquantile(block, shares, axis=0).reshape(len(shares), block.shape[1])
-
-
-def get_columns(matrix: Matrix, columns: np.ndarray) -> Floats:
-    return matrix[:, columns].toarray() if sparse.issparse(matrix) else matrix[:, columns]
 
 
 def with_columns(matrix: Matrix, columns: np.ndarray, block: Floats) -> Matrix:
@@ -54,7 +51,7 @@ def in_form_of(X: TableLike, table: Table, matrix: Matrix) -> TableLike:
     if is_frame and sparse.issparse(matrix):
         columns = dict(enumerate(sparse_columns(matrix)))
         return pd.DataFrame(columns, X.index, copy=False).set_axis(table.source.columns, axis=1)
-    block = get_columns(matrix, np.flatnonzero(numbers))
+    block = dense(matrix[:, np.flatnonzero(numbers)])
     if numbers.all() and not is_frame:
         return block
     given = pd.DataFrame(table.source)

@@ -1,5 +1,6 @@
 """Fills each column of numbers from Newton's polynomials along another column, its guide."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,19 +12,12 @@ from scipy.stats import rankdata
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable, storable_dataclass, within
 from .._runtime.types import Floats, Ints, Matrix, TableLike
+from ..encoding.numbers import quantile_bins
 from ..errors import InputError, did_you_mean
-from ..table.containers import as_table
+from ..table.containers import as_table, dense
 from ..table.estimator import TableTransformer
 from ..table.schema import Schema, Table
-from .columns import (
-    busy_columns,
-    get_columns,
-    in_form_of,
-    number_columns,
-    quantiles,
-    typical_cell,
-    with_columns,
-)
+from .columns import busy_columns, in_form_of, number_columns, quantiles, typical_cell, with_columns
 
 MOST_KNOTS = 16
 NEAREST_KNOTS = 4
@@ -70,9 +64,7 @@ class Curve:
     @classmethod
     def fit(cls, guide: Floats, values: Floats) -> "Curve":
         """From one or more pairs of present numbers."""
-        _, places, equal = np.unique(guide, return_inverse=True, return_counts=True)
-        if len(equal) > MOST_KNOTS:  # by middle rank, so that equal numbers share a bin
-            places = ((2 * equal.cumsum() - equal) * MOST_KNOTS // (2 * len(guide)))[places]
+        places = guide if len(np.unique(guide)) <= MOST_KNOTS else quantile_bins(guide, MOST_KNOTS)
         x, y = (pd.Series(one).groupby(places).median().to_numpy() for one in (guide, values))
         return cls(x, y)
 
@@ -102,7 +94,7 @@ class Interpolation:
         if along is not None:
             usable[along] = True
         columns = np.flatnonzero(usable)
-        block, is_number = get_columns(table.matrix, columns), number_columns(table.schema)[columns]
+        block, is_number = table.dense(columns), number_columns(table.schema)[columns]
         guides = _most_correlated(block)
         if along is not None:
             guides[columns != along] = np.searchsorted(columns, along)
@@ -117,7 +109,7 @@ class Interpolation:
         return cls(columns, guides, curves, np.where(is_number, medians, np.nan))
 
     def transform(self, matrix: Matrix) -> Matrix:
-        block = get_columns(matrix, self.columns)
+        block = dense(matrix[:, self.columns])
         missing = np.isnan(block)
         filled = np.where(missing, self.medians, block)
         for j in np.flatnonzero(missing.any(axis=0)).tolist():
@@ -151,6 +143,7 @@ def _most_correlated(block: Floats) -> Ints:
 
 
 @storable("newton_imputer", fitted=("schema_", "_interpolation", "_modes"))
+@dataclass(eq=False, repr=False)
 class NewtonImputer(TableTransformer):
     """Fill each missing number from a curve of its column along another column of the same row.
 
@@ -177,8 +170,7 @@ class NewtonImputer(TableTransformer):
     array([[ 3., 27.]])
     """
 
-    def __init__(self, along: str | int | None = None) -> None:
-        self.along = along
+    along: str | int | None = None
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         schema = Schema.infer(X)

@@ -1,5 +1,6 @@
 """Tukey's fences: numbers far outside their column's quartiles become missing."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from .._runtime.storable import storable, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix, TableLike
 from ..errors import check_number
-from ..table.containers import as_table
+from ..table.containers import as_table, dense
 from ..table.estimator import TableTransformer
 from ..table.schema import Schema, Table
-from .columns import busy_columns, get_columns, in_form_of, number_columns, quantiles, with_columns
+from .columns import busy_columns, in_form_of, number_columns, quantiles, with_columns
 
 
 @storable_dataclass("fences")
@@ -22,19 +23,20 @@ class Fences:
     @classmethod
     def fit(cls, table: Table, factor: float = 1.5) -> "Fences":
         columns = np.flatnonzero(number_columns(table.schema) & busy_columns(table.matrix))
-        first, third = quantiles(get_columns(table.matrix, columns), [0.25, 0.75])
+        first, third = quantiles(table.dense(columns), [0.25, 0.75])
         # Fences of no width would erase every indicator and word count.
         wide = third > first
         margin = factor * (third - first)[wide]
         return cls(columns[wide], first[wide] - margin, third[wide] + margin)
 
     def transform(self, matrix: Matrix) -> Matrix:
-        block = get_columns(matrix, self.columns)
+        block = dense(matrix[:, self.columns])
         block[(block < self.low) | (block > self.high)] = np.nan
         return with_columns(matrix, self.columns, block)
 
 
 @storable("outlier_masker", fitted=("schema_", "_fences"))
+@dataclass(eq=False, repr=False)
 class OutlierMasker(TableTransformer):
     """Turn numbers far outside their column's training quartiles into missing cells.
 
@@ -57,15 +59,12 @@ class OutlierMasker(TableTransformer):
     array([ 1.,  2.,  3.,  4., nan])
     """
 
-    _fences: Fences
-
-    def __init__(self, factor: float = 1.5) -> None:
-        self.factor = factor
+    factor: float = 1.5
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         check_number("factor", self.factor, 0)
         schema = Schema.infer(X)
-        self._fences = Fences.fit(schema.encode(X), self.factor)
+        self._fences: Fences = Fences.fit(schema.encode(X), self.factor)
         self.schema_ = schema
         return self
 

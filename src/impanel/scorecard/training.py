@@ -27,11 +27,11 @@ _MOST_ROWS, _MOST_SPARSE_COLUMNS, _MOST_CANDIDATES = 100_000, 300, 100
 _LARGEST_STEP = 2.0  # in log odds, since Newton's method overshoots where a class is rare
 _TRUSTS = (1.0, 0.3, 0.1, 0.03)  # how many independent rows one row is worth
 _FACTORS, _FACTOR_STD = np.array([1, 0.85, 0.7, 0.5, 0.3, 0.1]), 0.3  # of a normal prior around 1
-_ROUNDS, _PLENTY_OF_ROWS = 6, 20_000
+_SWEEPS, _PLENTY_OF_ROWS = 6, 20_000
 
 _FEWEST_BINS, _MOST_BINS, _ROWS_IN_A_BIN = 12, 48, 25
 _MOST_NAMED = 30  # categories of one column, so that the card stays a page
-# A line must gain this much log likelihood, and more on a long table, where a point or two would.
+# The log likelihood that a line must gain. It grows with the rows, so tiny steps get no line.
 _PRICE_OF_A_LINE, _PRICE_BY_WEIGHT = 0.1, 3e-4
 
 
@@ -49,7 +49,7 @@ class _Term:
         self.effects, self.evidence = np.zeros(n), 0.0
         self.weights: Floats = np.zeros(n)  # how much the rows of each bin tell
         self.prior = np.eye(n)  # the covariance of the effects
-        # Blanks or other categories that hardly anyone has count as average, and tell of nobody.
+        # A bin of blanks or categories that few people share gets no effect, for their privacy.
         self._is_average = (np.arange(n) == n - 1) | isinstance(self.bins, Groups)
         self._is_average[self.of_rows[is_shared(self.of_rows, people)]] = 0
         if isinstance(self.bins, Ranges):  # neighbours are alike: a trend plus a random walk
@@ -166,7 +166,7 @@ def _cards(
         for bins, values in zip(fine_bins(data, cells), cells.T, strict=True)
     ]
     terms = _chosen(fit, candidates, most_columns)
-    for _ in range(_ROUNDS):
+    for _ in range(_SWEEPS):
         fit.improve(terms)
     terms.sort(key=lambda term: -term.weights @ term.effects**2)
     places = np.arange(len(order) - 1)
@@ -236,7 +236,10 @@ def fine_bins(data: Dataset, cells: Floats) -> Iterator[Ranges | Groups]:
 
 
 def _round_cuts(quantiles: Floats) -> Floats:
-    """Return the roundest number from each quantile up to the next. A pile ends a bin itself."""
+    """Return the roundest number between each quantile and the next.
+
+    A value that spans several quantiles, such as a common zero, is itself the cut.
+    """
     values, counts = np.unique(quantiles[~np.isnan(quantiles)], return_counts=True)
     cuts = []
     for (low, high), count in zip(pairwise(values.tolist()), counts, strict=False):

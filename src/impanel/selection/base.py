@@ -1,7 +1,8 @@
-"""The contract that every selector keeps."""
+"""The contract that every selector keeps, and how a selector is applied and cross-validated."""
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable, storable_dataclass
 from .._runtime.types import Floats, Ints
+from ..metrics.metric import selection_metric
 from ..table.splits import Split
 from .votes import DECIMALS, Opinions, Votes
 
@@ -37,6 +39,7 @@ class Selector(BaseEstimator, ABC):
         """
 
 
+@storable(None, fitted=("kept_", "weights_"))
 class StaticSelector(Selector):
     """A selector whose weights are the same for every row. Subclasses write `choose`.
 
@@ -84,16 +87,12 @@ class SelectionPath:
         return cls(np.array(members, dtype=np.intp), np.array(losses, dtype=float), name)
 
 
-STATIC_FITTED = ("kept_", "weights_")
-STEPWISE_FITTED = (*STATIC_FITTED, "path_")
-
-
-@storable("given_weights", fitted=STATIC_FITTED)
+@storable("given_weights")
+@dataclass(eq=False, repr=False)
 class GivenWeights(StaticSelector):
     """What a model file keeps of a user's own static selector: its result."""
 
-    def __init__(self, weights: list[float] | None = None) -> None:
-        self.weights = weights
+    weights: list[float] | None = None
 
     @classmethod
     def of(cls, fitted: StaticSelector) -> Self:
@@ -134,3 +133,9 @@ def held_out_proba(selector: Selector, votes: Votes, splits: list[Split]) -> Flo
     for train, test in splits:
         proba[test] = panel_proba(clone(selector).fit(votes.of_rows(train)), votes.of_rows(test))
     return proba
+
+
+def member_losses(votes: Votes, metric: Any) -> Floats:
+    """Each member's loss on its own."""
+    loss = selection_metric(metric).loss
+    return np.array([loss(votes.y, proba, votes.sample_weight) for proba in votes.proba])

@@ -29,7 +29,8 @@ class DynamicSelector(Selector):
 
     record_: TrackRecord
     space_: RowSpace
-    n_neighbors: int | None  # None for a rule that does not judge by its nearest rows
+    n_neighbors: int | None = None  # None for a rule that does not judge by its nearest rows
+    _has_row_space = True  # whether it learns `space_`, the distances by the table's columns
 
     def __init__(self, n_neighbors: int = 7) -> None:
         self.n_neighbors = n_neighbors

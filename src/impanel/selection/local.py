@@ -1,4 +1,7 @@
-"""The k-nearest-oracles rules, which select the members that were right nearby."""
+"""Dynamic rules that judge the members by their accuracy on a row's neighbours.
+
+Of equally competent members, the first is taken.
+"""
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
@@ -63,6 +66,8 @@ class Knop(KnoraU):
 
     After Cavalin, Sabourin and Suen (2013).
     """
+
+    _has_row_space = False
 
     def _learn(self, votes: Votes) -> None:
         self.profiles_ = ProfileSpace.of(votes)
@@ -290,8 +295,6 @@ class DesClustering(DynamicSelector):
     panels_ : bool array of shape (clusters, members)
     """
 
-    n_neighbors = None
-
     n_clusters: int = 5
     _: KW_ONLY
     accurate_share: float = 0.5
@@ -309,8 +312,8 @@ class DesClustering(DynamicSelector):
         means = KMeans(
             min(self.n_clusters, votes.n_rows), random_state=seed_from(self.random_state)
         )
-        with warnings.catch_warnings():  # of fewer distinct rows than clusters, which does no harm
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        # It warns of fewer distinct rows than clusters, which does no harm.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             clusters = means.fit_predict(points, sample_weight=votes.sample_weight)
         filled = np.unique(clusters)
         self.centres_ = means.cluster_centers_[filled]

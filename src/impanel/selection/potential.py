@@ -13,22 +13,17 @@ from .dynamic import DYNAMIC_FITTED, CompetenceSelector, Weights, above_chance
 from .region import Region
 from .votes import Votes
 
-_POTENTIAL_FITTED = (*DYNAMIC_FITTED, "sources_")
 _PROBABILITIES = 513  # where the distributions are tabulated; odd, so that one half is among them
 _STEPS = 32  # of the integral over a support
 _NEGLIGIBLE = 80  # exp(-80) of the nearest row's weight; less would be a slow subnormal float32
 _ROUNDING = 1e-7  # of float32
 
 
+@storable(None, fitted=(*DYNAMIC_FITTED, "sources_"))
 class PotentialSelector(CompetenceSelector):
     """Competence is the mean of `source` over the selection rows, weighted by exp(-distance²).
 
-    The members whose competence is above 0 vote.
-
-    Parameters
-    ----------
-    n_neighbors : int or None, default=None
-        Average over only this many nearest selection rows, which is faster. None means all.
+    The members whose competence is above 0 vote. `n_neighbors` is as for `Rrc`.
     """
 
     sources_: Floats  # (selection rows, members)
@@ -64,7 +59,7 @@ class PotentialSelector(CompetenceSelector):
             super()._check_settings()
 
 
-@storable("rrc", fitted=_POTENTIAL_FITTED)
+@storable("rrc")
 class Rrc(PotentialSelector):
     """The members whose randomised reference classifier beats a random guess near the row.
 
@@ -88,7 +83,7 @@ class Rrc(PotentialSelector):
         return above_chance(competence, region.opinions.n_classes)
 
 
-@storable("des_kl", fitted=_POTENTIAL_FITTED)
+@storable("des_kl")
 class DesKl(PotentialSelector):
     """A right answer scores 1 and a wrong one -1, plus the entropy of the member's probabilities.
 
@@ -102,7 +97,7 @@ class DesKl(PotentialSelector):
         return np.where(votes.hits, 1, -1) + entropy
 
 
-@storable("exponential", fitted=_POTENTIAL_FITTED)
+@storable("exponential")
 class Exponential(PotentialSelector):
     """A member scores from -1 to 1 by its odds on the true class, and 0 at a random guess's.
 
@@ -114,7 +109,7 @@ class Exponential(PotentialSelector):
         return 1 - 2 ** (1 - (votes.n_classes - 1) * odds)
 
 
-@storable("logarithmic", fitted=_POTENTIAL_FITTED)
+@storable("logarithmic")
 class Logarithmic(PotentialSelector):
     """A member scores 2 p^(log 2 / log classes) - 1, for its probability p of the true class.
 
@@ -129,7 +124,7 @@ class Logarithmic(PotentialSelector):
         return above_chance(competence, region.opinions.n_classes)
 
 
-@storable("minimum_difference", fitted=_POTENTIAL_FITTED)
+@storable("minimum_difference")
 class MinimumDifference(PotentialSelector):
     """A member scores its probability of the true class, less the highest of any other class.
 

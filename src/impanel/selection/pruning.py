@@ -10,14 +10,13 @@ import numpy as np
 from .._runtime.storable import storable
 from .._runtime.types import Floats, Ints
 from ..errors import InputError, check_share
-from ..metrics.metric import selection_metric
-from .base import STATIC_FITTED, StaticSelector, share_of
+from .base import StaticSelector, member_losses, share_of
 from .votes import DECIMALS, Votes, diversity, kappas
 
-_PRUNING_FITTED = (*STATIC_FITTED, "order_")
 _MOST_STARTS = 20  # of the quadratic search
 
 
+@storable(None, fitted=("order_",))
 class Pruning(StaticSelector):
     """Keeps some members, at equal weight. Subclasses write `pick`. Ties go to the first member.
 
@@ -54,7 +53,7 @@ class Pruning(StaticSelector):
         )
 
 
-@storable("top_k", fitted=_PRUNING_FITTED)
+@storable("top_k")
 @dataclass(eq=False, repr=False)
 class TopK(Pruning):
     """The members that score best, each on its own.
@@ -72,11 +71,10 @@ class TopK(Pruning):
     metric: str | Callable[..., float] = "error"
 
     def pick(self, votes: Votes, count: int) -> Ints:
-        loss = selection_metric(self.metric).loss
-        return _rising([loss(votes.y, proba, votes.sample_weight) for proba in votes.proba])[:count]
+        return _rising(member_losses(votes, self.metric))[:count]
 
 
-@storable("kappa_pruning", fitted=_PRUNING_FITTED)
+@storable("kappa_pruning")
 class KappaPruning(Pruning):
     """From the pair that agrees least, add the member that agrees least with the panel's vote.
 
@@ -94,7 +92,7 @@ class KappaPruning(Pruning):
         return _grown(list(pair[:count]), count, agreement)
 
 
-@storable("complementariness", fitted=_PRUNING_FITTED)
+@storable("complementariness")
 class Complementariness(Pruning):
     """From the most accurate member, add the one that is most often right where the panel errs.
 
@@ -109,7 +107,7 @@ class Complementariness(Pruning):
         return _grown([], count, still_wrong)
 
 
-@storable("margin_distance", fitted=_PRUNING_FITTED)
+@storable("margin_distance")
 @dataclass(eq=False, repr=False)
 class MarginDistance(Pruning):
     """Add the member that brings the panel nearest to the same small margin on every row.
@@ -140,7 +138,7 @@ class MarginDistance(Pruning):
         return _grown([], count, distance)
 
 
-@storable("orientation", fitted=_PRUNING_FITTED)
+@storable("orientation")
 class Orientation(Pruning):
     """The members whose hits point most nearly where the whole pool falls short.
 
@@ -157,7 +155,7 @@ class Orientation(Pruning):
         return _rising(-signs @ (votes.shares * direction))[:count]
 
 
-@storable("quadratic_pruning", fitted=_PRUNING_FITTED)
+@storable("quadratic_pruning")
 class QuadraticPruning(Pruning):
     """The panel with the least sum of its members' errors and of their pairwise overlaps of error.
 

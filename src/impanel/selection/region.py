@@ -1,4 +1,4 @@
-"""How near two rows of a real table are: by their cells, or by what the pool says of them."""
+"""How near two rows are, which selection rows are near a new one, and how members did on them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,6 +15,7 @@ from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..errors import InputError
 from ..members.neighbors import NeighborIndex
+from ..table.containers import dense
 from .votes import DECIMALS, Opinions, Votes
 
 _MOST_COLUMNS_TO_DENSIFY = 256
@@ -93,8 +94,8 @@ class RowSpace:
         starts = np.cumsum(self._n_codes) - self._n_codes
         cells = row.astype(np.int32), (starts[column] + codes[row, column]).astype(np.int32)
         # Two different categories are then 1 apart, as they are in a search.
-        marks = np.full(len(row), np.sqrt(0.5))
-        one_hot = sparse.csr_array((marks, cells), (len(codes), self._n_codes.sum()))
+        values = np.full(len(row), np.sqrt(0.5))
+        one_hot = sparse.csr_array((values, cells), (len(codes), self._n_codes.sum()))
         return sparse.hstack([sparse.csr_array(numbers), one_hot], format="csr")
 
     @cached_property
@@ -111,7 +112,7 @@ class RowSpace:
         """Standardised numbers followed by category codes, and each row's missing numbers."""
         if self._stays_sparse:
             return self._place_sparse(sparse.csr_array(rows, dtype=float))
-        rows = rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
+        rows = np.asarray(dense(rows))
         mixed = self.categorical.any()
         numbers = ((rows[:, ~self.categorical] if mixed else rows) - self.centre) / self.spread
         missing = np.isnan(numbers)
@@ -320,8 +321,4 @@ class Region:
         return lengths
 
     def _weighted(self, weights: Floats | None) -> Floats:
-        return (
-            self.weights
-            if weights is None
-            else self.weights * np.broadcast_to(weights, self.y.shape)
-        )
+        return self.weights * (1.0 if weights is None else np.broadcast_to(weights, self.y.shape))

@@ -1,4 +1,4 @@
-"""The two selections that every other one has to beat."""
+"""Static selectors that search for a panel: the baselines, forward selection, EABC and genetic."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
@@ -14,20 +14,20 @@ from ..errors import check_choice, check_count, check_share
 from ..metrics.confusion import confusion, entropy_of, recalls
 from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric, selection_metric
 from ..table.splits import seed_from, stratified_folds
-from .base import STATIC_FITTED, STEPWISE_FITTED, SelectionPath, StaticSelector
+from .base import SelectionPath, StaticSelector, member_losses
 from .votes import DECIMALS, Votes
 
 _TIE = 1e-12  # losses this close differ only by rounding
 _CELLS_AT_ONCE = 2**15  # which stay in the cache
 
-_ROUNDS = 15
+_ROUNDS_FOR_A_HALF = 15
 _MOST_HALVINGS, _ROWS_IN_ALL_HALVINGS = 8, 16_000
 _LEAST_WEIGHT = 0.015  # a member below this costs time and reading, and changes nothing
 
 _BLOCK_CELLS = 2**18
 
 
-@storable("all", fitted=STATIC_FITTED)
+@storable("all")
 class All(StaticSelector):
     """Every member, with equal weight."""
 
@@ -35,7 +35,8 @@ class All(StaticSelector):
         return np.ones(votes.n_members)
 
 
-@storable("single_best", fitted=STEPWISE_FITTED)
+@storable("single_best", fitted=("path_",))
+@dataclass(eq=False, repr=False)
 class SingleBest(StaticSelector):
     """The one member with the least loss; of equals, the first.
 
@@ -45,18 +46,16 @@ class SingleBest(StaticSelector):
         As for `Greedy`.
     """
 
-    def __init__(self, metric: str | Metric | Callable[..., float] = "error") -> None:
-        self.metric = metric
+    metric: str | Metric | Callable[..., float] = "error"
 
     def choose(self, votes: Votes) -> Floats:
-        loss = selection_metric(self.metric).loss
-        losses = [loss(votes.y, proba, votes.sample_weight) for proba in votes.proba]
+        losses = member_losses(votes, self.metric)
         best = np.argmin(losses)
         self.path_ = SelectionPath.of([(best, losses[best])], self.metric)
         return np.eye(votes.n_members)[best]
 
 
-@storable("greedy", fitted=STEPWISE_FITTED)
+@storable("greedy", fitted=("path_",))
 @dataclass(eq=False, repr=False)
 class Greedy(StaticSelector):
     """Add, round by round, the member that leaves the panel with the least loss.
@@ -138,15 +137,18 @@ def _informative(votes: Votes) -> Bools:
     return informative if informative.any() else ~informative
 
 
-@storable("steady_greedy", fitted=STEPWISE_FITTED)
+@storable("steady_greedy", fitted=("path_",))
+@dataclass(eq=False, repr=False)
 class BaggedGreedy(StaticSelector):
-    """The mean weights of `Greedy` on many halves of the rows, for the heaviest members."""
+    """The mean weights of `Greedy` on many halves of the rows, for the heaviest members.
 
-    def __init__(self, max_members: int = 10) -> None:
-        self.max_members = max_members
+    Averaging keeps a few lucky rows from swaying the choice.
+    """
+
+    max_members: int = 10
 
     def choose(self, votes: Votes) -> Floats:
-        greedy = Greedy(max_rounds=_ROUNDS, max_members=self.max_members)
+        greedy = Greedy(max_rounds=_ROUNDS_FOR_A_HALF, max_members=self.max_members)
         n_halvings = int(np.clip(_ROWS_IN_ALL_HALVINGS // votes.n_rows, 1, _MOST_HALVINGS))
         halves = [half for i in range(n_halvings) for _, half in stratified_folds(votes.y, 2, i)]
         # Log loss needs only the true class, which saves much where there are many.
@@ -163,7 +165,7 @@ class BaggedGreedy(StaticSelector):
         return np.where(np.isin(np.arange(votes.n_members), kept), weights, 0)
 
 
-@storable("confusion_entropy", fitted=STEPWISE_FITTED)
+@storable("confusion_entropy", fitted=("path_",))
 @dataclass(eq=False, repr=False)
 class ConfusionEntropy(StaticSelector):
     """Visit the members from the least confusion entropy up, and keep each that lowers the panel's.
@@ -226,7 +228,7 @@ def _matrix(votes: Votes, answers: Ints) -> Floats:
     return confusion(votes.y, answers, votes.n_classes, votes.sample_weight)
 
 
-@storable("genetic", fitted=STATIC_FITTED)
+@storable("genetic")
 @dataclass(eq=False, repr=False)
 class Genetic(StaticSelector):
     """Breed panels, one bit per member, for the accuracy of their equal vote.

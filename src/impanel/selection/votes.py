@@ -1,4 +1,4 @@
-"""What a selector sees: the members' opinions on some rows."""
+"""What a selector sees: the members' opinions on some rows, and how alike two members are."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -59,13 +59,11 @@ class Opinions:
 
     def tally(self, weights: Floats) -> Floats:
         """The panel's probabilities, for weights of shape (members,) or (rows, members)."""
-        weights = np.broadcast_to(weights, (self.n_rows, self.n_members))
+        weights = np.broadcast_to(np.asarray(weights, float), (self.n_rows, self.n_members))
         if self.voting == "soft":
-            # In C order the members are added one by one, so no row's sum depends on its batch.
-            shares = np.repeat(weights.T.astype(float), self.n_classes, axis=1)
-            totals = np.multiply(shares.reshape(self.proba.shape), self.proba, order="C").sum(
-                axis=0
-            )
+            totals = np.zeros(self.proba.shape[1:])
+            for proba, weight in zip(self.proba, weights.T[:, :, None], strict=True):
+                totals += weight * proba  # in order, so that no row's sum depends on its batch
         else:  # rounded, so that a tie goes to the first class whatever the order of summing
             weights = np.require(weights, float, ["C", "W"])
             totals = count_labels(self.labels, weights, self.n_classes).round(12)
@@ -122,7 +120,7 @@ def diversity(votes: Votes, measure: str) -> Floats:
     the share on which neither is. "q" (Yule's) and "correlation" compare their hits, from -1 to 1,
     and are NaN for a member that is always right or always wrong. "kappa" (Cohen's) compares
     their answers, and is 1 where those are the same. Only for "disagreement" is higher more
-    diverse.
+    diverse. All but kappa are from Kuncheva and Whitaker (2003).
     """
     check_choice("measure", measure, MEASURES)
     if measure == "kappa":

@@ -1,4 +1,4 @@
-"""What can be changed of any dynamic rule, by wrapping it."""
+"""Selectors made of others: options for any dynamic rule, and Semi-DES."""
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass, field
@@ -18,9 +18,8 @@ from .region import Region, RowSpace, Space
 from .static import Genetic
 from .votes import DECIMALS, Opinions, Votes
 
-_WRAPPER_FITTED = (*DYNAMIC_FITTED, "rule_")
 
-
+@storable(None, fitted=(*DYNAMIC_FITTED, "rule_"))
 class RuleWrapper(CompetenceSelector):
     """Acts as `rule` does, step by step. Each subclass changes some of the steps."""
 
@@ -60,14 +59,15 @@ class RuleWrapper(CompetenceSelector):
     def _learn(self, votes: Votes) -> None:
         self.rule_ = clone(_or_default(self.rule)).fit(votes)
         self.record_ = self.rule_.record_
-        self.space_ = getattr(self.rule_, "space_", None) or RowSpace.of(votes)
+        self.space_ = self.rule_.space_ if self.rule_._has_row_space else RowSpace.of(votes)
 
     def _check_settings(self) -> None:
         if not isinstance(self.rule, DynamicSelector | None):
             raise InputError(f"rule must be a dynamic rule, such as KnoraE(), not {self.rule!r}.")
 
 
-@storable("frienemy", fitted=_WRAPPER_FITTED)
+@storable("frienemy")
+@dataclass(eq=False, repr=False)
 class Frienemy(RuleWrapper):
     """FIRE-DES: near a border between classes, only members that cross it are competent.
 
@@ -80,8 +80,7 @@ class Frienemy(RuleWrapper):
         None means `KnoraE()`. For a rule without a number of neighbours, the 7 nearest prune.
     """
 
-    def __init__(self, rule: DynamicSelector | None = None) -> None:
-        super().__init__(rule)
+    rule: DynamicSelector | None = None
 
     def competence(self, region: Region) -> Weights:
         near = region if self._space is self.space_ else self._by_columns(region.opinions)
@@ -89,7 +88,7 @@ class Frienemy(RuleWrapper):
         return super().competence(region) * (crossing | ~crossing.any(axis=1, keepdims=True))
 
 
-@storable("with_options", fitted=_WRAPPER_FITTED)
+@storable("with_options")
 @dataclass(eq=False, repr=False)
 class WithOptions(RuleWrapper):
     """A dynamic rule with other neighbours, or another use of its competences.
@@ -166,7 +165,7 @@ class WithOptions(RuleWrapper):
         rule: DynamicSelector = self
         while isinstance(rule, RuleWrapper):
             rule = _or_default(rule.rule)
-        if self.equal_neighbors and getattr(rule, "n_neighbors", None) is None:
+        if self.equal_neighbors and rule.n_neighbors is None:
             raise InputError(
                 f"equal_neighbors needs a rule that has n_neighbors set, and {rule!r} has none."
             )
@@ -179,8 +178,8 @@ def _or_default(rule: DynamicSelector | None) -> DynamicSelector:
 def _right_on_two_classes(region: Region) -> Bools:
     """Whether the classes of a member's hits differ, of shape (rows, members)."""
     codes = (region.y + 1).astype(np.min_scalar_type(region.opinions.n_classes))
-    marks = region.hits * codes[:, :, None]  # 0 for a miss
-    return (region.hits & (marks != marks.max(axis=1, keepdims=True))).any(axis=1)
+    hit_classes = region.hits * codes[:, :, None]  # 0 for a miss
+    return (region.hits & (hit_classes != hit_classes.max(axis=1, keepdims=True))).any(axis=1)
 
 
 def _columns(order: Ints, distances: Floats, indices: Ints) -> tuple[Floats, Ints]:

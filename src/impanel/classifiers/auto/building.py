@@ -14,7 +14,7 @@ from ...metrics.metric import LOG_LOSS, METRICS, SMALLEST_PROBABILITY, Metric, s
 from ...metrics.predictions import Predictions
 from ...pool.training import describe_error
 from ...selection import All, Greedy, KnoraU, Selector, SemiDynamic, SingleBest
-from ...selection.base import held_out_proba, panel_proba
+from ...selection.base import held_out_proba, member_losses, panel_proba
 from ...selection.static import BaggedGreedy
 from ...selection.votes import Votes
 from ...table.splits import INDEPENDENT, stratified_folds, stratified_sample
@@ -70,8 +70,7 @@ class EnsembleBuilder:
         self._votes = _calibrated(votes, self._calibrations)
 
     def member_losses(self) -> Floats:
-        y, weight = self._votes.y, self._votes.sample_weight
-        return np.array([LOG_LOSS.loss(y, proba, weight) for proba in self._votes.proba])
+        return member_losses(self._votes, LOG_LOSS)
 
     def best_panel(
         self, max_members: int, try_dynamic: bool = False, among: Ints | None = None

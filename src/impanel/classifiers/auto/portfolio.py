@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from math import sqrt
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -35,7 +35,9 @@ from ..minmax import MinMaxClassifier
 from .sizing import ProblemSize
 
 T = TypeVar("T")
-Sized = T | Callable[[ProblemSize], T]  # a value, or a function that gives it for a table
+Sized: TypeAlias = (
+    T | Callable[[ProblemSize], T]
+)  # a value, or a function that gives it for a table
 
 STANDARD = Encoding(coarse=True, flag_missing=True, categories="target")
 RANKED = replace(STANDARD, scale="rank")

@@ -1,4 +1,4 @@
-"""Boosting in which some mistakes cost more than others, and the ways to state those costs."""
+"""Boosting in which some mistakes cost more: AdaCost, its costs, and cluster undersampling."""
 
 import warnings
 from collections.abc import Mapping

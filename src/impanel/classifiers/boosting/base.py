@@ -179,7 +179,7 @@ class BoostedClassifier(TableClassifier):
                     break
                 note("The first member is no better than chance. Try a stronger estimator.")
             rounds.append(step.round)
-            votes[rows, step.said] += step.round.weight
+            votes[rows, step.predicted] += step.round.weight
             if patience is not None and patience.rounds_wasted(step.round) >= self.n_iter_no_change:
                 reason = "the held-out rows stopped improving"
                 break

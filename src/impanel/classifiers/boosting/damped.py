@@ -164,8 +164,7 @@ class DampedAdaBoostClassifier(BoostedClassifier):
 
 def gain_shares(data: Dataset) -> Floats:
     """Each column's part of all the columns' information gain."""
-    sample = Sample(data.table.matrix, data.y, data.table.schema.categorical)
-    gains = gain_of(sample)
+    gains = gain_of(Sample.of_dataset(data))
     return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
 
 

@@ -1,4 +1,4 @@
-"""The rounds' weighted vote."""
+"""The boosting loop: each round's member, the updates of the rows' weights, and the vote."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -31,7 +31,7 @@ _LARGEST_EXPONENT = 600  # e^709 overflows
 class Round:
     name: str
     member: Member
-    weight: float  # its say in the vote
+    weight: float  # in the vote
     error: float  # on the training rows, as this round weighed them
 
     def __post_init__(self) -> None:
@@ -73,7 +73,7 @@ class Vote:
 
 def predictions(member: Member, X: TableLike) -> Ints:
     if isinstance(member, Softmax):
-        # A starved linear member has margins near 1e-17, whose sign its probabilities lose.
+        # Tiny row weights leave a linear member margins near 1e-17, which its softmax loses.
         scores = member.scorer.scores(X)
         if np.isfinite(scores).all():
             return scores.argmax(axis=1)
@@ -158,10 +158,10 @@ class RoundTrainer:
 
 
 class Update(Protocol):
-    def log_factors(self, weight: Floats, y: Ints, said: Ints, alpha: float) -> Floats:
+    def log_factors(self, weight: Floats, y: Ints, predicted: Ints, alpha: float) -> Floats:
         """The logarithm of what each row's weight is multiplied by.
 
-        `said` is the member's prediction for each row, and `alpha` its say as in SAMME.
+        `predicted` is the member's class for each row, and `alpha` its weight as in SAMME.
         """
 
 
@@ -171,13 +171,13 @@ class Damped:
 
     caps: Floats  # for each row; infinite for plain AdaBoost
 
-    def log_factors(self, weight: Floats, y: Ints, said: Ints, alpha: float) -> Floats:
-        wrong = said != y
+    def log_factors(self, weight: Floats, y: Ints, predicted: Ints, alpha: float) -> Floats:
+        wrong = predicted != y
         logs = alpha * wrong
         if (capped := wrong & (weight > self.caps)).any():
-            n_classes = max(y.max(), said.max()) + 1
+            n_classes = max(y.max(), predicted.max()) + 1
             missed = np.bincount(y[wrong], minlength=n_classes)
-            false_alarms = np.bincount(said[wrong], minlength=n_classes)
+            false_alarms = np.bincount(predicted[wrong], minlength=n_classes)
             # The logarithm of (min + 1) / (max + 1).
             logs[capped] = -np.abs(np.log1p(missed) - np.log1p(false_alarms))[y[capped]]
         return logs
@@ -189,10 +189,10 @@ class CostSensitive:
 
     costs: Floats
 
-    def log_factors(self, weight: Floats, y: Ints, said: Ints, alpha: float) -> Floats:
+    def log_factors(self, weight: Floats, y: Ints, predicted: Ints, alpha: float) -> Floats:
         costs = self.costs / self.costs.max() * _LARGEST_COST
         # AdaCost's own α is half of SAMME's, since it moves the right rows too.
-        return alpha / 2 * np.where(said == y, -(0.5 - 0.5 * costs), 0.5 + 0.5 * costs)
+        return alpha / 2 * np.where(predicted == y, -(0.5 - 0.5 * costs), 0.5 + 0.5 * costs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +200,7 @@ class BoostingStep:
     """A round, with what only training knows of it."""
 
     round: Round
-    said: Ints  # its predictions for the training rows
+    predicted: Ints  # its predictions for the training rows
     ending: str = ""  # why no round can follow
 
 
@@ -225,16 +225,16 @@ def boost(
     weight = start
     for number in count(1):
         weight = np.maximum(weight, _LIGHTEST)
-        member, said = trainer.fit(X, y, weight)
-        error = float((weight * (said != y)).sum() / weight.sum())
+        member, predicted = trainer.fit(X, y, weight)
+        error = float((weight * (predicted != y)).sum() / weight.sum())
         name = f"round {number}"
         odds = np.log((1 - error) / error) + np.log(n_classes - 1.0) if 0 < error < 1 else 0.0
         if odds <= 0 or error >= 1 - 1 / n_classes:
             ending = USELESS if error else PERFECT
-            yield BoostingStep(Round(name, member, 1.0, error), said, ending)
+            yield BoostingStep(Round(name, member, 1.0, error), predicted, ending)
             return
         alpha = float(learning_rate * odds)
-        yield BoostingStep(Round(name, member, alpha, error), said)
-        logs = np.log(weight) + update.log_factors(weight, y, said, alpha)
+        yield BoostingStep(Round(name, member, alpha, error), predicted)
+        logs = np.log(weight) + update.log_factors(weight, y, predicted, alpha)
         top = logs.max()
         weight = normalised(np.exp(logs - top if abs(top) > _LARGEST_EXPONENT else logs))

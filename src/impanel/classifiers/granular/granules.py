@@ -1,4 +1,4 @@
-"""Which sets of columns are missing, and which rows each set covers."""
+"""Granules: the patterns of missing columns, their default member, and the training of each."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
@@ -15,7 +15,7 @@ from ..._runtime.storable import storable, storable_dataclass
 from ..._runtime.types import Bools, Estimator, Floats, Ints, Matrix, Seed, TableLike
 from ...encoding.step import Output
 from ...features.blocks import n_missing
-from ...members.base import Constant, Member, Rows
+from ...members.base import Constant, EstimatorMember, Member, Rows
 from ...members.network import Network, NetworkTrainer
 from ...metrics.metric import ACCURACY
 from ...metrics.predictions import Predictions
@@ -185,6 +185,7 @@ class GranuleTrainer:
         self._estimator, self._data, self._columns, self._seed = estimator, data, columns, seed
         self.subsets, X = subsets_for(estimator, data, seed, fill_gaps=True)
         self._rows = Rows(X, data.y, data.weight, data.dependence)
+        self._has_networks = isinstance(estimator, BaggedNetworks)
 
     def train(self, jobs: list[Job], n_jobs: int | None) -> list[tuple[Member, float] | str]:
         inputs = cache(self._inputs)
@@ -193,7 +194,7 @@ class GranuleTrainer:
             for i, job in enumerate(jobs)
         )
         # The networks train without the GIL, and sooner than worker processes would start.
-        prefer = "threads" if isinstance(self._estimator, BaggedNetworks) else None
+        prefer = "threads" if self._has_networks else None
         trained = stream_tasks(train_granule, tasks, n_jobs, prefer)
         return list(track(trained, "Training granules", len(jobs)))
 
@@ -204,10 +205,9 @@ class GranuleTrainer:
 
     def _estimator_for(self, job: Job, inputs: Callable[..., "_Inputs"]) -> Estimator:
         """Networks go on from their weights. Any other member starts again."""
-        earlier = job.earlier
-        if earlier is None or not isinstance(self._estimator, BaggedNetworks):
+        if (earlier := job.earlier) is None or not self._has_networks:
             return self._estimator
-        networks = getattr(earlier.member, "estimator", None)
+        networks = earlier.member.estimator if isinstance(earlier.member, EstimatorMember) else None
         if not isinstance(networks, BaggedNetworks):  # as where its rows lacked a class
             return self._estimator
         kept = np.setdiff1d(self._columns, job.missing)
@@ -265,7 +265,7 @@ def train_granule(
     [outcome] = train(candidate, [whole], seed)
     if outcome.member is None:
         return outcome.error
-    if np.isfinite(outcome.out_of_bag) and rows.dependence.is_independent:  # bags part groups
+    if np.isfinite(outcome.out_of_bag) and rows.dependence.is_independent:  # bags split groups
         return outcome.member, float(outcome.out_of_bag)
     splits = rows.dependence.inner_splits(3, rows.y, seed)
     splits = splits[: 3 if len(rows.y) <= _MOST_ROWS_FOR_EVERY_FOLD else 1]

@@ -1,4 +1,7 @@
-"""Trains a member in every module. Each gives a margin, positive for its positive class."""
+"""Trains a member in every module. Each gives a margin, positive for its positive class.
+
+SVMs get a solver of their own, since a module is small enough to hold its whole kernel matrix.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ from ...members.panel import Voter, ask
 from ...table.containers import dense, take
 from ...table.dataset import Dataset
 
-_SURE = 6.0  # greater log odds are damped, or one certain member would decide every mean
+SURE_LOG_ODDS = 6.0  # larger ones are damped, or one certain member would decide a mean
 _FEWEST_TASKS = 32
 _MOST_MODULES_IN_A_TASK = 16
 
@@ -47,8 +50,8 @@ class Separate:
         for module, (voter, side) in enumerate(zip(self.voters, self.positive, strict=True)):
             logs = np.log(np.maximum(ask(voter, X), np.finfo(float).tiny))
             margins[:, module] = logs[:, side] - logs[:, 1 - side]
-        plain = margins.clip(-_SURE, _SURE)
-        return plain + np.sign(margins) * np.log1p(abs(margins - plain))
+        clipped = margins.clip(-SURE_LOG_ODDS, SURE_LOG_ODDS)
+        return clipped + np.sign(margins) * np.log1p(abs(margins - clipped))
 
 
 Modules = KernelMachine | Separate
@@ -173,8 +176,7 @@ def _fit(
         if (solution := solve(kernel.gram(X, room), y, cost, float(svm.tol))) is not None:
             return solution
     svm = clone(svm).set_params(gamma=kernel.gamma).fit(X, y, sample_weight=weight)
-    dual = dense(svm.dual_coef_)
-    return svm.support_, dual[0], float(svm.intercept_[0])
+    return svm.support_, dense(svm.dual_coef_)[0], float(svm.intercept_[0])
 
 
 def solve(gram: Floats, y: Ints, cost: Floats, tol: float) -> Solution | None:

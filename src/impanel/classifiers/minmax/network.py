@@ -41,18 +41,18 @@ class MinMaxNetwork:
 
     def weights(self, table: Table) -> Floats:
         """The modules' weights in the contest of the predicted class with its closest rival."""
-        (margins, weights), pairs = self._combined(table), self._class_pairs
+        (margins, weights), pairs = self._combined(table), self.class_pairs
         winner = self._class_scores(margins).argmax(axis=1, keepdims=True)
         sides = [winner == pairs[:, 0], winner == pairs[:, 1]]
         closest = np.select(sides, [margins, -margins], np.inf).argmin(axis=1, keepdims=True)
         return np.hstack([own * (closest == pair) for pair, own in enumerate(weights)])
 
     @property
-    def _class_pairs(self) -> Ints:
+    def class_pairs(self) -> Ints:
         return self.grid.classes[[pair.start for pair in self.grid.pairs]]
 
     def _class_scores(self, margins: Floats) -> Floats:
-        worst = worst_margins(margins, self._class_pairs, self.n_classes)
+        worst = worst_margins(margins, self.class_pairs, self.n_classes)
         return np.where(np.isinf(worst), -np.inf, worst / 2)
 
     def _combined(self, table: Table) -> tuple[Floats, list[Floats]]:
@@ -103,7 +103,7 @@ class Recipe:
 
         columns = None
         if self.n_features is not None and self.n_features < matrix.shape[1]:
-            sample = Sample(matrix, data.y, data.table.schema.categorical)
+            sample = Sample.of_dataset(data)
             scores = score_in_modules(
                 self.scorer, sample, partition, rule, self.n_features, self.n_jobs
             )
