@@ -11,7 +11,7 @@ from impanel import load, save
 from impanel.errors import InputError
 from impanel.presets import semi_des
 from impanel.selection import All, Genetic, KnoraE, KnoraU, SemiDynamic, SingleBest, Votes
-from impanel.selection import static as genetic
+from impanel.selection import static
 
 
 def noisy_votes(seed, voting, n_members=8):
@@ -33,10 +33,10 @@ PANELS = np.array(list(product([False, True], repeat=8)))
 
 @pytest.mark.parametrize("voting", ["soft", "hard"])
 def test_a_population_scores_as_its_panels_one_by_one(voting, monkeypatch):
-    monkeypatch.setattr(genetic, "_BLOCK_CELLS", 10_000)
+    monkeypatch.setattr(static, "_BLOCK_CELLS", 10_000)
     votes = noisy_votes(0, voting)
     expected = [-1] + [accuracy(votes, panel) for panel in PANELS[1:]]
-    np.testing.assert_allclose(genetic.PanelAccuracy(votes)(PANELS), expected)
+    np.testing.assert_allclose(static.PanelAccuracy(votes)(PANELS), expected)
 
 
 @pytest.mark.parametrize("seed", range(4))

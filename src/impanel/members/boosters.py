@@ -1,7 +1,7 @@
 """Gradient boosting, with LightGBM's trees or symmetric ones, stopped early on held-out folds."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,6 @@ from scipy.special import expit, softmax
 
 from .._kernels.trees import split_levels
 from .._runtime.types import Floats, Ints, Matrix
-from ..comparison.protocol import Protocol
 from .base import Directions, Learner, Member, Rows, Softmax, padded
 from .convert import same_numbers, sample_rows
 from .tree_libraries import from_lightgbm_text
