@@ -7,10 +7,13 @@ from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from impanel.classifiers.auto.building import EnsembleBuilder
+from impanel.classifiers.auto.portfolio import PORTFOLIO, schedule, under_constraints
+from impanel.classifiers.auto.sizing import ProblemSize
 from impanel.members.calibration import Calibration
 from impanel.metrics.metric import LOG_LOSS, selection_metric
 from impanel.metrics.predictions import Predictions
 from impanel.selection import StaticSelector
+from impanel.table.dataset import Dataset
 
 
 def world(n_rows, offset=0.0, seed=0):
@@ -86,3 +89,15 @@ def test_a_dynamic_rule_is_selected_only_where_members_are_experts_on_regions():
         selector((3 * place).astype(int) == np.arange(3)[:, None]), StaticSelector
     )
     assert isinstance(selector(random.random((3, 900)) < 1 / 3), StaticSelector)
+
+
+def test_the_portfolios_rows_have_distinct_names_and_ordered_twins_where_marked():
+    assert len({entry.name for entry in PORTFOLIO}) == len(PORTFOLIO)
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 3
+    data = Dataset.of(X, y).constrained(None, [0, 1, 2])
+    planned = under_constraints(schedule(ProblemSize.of(data, 60), ["kernel", "linear"]), data)
+    assert [(one.round, one.candidate.name) for one in planned] == [
+        *[(0, "linear"), (0, "linear-ordered"), (0, "linear-ranks"), (0, "linear-ranks-ordered")],
+        *[(1, "linear-loose"), (0, "additive"), (0, "additive-ordered"), (1, "additive-loose")],
+        *[(0, "kernel"), (0, "kernel-ordered"), (1, "kernel-ranks"), (1, "kernel-smooth")],
+    ]

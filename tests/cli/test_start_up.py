@@ -17,10 +17,13 @@ from impanel.cli import console
 
 RECORDS = Path(__file__).parents[1] / "promises" / "format-2"
 PREDICT_AND_LIST_MODULES = """
-import atexit, sys
-atexit.register(lambda: print(*sys.modules))
+import sys
 from impanel.cli import main
-main(["predict", *sys.argv[1:]])
+for model in sys.argv[2:]:
+    try:
+        main(["predict", model, sys.argv[1]])
+    except SystemExit:
+        print("modules:", *sys.modules)
 """
 
 
@@ -31,16 +34,16 @@ def test_few_rows_get_the_answer_that_they_get_among_many(path):
     np.testing.assert_allclose(answer(rows[:8]), answer(rows)[:8], atol=1e-12)
 
 
-@pytest.mark.parametrize("name", ["auto", "worded", "greedy", "worded-linear"])
-def test_one_row_loads_no_learner_and_kernels_only_if_it_needs_them(name, tmp_path):
-    pd.read_csv(RECORDS / "rows.csv")[:1].to_csv(tmp_path / "row.csv", index=False)
-    files = [RECORDS / f"{name}.impanel", tmp_path / "row.csv"]
-    out = subprocess.check_output([sys.executable, "-c", PREDICT_AND_LIST_MODULES, *files])
-    assert out.startswith(b"prediction")
-    unwanted = {"lightgbm", "matplotlib", "sklearn.ensemble", "sklearn.metrics"}
-    if name == "worded-linear":
-        unwanted.add("numba.np.linalg")  # which numba imports with the first kernel that it loads
-    assert unwanted.intersection(out.decode().split()) == set()
+def test_one_row_loads_no_learner_and_kernels_only_if_it_needs_them(tmp_path):
+    row = tmp_path / "row.csv"
+    pd.read_csv(RECORDS / "rows.csv")[:1].to_csv(row, index=False)
+    models = [RECORDS / f"{name}.impanel" for name in ("worded-linear", "auto", "worded", "greedy")]
+    out = subprocess.check_output([sys.executable, "-c", PREDICT_AND_LIST_MODULES, row, *models])
+    lines = out.decode().splitlines()
+    assert lines.count("prediction") == len(models)
+    after_linear, *_, after_all = (line.split() for line in lines if line.startswith("modules:"))
+    assert "numba.np.linalg" not in after_linear  # numba imports it with the first kernel
+    assert {"lightgbm", "matplotlib", "sklearn.ensemble", "sklearn.metrics"}.isdisjoint(after_all)
 
 
 def test_a_terminal_is_told_of_each_compilation(monkeypatch):

@@ -1,8 +1,11 @@
 """The wrappers around any rule, and what a region offers to rules."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import mixed_table, votes_of
+from sklearn.base import clone
 from subjects import SELECTORS, small_pool
 
 from impanel import SelectiveClassifier, load, save
@@ -80,21 +83,21 @@ def test_frienemy_prunes_a_rule_that_only_chooses():
 def test_any_rule_takes_every_option_in_either_order_and_is_stored(rule, tmp_path):
     X, y = mixed_table(60, n_classes=3)
     options = {"equal_neighbors": rule.n_neighbors is not None, "hardness": 0.2, "mode": "hybrid"}
-    inner, outer, plain, unchanged = (
-        SelectiveClassifier(small_pool(), selector, cv="train", random_state=0).fit(X, y)
-        for selector in (
-            Frienemy(WithOptions(rule, **options)),
-            WithOptions(Frienemy(rule), **options),
-            rule,
-            WithOptions(rule),
-        )
-    )
-    save(inner, tmp_path / "model")
+    inner = Frienemy(WithOptions(rule, **options))
+    model = SelectiveClassifier(small_pool(), inner, cv="train", random_state=0).fit(X, y)
+    save(model, tmp_path / "model")
     np.testing.assert_array_equal(
-        load(tmp_path / "model").member_weights(X), outer.member_weights(X)
+        load(tmp_path / "model").member_weights(X), model.member_weights(X)
     )
-    np.testing.assert_array_equal(unchanged.member_weights(X), plain.member_weights(X))
-    assert (outer.member_weights(X) != plain.member_weights(X)).any()
+    votes = random_votes(1, np.arange(60) % 3)
+    votes = replace(votes, proba=0.7 * votes.proba + 0.3 * np.eye(3)[votes.y])  # with some skill
+    inner, outer, plain, unchanged = (
+        clone(selector).fit(votes).weigh(random_votes(2, votes.y))
+        for selector in (inner, WithOptions(Frienemy(rule), **options), rule, WithOptions(rule))
+    )
+    np.testing.assert_array_equal(inner, outer)
+    np.testing.assert_array_equal(unchanged, plain)
+    assert (outer != plain).any()
 
 
 @pytest.mark.parametrize("seed", range(2))

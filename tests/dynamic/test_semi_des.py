@@ -10,8 +10,7 @@ from samples import mixed_table, votes_of
 from impanel import load, save
 from impanel.errors import InputError
 from impanel.presets import semi_des
-from impanel.selection import All, Genetic, KnoraE, KnoraU, SemiDynamic, SingleBest, Votes
-from impanel.selection import static
+from impanel.selection import All, Genetic, KnoraE, KnoraU, SemiDynamic, SingleBest, Votes, static
 
 
 def noisy_votes(seed, voting, n_members=8):

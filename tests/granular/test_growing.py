@@ -39,7 +39,7 @@ def members_of(model):
 
 @pytest.mark.parametrize("member", [LogisticRegression(tol=1e-9), PIPELINE], ids=["bare", "piped"])
 def test_a_member_that_is_retrained_ends_as_in_one_fit(member):
-    whole, grown = GranularClassifier(member, random_state=0).fit(X, Y), fed(X, Y, 4, member)
+    whole, grown = GranularClassifier(member, random_state=0).fit(X, Y), fed(X, Y, 3, member)
     pd.testing.assert_frame_equal(grown.describe(), whole.describe())
     np.testing.assert_allclose(grown.predict_proba(NEW), whole.predict_proba(NEW), atol=1e-4)
 

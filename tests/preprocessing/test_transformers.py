@@ -67,9 +67,9 @@ def test_a_transformer_saves_and_loads(subject, tmp_path, run):
 
 
 def test_a_member_that_is_a_pipeline_of_them_saves_and_loads(tmp_path):
-    X, y = mixed_table()
+    X, y = mixed_table(80)
     X = X.select_dtypes("number")
     member = make_pipeline(*clone(TRANSFORMERS), LogisticRegression())
-    model = MinMaxClassifier(member, block_size=40, random_state=0).fit(X, y)
+    model = MinMaxClassifier(member, block_size=25, random_state=0).fit(X, y)
     save(model, tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
