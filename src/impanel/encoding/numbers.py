@@ -1,19 +1,22 @@
-"""Numbers: filled, scaled, and flagged where they were missing."""
+"""Numbers and the parts of dates: filled, scaled, binned, and flagged where they were missing."""
 
+import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
-from .._runtime.storable import storable
+from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
 from ..table.privacy import coarse_quantiles, to_digits
 from ..table.schema import Schema, Table
-from .scaling import Scaler, ScalingMethod, fit_scaler
-from .step import Fitted, Output
+from .step import Fitted, Output, ScalingMethod
+
+_KNOTS = 64
 
 _ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
 _DIGITS_FOR_TREES = 4
@@ -21,8 +24,77 @@ _DIGITS_FOR_TREES = 4
 PARTS = ("month", "day of the month", "day of the week", "hour")
 
 
-@storable("numbers")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("affine_scaler")
+class AffineScaler:
+    """`(x - centre) / spread`. A sparse matrix is not centred, which would fill it."""
+
+    centre: Floats
+    spread: Floats
+
+    def __post_init__(self) -> None:
+        require(self.centre.shape == self.spread.shape, "scaler's arrays disagree")
+
+    def transform(self, X: Matrix) -> Matrix:
+        if not sparse.issparse(X):
+            return (X - self.centre) / self.spread
+        return sparse.csr_array((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape)
+
+
+@storable_dataclass("rank_scaler")
+class RankScaler:
+    """Maps each column's quantiles to the normal distribution's, which tames skew and outliers."""
+
+    knots: Floats  # (columns, quantiles)
+    scores: Floats
+
+    def transform(self, X: Floats) -> Floats:
+        scaled = np.empty(X.shape)
+        for j, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
+            scaled[:, j] = np.interp(X[:, j], knots, scores)
+        return scaled
+
+
+def _fit_ranks(X: Floats, people: Ints | None) -> RankScaler:
+    shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+    if people is None:
+        quantiles = np.quantile(X, shares, axis=0, method="nearest")
+    else:
+        quantiles = np.sort(np.nan_to_num(coarse_quantiles(X, people, shares[:, None])), axis=0)
+    knots = quantiles.T.copy()
+    tied = knots[:, :, None] == knots[:, None, :]
+    return RankScaler(knots, ndtri(tied @ shares / tied.sum(axis=2)))
+
+
+Scaler = AffineScaler | RankScaler
+
+
+def fit_scaler(X: Matrix, method: ScalingMethod, people: Ints | None = None) -> Scaler | None:
+    """Scale to unit variance, to [0, 1] or by rank; a sparse matrix by its largest sizes.
+
+    Given the `people` behind the rows, the scaler's numbers are too coarse to give away a cell.
+    """
+    if method == "none":
+        return None
+    if sparse.issparse(X):
+        centre, spread = np.zeros(X.shape[1]), abs(X).max(axis=0).toarray().ravel()
+    elif method == "rank":
+        return _fit_ranks(X, people)
+    else:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an empty column
+            if method == "unit":
+                centre = np.nanmin(X, axis=0)
+                spread = np.nanmax(X, axis=0) - centre
+            else:
+                centre, spread = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    # Rounding leaves a constant column a tiny spread, which would blow up any other value.
+    varies = spread > 1e-12 * np.abs(centre)
+    centre, spread = np.nan_to_num(centre), np.where(varies, spread, 1.0)
+    if people is not None:
+        centre, spread = to_digits(centre, 2, of=spread), to_digits(spread, 2, of=spread)
+    return AffineScaler(centre, spread)
+
+
+@storable_dataclass("numbers")
 class Numbers:
     columns: Ints
     fill: Floats | None = None
@@ -39,7 +111,7 @@ class Numbers:
         rows = _sample(len(data), most_rows) if is_dense else slice(None)
         people = data.people[rows] if coarse else None
         fill = _medians(block[rows], people) if impute and is_dense else None
-        scaler = fit_scaler(_filled(block[rows] if scale == "rank" else block, fill), scale, people)
+        scaler = fit_scaler(filled(block[rows] if scale == "rank" else block, fill), scale, people)
         step = replace(self, fill=fill, scaler=scaler)
         X = step._finish(block)
         if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
@@ -58,12 +130,11 @@ class Numbers:
 
     def _finish(self, block: Matrix) -> Matrix:
         if self.fill_sparse or not sparse.issparse(block):
-            block = _filled(block, self.fill)
+            block = filled(block, self.fill)
         return block if self.scaler is None else self.scaler.transform(block)
 
 
-@storable("missing_flags")
-@dataclass(frozen=True, eq=False)
+@storable_dataclass("missing_flags")
 class MissingFlags:
     columns: Ints
 
@@ -117,16 +188,28 @@ def _medians(block: Floats, people: Ints | None) -> Floats:
     return np.nan_to_num(middles.mean(axis=0))
 
 
-def _filled(block: Matrix, fill: Floats | None) -> Matrix:
-    if sparse.issparse(block):
-        block = block.copy()
-        np.nan_to_num(block.data, copy=False)
-        return block
-    return block if fill is None else np.where(np.isnan(block), fill, block)
+def filled(block: Matrix, fill: Floats | None = None) -> Matrix:
+    """With each column's `fill` in its missing cells. With none, only sparse ones become zero."""
+    if not sparse.issparse(block):
+        return block if fill is None else np.where(np.isnan(block), fill, block)
+    block = block.copy()
+    gaps = np.isnan(block.data)
+    block.data[gaps] = 0 if fill is None else fill[block.indices[gaps]]
+    return block
 
 
-@storable("date_parts")
-@dataclass(frozen=True, eq=False)
+def quantile_bins(values: Floats, n_bins: int) -> Ints:
+    """Each value's bin, among bins of about equal size that never part equal values."""
+    _, places, equal = np.unique(values, return_inverse=True, return_counts=True)
+    return bin_of_rank(equal.cumsum() - equal, equal, len(values), n_bins)[places]
+
+
+def bin_of_rank(below: Any, equal: Any, total: Any, n_bins: int) -> Ints:
+    """The bin of a value's middle rank, from how many values are below it and how many equal."""
+    return ((2 * below + equal) * n_bins // np.maximum(2 * total, 1)).clip(max=n_bins - 1)
+
+
+@storable_dataclass("date_parts")
 class DateParts(Numbers):
     """Each of `PARTS` for all columns in turn, counted from zero. Weeks start on Monday."""
 

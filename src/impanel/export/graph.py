@@ -1,10 +1,10 @@
-"""Builds an ONNX graph from expressions that read like NumPy's."""
+"""Builds an ONNX graph from expressions that read like NumPy's, and registers each kind's part."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partialmethod
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .._runtime.types import Ints
 from ..errors import InputError
+from ..table.containers import dense
 
 _MOST_BYTES = 2 * 10**9  # Protocol Buffers end at 2 GiB
 _IR_VERSION = 9
@@ -137,7 +138,7 @@ class Graph:
                 f"The graph would pass {_MOST_BYTES / 1e9:.0f} GB, the most that an ONNX file "
                 "holds. Fit fewer or smaller members."
             )
-        array = data.toarray() if sparse.issparse(data) else np.asarray(data)
+        array = np.asarray(dense(data))
         key = (array.dtype.str, array.shape, *map(repr, array.flat)) if array.size < 9 else None
         if (value := self._small_constants.get(key)) is None:
             value = self._new_value()
@@ -241,3 +242,31 @@ def _declared(name: str, dtype: Any, shape: list[Any] | None) -> onnx.ValueInfoP
 
 def _tensor(array: Any, name: str = "") -> onnx.TensorProto:
     return numpy_helper.from_array(array.astype(object) if array.dtype.kind == "U" else array, name)
+
+
+F = TypeVar("F", bound=Callable[..., Value])
+
+
+class ExportedMethod:
+    """The twin in the graph of a method that several kinds have."""
+
+    def __init__(self) -> None:
+        self.parts: dict[type, Callable[..., Value]] = {}
+
+    def of(self, *kinds: type) -> Callable[[F], F]:
+        """Register the part of these exact classes: a subclass may compute something else."""
+
+        def register(part: F) -> F:
+            self.parts |= dict.fromkeys(kinds, part)
+            return part
+
+        return register
+
+    def __call__(self, stored: Any, X: Any) -> Value:
+        if type(stored) not in self.parts:
+            raise NotExportableError(type(stored).__name__)
+        return self.parts[type(stored)](stored, X)
+
+
+# The four things that a stored object can be asked in a graph.
+transform, scores, margins, predict_proba = (ExportedMethod() for _ in range(4))

@@ -13,7 +13,7 @@ from .._runtime.parallel import map_blocks, n_threads, row_blocks
 from .._runtime.types import Floats, Ints, Matrix, TableLike
 from ..errors import check_count
 from .blocks import column_bounds
-from .sample import Sample
+from .scores import Sample
 
 _SPARSE_BELOW = 0.1  # the share of non-zeros under which the sparse search is the faster
 _FEWEST_ROWS_PER_RANGE = 2 * TILE
@@ -131,7 +131,7 @@ def _dense_plan(matrix: Floats, sample: Sample) -> _Plan:
     for j in np.flatnonzero(incomplete):
         if_missing[places[j]] = _mean_difference(scaled[:, j], bool(categorical[j]))
 
-    # Roundings add up as a random walk does. Indicators and categories have none.
+    # Float32 errors grow with the root of the width. Indicators and categories have none.
     exact = not incomplete.any() and all((part == part.round()).all() for part in (X[:8], X))
     slack = np.float32(0 if exact else (np.sqrt(width) + 4) * np.finfo(np.float32).eps)
     search = partial(relief.search_dense, X, n_plain, if_missing, slack=slack)

@@ -16,8 +16,8 @@ from ..metrics.predictions import Predictions
 from ..monitoring.drift import DriftCheck, DriftFindings
 from ..monitoring.expected import ExpectedScores
 from ..monitoring.profile import Profile
-from ..selection.pairwise import MEASURES, diversity
-from ..selection.votes import Votes
+from ..selection.pairwise import MEASURES
+from ..selection.votes import Votes, diversity
 from ..table.classes import label_codes
 from ..table.dataset import Dataset
 from ..table.dependence import groups_of, with_copies_together

@@ -9,11 +9,9 @@ import pandas as pd
 from .._runtime.cluster import on_cluster
 from .._runtime.types import TableLike
 from ..errors import InputError, check_choice, note
-from ..features.fisher import fisher_score
-from ..features.gain import gain_beyond_chance
-from ..features.modular import ScoreChoice
 from ..features.relief import relieff
-from ..features.selector import BlockFeatureSelector
+from ..features.scores import fisher_score, gain_beyond_chance
+from ..features.selector import BlockFeatureSelector, ScoreChoice
 from ..io.outputs import check_outputs
 from ..reports.features import TITLES, FeatureRanking
 from ..reports.findings import note_findings

@@ -10,7 +10,7 @@ import numpy as np
 from ..._runtime.deadline import deadline_in
 from ..._runtime.parallel import n_workers
 from ..._runtime.types import Floats, Ints, TableLike
-from ...encoding.embedding import embedded
+from ...encoding.text import embedded
 from ...errors import InputError, listed, note, without_notes
 from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
@@ -18,17 +18,15 @@ from ...members.panel import Voter
 from ...pool.pool import Pool
 from ...screening.screen import Roles, screened
 from ...screening.time_order import times_of_whole
-from ...selection.simple import All
+from ...selection.static import All
 from ...selection.votes import Votes
 from ...table.containers import as_table, take
 from ...table.dataset import Dataset, Whole, encode_labels
 from ...table.dependence import with_recurring_rows
 from ...table.splits import IN_TIME, Dependence, seed_from, stratified_sample
 from ..selective import estimate_selection
-from .building import EnsembleBuilder, FittedEnsemble
-from .constrained import may_calibrate
-from .goal import goal_of
-from .portfolio import usual_portfolio
+from .building import EnsembleBuilder, FittedEnsemble, goal_of
+from .portfolio import may_calibrate, usual_portfolio
 from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize, affordable_rows
 

@@ -1,25 +1,25 @@
-"""What can be changed of any dynamic rule, by wrapping it."""
+"""Selectors made of others: options for any dynamic rule, and Semi-DES."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 from sklearn.base import clone
 
 from .._runtime.storable import storable
-from .._runtime.types import Bools, Floats, Ints
+from .._runtime.types import Bools, Floats, Ints, Seed
 from ..errors import InputError, check_choice, check_share
+from .base import Selector
 from .dynamic import DYNAMIC_FITTED, CompetenceSelector, DynamicSelector, Weights
-from .oracles import KnoraE
-from .region import DECIMALS, Region
-from .space import RowSpace, Space
-from .votes import Opinions, Votes
-
-_WRAPPER_FITTED = (*DYNAMIC_FITTED, "rule_")
+from .local import KnoraE
+from .region import Region, RowSpace, Space
+from .static import Genetic
+from .votes import DECIMALS, Opinions, Votes
 
 
+@storable(None, fitted=(*DYNAMIC_FITTED, "rule_"))
 class RuleWrapper(CompetenceSelector):
     """Acts as `rule` does, step by step. Each subclass changes some of the steps."""
 
@@ -59,14 +59,15 @@ class RuleWrapper(CompetenceSelector):
     def _learn(self, votes: Votes) -> None:
         self.rule_ = clone(_or_default(self.rule)).fit(votes)
         self.record_ = self.rule_.record_
-        self.space_ = getattr(self.rule_, "space_", None) or RowSpace.of(votes)
+        self.space_ = self.rule_.space_ if self.rule_._has_row_space else RowSpace.of(votes)
 
     def _check_settings(self) -> None:
         if not isinstance(self.rule, DynamicSelector | None):
             raise InputError(f"rule must be a dynamic rule, such as KnoraE(), not {self.rule!r}.")
 
 
-@storable("frienemy", fitted=_WRAPPER_FITTED)
+@storable("frienemy")
+@dataclass(eq=False, repr=False)
 class Frienemy(RuleWrapper):
     """FIRE-DES: near a border between classes, only members that cross it are competent.
 
@@ -79,8 +80,7 @@ class Frienemy(RuleWrapper):
         None means `KnoraE()`. For a rule without a number of neighbours, the 7 nearest prune.
     """
 
-    def __init__(self, rule: DynamicSelector | None = None) -> None:
-        super().__init__(rule)
+    rule: DynamicSelector | None = None
 
     def competence(self, region: Region) -> Weights:
         near = region if self._space is self.space_ else self._by_columns(region.opinions)
@@ -88,7 +88,7 @@ class Frienemy(RuleWrapper):
         return super().competence(region) * (crossing | ~crossing.any(axis=1, keepdims=True))
 
 
-@storable("with_options", fitted=_WRAPPER_FITTED)
+@storable("with_options")
 @dataclass(eq=False, repr=False)
 class WithOptions(RuleWrapper):
     """A dynamic rule with other neighbours, or another use of its competences.
@@ -165,7 +165,7 @@ class WithOptions(RuleWrapper):
         rule: DynamicSelector = self
         while isinstance(rule, RuleWrapper):
             rule = _or_default(rule.rule)
-        if self.equal_neighbors and getattr(rule, "n_neighbors", None) is None:
+        if self.equal_neighbors and rule.n_neighbors is None:
             raise InputError(
                 f"equal_neighbors needs a rule that has n_neighbors set, and {rule!r} has none."
             )
@@ -178,9 +178,82 @@ def _or_default(rule: DynamicSelector | None) -> DynamicSelector:
 def _right_on_two_classes(region: Region) -> Bools:
     """Whether the classes of a member's hits differ, of shape (rows, members)."""
     codes = (region.y + 1).astype(np.min_scalar_type(region.opinions.n_classes))
-    marks = region.hits * codes[:, :, None]  # 0 for a miss
-    return (region.hits & (marks != marks.max(axis=1, keepdims=True))).any(axis=1)
+    hit_classes = region.hits * codes[:, :, None]  # 0 for a miss
+    return (region.hits & (hit_classes != hit_classes.max(axis=1, keepdims=True))).any(axis=1)
 
 
 def _columns(order: Ints, distances: Floats, indices: Ints) -> tuple[Floats, Ints]:
     return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+
+
+@storable("semi_dynamic", fitted=("kept_", "static_", "dynamic_", "core_", "others_"))
+@dataclass(eq=False, repr=False)
+class SemiDynamic(Selector):
+    """One selector picks a core that always votes, and another picks among the rest for each row.
+
+    Each stage's weights sum to 1 before the two are mixed, as reconstructed from the paper. A core
+    that takes every member decides alone.
+
+    Parameters
+    ----------
+    static : Selector, default=None
+        None means `Genetic()`.
+    dynamic : Selector, default=None
+        None means `KnoraE()`.
+    static_weight : float, default=0.5
+        The core's share of the vote.
+    random_state : int, RandomState or None, default=None
+        Seeds the stages that have no seed of their own.
+
+    Attributes
+    ----------
+    static_, dynamic_ : Selector
+        The fitted stages. `dynamic_` is None if the core decides alone.
+    core_, others_ : int arrays
+        The positions in the pool of the members that each stage weighs.
+    """
+
+    static: Selector | None = None
+    dynamic: Selector | None = None
+    _: KW_ONLY
+    static_weight: float = 0.5
+    random_state: Seed = None
+
+    dynamic_: Selector | None = field(init=False)
+    others_: Ints = field(init=False)
+
+    def fit(self, votes: Votes) -> Self:
+        check_share("static_weight", self.static_weight)
+        static = self._stage("static", Genetic() if self.static is None else self.static)
+        dynamic = self._stage("dynamic", KnoraE() if self.dynamic is None else self.dynamic)
+        self.static_ = static.fit(votes)
+        self.core_ = self.static_.kept_
+        rest = np.setdiff1d(np.arange(votes.n_members), self.core_)
+        self.dynamic_, self.others_ = None, rest[:0]
+        if len(rest) and self.static_weight < 1:
+            self.dynamic_ = dynamic.fit(votes.of_members(rest))
+            self.others_ = rest[self.dynamic_.kept_]
+        self.kept_ = np.union1d(self.core_, self.others_)
+        return self
+
+    def weigh(self, opinions: Opinions) -> Floats:
+        if self.dynamic_ is None:
+            return self.static_.weigh(opinions)
+        weights = np.empty((opinions.n_rows, opinions.n_members))
+        for stage, members, share in (
+            (self.static_, self.core_, self.static_weight),
+            (self.dynamic_, self.others_, 1 - self.static_weight),
+        ):
+            places = np.searchsorted(self.kept_, members)
+            weights[:, places] = share * stage.weigh(opinions.of_members(places))
+        return weights
+
+    def _stage(self, setting: str, selector: Selector) -> Selector:
+        if not isinstance(selector, Selector):
+            raise InputError(
+                f"{setting} must be an instance from impanel.selection, not {selector!r}."
+            )
+        stage = clone(selector)
+        if stage.get_params().get("random_state", 0) is None:
+            stage.set_params(random_state=self.random_state)
+        return stage
