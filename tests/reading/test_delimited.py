@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
 from impanel.io import formats
-from impanel.table.names import target_column
+from impanel.workflow.training_table import read_labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -233,10 +233,11 @@ def test_empty_and_repeated_names(read):
 
 
 @pytest.mark.parametrize("target", ["rooms", "ROOMS", 2, "2", -2, "-2"])
-def test_the_target_is_found_after_drop(read, target):
+def test_the_target_is_found_after_drop(read, tmp_path, target):
     table = read(CLEAN, target=target, drop=["city,sold"])
     assert list(table) == ["size", "rooms"]
-    assert table[target_column(table, target)].tolist() == ["3", "4", "2", "5"]
+    _, y, _ = read_labelled(tmp_path / "table.csv", target, {"drop": ["city,sold"]})
+    assert y.tolist() == ["3", "4", "2", "5"]
 
 
 @pytest.mark.parametrize(

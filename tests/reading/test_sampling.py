@@ -5,7 +5,7 @@ from pandas.testing import assert_frame_equal
 
 from impanel import read_table
 from impanel.errors import ImpanelWarning
-from impanel.io import delimited, sampling, table
+from impanel.io import delimited, training
 from impanel.workflow.training_table import read_labelled
 
 ROWS = 30_000
@@ -14,7 +14,7 @@ ROWS = 30_000
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 2**13)
-    monkeypatch.setattr(table, "_SURELY_FITS", 0)
+    monkeypatch.setattr(training, "_SURELY_FITS", 0)
     labels = np.where(np.arange(ROWS) % 4, "no", "yes")
     labels[[17_000, 29_999]] = "odd"
     rows = "".join(f"{row},{label}\n" for row, label in enumerate(labels))
@@ -23,7 +23,7 @@ def path(tmp_path, monkeypatch):
 
 
 def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
         (X, y, weight), (again, *_), (other, *_) = (
             read_labelled(path, "y", {}, seed=seed) for seed in (0, 0, 1)
@@ -41,14 +41,14 @@ def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, m
 
 
 def test_a_file_in_order_keeps_its_newest_rows(path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="the newest [34],... of its 30,000 rows"):
         X, _, _ = read_labelled(path, "y", {}, in_order=True)
     assert X.index.tolist() == [17_000, *range(ROWS - len(X) + 1, ROWS)]
 
 
 def test_a_weight_column_is_lowered_for_a_rare_class_too(path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     path.write_text(pd.read_csv(path).assign(w=5).to_csv(index=False))
     with pytest.warns(ImpanelWarning, match="The file is large"):
         _, y, weight = read_labelled(path, "y", {}, "w")
@@ -57,7 +57,7 @@ def test_a_weight_column_is_lowered_for_a_rare_class_too(path, monkeypatch):
 
 
 def test_without_a_rare_class_a_sample_has_no_weights(path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 550_000)
+    monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     path.write_text(path.read_text().replace("odd", "no"))
     with pytest.warns(ImpanelWarning, match="The file is large"):
         assert read_labelled(path, "y", {})[2] is None

@@ -10,7 +10,7 @@ import pandas as pd
 from .._runtime.types import Floats
 from ..monitoring.profile import shared_words
 from ..reports.wording import signed
-from ..table.notation.values import spelling
+from ..table.cells import spelling
 from ..table.privacy import coarse_quantiles, is_shared
 from .values import Explanation
 

@@ -85,7 +85,7 @@ class Mixer:
 
 
 def _sparse_frame(matrix: Matrix, names: Any) -> pd.DataFrame:
-    from ..io.sparse import sparse_columns  # loads the readers
+    from ..table.containers import sparse_columns  # loads the readers
 
     return pd.DataFrame(dict(zip(names, sparse_columns(matrix), strict=True)))
 

@@ -8,7 +8,7 @@ from ..errors import InputError, listed, note
 from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
 from ..table.column import NUMBER
-from ..table.notation.record import DURATION
+from ..table.notation.base import DURATION
 
 CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..table.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
-from ..table.notation.values import TRUTHS
+from ..table.cells import TRUTHS
 from ..table.spellings import MATCHING
 from . import spellings
 from .graph import Value

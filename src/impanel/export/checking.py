@@ -27,9 +27,10 @@ from ..members.base import Partial
 from ..members.ordered import Ladder
 from ..members.trees import Trees
 from ..scorecard.card import Ranges
+from ..table.cells import spelling
 from ..table.column import as_dates
-from ..table.notation.values import spelling
-from ..table.schema import LARGEST_NUMBER, Schema
+from ..table.notation.numbers import LARGEST_NUMBER
+from ..table.schema import Schema
 from .columns import OUTPUTS, input_names, takes_strings
 
 TOLERANCE = 1e-6

@@ -9,7 +9,8 @@ import numpy as np
 from .._runtime.types import Ints
 from ..table.categories import UNSEEN
 from ..table.column import N_STAND_INS
-from ..table.schema import LARGEST_NUMBER, Schema
+from ..table.notation.numbers import LARGEST_NUMBER
+from ..table.schema import Schema
 from ..table.unseen import stand_in_codes
 from .categories import category_codes
 from .graph import Graph, NotExportableError, Value

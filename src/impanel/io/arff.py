@@ -1,7 +1,7 @@
 """Weka's ARFF, dense or sparse, and KEEL's dialect of it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,10 @@ from scipy import sparse
 
 from .._runtime.limits import MAX_COLUMNS
 from ..errors import InputError
+from ..table.containers import sparse_columns
 from ..table.names import unique_names
-from ..table.notation.times import date_readings
-from .raw import FILE_WEIGHT, RawTable, check_width
-from .sparse import sparse_columns
+from ..table.notation.times import date_readings, in_utc
+from .raw import FILE_WEIGHT, InputFile, RawTable, Request, check_width
 
 _WORD = r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\s,{}'"]+)"""
 _ATTRIBUTE = re.compile(
@@ -49,10 +49,11 @@ def looks_like_arff(sample: str) -> bool:
     return re.match(r"(?:\s*+%.*+)*+\s*+@relation\b", sample, re.IGNORECASE) is not None
 
 
-def open_arff(lines: Lines, wanted: Sequence[str]) -> RawTable:
+def open_arff(file: InputFile, request: Request) -> Iterator[RawTable]:
+    lines = file.lines()
     attributes = _attributes(lines)
     check_width(len(attributes), MAX_COLUMNS)
-    names = unique_names([attribute.name for attribute in attributes], wanted)
+    names = unique_names([attribute.name for attribute in attributes], request.wanted)
     rows, weights, is_sparse = _rows(lines, attributes)
 
     def chunks(as_typed: Collection[str], _: str) -> Iterator[pd.DataFrame]:
@@ -64,7 +65,7 @@ def open_arff(lines: Lines, wanted: Sequence[str]) -> RawTable:
         yield frame.assign(**{FILE_WEIGHT: weights}) if {*weights} - {1} else frame
 
     text_columns = {name for name, a in zip(names, attributes, strict=True) if a.type != "numeric"}
-    return RawTable(names, chunks, declared_text=text_columns)
+    yield RawTable(names, chunks, declared_text=text_columns)
 
 
 def _attributes(lines: Lines) -> list[_Attribute]:
@@ -94,7 +95,7 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict], list[
     """Each row's values by position, its weight, and whether every row is written sparsely."""
     rows, weights, is_sparse = [], [], True
     levels = [{*attribute.levels} for attribute in attributes]
-    in_levels = any("%" in level for known in levels for level in known)
+    levels_have_percent = any("%" in level for known in levels for level in known)
 
     def value(position: int, word: str) -> Any:
         if word in ("?", "", "<null>"):  # the last is KEEL's
@@ -106,7 +107,7 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[list[dict], list[
         return text
 
     for number, line in lines:
-        if "%" in line and not in_levels:  # a comment may touch the last value
+        if "%" in line and not levels_have_percent:  # a comment may touch the last value
             line = re.sub(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|%.*""", r"\1", line)
         if not (words := [word for word in _TOKEN.findall(line) if word[:1] != "%"]):
             continue
@@ -135,19 +136,20 @@ def _unquoted(word: str) -> str:
 def _column(rows: list[dict[int, Any]], position: int, attribute: _Attribute) -> Any:
     absent = attribute.levels[0] if attribute.levels else 0  # from a sparse row
     values = [row.get(position, absent) for row in rows]
-    if attribute.type != "date":
-        return np.array(values, dtype=float if attribute.type == "numeric" else object)
-    texts, pattern = (
-        pd.Series([value or None for value in values], dtype=object),
-        attribute.date_format,
-    )
+    if attribute.type == "date":
+        return _dates(values, attribute)
+    return np.array(values, dtype=float if attribute.type == "numeric" else object)
+
+
+def _dates(values: list[Any], attribute: _Attribute) -> pd.Series:
+    """The moments, or the times of day, in the attribute's Java date pattern."""
+    texts = pd.Series([value or None for value in values], dtype=object)
+    pattern = attribute.date_format
     fields = re.sub("'.*?'", "", pattern)
     if pattern and "z" not in fields:
         form = re.sub(r"'(.*?)'|([a-zA-Z])\2*", _directive, pattern)
         try:
-            dates = pd.to_datetime(texts, format=form, utc=True, errors="coerce").dt.tz_convert(
-                None
-            )
+            dates = in_utc(pd.to_datetime(texts, format=form, utc=True, errors="coerce"))
         except (ValueError, re.error):
             dates = pd.Series(pd.NaT, texts.index)
     else:  # ISO 8601, or with a zone's name, of which strptime knows few
@@ -175,11 +177,8 @@ def _sparse_columns(
     kept_sparse = [a.zero_if_absent and not t for a, t in zip(attributes, as_typed, strict=True)]
     cells = [(r, c, v) for r, row in enumerate(rows) for c, v in row.items() if kept_sparse[c]]
     at_row, at_column, values = np.array(cells, dtype=float).reshape(-1, 3).T
-    columns: list[Any] = sparse_columns(
-        sparse.coo_matrix(
-            (values, (at_row.astype(int), at_column.astype(int))), (len(rows), len(attributes))
-        )
-    )
+    places, shape = (at_row.astype(int), at_column.astype(int)), (len(rows), len(attributes))
+    columns: list[Any] = sparse_columns(sparse.coo_matrix((values, places), shape))
     for i, attribute in enumerate(attributes):
         if not kept_sparse[i]:
             columns[i] = _column(rows, i, attribute)

@@ -12,10 +12,14 @@ import pandas as pd
 from ..errors import InputError
 from ..table.names import unique_names
 from .raw import RawTable, Request, stored_column
-from .source import is_address
 
 _CHUNK_ROWS = 50_000
 _SECRET = re.compile("pass|pwd|secret|token|key|odbc", re.IGNORECASE)
+
+
+def is_address(path: object) -> bool:
+    """Whether this is a URL, even one that `Path` has mangled, or else may hold a password."""
+    return re.search(r"(?i)^\s*[\w+:]{2,}:(/|\S*@)|(password|pwd)\s*=", str(path)) is not None
 
 
 @contextmanager
@@ -38,7 +42,7 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
     secrets = [url.password, *(value for key, value in url.query.items() if _SECRET.search(key))]
     if url.drivername == "postgres":  # as PostgreSQL's own programs allow
         url = url.set(drivername="postgresql")
-    if url.get_backend_name() == "sqlite" and "uri" not in url.query:  # or it makes a new file
+    if url.get_backend_name() == "sqlite" and "uri" not in url.query:  # open it read-only
         file = Path(url.database or "").expanduser().resolve().as_uri()
         url = url.set(database=file).update_query_dict({"mode": "ro", "uri": "true"})
 
@@ -57,10 +61,8 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
     def chunks(as_typed: Collection[str], _: str) -> Iterator[pd.DataFrame]:
         with explained():
             for rows in result.partitions(_CHUNK_ROWS):
-                columns = (
-                    stored_column([*map(_plain, cells)]) for cells in zip(*rows, strict=True)
-                )
-                yield pd.DataFrame(dict(zip(names, columns, strict=True)))
+                columns = zip(names, zip(*rows, strict=True), strict=True)
+                yield pd.DataFrame({n: stored_column([*map(_cell, cells)]) for n, cells in columns})
 
     with explained():
         connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect()
@@ -75,7 +77,8 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
             yield RawTable(names, chunks)
 
 
-def _plain(cell: Any) -> Any:
+def _cell(cell: Any) -> Any:
+    """A driver's value as a workbook would hold it."""
     if isinstance(cell, Decimal):
         return int(cell) if cell.is_finite() and cell == int(cell) else float(cell)
     return "" if cell is None else str(cell) if isinstance(cell, list | dict) else cell

@@ -1,31 +1,39 @@
-"""Workbooks: xlsx, xlsb, xls and ods."""
+"""Workbooks: xlsx, xlsb, xls and ods.
 
+calamine reads the cells. Percent formats, and the merged cells of ods, come from the XML.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterator
 from typing import Any, BinaryIO
+from xml.etree import ElementTree
 
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import InputError, did_you_mean, listed, note, without_notes
+from ..table.cells import as_text
 from ..table.names import is_position, match_names, name_key
-from ..table.notation.marks import Marks
-from ..table.notation.numbers import Percentage
-from ..table.notation.values import as_text
+from ..table.notation.numbers import DecimalEvidence, Percentage
 from .header import HEAD_ROWS, find_layout
 from .raw import RawTable, Request, stored_column
-from .workbook_xml import Span, is_ods, merged_in_ods, percent_cells
 
 Cells = list[list[Any]]
+
+Span = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
     """The sheet that holds the table, and the other visible ones that have the same header."""
     try:
-        book, ods = CalamineWorkbook.from_filelike(file), is_ods(file)
+        book, ods = CalamineWorkbook.from_filelike(file), _is_ods(file)
         names = _sheet_names(book, request)
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names}
         same = _same_table(sheets, request) if len(sheets) > 1 else [*sheets]
         cells = {name: _cells(file, sheets[name]) for name in same}
-        merged = {n: merged_in_ods(file, n) if ods else sheets[n].merged_cell_ranges for n in same}
+        merged = {n: _merged_in_ods(file, n) if ods else sheets[n].merged_cell_ranges for n in same}
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
@@ -42,7 +50,7 @@ def open_excel(file: BinaryIO, request: Request) -> list[RawTable]:
 
 def _cells(file: BinaryIO, sheet: CalamineSheet) -> Cells:
     rows: Cells = sheet.to_python(skip_empty_area=False)
-    for row, column in percent_cells(file, sheet.name):
+    for row, column in _percent_cells(file, sheet.name):
         if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
             rows[row][column] = Percentage(f"{rows[row][column] * 100:.15g}%")
     return rows
@@ -65,7 +73,8 @@ def _table(rows: Cells, merged: list[Span], request: Request) -> RawTable:
     layout = find_layout(top, request)
     first = places[layout.first_data_row - 1] + 1 if layout.first_data_row else places[0]
     kept = set(places)
-    # From the bottom and into blanks alone, because pandas writes spans that reach too far in ods.
+    # Copy each merged cell over its span. Go from the bottom and fill only blanks, because pandas
+    # writes spans that reach too far in ods.
     for (upper, left), (lower, right) in sorted(merged, reverse=True):
         # A cell that spans the whole table is a heading or a footnote.
         if first <= upper < len(rows) and (left >= right or right - left < len(layout.names) - 1):
@@ -76,9 +85,9 @@ def _table(rows: Cells, merged: list[Span], request: Request) -> RawTable:
     data = (rows[i][margin:] for i in range(first, len(rows)) if request.every_row or i in kept)
     columns = dict(zip(layout.names, zip(*data, strict=True), strict=False))
     frame = pd.DataFrame({name: stored_column(cells) for name, cells in columns.items()})
-    marks = Marks({name: cells[:HEAD_ROWS] for name, cells in columns.items()})
+    decimals = DecimalEvidence({name: cells[:HEAD_ROWS] for name, cells in columns.items()})
     headerless = request.options.header is False
-    return RawTable(layout.names, lambda *_: iter([frame]), marks, layout.text, headerless)
+    return RawTable(layout.names, lambda *_: iter([frame]), decimals, layout.text, headerless)
 
 
 def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
@@ -115,3 +124,59 @@ def _same_table(sheets: dict[str, CalamineSheet], request: Request) -> list[str]
     chosen = max(ranks, key=ranks.__getitem__)
     same = [name for name in sheets if headers[name] == headers[chosen]]
     return [chosen] if request.options.header is False else same
+
+
+def _is_ods(file: BinaryIO) -> bool:
+    return "content.xml" in _archive_names(file)
+
+
+def _merged_in_ods(file: BinaryIO, sheet: str) -> list[Span]:
+    def count(element: ElementTree.Element, what: str) -> int:
+        return max(int(element.get(f"{_ODS}number-{what}", 1)), 1)
+
+    if b"-spanned=" not in (content := zipfile.Path(file, "content.xml").read_bytes()):
+        return []
+    tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    table = next(table for table in tables if table.get(f"{_ODS}name") == sheet)
+    spans, upper = [], 0
+    for row in table.iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            if height * width > 1:
+                spans.append(((upper, left), (upper + height - 1, left + width - 1)))
+            left += count(cell, "columns-repeated")
+        upper += count(row, "rows-repeated")
+    return spans
+
+
+def _percent_cells(file: BinaryIO, sheet: str) -> Iterator[tuple[int, int]]:
+    """The cells of an xlsx sheet that are shown as percentages."""
+    if not {"xl/styles.xml", "xl/workbook.xml"} <= _archive_names(file):
+        return
+    folder = zipfile.Path(file, "xl/")
+
+    def elements(part: str, path: str) -> list[dict[str, str]]:
+        found = ElementTree.fromstring((folder / part).read_bytes()).iterfind(path)
+        return [{re.sub("{.*}", "", k): v for k, v in each.items()} for each in found]
+
+    codes = {"9": "%", "10": "%"}  # built in
+    codes |= {f["numFmtId"]: f["formatCode"] for f in elements("styles.xml", "*/{*}numFmt")}
+    percent = {key for key, code in codes.items() if "%" in re.sub(r'".*?"|\\.', "", code)}
+    styles = enumerate(elements("styles.xml", "{*}cellXfs/{*}xf"))
+    if not (numbers := [str(i) for i, style in styles if style.get("numFmtId") in percent]):
+        return
+    from openpyxl.utils import coordinate_to_tuple
+
+    links = {s["name"]: s["id"] for s in elements("workbook.xml", "{*}sheets/{*}sheet")}
+    parts = {r["Id"]: r["Target"] for r in elements("_rels/workbook.xml.rels", "*")}
+    text = (folder / parts[links[sheet]].removeprefix("/xl/")).read_bytes().decode()
+    for name in re.findall(
+        rf'<(?:\w+:)?c(?=[^>]* s="(?:{"|".join(numbers)})")[^>]* r="(\w+)', text
+    ):
+        row, column = coordinate_to_tuple(name)
+        yield row - 1, column - 1
+
+
+def _archive_names(file: BinaryIO) -> set[str]:
+    return set(zipfile.ZipFile(file).namelist() if zipfile.is_zipfile(file) else ())

@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listed, note, without_notes
+from ..table.cells import as_text, factorized, spelling
 from ..table.names import find_column, find_columns, is_position, match_names, missing_columns
-from ..table.notation.inference import Inference, read_each
-from ..table.notation.reader import NotationReader
-from ..table.notation.record import NUMBER, TEXT
-from ..table.notation.values import as_text, factorized, spelling
+from ..table.notation.base import NUMBER, TEXT
+from ..table.notation.parsers import infer_column, read_each
 from ..table.schema import Schema
 from ..table.unseen import UnseenCategories
 from .labels import labelled_rows
 from .options import ReadOptions
-from .parts import open_table
+from .parts import Location, joined, open_table
 from .raw import FILE_WEIGHT, RawTable, Request
-from .rows import joined
-from .source import Location
 
 TYPED_LABEL = "\0label"  # a name that no table has
+
+Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 
 
 def read_chunks(
@@ -30,7 +30,7 @@ def read_chunks(
     options: ReadOptions,
     keep: Sequence[str] = (),
     label: str | None = None,
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+) -> Iterator[Chunk]:
     """A chunk at a time: the model's features, and the columns `keep` exactly as typed.
 
     If the file has the column `label`, that is among them too, under the name `TYPED_LABEL`.
@@ -43,7 +43,7 @@ def read_chunks(
         for frame in features.chunks():
             typed = {name: _as_typed(frame[name]) for name in kept}
             typed |= {TYPED_LABEL: _as_typed(frame[labels[0]])} if labels else {}
-            yield features.of(frame), pd.DataFrame(typed, index=frame.index)
+            yield features.parse(frame), pd.DataFrame(typed, index=frame.index)
         features.report()
 
 
@@ -72,7 +72,7 @@ def read_like(
         frame = joined(features.chunks(rest))
         for label in labels:
             frame = labelled_rows(frame, label, options.similar_labels, [*map(spelling, classes)])
-        table = features.of(frame)
+        table = features.parse(frame)
         features.report()
     added = [_read_other(frame[name], raw, schema, options) for name in rest]
     places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
@@ -91,10 +91,10 @@ def _read_other(
     # An identifier that was text in training stays text, so that it can be merged on.
     is_text = column.name in find_columns(raw.names, options.categorical)
     is_text = is_text or (known is not None and known.notation.form == TEXT)
-    inference = Inference(raw.marks, options.decimal, options.date_order, options.na, "keep")
+    context = replace(options.context(raw.decimals), similar_labels="keep")
     with suppress(InputError), without_notes():
-        read = inference.read(column, TEXT if is_text else "")[0]
-        if not inference.mistyped:
+        read = infer_column(column, context, TEXT if is_text else "")[0]
+        if not context.mistyped:
             return read
     return _as_typed(column)
 
@@ -117,35 +117,33 @@ class _Features:
         labels: Sequence[str] = (),
         partial: bool = False,
     ) -> None:
-        self._raw, self._schema, self._decimal = raw, schema, options.decimal
+        self._raw, self._schema = raw, schema
         self._copied = [*kept, *labels]
-        self._reader = NotationReader(options.decimal, options.date_order, options.na or ())
+        self._context = options.context(raw.decimals)
         self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
         self._columns = {column.name: column for column in schema if column.name in self.sources}
         self._unseen = UnseenCategories(schema)
         self._first_empty = 0
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
-        """The file's rows. A cell comes as a number only if nothing hangs on how it is written."""
-        marks, given = self._raw.marks, self._decimal
+        """The file's rows. Its format converts numbers only where their notation is in no doubt."""
+        shown, given = self._raw.decimals, self._context.decimal
         notations = {self.sources[name]: one.notation for name, one in self._columns.items()}
-        styles = {
-            n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER
-        }
-        mark = max(".,", key=list(styles.values()).count)
-        has_marks = mark == "," or marks.points or marks.commas or marks.doubtful
-        unproven = not given and marks.decimal != mark and has_marks
+        marks = {n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER}
+        usual = max(".,", key=list(marks.values()).count)
+        mark_matters = usual == "," or shown.points or shown.commas or shown.ambiguous
+        unproven = not given and shown.mark != usual and mark_matters
         text = {n for n, how in notations.items() if how.form == TEXT}
-        text |= {n for n, style in styles.items() if style != mark or unproven}
-        text |= {n for n in styles if n in marks.doubtful and notations[n].high > 1_000}
-        return self._raw.chunks(text.union(self._copied, as_typed), mark)
+        text |= {n for n, mark in marks.items() if mark != usual or unproven}
+        text |= {n for n in marks if n in shown.ambiguous and notations[n].high > 1_000}
+        return self._raw.chunks(text.union(self._copied, as_typed), usual)
 
-    def of(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def parse(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The model's columns of a chunk, under the model's names."""
         schema = self._schema
 
         def read(name: str) -> object:
-            column, cells = self._columns[name], frame[self.sources[name]]
-            return self._reader.read(cells, column.notation, column.categories).array
+            return self._columns[name].parse(frame[self.sources[name]], self._context).array
 
         unused = dict.fromkeys([] if schema.named else schema.names, 0.0)
         table = pd.DataFrame(unused | read_each(self._columns, read), frame.index, copy=False)
@@ -157,7 +155,7 @@ class _Features:
         return table
 
     def report(self) -> None:
-        self._reader.report()
+        self._context.report()
         if self._first_empty:
             note(
                 f"Data row {self._first_empty} has nothing in the model's columns, and is "
@@ -197,12 +195,11 @@ def _in_order(
             if not headerless:
                 note(f"The model has no column names, so it takes {listed(names)} in this order.")
             return dict(zip(schema.names, names, strict=True))
-    too_many = len(candidates) > len(schema.names)
+    remedy = " Leave others out with --drop and a position."
     raise InputError(
         f"Without names to go by, the file needs the model's {len(schema.names)} columns in "
         f"their order, but it has {len(candidates)}."
-        + " Leave others out with --drop and a position."
-        * too_many
+        + (remedy if len(candidates) > len(schema.names) else "")
     )
 
 

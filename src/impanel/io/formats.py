@@ -1,79 +1,75 @@
-"""Telling a file's format from its first bytes, so that pipes and odd suffixes work too."""
+"""The formats of files, told apart by their content, so that pipes and odd suffixes work too."""
 
-import gzip
-import io
 import re
-import sys
-from collections.abc import Generator
-from contextlib import ExitStack
-from itertools import chain, islice
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
 
-from ..errors import InputError, note
-from . import svmlight
+from ..errors import InputError
 from .arff import looks_like_arff, open_arff
 from .delimited import open_delimited
 from .parquet import open_parquet
-from .raw import RawTable, Request
+from .raw import InputFile, RawTable, Request
+from .svmlight import looks_like_svmlight, open_svmlight
 
 HEAD_BYTES = 2**22
-_SAMPLE_CHARACTERS = 20_000
-_WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _MARKUP = re.compile(
     r"""\s*(\[?\s*\{\s*"[^"]*"\s*:|<(\?xml|!doctype|html|table)\b)""", re.IGNORECASE
 )
 
-
-def open_file(file: Path, request: Request) -> Generator[RawTable]:
-    """The table in a file or in "-": in one part, or in several if it is a workbook."""
-    with ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if str(file) == "-" else stack.enter_context(file.open("rb"))
-        stream: Any = io.BufferedReader(raw, HEAD_BYTES)  # so that `peek` sees far, even in a pipe
-        stack.callback(stream.detach)  # which leaves standard input open
-        if zipped := stream.peek().startswith(b"\x1f\x8b"):
-            stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), HEAD_BYTES)
-        head, on_disk = stream.peek(), not zipped and str(file) != "-" and file.is_file()
-        if head.startswith(_WORKBOOK):
-            from .excel import open_excel
-
-            yield from open_excel(io.BytesIO(stream.read()), request)
-        elif head.startswith(b"PAR1\x15"):
-            yield open_parquet(file if on_disk else io.BytesIO(stream.read()), request.wanted)
-        elif head.startswith(b"SQLite format 3\0"):
-            raise InputError('This is a database. Say what to read: --query "SELECT * FROM t".')
-        else:
-            text = io.TextIOWrapper(stream, request.options.encoding or _encoding_of(head))
-            stack.callback(text.detach)
-            yield _open_text(file, text, request, on_disk)
+Opener = Callable[[InputFile, Request], Iterable[RawTable]]
 
 
-def _encoding_of(head: bytes) -> str:
-    if head.isascii():  # which every code page would fit
-        return "utf-8"
-    import chardet
+@dataclass(frozen=True)
+class Format:
+    """How to open the files that have any of these signs."""
 
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(head, encoding_era=era, max_bytes=HEAD_BYTES, prefer_superset=True)
-    if (encoding := found["encoding"]) is None:
-        raise InputError("This is neither text nor a known format. If it is text, pass --encoding.")
-    if not encoding.lower().startswith("utf"):
-        note(f"Read the text as {encoding}. If letters look wrong, pass --encoding.")
-    return encoding
+    open: Opener  # gives the table in one part, or in several such as sheets
+    magic: tuple[bytes, ...] = ()  # the first bytes
+    suffixes: tuple[str, ...] = ()
+    looks_like: Callable[[str], object] | None = None  # a test of the first lines of text
+
+    def matches(self, file: InputFile) -> bool:
+        if file.head.startswith(self.magic) or file.suffix in self.suffixes:
+            return True
+        return self.looks_like is not None and bool(self.looks_like(file.sample))
 
 
-def _open_text(file: Path, text: TextIO, request: Request, on_disk: bool) -> RawTable:
-    options = request.options
-    for _ in islice(text, options.skip_rows or 0):
-        pass
-    sample = (text.read(_SAMPLE_CHARACTERS) + text.readline()).removeprefix("\ufeff")
-    lines = enumerate(chain(io.StringIO(sample), text), 1 + (options.skip_rows or 0))
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".arff" or looks_like_arff(sample):
-        return open_arff(lines, request.wanted)
-    if suffix in svmlight.SUFFIXES or svmlight.looks_like_svmlight(sample):
-        return svmlight.open_svmlight(lines, request.wanted if request.for_model else None)
-    if _MARKUP.match(sample):
-        raise InputError("This is JSON, HTML or XML. Save the table as CSV or as a workbook.")
-    whole = on_disk and file.stat().st_size <= request.at_once
-    return open_delimited(sample, text, file if whole else None, request)
+def _open_workbook(file: InputFile, request: Request) -> Iterable[RawTable]:
+    from .excel import open_excel  # its imports would slow every start
+
+    return open_excel(file.in_memory(), request)
+
+
+def _refuse(message: str) -> Opener:
+    def refuse(file: InputFile, request: Request) -> Iterable[RawTable]:
+        raise InputError(message)
+
+    return refuse
+
+
+# The first that matches counts. Binary formats come first, since `looks_like` decodes the file.
+FORMATS = [
+    Format(_open_workbook, magic=(b"PK\3\4", b"\xd0\xcf\x11\xe0")),
+    Format(open_parquet, magic=(b"PAR1\x15",)),
+    Format(
+        _refuse('This is a database. Say what to read: --query "SELECT * FROM t".'),
+        magic=(b"SQLite format 3\0",),
+    ),
+    Format(open_arff, suffixes=(".arff",), looks_like=looks_like_arff),
+    Format(
+        open_svmlight, suffixes=(".svm", ".svmlight", ".libsvm"), looks_like=looks_like_svmlight
+    ),
+    Format(
+        _refuse("This is JSON, HTML or XML. Save the table as CSV or as a workbook."),
+        looks_like=_MARKUP.match,
+    ),
+]
+
+
+def open_file(path: Path, request: Request) -> Generator[RawTable]:
+    """The parts of the table in a file or in "-". One of no other format is delimited text."""
+    with closing(InputFile(path, request.options, HEAD_BYTES)) as file:
+        opener = next((each.open for each in FORMATS if each.matches(file)), open_delimited)
+        yield from opener(file, request)

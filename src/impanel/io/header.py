@@ -9,10 +9,10 @@ from itertools import zip_longest
 
 from .._runtime.limits import MAX_COLUMNS
 from ..errors import InputError, listed, note
+from ..table.cells import MISSING
 from ..table.names import name_key, unique_names
 from ..table.notation.numbers import parse_number
 from ..table.notation.times import looks_like_date
-from ..table.notation.values import MISSING
 from .raw import Request, check_width
 
 HEAD_ROWS = 200
@@ -44,7 +44,7 @@ class Likeness:
 
     @cached_property
     def columns(self) -> dict[int, tuple[Counter[str], bool]]:
-        """The columns that can vote: their cells, counted, and whether those are quantities."""
+        """Each column of quantities or of categories: its cells, counted, and which it is."""
         found = {}
         for i, column in enumerate(zip(*self._body, strict=False)):
             below = Counter(text for text in map(str.strip, column) if text not in self._markers)
@@ -109,18 +109,18 @@ def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]
     keys, options = {name_key(name) for name in request.wanted}, request.options
     top = rows[: _MOST_TITLE_ROWS if options.skip_rows is None else 1]
     half = usual_length([_extent(row) for row in rows]) / 2
-    broad = [i for i, row in enumerate(top) if sum(map(bool, map(str.strip, row))) > half]
+    spanning = [i for i, row in enumerate(top) if sum(map(bool, map(str.strip, row))) > half]
 
     def found(*names: Row) -> int:
         return len(keys.intersection(name_key(n) for row in names for n in row)) if keys else 0
 
-    at_top = 0 in broad and found(top[0]) == len(keys)
+    at_top = 0 in spanning and found(top[0]) == len(keys)
     hits = [found(row) for row in top[: 1 if at_top else None]]
     if max(hits) < len(keys):  # the names may be spread over two rows
         near = zip([[], *rows], top, [*rows[1:], []], strict=False)
         hits = [found(b, _completed(a, b, b), _completed(b, c, b)) for a, b, c in near]
     # A title may hold a wanted name too, but it does not span the table.
-    first = last = max(range(len(hits)), key=lambda i: (hits[i], i in broad, -i))
+    first = last = max(range(len(hits)), key=lambda i: (hits[i], i in spanning, -i))
     header, body = [cell.strip() for cell in rows[first]], rows[first + 1 :]
     named = hits[first] > len(keys) / 2 and (first == 0 or len(keys) > 1)
     numbered = not hits[first] and header == [*map(str, range(len(header)))]  # as pandas names them
@@ -131,7 +131,7 @@ def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]
                 f"The first row looks like data, not like column names: {listed(header, most=4)}. "
                 "Pass --no-header if it is data, or --header if these are the names."
             )
-    # A name that is blank or repeated is completed by the rows below it, or else by that above.
+    # A blank or repeated name is completed from the rows below it, or else from the row above.
     for below in () if options.header else body[: _MOST_DESCRIBING_ROWS - 1]:
         names = _completed(header, below, header)
         gain, repeats = found(names) - found(header), len({*header, ""}) <= sum(map(bool, header))
@@ -188,7 +188,7 @@ def _describing_rows(rows: Sequence[Row], request: Request) -> tuple[int, Row]:
         roles = len(top) > 1 and all(map(_ORANGE_ROLE.fullmatch, top[1]))
         if not Likeness(rows[1 + roles :], width, markers).votes(top[0])[0]:
             return 1 + roles, top[0]
-    # Without a label to go by, a row of words such as "unknown" may well be data.
+    # In a table to predict, a row of words such as "unknown" may be data, so only units count.
     most = any(map(_UNIT.fullmatch, top[0])) if request.every_row else len(top)
     for count in range(most, 0, -1):
         if all(map(Likeness(rows[count:], width, markers).is_described_by, top[:count])):

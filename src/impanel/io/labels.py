@@ -1,6 +1,10 @@
-"""Labels stay as typed, but two spellings of one class must not pass for two classes."""
+"""The labels and weights of a table's rows.
+
+Labels stay as typed, but two spellings of one class must not pass for two classes.
+"""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +17,10 @@ from ..table.categories import (
     usual_spellings,
     without_final_points,
 )
-from ..table.notation.values import MISSING, Values
+from ..table.cells import MISSING, Values
+from ..table.names import find_column
 from ..table.spellings import EXACT, LOOSE
-from .rows import counted
+from .raw import FILE_WEIGHT, counted
 
 # Programs write these where they have no value. The other markers may be somebody's answer.
 _WRITTEN_FOR_NO_LABEL = MISSING - {"?", "N/A", "n/a", "NULL", "null"} | {""}
@@ -67,3 +72,47 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
     if merged:
         note(f"Merged the labels {listed(merged)} into {listed(merged.values())}.")
     return values.as_categories(merged | of_classes)
+
+
+def labels_in(
+    frame: pd.DataFrame, target: Any, similar: str | None, classes: Sequence[str] = ()
+) -> pd.Series:
+    """The labels of a frame's rows that have one. Texts are tidied as those of a file are."""
+    labels = _column_or_values(frame, target, "target")
+    name = str(labels.name)
+    texts = labelled_rows(labels.to_frame(name), name, similar, classes)[name]
+    is_text = pd.api.types.infer_dtype(labels) == "string"
+    return texts.rename(labels.name) if is_text else labels.loc[texts.index]
+
+
+def weights_in(frame: pd.DataFrame, weight: Any, rows: pd.Index) -> pd.Series | None:
+    """The checked weights of these `rows`: those given, times any that the file has."""
+    if weight is None and FILE_WEIGHT not in frame:
+        return None
+    column = frame[FILE_WEIGHT] if weight is None else _column_or_values(frame, weight, "weight")
+    column = column.loc[rows]
+    cells = column.astype(str) if column.dtype.kind in "mM" else column  # times are no weights
+    weights = pd.to_numeric(cells, errors="coerce").astype(float)
+    if (is_bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        row, cell = next(column[is_bad].items())
+        raise InputError(
+            f"Every weight in {column.name!r} must be a number, zero or more, but that of data row "
+            f"{row + 1} is {'empty' if pd.isna(cell) else listed([cell])}."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in {column.name!r} is zero, so no row would count.")
+    if weight is not None and FILE_WEIGHT in frame:
+        return weights * frame[FILE_WEIGHT].loc[rows].to_numpy()
+    return weights
+
+
+def _column_or_values(frame: pd.DataFrame, given: Any, name: str) -> pd.Series:
+    """The column that `given` names, or else `given` itself as a column called `name`."""
+    if isinstance(given, str | int):
+        names = [str(column) for column in frame.columns]
+        return frame.iloc[:, names.index(find_column(names, given))]
+    if np.ndim(given) != 1 or len(given) != len(frame):
+        raise InputError(
+            f"{name}= takes the name of a column, or one value for each of the {len(frame):,} rows."
+        )
+    return pd.Series(given).set_axis(frame.index).rename(getattr(given, "name", None) or name)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError, check_choice
-from ..table.notation.values import tidy
+from ..table.cells import tidy
+from ..table.notation.base import Context
+from ..table.notation.numbers import DecimalEvidence
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _NAMED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
@@ -62,6 +64,10 @@ class ReadOptions:
         ]:
             if value is not None:
                 check_choice(flag, value, choices)
+
+    def context(self, decimals: DecimalEvidence) -> Context:
+        """A new context for parsing the cells of a file, which shows these `decimals`."""
+        return Context(self.decimal, self.date_order, self.na, self.similar_labels, decimals)
 
 
 def several(items: Any) -> tuple:

@@ -12,11 +12,10 @@ from scipy import sparse
 
 from .._runtime.limits import MAX_EMPTY_COLUMNS, MAX_SPARSE_COLUMNS
 from ..errors import InputError, note
-from .raw import RawTable, check_width
-from .sparse import sparse_columns
+from ..table.containers import sparse_columns
+from .raw import InputFile, RawTable, Request, check_width
 
 LABEL = "class"
-SUFFIXES = (".svm", ".svmlight", ".libsvm")
 _CHUNK_ROWS = 20_000
 _LINE = re.compile(r"(?:[^\s,;:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\deE]+(?:\s+|$))+")
 
@@ -26,21 +25,28 @@ def looks_like_svmlight(sample: str) -> bool:
     return any(_LINE.fullmatch(line) for line in islice(lines, 1))
 
 
-def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None) -> RawTable:
-    """Features are named by their index. With a model's `known` names, the file takes its width."""
-    rows = ((n, text) for n, line in lines if (text := _content(line)))
-    if known is None:
-        labels, matrix = _parse(list(rows))
-        start = 0 if (matrix.indices == 0).any() else 1
-        features: Iterable[int] = range(start, matrix.shape[1])
-        # Each column costs time and memory, and hashed features leave millions of them empty.
-        if matrix.shape[1] - start - len(used := np.unique(matrix.indices)) > MAX_EMPTY_COLUMNS:
-            features = used.tolist()
-            note(f"Read only the {len(used):,} features that occur, of {used[-1]:,}.")
-        frame = _frame(labels, matrix, {str(i): i for i in features})
-        return RawTable(list(frame.columns), lambda *_: iter([frame]))
+def open_svmlight(file: InputFile, request: Request) -> Iterator[RawTable]:
+    """Features are named by their index."""
+    rows = ((n, text) for n, line in file.lines() if (text := _content(line)))
+    yield _for_model(rows, request.wanted) if request.for_model else _for_training(list(rows))
+
+
+def _for_training(rows: list[tuple[int, str]]) -> RawTable:
+    labels, matrix = _parse(rows)
+    start = 0 if (matrix.indices == 0).any() else 1
+    features: Iterable[int] = range(start, matrix.shape[1])
+    # Each column costs time and memory, and hashed features leave millions of them empty.
+    if matrix.shape[1] - start - len(used := np.unique(matrix.indices)) > MAX_EMPTY_COLUMNS:
+        features = used.tolist()
+        note(f"Read only the {len(used):,} features that occur, of {used[-1]:,}.")
+    frame = _frame(labels, matrix, {str(i): i for i in features})
+    return RawTable(list(frame.columns), lambda *_: iter([frame]))
+
+
+def _for_model(rows: Iterator[tuple[int, str]], known: Sequence[str]) -> RawTable:
+    """The table with the model's `known` features, whichever of them the file has."""
     named = [match for name in known if (match := re.fullmatch("(x?)([0-9]{1,7})", name))]
-    bare = any(match[1] for match in named)  # a model of a matrix calls its first feature x0
+    of_matrix = any(match[1] for match in named)  # then the first feature is called x0
     last = max((int(match[2]) for match in named), default=0)
 
     def chunks(*_: object) -> Iterator[pd.DataFrame]:
@@ -51,10 +57,10 @@ def open_svmlight(lines: Iterable[tuple[int, str]], known: Sequence[str] | None)
             has_zero = (matrix.indices == 0).any()
             if not indices:
                 # A batch may lack feature 0 by chance. Only one past the model's last is a sign.
-                shift = int(bare and not has_zero and matrix.shape[1] == last + 2)
+                shift = int(of_matrix and not has_zero and matrix.shape[1] == last + 2)
                 indices = {match[0]: int(match[2]) + shift for match in named}
                 width = last + shift + 1
-                if bare and not has_zero:
+                if of_matrix and not has_zero:
                     note(
                         f"Feature {shift} counts as the first column of the model's matrix. To "
                         "leave no doubt, fit on the file itself, or on the frame from read_table."

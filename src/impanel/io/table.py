@@ -1,26 +1,17 @@
-"""One file to one frame."""
+"""`read_table`: one file to one frame."""
 
 from collections.abc import Iterable
 from dataclasses import fields
-from math import inf
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError, note
-from ..table.names import LEFT_OUT, default_name, find_column, find_columns, is_position
-from ..table.notation.inference import Inference
-from ..table.notation.record import NUMBER, TEXT, attach_notations
 from .for_model import read_like
-from .labels import labelled_rows
 from .options import ReadOptions
-from .parts import open_table
-from .raw import FILE_WEIGHT, Request
-from .rows import joined
-from .sampling import sampled
-from .source import Location
-
-_SURELY_FITS = 2**25  # bytes of text
+from .parts import Location
+from .raw import FILE_WEIGHT
+from .training import read_training_file
 
 
 def read_table(
@@ -91,7 +82,7 @@ def read_table(
     given = locals()
     options = ReadOptions(**{option.name: given[option.name] for option in fields(ReadOptions)})
     if like is None:
-        table = read_training_table(path, target, options)
+        table, _ = read_training_file(path, target, options)
         if FILE_WEIGHT in table:
             note("The rows have weights, which are left out. impanel.fit(path) would use them.")
             del table[FILE_WEIGHT]
@@ -99,55 +90,3 @@ def read_table(
     if not hasattr(like, "schema_"):
         raise InputError("like= takes a fitted impanel model, such as the result of load(path).")
     return read_like(path, like.schema_, options, target, list(getattr(like, "classes_", ())))
-
-
-def read_training_table(
-    path: Location,
-    target: str | int | None,
-    options: ReadOptions,
-    seed: int | None = None,
-    in_order: bool = False,
-    spared: Iterable[str | int] = (),
-) -> pd.DataFrame:
-    """As `read_table`. Given a `seed`, a file that is too large to train on is sampled.
-
-    If the file weighs its rows, the weights are in the extra column `FILE_WEIGHT`. The columns
-    `spared` are read even if the options drop them.
-    """
-    wanted = [] if target is None or is_position(target) else [str(target)]
-    request = Request(wanted, options, at_once=inf if seed is None else _SURELY_FITS)
-    with open_table(path, request) as raw:
-        label = None if target is None else find_column(raw.names, target)
-        dropped = find_columns(raw.names, options.drop)
-        if label in dropped:
-            raise InputError(f"The column {label!r} is the target, so --drop cannot take it.")
-        spared = find_columns(raw.names, spared)
-        dropped = [name for name in dropped if name not in spared]
-        forms = dict.fromkeys(find_columns(raw.names, options.numeric), NUMBER)
-        forms |= dict.fromkeys(find_columns(raw.names, options.categorical), TEXT)
-        as_typed = {label or "", *forms, *(raw.declared_text if raw.marks.separator else ())}
-        chunks = raw.chunks(as_typed, options.decimal or raw.marks.decimal or ".")
-        chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
-        if seed is not None and label is not None:
-            chunks = iter(sampled(chunks, label, seed, in_order))
-        frame = joined(chunks)
-        if label is not None:
-            frame = labelled_rows(frame, label, options.similar_labels)
-        inference = Inference(
-            raw.marks, options.decimal, options.date_order, options.na, options.similar_labels
-        )
-        features = frame if label is None else frame.drop(columns=label)
-        typed = inference.read_all(features, forms, raw.declared_text)
-        unnamed = {
-            n for i, n in enumerate(raw.names) if n == default_name(i) and not raw.headerless
-        }
-        columns = {}
-        for name in frame:
-            column = typed[name][0] if name in typed else frame[name]
-            if name not in unnamed or column.notna().any():
-                columns[name] = column.array
-    table = pd.DataFrame(columns, index=frame.index, copy=False)
-    attach_notations(table, {name: notation for name, (_, notation) in typed.items()})
-    if left_out := tuple((i, name) for i, name in enumerate(raw.names) if name not in columns):
-        table.attrs[LEFT_OUT] = left_out
-    return table

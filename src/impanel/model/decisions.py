@@ -18,9 +18,9 @@ from ..heldout.sets import cutoffs, sets_of
 from ..heldout.stored import HeldOut
 from ..metrics.levels import best_guess
 from ..metrics.predictions import Predictions
+from ..table.cells import spelling
 from ..table.classes import find_class, label_codes
 from ..table.constraints import level_values
-from ..table.notation.values import spelling
 from .record import FitRecord
 
 

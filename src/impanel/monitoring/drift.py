@@ -12,7 +12,7 @@ from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Bools, Floats, Ints
 from ..errors import listed
 from ..reports.verdict import percent
-from ..table.notation.values import distinct
+from ..table.cells import distinct
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
 from .profile import LEVELS, Counts, Profile

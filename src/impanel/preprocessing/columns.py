@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._runtime.types import Bools, Floats, Matrix, TableLike
-from ..io.sparse import sparse_columns
+from ..table.containers import sparse_columns
 from ..table.schema import Schema, Table
 
 

@@ -9,8 +9,8 @@ from ..classifiers.base import TableClassifier
 from ..errors import listed, note
 from ..metrics.metric import METRICS
 from ..metrics.predictions import Predictions
+from ..table.cells import spelling
 from ..table.classes import label_codes
-from ..table.notation.values import spelling
 
 
 def predictions_of(model: TableClassifier, X: TableLike, y: Any, weight: Any = None) -> Predictions:

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints
+from ..table.cells import spelling
 from ..table.column import DATE, Column, are_unseen
-from ..table.notation.record import DURATION, TRUTH
-from ..table.notation.values import spelling
+from ..table.notation.base import DURATION, TRUTH
 from ..table.schema import Table
 
 POINTS_TO_DOUBLE = 20  # the odds, as is usual in lending

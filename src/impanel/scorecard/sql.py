@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
 from ..table.categories import loose_key, markers_of
+from ..table.cells import NO_QUANTITY, TRUTHS, spelling
 from ..table.column import DATE, Column
-from ..table.notation.record import TRUTH
-from ..table.notation.values import NO_QUANTITY, TRUTHS, spelling
+from ..table.notation.base import TRUTH
 from ..table.schema import Schema
 from .card import POINTS_TO_DOUBLE, Card, Groups, Ranges
 

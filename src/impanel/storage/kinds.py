@@ -72,7 +72,7 @@ _KINDS_BY_MODULE = {
     "selection.simple": "all single_best",
     "selection.space": "row_space profile_space",
     "table.column": "column",
-    "table.notation.record": "notation",
+    "table.notation.base": "notation",
     "table.schema": "schema",
     "table.sentence_encoder": "sentence_encoder",
 }

@@ -13,7 +13,7 @@ from ..encoding.numbers import DateParts, MissingFlags, Numbers
 from ..encoding.step import Step
 from ..model.record import FitRecord
 from ..table.column import DATE, IGNORED, NUMBER, TEXT, Column
-from ..table.notation.record import Notation
+from ..table.notation.base import Notation
 from ..table.spellings import ANY_CASE
 from ..table.texts import WORDS, digests
 

@@ -7,11 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-import pandas as pd
-
-from ..errors import listed, note
-from .notation.record import TEXT, Notation
-from .notation.values import MISSING, TRUTHS, Values
+from .cells import MISSING, TRUTHS
 from .spellings import EXACT, LOOSE, MATCHING, TURKISH, Key, caseless, digest, plain
 
 UNSEEN, BLANK = -1, -2  # in place of a category's code
@@ -21,7 +17,6 @@ LARGEST_CODE = 2.0**53  # from here on, different codes would be the same double
 _NUMBER = re.compile(NUMBER_PATTERN)
 _HIDDEN = re.compile(r"\(rare ([0-9a-f]{16})\)")
 _LONGEST_CATEGORY = 200  # characters; a longer cell is a text, and is not worth comparing
-_MOST_MERGED_IN_A_FILE = 2_000  # distinct cells; a model still merges those of a larger column
 _SLIP = 0.1  # a spelling with less than this share of another's rows may be a typing slip
 _REGIONS = frozenset({"EU", "EMEA", "APAC", "APJ", "LATAM"})
 
@@ -193,26 +188,3 @@ def without_final_points(texts: Iterable[str]) -> dict[str, str]:
     usual: dict[Key, str] = {}
     found = {text: usual.setdefault(loose_key(text.rstrip(".") or text), text) for text in texts}
     return {text: to for text, to in found.items() if text.endswith(".") != to.endswith(".")}
-
-
-def read_categories(
-    values: Values, na: list[str] | None, similar: str | None
-) -> tuple[pd.Series, Notation]:
-    """A file's column of text, with its missing cells empty and one spelling for each value."""
-    is_code = na is None and na_is_a_code(values.cells)
-    values = values.without(markers_of(na) - {"NA"} if is_code else markers_of(na))
-    merged: dict[str, str] = {}
-    if similar == "merge" or (similar is None and len(values.cells) <= _MOST_MERGED_IN_A_FILE):
-        rows = rows_by_spelling(values.texts, values.counts)
-        merged = usual_spellings(rows, LOOSE if similar else "")[0]
-        if similar:
-            dotted = without_final_points(
-                text for text, _ in rows.most_common() if text not in merged
-            )
-            merged = {text: dotted.get(to, to) for text, to in merged.items()} | dotted
-    for text, usual in list(merged.items())[: similar is None]:
-        note(
-            f"Column {values.name!r} has several spellings of one value, such as "
-            f"{listed([usual, text])}. To keep them apart, pass --similar-labels keep."
-        )
-    return values.as_categories(merged), Notation(TEXT, EXACT * (similar == "keep"), na=na)

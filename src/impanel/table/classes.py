@@ -9,7 +9,7 @@ import pandas as pd
 from .._runtime.types import Ints
 from ..errors import InputError, did_you_mean, listed
 from .categories import Lookup
-from .notation.values import distinct, spelling
+from .cells import distinct, spelling
 
 
 def find_class(classes: Sequence[str], label: Any) -> int | None:

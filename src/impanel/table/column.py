@@ -1,21 +1,20 @@
 """One column of the training table: its kind, values and notation, and what may be shown."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype
 
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints
-from ..errors import InputError
 from .categories import UNSEEN, Lookup, markers_of, rows_by_spelling, usual_spellings
-from .notation.inference import time_notation
-from .notation.record import DURATION, TRUTH, Notation
-from .notation.values import distinct, tidy
+from .cells import distinct, spelling, tidy
+from .notation.base import DURATION, TRUTH, Context, Notation, Parser
+from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
 from .spellings import EXACT, LOOSE, MATCHING, plain
 from .texts import ANALYZERS, WORDS
 
@@ -26,7 +25,6 @@ UNSEEN_CELL = float(np.copysign(np.nan, -1))
 
 N_STAND_INS = 12  # which two, three, four or six categories share evenly
 _MOST_MERGED = 200_000  # distinct cells; a column with more holds identifiers
-_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 
 
 @storable_dataclass("column")
@@ -44,7 +42,7 @@ class Column:
     matching: str = LOOSE  # the rule in `MATCHING` that tells its categories apart
     is_text: bool = False  # whether its words are read: those of free text, or of categories too
     analyzer: str = WORDS  # the entry of `ANALYZERS` that finds those words
-    stand_ins: Ints | None = None  # the codes that answer for an unseen category
+    stand_ins: Ints | None = None  # the codes whose predictions are averaged for an unseen one
     salt: int = 0  # of the hashes that hide its rare categories
 
     def __post_init__(self) -> None:
@@ -57,10 +55,10 @@ class Column:
     @classmethod
     def infer(cls, name: str, cells: pd.Series, noted: Notation | None = None) -> "Column":
         """`noted` is how the column's file wrote it, if that is known."""
-        kind, notation = _kind_of(cells, noted)
-        if kind != CATEGORY:
-            return cls(name, kind, notation)
-        return cls(name, kind, notation, *_categories_of(cells, notation))
+        notation = notation_in_memory(cells, noted)
+        if notation.form == TEXT:
+            return cls(name, CATEGORY, notation, *_categories_of(cells, notation))
+        return cls(name, DATE if notation.form == DATE else NUMBER, notation)
 
     @cached_property
     def lookup(self) -> Lookup:
@@ -72,6 +70,24 @@ class Column:
         if not ANALYZERS[self.analyzer].tidies:
             return None
         return frozenset(map(plain, markers_of(self.notation.na).difference(self.categories)))
+
+    def parse(self, cells: pd.Series, context: Context) -> pd.Series:
+        """A later table's cells, read in the notation of training."""
+        return PARSERS[self.notation.form](context).parse(cells, self.notation, self.categories)
+
+    @property
+    def cell_parser(self) -> Callable[[Any], float]:
+        """The function that gives one cell's value in the matrix. See `Parser.parse_cell`."""
+        if self.kind == CATEGORY:
+            return self._code_of_cell
+        return PARSERS[TEXT if self.kind == TEXT else self.notation.form].parse_cell
+
+    def _code_of_cell(self, cell: Any) -> float:
+        if type(cell) is not str:
+            if type(cell) not in NUMBER_TYPES or cell != cell:
+                return Parser.parse_cell(cell)
+            cell = spelling(cell)
+        return self.code(cell)
 
     def code(self, text: str) -> float:
         """A category's code. A missing cell is NaN, and an unseen one is `UNSEEN_CELL`."""
@@ -111,25 +127,6 @@ class Column:
     def ignored(self) -> "Column":
         """Only its notation is kept, by which a later file's cells are copied."""
         return Column(self.name, IGNORED, self.notation)
-
-
-def _kind_of(cells: pd.Series, noted: Notation | None) -> tuple[str, Notation]:
-    inferred = infer_dtype(cells) if cells.count() else "empty"
-    if inferred == "complex":
-        raise InputError(f"Complex data not supported: column {cells.name!r} holds some.")
-    if inferred == "empty":  # later rows may hold text or dates, which then count as unseen
-        form = TEXT if cells.dtype.kind in "OUM" else NUMBER
-    elif inferred in _NUMERIC:
-        form = TRUTH if inferred == "boolean" else NUMBER
-    elif inferred == "categorical" or (noted and noted.form == TEXT and inferred == "string"):
-        form = TEXT
-    else:
-        timed = time_notation(cells)
-        form = timed.form if timed else TEXT
-        noted = noted if noted and noted.form == form else timed
-    if not noted or noted.form != form:  # the column was not read from a file, or changed since
-        noted = Notation(form)
-    return {TEXT: CATEGORY, DATE: DATE}.get(form, NUMBER), noted
 
 
 def _categories_of(cells: pd.Series, notation: Notation) -> tuple[list[str], str]:

@@ -98,3 +98,12 @@ def _joined_columns(frame: pd.DataFrame) -> Matrix:
     values = np.concatenate([column.sp_values for column in columns])
     starts = np.cumsum([0, *map(len, rows)])
     return sparse.csc_array((values, np.concatenate(rows), starts), frame.shape)
+
+
+def sparse_columns(matrix: Matrix) -> list[pd.arrays.SparseArray]:
+    """One array per column, in which an absent cell is 0."""
+    # The frame's own from_spmatrix makes absent cells NaN in pandas 3.0.
+    matrix = sparse.csc_array(matrix)
+    return [
+        pd.arrays.SparseArray.from_spmatrix(matrix[:, i : i + 1]) for i in range(matrix.shape[1])
+    ]

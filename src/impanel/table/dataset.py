@@ -12,8 +12,8 @@ from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, listed, note
 from ..screening.findings import NO_FINDINGS, Findings
+from .cells import spelling
 from .constraints import column_directions, level_order
-from .notation.values import spelling
 from .schema import Schema, Table
 from .sentence_encoder import SentenceEncoder
 from .splits import INDEPENDENT, Dependence, Split

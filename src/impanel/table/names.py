@@ -3,12 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-import pandas as pd
-
 from ..errors import InputError, did_you_mean, listed, note
-from .notation.values import tidy
-
-LEFT_OUT = "impanel_left_out"  # in a frame's attrs: the positions of the file's other columns
+from .cells import tidy
 
 
 def name_key(name: str) -> str:
@@ -96,16 +92,3 @@ def find_columns(names: Sequence[str], wanted: Iterable[str | int]) -> list[str]
         parts = [part.strip() for part in str(item).split(",")] if several else [item]
         found += [find_column(names, part) for part in parts]
     return list(dict.fromkeys(found))
-
-
-def target_column(frame: pd.DataFrame, target: str | int) -> str:
-    """The label column of a frame from `read_table`. Positions count dropped columns too."""
-    return find_column(columns_of_file(frame), target)
-
-
-def columns_of_file(frame: pd.DataFrame) -> list[str]:
-    """The columns of a frame from `read_table`, with the dropped ones in their places."""
-    names = list(frame.columns)
-    for position, name in frame.attrs.get(LEFT_OUT, ()):
-        names.insert(position, name)
-    return names

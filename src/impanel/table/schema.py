@@ -1,7 +1,7 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from .categories import is_hidden
+from .cells import spelling, tidy
 from .column import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Column, are_unseen, as_numbers
 from .containers import (
     are_records,
@@ -28,16 +29,14 @@ from .containers import (
     take_columns,
 )
 from .names import match_names, missing_columns
-from .notation.reader import NotationReader
-from .notation.record import attached_notations
-from .notation.values import spelling, tidy
+from .notation.base import Context, attached_notations
+from .notation.numbers import LARGEST_NUMBER
 from .spellings import digest
 from .texts import Texts
 
-LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
 _SALTS = 2**30
 _LONGEST_SHOWN = 60  # characters of a text
-_MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
+_MOST_SIZED = 2_000  # columns whose sizes are kept; a wider table comes from a program
 
 
 @storable_dataclass("schema")
@@ -69,15 +68,15 @@ class Schema:
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
         has_sizes, columns, salt = is_frame and width <= _MOST_SIZED, [], 0
-        if not all_sparse and (has_sizes or not _are_plain_numbers(X)):
+        if not all_sparse and (has_sizes or not _are_bare_numbers(X)):
             noted = attached_notations(X)
             for name, (label, cells) in zip(names, as_frame(X).items(), strict=True):
                 column = Column.infer(name, cells, noted.get(label))
-                # Sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
+                # The range of sizes settles whether a later file's 8.500 is 8500 or 8.5.
                 if has_sizes and cells.dtype.kind in "iuf":
                     sized = column.notation.with_sizes_of(as_numbers(cells))
                     column = replace(column, notation=sized)
-                if column.kind == CATEGORY:  # the table's own salt lets a fit be repeated
+                if column.kind == CATEGORY:  # a salt made from the data keeps a fit repeatable
                     salt = digest("".join(column.categories[:1000]), salt) % _SALTS
                 columns.append(column)
         described = {column.name: replace(column, salt=salt) for column in columns}
@@ -142,6 +141,11 @@ class Schema:
     @cached_property
     def has_markers(self) -> bool:
         return any(column.notation.na for column in self.described.values())
+
+    @cached_property
+    def cell_parsers(self) -> list[tuple[str, Callable[[Any], float]]]:
+        """Each used column's name and `cell_parser`, looked up once for all records."""
+        return [(column.name, column.cell_parser) for column in self]
 
     def with_columns(self, columns: Iterable[Column]) -> "Schema":
         """With these in place of the columns of the same names."""
@@ -252,15 +256,15 @@ class Schema:
         return sparse.csr_array(matrix) if self.sparse else matrix
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        matrix, reader = np.empty(source.shape), NotationReader(of_frame=True)
+        matrix, context = np.empty(source.shape), Context(in_memory=True)
         for j, (_, cells) in enumerate(as_frame(source).items()):
             if (column := self[j]).kind == CATEGORY:
                 matrix[:, j] = column.codes(cells)
             elif j in texts:
                 matrix[:, j] = texts[j].lengths
             else:
-                matrix[:, j] = as_numbers(reader.read(cells, column.notation))
-        reader.report()
+                matrix[:, j] = as_numbers(column.parse(cells, context))
+        context.report()
         return matrix
 
 
@@ -337,7 +341,7 @@ class Table:
         )
 
 
-def _are_plain_numbers(X: TableLike) -> bool:
+def _are_bare_numbers(X: TableLike) -> bool:
     """With no notation to remember, so that a wide frame need not be read column by column."""
     if not isinstance(X, pd.DataFrame):
         return X.dtype.kind in "biuf"

@@ -1,8 +1,8 @@
 """The forms in which two spellings of a cell are compared, and the hash that stands for one.
 
-Every door to a model comes here: the command, a frame and a record call these functions, and the
-exported graph holds tables that are made from them. A graph can only look up one character at a
-time, so each form is defined character by character, apart from the `PAIRS`.
+Files, frames and records are all compared by these functions, and the exported graph holds lookup
+tables that are made from them. A graph can only look up one character at a time, so each form is
+defined character by character, apart from the `PAIRS`.
 """
 
 import struct

@@ -16,7 +16,7 @@ from scipy import sparse
 from .._runtime.limits import MAX_TEXT_CHARACTERS
 from .._runtime.types import Floats, Ints, Matrix
 from ..errors import note
-from .notation.values import distinct, tidy
+from .cells import distinct, tidy
 from .sentence_encoder import SentenceEncoder
 from .spellings import CharacterMap, caseless, digest, plain
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from ..errors import InputError, listed, note
 from ..io.options import several
+from ..table.cells import spelling
 from ..table.classes import find_class
 from ..table.constraints import apparent_order, listed_levels
 from ..table.dataset import encode_labels
 from ..table.names import find_columns
-from ..table.notation.values import spelling
 
 _AFFIRMATIVE = {"1", "1.0", "yes", "y", "true"}
 

@@ -8,9 +8,9 @@ import pandas as pd
 from ..errors import InputError
 from ..heldout.choosing import one_goal
 from ..heldout.costs import cost_matrix
+from ..io.sources import is_path
 from ..io.table import read_table
 from ..table.classes import find_class, need_positive
-from .inputs import is_path
 
 
 @dataclass(frozen=True)

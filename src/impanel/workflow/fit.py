@@ -19,8 +19,8 @@ from ..io.outputs import check_outputs
 from ..io.writing import check_table_name
 from ..monitoring.groups import by_group
 from ..storage import save
+from ..table.cells import spelling
 from ..table.dependence import columns_by_role
-from ..table.notation.values import spelling
 from ..table.sentence_encoder import Source
 from .cluster import on_cluster
 from .constraints import constraint_settings, suggest_levels

@@ -16,6 +16,7 @@ from ..errors import InputError, check_count, listed, note
 from ..explanation.explainer import Explainer
 from ..heldout.choosing import need_held_out
 from ..heldout.sets import cutoffs, set_outcome, set_text, sets_of
+from ..io.for_model import Chunk
 from ..io.options import several
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name, within_row_limit, write_table
@@ -24,7 +25,7 @@ from ..reports.reasons import reason_columns
 from ..table.classes import need_positive
 from ..table.constraints import level_values
 from .decision_request import DecisionRequest
-from .inputs import Chunk, NewTable, open_model
+from .inputs import NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
 
 ROWS_IN_A_PIECE = 200

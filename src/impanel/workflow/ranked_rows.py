@@ -15,11 +15,10 @@ from ..encoding.embedding import Embedding
 from ..encoding.encoder import Encoder
 from ..encoding.step import Encoding
 from ..errors import note
-from ..io.for_model import TYPED_LABEL
+from ..io.for_model import TYPED_LABEL, Chunk
+from ..table.cells import MISSING, spelling
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes
-from ..table.notation.values import MISSING, spelling
-from .inputs import Chunk
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 2, 10  # for each row that is wanted
 _MOST_CLUSTERS = 250  # at once, so that the time grows in step with the rows wanted

@@ -6,19 +6,8 @@ from typing import Any
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..io.raw import FILE_WEIGHT
-from ..io.table import read_training_table
+from ..io.sources import open_source, read_options
 from ..screening.screen import refuse_continuous
-from ..table.names import columns_of_file, find_columns, target_column
-from .inputs import (
-    as_frame,
-    columns_named,
-    is_path,
-    labels_in,
-    read_options,
-    weights_in,
-    with_categories,
-)
 
 
 def read_labelled(
@@ -47,22 +36,7 @@ def read_grouped(
     by: Sequence[str | int],
 ) -> tuple[pd.DataFrame, pd.Series, Floats | None, pd.DataFrame]:
     """As `read_labelled`, and last the columns `by`, which are read even if they are dropped."""
-    options = read_options(reading, table)
-    if is_path(table):
-        whole = read_training_table(table, target, options, seed, in_order, spared=by)
-        X = whole.drop(columns=FILE_WEIGHT, errors="ignore")
-        weight = target_column(X, weight) if isinstance(weight, str | int) else weight
-        label, names = target_column(X, target), columns_of_file(X)
-        grouping, y = X[find_columns(names, by)], X.pop(label)
-        X = X.drop(columns=find_columns(names, options.drop), errors="ignore")
-    else:
-        whole = as_frame(table).reset_index(drop=True)
-        y = labels_in(whole, target, options)
-        X = with_categories(whole, options)
-        grouping = X.loc[y.index, columns_named(whole, by)]
-        X = X.drop(columns=[*columns_named(whole, options.drop), y.name], errors="ignore")
-        X = X.loc[y.index]
+    source = open_source(table, read_options(reading, table))
+    X, y, weights, grouping = source.for_training(target, weight, by, seed, in_order)
     refuse_continuous(y.astype(str))
-    if (weights := weights_in(whole, weight, y.index)) is None:
-        return X, y, None, grouping
-    return X.drop(columns=weights.name, errors="ignore"), y, weights.to_numpy(), grouping
+    return X, y, None if weights is None else weights.to_numpy(), grouping

@@ -1,6 +1,7 @@
 """Digits, currencies and the words of dates, from the Unicode database and Babel's locale data.
 
-Loading all the languages takes a quarter of a second, so only cells that look the part get here.
+Loading all the languages takes a quarter of a second, so callers first check that a cell could
+be a date or an amount.
 """
 
 import re
@@ -17,17 +18,17 @@ LANGUAGES = (  # noqa: SIM905
 CURRENCY_SIGNS = "".join(c for c in map(chr, range(0x2100)) if unicodedata.category(c) == "Sc")
 FILLER, AM, PM = 0, -1, -2  # what a date's word means, if it is no month
 _LOOKALIKES = str.maketrans("−–△▲’٬٫٪،", "----''.%,")
-_GUARDED = re.compile(r"""^'(.*?)'?$|^="(.*)"$""")
+_ESCAPED = re.compile(r"""^'(.*?)'?$|^="(.*)"$""")
 
 
 def standardized(text: str) -> str:
-    """Text with ASCII digits and signs, and without an export's guard: '-12.5 or ="12.5"."""
+    """Text with ASCII digits and signs, and without a spreadsheet's escape: '-1 or ="1"."""
     if not text.isascii():
         text = re.sub(r"(?<=\d)[¹²³⁰-⁹]", "^", text)  # or NFKC would make 10² into 102
         letters = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
         seen = (c for c in letters if unicodedata.category(c) != "Cf")  # such as direction marks
         text = "".join(str(unicodedata.decimal(c, c)) for c in seen).strip()
-    return _GUARDED.sub(r"\1\2", text) if text[:1] in "'=" else text
+    return _ESCAPED.sub(r"\1\2", text) if text[:1] in "'=" else text
 
 
 def is_currency(unit: str) -> bool:
@@ -52,7 +53,7 @@ def language_of(words: Collection[str], languages: Collection[str] = LANGUAGES) 
     )
 
 
-def words_of(text: str) -> list[str]:
+def folded_words(text: str) -> list[str]:
     """The words of `text`, without capitals and accents, which people often leave off."""
     letters = unicodedata.normalize("NFD", standardized(text).casefold().replace("ı", "i"))
     return re.findall(r"[^\s\d.,/()'-]+", re.sub("[\u0300-\u036f]", "", letters))
@@ -66,14 +67,14 @@ def date_words(language: str) -> dict[str, int]:
     literals = re.sub(r"'(.*?)'|[A-Za-z]", r" \1 ", patterns)  # such as 'de' and 年
     weekdays = " ".join(name for width in widths for name in locale.days["format"][width].values())
     words = dict.fromkeys(
-        words_of(f"st nd rd th er o r d de le den of at a um {literals} {weekdays}"), FILLER
+        folded_words(f"st nd rd th er o r d de le den of at a um {literals} {weekdays}"), FILLER
     )
     for halves in locale.day_periods["format"].values():
         for half, meaning in {"am": AM, "pm": PM}.items():
-            words.setdefault(" ".join(words_of(halves.get(half, ""))), meaning)
+            words.setdefault(" ".join(folded_words(halves.get(half, ""))), meaning)
     for names in (context[width] for width in widths for context in locale.months.values()):
         for month, name in names.items():
-            word = max(words_of(name), key=len)
+            word = max(folded_words(name), key=len)
             words[word] = FILLER if re.search(r"\d", name) else month  # 3月 has its number
             for short in (word[:3], word[:4]):
                 words[short] = words.get(short) or words[word]

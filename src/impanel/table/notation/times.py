@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
-from .locales import AM, LANGUAGES, PM, date_words, language_of, standardized, words_of
-from .values import split_readings
+from ..cells import as_text
+from .locales import AM, LANGUAGES, PM, date_words, folded_words, language_of, standardized
+from .numbers import split_readings
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _RECENT_YEAR = r"(?P<y>(?:1[89]|2[01])\d\d)"
@@ -33,7 +35,7 @@ _IN_WORDS = re.compile(
     r"|(?=.*[^\W\d_]{3})\D*\d\d?\D+\d\d\D*$"
 )
 # Dates only where a heading says so: a spreadsheet's days since 1900, and 20240131.
-NUMBERED = re.compile(
+_NUMBERED = re.compile(
     rf"(?P<serial>[1-5]\d{{4}}(?:[.,]\d+)?)|{_RECENT_YEAR}(?P<m>[01]\d)(?P<d>[0-3]\d)"
 )
 DATE_HEADING = re.compile(
@@ -70,7 +72,7 @@ def looks_like_date(text: str, languages: Sequence[str] = ("en",)) -> bool:
 def language_of_dates(texts: Sequence[str]) -> str:
     """The language of these dates' words, or English if few of `texts` can be dates with words."""
     worded = [t for text in texts if _IN_WORDS.match(t := _TIME.sub("", standardized(text)))]
-    words = {word for text in worded for word in words_of(text)} - {"q", "w", "m"}
+    words = {word for text in worded for word in folded_words(text)} - {"q", "w", "m"}
     few = len(words) < 50  # as there are only so many months and weekdays
     return language_of(words) if words and few and len(worded) > len(texts) / 2 else "en"
 
@@ -94,13 +96,13 @@ def date_readings(
     """
     first = np.full(len(texts), "NaT", dtype="datetime64[us]")
     zoned = np.array([bool(m[1]) if (m := _ISO.fullmatch(text)) else -1 for text in texts])
-    for iso in (zoned == 0, zoned == 1):  # together, pandas 2 lends one's offset to the next
+    for iso in (zoned == 0, zoned == 1):  # pandas 2 gives a naive time the offset before it
         if iso.any():
             given = np.array(texts, dtype=object)[iso]
             parsed = pd.to_datetime(given, format="ISO8601", errors="coerce", utc=True, cache=False)
             first[iso] = parsed.tz_convert(None).to_numpy()
     second, earliest = first.copy(), int(sum(years) + 1) // 2 - 50
-    forms = [*_IN_DIGITS, NUMBERED] if numbered else _IN_DIGITS
+    forms = [*_IN_DIGITS, _NUMBERED] if numbered else _IN_DIGITS
     for i in np.flatnonzero(np.isnat(first)).tolist():
         if not (fields := _date_fields(texts[i], languages, forms)):
             continue
@@ -115,14 +117,30 @@ def date_readings(
     return first, second
 
 
+def proven_order(day_first: np.ndarray, month_first: np.ndarray) -> str | None:
+    """The order that some dates need: "" if none needs one, and None if they need both."""
+    dmy, mdy = (needed.any() for needed in split_readings(day_first, month_first)[:2])
+    return None if dmy and mdy else "dmy" if dmy else "mdy" if mdy else ""
+
+
 def shown_order(texts: Sequence[str]) -> str:
     """The order of day and month, if only one of them makes dates of `texts`."""
-    dmy, mdy, _ = split_readings(*date_readings([t for t in texts if _DAY_AND_MONTH.match(t)]))
-    return "" if dmy.any() == mdy.any() else "dmy" if dmy.any() else "mdy"
+    return proven_order(*date_readings([t for t in texts if _DAY_AND_MONTH.match(t)])) or ""
+
+
+def are_numbered_dates(heading: str, cells: Iterable[Any], other_dates: int = 0) -> bool:
+    """Whether a date's `heading` stands over numbers such as 45322 or 20240131."""
+    if not DATE_HEADING.search(heading):
+        return False
+    found = [_NUMBERED.fullmatch(as_text(cell)) is not None for cell in cells if pd.notna(cell)]
+    return sum(found) + other_dates > 0.9 * len(found)
 
 
 def likeliest_years(years: np.ndarray) -> tuple[int, int]:
-    """The shortest run of years that ends in these digits. From 30, it starts in the 1900s."""
+    """The shortest span of years with these last two digits.
+
+    It starts in the 1900s if it would otherwise start after 2029 or end after 2059.
+    """
     digits = np.unique(years % 100)
     gaps = (digits - np.roll(digits, 1) - 1) % 100
     start, length = int(digits[gaps.argmax()]), 99 - int(gaps.max())
@@ -168,7 +186,7 @@ def _date_fields(text: str, languages: Sequence[str], forms: Sequence = _IN_DIGI
 @lru_cache(maxsize=10_000)  # many times of day share a date
 def _fields_among_words(text: str, languages: Sequence[str]) -> dict | None:
     """The fields of a date such as `5 de marzo de 2023` or `2023年3月5日`."""
-    words, numbers = words_of(text), re.findall(r"\d+", text)
+    words, numbers = folded_words(text), re.findall(r"\d+", text)
     known = date_words(language_of(words, languages))
     if not words or not all(word in known for word in words):
         return None
@@ -225,7 +243,7 @@ def _abbreviations() -> dict:
     return dict(sorted(uses, key=uses.__getitem__))
 
 
-def as_stored_times(column: pd.Series) -> pd.Series:
+def in_utc(column: pd.Series) -> pd.Series:
     """A column that holds moments or periods, as moments in UTC."""
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.start_time

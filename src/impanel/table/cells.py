@@ -1,5 +1,6 @@
-"""A column's distinct values. Work on those is done once for all their rows."""
+"""Cells as text, and a column's distinct cells, each of which is parsed once for all its rows."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._runtime.types import Bools, Ints
-from ...errors import listed
-from ..spellings import PADDING
+from .._runtime.types import Bools, Ints
+from ..errors import listed
+from .spellings import PADDING
 
+SAMPLE_SIZE = 200
 MISSING = frozenset(
     {"?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
@@ -58,10 +60,12 @@ def factorized(column: pd.Series) -> tuple[Ints, list[Any]]:
 
 @dataclass(frozen=True)
 class Values:
+    """A column's distinct cells."""
+
     column: pd.Series
-    places: Ints
+    places: Ints  # each row's position in `cells`, or -1 if it is missing
     cells: list[Any]  # tidy text, or numbers where the format stores them
-    as_given: bool = False
+    as_given: bool = False  # whether tidying changed nothing
 
     @classmethod
     def of(cls, column: pd.Series) -> "Values":
@@ -87,6 +91,17 @@ class Values:
     def counts(self) -> Ints:
         return np.bincount(self.places + 1, minlength=len(self.cells) + 1)[1:]
 
+    @cached_property
+    def sample(self) -> list[Any]:
+        """Enough cells, evenly spaced, to show what the column holds."""
+        return self.cells[:: len(self.cells) // SAMPLE_SIZE + 1]
+
+    @cached_property
+    def sample_with_digits(self) -> list[str]:
+        """The sample's short texts that have a digit, or none if they are a minority."""
+        texts = [t for t in map(as_text, self.sample) if len(t) < 80 and re.search(r"\d", t)]
+        return texts if 2 * len(texts) >= len(self.sample) else []
+
     def without(self, markers: frozenset[str]) -> "Values":
         """With the cells that are `markers` counted as missing."""
         if markers.isdisjoint(self.cells):
@@ -95,7 +110,7 @@ class Values:
         places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.places]
         return Values(self.column, places, [cell for cell in self.cells if cell not in markers])
 
-    def spread(self, values: Any) -> pd.Series:
+    def expand(self, values: Any) -> pd.Series:
         """The column in which each cell is replaced by its one of `values`."""
         rows = pd.api.extensions.take(values, self.places, allow_fill=True)
         return pd.Series(rows, index=self.column.index, name=self.column.name, copy=False)
@@ -104,27 +119,20 @@ class Values:
         texts = [respelled.get(text, text) for text in self.texts] if respelled else self.texts
         if self.as_given and not respelled and self.column.dtype == "str":
             return self.column
-        return self.spread(pd.Series(texts, dtype=str).values)  # pandas 2 warns of `.array` here
+        return self.expand(pd.Series(texts, dtype=str).values)  # pandas 2 warns of `.array` here
 
     def locate(self, among: Bools) -> tuple[str, int]:
         """The first of these cells, and its position."""
         position = int(np.append(among, False)[self.places].argmax())
         return self.texts[self.places[position]], position
 
-    def first(self, among: Bools, more: int = 0) -> str:
+    def describe(self, among: Bools, more: int = 0) -> str:
         """For a message: the first of these cells with its row in the file, and `more` others."""
         text, position = self.locate(among)
         label = self.column.index[position]
         row = (label if isinstance(label, Integral) else position) + 1
         others = [self.texts[i] for i in np.flatnonzero(among)[1:]] if more else []
         return f"{text!r} in data row {row}" + (f" (also {listed(others, more)})" if others else "")
-
-
-def split_readings(first: np.ndarray, second: np.ndarray) -> tuple[Any, Any, Any]:
-    """The cells that have only the first reading, only the second, and two that differ."""
-    has_first, has_second = pd.notna(first), pd.notna(second)
-    both = has_first & has_second
-    return has_first & ~both, has_second & ~both, both & (first != second)
 
 
 def _stored(cell: Any) -> Any:

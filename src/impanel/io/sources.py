@@ -1,0 +1,230 @@
+"""A table that a user passes, in files or in memory, behind one interface.
+
+Every frame that a source gives is indexed by position among the table's data rows.
+"""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._runtime.types import TableLike
+from ..errors import InputError, check_choice, listed
+from ..table.containers import as_table, sparse_columns
+from ..table.names import find_column, find_columns, is_position
+from ..table.schema import Schema
+from ..table.unseen import UnseenCategories
+from .for_model import TYPED_LABEL, Chunk, read_chunks, read_like
+from .labels import labels_in, weights_in
+from .options import ReadOptions
+from .parts import Location
+from .raw import FILE_WEIGHT
+from .training import read_training_file
+
+_FOR_FRAMES = ("drop", "categorical", "similar_labels")
+
+
+class LabelledRows(NamedTuple):
+    """The rows of a table that have a label."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    weights: pd.Series | None
+    by: pd.DataFrame  # the columns to report by, which need not be features
+
+
+def is_path(given: Any) -> bool:
+    """Whether `given` names files: it is a path, or a list of paths."""
+    paths = given if isinstance(given, list | tuple) and given else [given]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def read_options(reading: dict[str, Any], *tables: Any) -> ReadOptions:
+    """Check the keywords that say how to read these tables. Most are only for files."""
+    for keyword in reading:
+        check_choice("An option for reading", keyword, ReadOptions.__dataclass_fields__)
+    of_files = [name for name in reading if reading[name] is not None and name not in _FOR_FRAMES]
+    if of_files and not any(map(is_path, tables)):
+        raise InputError(
+            f"{listed(of_files)} can only say how to read a file, and this is a frame."
+        )
+    return ReadOptions(**reading)
+
+
+def open_source(table: Any, options: ReadOptions, names: Sequence[str] = ()) -> "Source":
+    """The source of any table. An array's columns get `names`, if there are as many."""
+    return FileSource(table, options) if is_path(table) else FrameSource(table, options, names)
+
+
+class Source(ABC):
+    """A table, and the options that say how to read it."""
+
+    options: ReadOptions
+    frame: pd.DataFrame | None = None  # the table with the user's own index, if it is in memory
+
+    @abstractmethod
+    def chunks(
+        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+    ) -> Iterator[Chunk]:
+        """A model's features and the columns `keep`. A file streams, and is kept as typed.
+
+        If the table has the column `label`, that is kept too, under the name `TYPED_LABEL`.
+        """
+
+    @abstractmethod
+    def for_scoring(
+        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+    ) -> LabelledRows:
+        """The labelled rows, read as the training table of a model was."""
+
+    @abstractmethod
+    def _read(
+        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+    ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+        """The table to train on, its labels, and the names among which a position counts."""
+
+    def for_training(
+        self, target: Any, weight: Any, by: Sequence[Any], seed: int, in_order: bool
+    ) -> LabelledRows:
+        """The labelled rows. The columns `by` are read even if the options drop them.
+
+        `seed` draws a sample of a file that is too large, or if it is `in_order` the newest stay.
+        """
+        frame, y, names = self._read(target, by, seed, in_order)
+        weight = find_column(names, weight) if isinstance(weight, str | int) else weight
+        weights = weights_in(frame, weight, y.index)
+        frame = frame if len(frame) == len(y) else frame.loc[y.index]
+        others = [y.name, *_columns(frame, self.options.drop, names)]
+        others += [] if weights is None else [weights.name, FILE_WEIGHT]
+        X = frame.drop(columns=others, errors="ignore")
+        return LabelledRows(X, y, weights, frame[_columns(frame, by, names)])
+
+    def sample(self, schema: Schema, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
+        """A model's features in at most `most` random rows, and the number of all rows."""
+        random, kept, keys, n_rows = np.random.default_rng(seed), None, np.empty(0), 0
+        for features, _ in self.chunks(schema):
+            kept = features if kept is None else pd.concat([kept, features])
+            keys, n_rows = np.append(keys, random.random(len(features))), n_rows + len(features)
+            if len(keys) > most:
+                lowest = np.sort(np.argsort(keys)[:most])
+                kept, keys = kept.iloc[lowest], keys[lowest]
+        return kept, n_rows
+
+    def _scoring_rows(
+        self,
+        schema: Schema,
+        frame: pd.DataFrame,
+        y: pd.Series,
+        weight: Any,
+        by: pd.DataFrame,
+        label: Any = None,
+    ) -> LabelledRows:
+        """`label` names the labels' column, if `frame` still has it."""
+        weights = weights_in(frame, weight, y.index)
+        others = [label, FILE_WEIGHT, getattr(weights, "name", None)]
+        if len(frame.columns.difference(others, sort=False)) > len(schema.names):
+            others += [name for name in by if name not in schema.names]
+        return LabelledRows(self._features(schema, frame, others).loc[y.index], y, weights, by)
+
+    def _features(self, schema: Schema, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
+        """Drop the `others`, if the model has no names and would take them for its own columns."""
+        return frame.drop(columns=others, errors="ignore") if _has_spare(frame, schema) else frame
+
+
+class FileSource(Source):
+    """Files, standard input or a database, whose cells are parsed as they are read."""
+
+    def __init__(self, path: Location, options: ReadOptions) -> None:
+        self.path, self.options = path, options
+
+    def chunks(
+        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+    ) -> Iterator[Chunk]:
+        return read_chunks(self.path, schema, self.options, keep, label)
+
+    def for_scoring(
+        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+    ) -> LabelledRows:
+        parts = {part for item in by for part in str(item).split(",")}.difference(schema.names)
+        if any(map(is_position, parts)):
+            raise InputError("Give --by the names of its columns, and not their positions.")
+        others = [*by] if weight is None else [*by, weight]
+        whole = read_like(self.path, schema, self.options, target, classes, others)
+        # By position, since without a header the label may be named as a feature is.
+        frame, y = whole.iloc[:, :-1], whole.iloc[:, -1]
+        if weight is not None and is_position(weight):  # among the file's columns, and not these
+            if len(spare := frame.columns.difference([*schema.used_names, FILE_WEIGHT])) != 1:
+                raise InputError("Give --weight the name of its column, and not its position.")
+            weight = spare[0]
+        return self._scoring_rows(schema, frame, y, weight, whole[_columns(whole, by)])
+
+    def _read(
+        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+    ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+        frame, names = read_training_file(self.path, target, self.options, seed, in_order, by)
+        return frame, frame[find_column(names, target)], names
+
+
+class FrameSource(Source):
+    """A frame, an array or records, whose dtypes are taken as they are."""
+
+    frame: pd.DataFrame
+
+    def __init__(self, table: TableLike, options: ReadOptions, names: Sequence[str] = ()) -> None:
+        is_lazy = not isinstance(table, pd.DataFrame) and hasattr(table, "collect")
+        table = as_table(table.collect() if is_lazy else table)
+        if not isinstance(table, pd.DataFrame):
+            columns = dict(enumerate(sparse_columns(table))) if sparse.issparse(table) else table
+            table = pd.DataFrame(columns).infer_objects()
+            table = table.set_axis(names, axis=1) if len(names) == table.shape[1] else table
+        self.frame, self.options = table, options
+
+    def chunks(
+        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+    ) -> Iterator[Chunk]:
+        frame = self.frame.reset_index(drop=True)
+        kept = _columns(frame, keep)
+        labels = {TYPED_LABEL: frame[label]} if label is not None and label in frame else {}
+        yield self._features(schema, frame, kept), frame[kept].assign(**labels)
+
+    def for_scoring(
+        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+    ) -> LabelledRows:
+        frame = self.frame.reset_index(drop=True)
+        y = labels_in(frame, target, self.options.similar_labels, classes)
+        grouping = self._with_categories(frame).loc[y.index, _columns(frame, by)]
+        return self._scoring_rows(schema, frame, y, weight, grouping, y.name)
+
+    def _read(
+        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+    ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+        frame = self.frame.reset_index(drop=True)
+        y = labels_in(frame, target, self.options.similar_labels)
+        return self._with_categories(frame), y, list(map(str, frame.columns))
+
+    def _with_categories(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.astype(dict.fromkeys(_columns(frame, self.options.categorical), "category"))
+
+    def _features(self, schema: Schema, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
+        """A file's reader also leaves out the dropped columns, and notes unseen categories."""
+        dropped = _columns(frame, self.options.drop) if _has_spare(frame, schema) else []
+        frame = super()._features(schema, frame, [*others, *dropped])
+        unseen = UnseenCategories(schema)
+        unseen.add(frame)
+        unseen.report()
+        return frame
+
+
+def _columns(frame: pd.DataFrame, wanted: Sequence[Any], names: Sequence[str] = ()) -> list[Any]:
+    """The frame's keys, which need not be strings, for the `wanted` among `names` or its own."""
+    keys = {str(key): key for key in frame.columns}
+    return [keys.get(name, name) for name in find_columns(names or list(keys), wanted)]
+
+
+def _has_spare(frame: pd.DataFrame, schema: Schema) -> bool:
+    """Whether a model that has no names cannot take the frame's columns in their order."""
+    return not schema.named and frame.shape[1] != len(schema.names)
