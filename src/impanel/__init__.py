@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .classifiers.selective import SelectiveClassifier as SelectiveClassifier
     from .comparison.compare import compare as compare
     from .export import to_onnx as to_onnx
-    from .io.table import read_table as read_table
+    from .io.sources import read_table as read_table
     from .storage import load as load
     from .storage import save as save
     from .workflow.drift import drift as drift

@@ -14,8 +14,7 @@ from subjects import ESTIMATORS, name_of, quick
 
 from impanel import SelectiveClassifier, read_table
 from impanel.errors import InputError
-from impanel.table.plain_records import plain_records
-from impanel.table.schema import Schema
+from impanel.table.schema import Schema, plain_records
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

@@ -10,13 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listed, note
-from ..table.categories import (
-    Lookup,
-    na_is_a_code,
-    rows_by_spelling,
-    usual_spellings,
-    without_final_points,
-)
+from ..table.categories import Lookup, na_is_a_code, usual_spellings, without_final_points
 from ..table.cells import MISSING, Values
 from ..table.names import find_column
 from ..table.spellings import EXACT, LOOSE
@@ -50,7 +44,7 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
     values = Values.of(column)
     unlabelled = _WRITTEN_FOR_NO_LABEL.difference(classes)
     values = values.without(unlabelled - {"NA"} if na_is_a_code(values.texts) else unlabelled)
-    rows = rows_by_spelling(values.texts, values.counts)
+    rows = values.rows
     for marker in sorted(MISSING.intersection(rows).difference(classes)):
         note(f"The label {marker!r} counts as a class. To skip those rows, leave it empty.")
     matching = {"keep": EXACT, "merge": LOOSE}.get(similar or "", "")
@@ -61,7 +55,8 @@ def _read_labels(column: pd.Series, similar: str | None, classes: Sequence[str])
     if similar != "keep":
         dotted = without_final_points([*classes, *(label for label in new if label not in merged)])
         dotted = {label: usual for label, usual in dotted.items() if label in new}
-        for label, usual in dotted.items() if similar is None else ():
+        if dotted and similar is None:
+            label, usual = next(iter(dotted.items()))
             row = column.index[values.locate(np.array(values.texts) == label)[1]] + 1
             raise InputError(
                 f"The labels {usual!r} and {label!r} (data row {row}) differ only in a final "

@@ -150,5 +150,5 @@ class _Reservoir:
         places, names = pd.factorize(frame[self._label])
         unknown = 1.0 if self._has_classes else self._cutoff
         cutoffs = [self._class_cutoffs.get(name, unknown) for name in names]
-        stays = keys < np.array([*cutoffs, self._cutoff])[places]  # no label has the place -1
+        stays = keys < np.array([*cutoffs, self._cutoff])[places]  # -1 is for no label
         return frame[stays], keys[stays]

@@ -176,13 +176,6 @@ def na_is_a_code(texts: Collection[str]) -> bool:
     return not is_an_answer and (len(codes) > len(others) / 2 or not _REGIONS.isdisjoint(others))
 
 
-def rows_by_spelling(texts: Iterable[str], counts: Iterable[int]) -> Counter[str]:
-    rows: Counter[str] = Counter()
-    for text, count in zip(texts, counts, strict=True):
-        rows[text] += int(count)
-    return rows
-
-
 def without_final_points(texts: Iterable[str]) -> dict[str, str]:
     """For each spelling such as `yes.` beside `yes`, the one that comes first in `texts`."""
     usual: dict[Key, str] = {}

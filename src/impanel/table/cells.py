@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -102,6 +104,10 @@ class Values:
         texts = [t for t in map(as_text, self.sample) if len(t) < 80 and re.search(r"\d", t)]
         return texts if 2 * len(texts) >= len(self.sample) else []
 
+    @cached_property
+    def rows(self) -> Counter[str]:
+        return rows_by_spelling(self.texts, self.counts)
+
     def without(self, markers: frozenset[str]) -> "Values":
         """With the cells that are `markers` counted as missing."""
         if markers.isdisjoint(self.cells):
@@ -143,3 +149,10 @@ def distinct(cells: pd.Series) -> tuple[Ints, list[str]]:
     """Each cell's place (-1 if missing) among the distinct spellings, and those spellings."""
     places, values = factorized(cells)
     return places, [spelling(value) for value in values]
+
+
+def rows_by_spelling(texts: Iterable[str], counts: Iterable[int]) -> Counter[str]:
+    rows: Counter[str] = Counter()
+    for text, count in zip(texts, counts, strict=True):
+        rows[text] += int(count)
+    return rows

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints
-from .categories import UNSEEN, Lookup, markers_of, rows_by_spelling, usual_spellings
-from .cells import distinct, spelling, tidy
+from .categories import UNSEEN, Lookup, markers_of, usual_spellings
+from .cells import distinct, rows_by_spelling, spelling, tidy
 from .notation.base import DURATION, TRUTH, Context, Notation, Parser
 from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
 from .spellings import EXACT, LOOSE, MATCHING, plain

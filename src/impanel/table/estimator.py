@@ -9,8 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._runtime.types import TableLike
-from .plain_records import plain_records
-from .schema import Schema, Table
+from .schema import Schema, Table, plain_records
 
 
 class TableEstimator(BaseEstimator):

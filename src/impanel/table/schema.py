@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -37,6 +38,7 @@ from .texts import Texts
 _SALTS = 2**30
 _LONGEST_SHOWN = 60  # characters of a text
 _MOST_SIZED = 2_000  # columns whose sizes are kept; a wider table comes from a program
+_MOST_RECORDS = 200  # a frame reads more than these faster
 
 
 @storable_dataclass("schema")
@@ -360,3 +362,35 @@ def _bounded(values: Matrix) -> Matrix:
 def _refuse_repeated(names: list[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
+
+
+def plain_records(schema: Schema, X: Any) -> Table | None:
+    """The table of one dict or a few, without a frame, which is slower to build than to predict.
+
+    The result is None unless every cell has only one reading. `Schema.encode` then reads them.
+    """
+    records = [X] if type(X) is dict else X
+    if type(records) is not list or not 0 < len(records) <= _MOST_RECORDS or schema.has_markers:
+        return None
+    if not all(type(record) is dict for record in records):
+        return None
+    parsers = schema.cell_parsers
+    with suppress(KeyError, ValueError, OverflowError):
+        matrix = np.array([[parse(record[name]) for name, parse in parsers] for record in records])
+        texts = {j: _texts_of_records(records, schema, j) for j in schema.text_columns}
+        for j in texts.keys() - schema.category_columns.keys():
+            matrix[:, j] = texts[j].lengths
+        return Table(
+            schema,
+            lambda: schema.encode(records).source,
+            sparse.csr_array(matrix) if schema.sparse else matrix,
+            texts=texts,
+        )
+    return None
+
+
+def _texts_of_records(records: list[dict[str, Any]], schema: Schema, column: int) -> Texts:
+    name = schema[column].name
+    cells = [record[name] for record in records]
+    strings = ["" if cell is None or cell != cell else spelling(cell) for cell in cells]
+    return Texts.read(name, strings, np.arange(len(strings)), schema[column].blanks)

@@ -8,8 +8,7 @@ import pandas as pd
 from ..errors import InputError
 from ..heldout.choosing import one_goal
 from ..heldout.costs import cost_matrix
-from ..io.sources import is_path
-from ..io.table import read_table
+from ..io.sources import is_path, read_table
 from ..table.classes import find_class, need_positive
 
 

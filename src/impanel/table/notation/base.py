@@ -60,6 +60,9 @@ class Notation:
         return replace(self, low=_rounded(sizes.min(), floor), high=_rounded(sizes.max(), ceil))
 
 
+Inferred = tuple[pd.Series, Notation]  # a training column, parsed, and its notation
+
+
 def _rounded(size: float, direction: Any) -> float:
     power = floor(log10(size))
     return float(f"{direction(round(size / 10.0**power, 9))}e{power}")
@@ -126,6 +129,7 @@ class Parser(ABC):
     """
 
     form: ClassVar[str]
+    dtype_kinds: ClassVar[str] = ""  # of the columns that have this form already
     context: Context
 
     @staticmethod
@@ -134,11 +138,15 @@ class Parser(ABC):
         """Whether most of a training column's filled cells seem to have this form."""
 
     @abstractmethod
-    def infer(self, values: Values, required: bool) -> tuple[pd.Series, Notation] | None:
-        """A training column, parsed, and its notation; or None if it is text after all.
+    def infer(self, values: Values, required: bool) -> Inferred | None:
+        """Parse a training column, and find its notation. None means that it is text after all.
 
         If the user `required` this form, a column that lacks it is an error.
         """
+
+    def finish(self, column: pd.Series, notation: Notation) -> Inferred:
+        """The last step for a training column, whether it came as text or with its dtype."""
+        return column, notation
 
     @abstractmethod
     def parse(self, column: pd.Series, notation: Notation, known: Collection[str]) -> pd.Series:
@@ -158,7 +166,6 @@ class Parser(ABC):
 class QuantityParser(Parser):
     """A parser that can fail on a cell. A few such cells count as missing, and many do not."""
 
-    dtype_kinds: ClassVar[str]  # of the columns that have this form already
     example: ClassVar[str]  # a cell, for messages
 
     @abstractmethod
@@ -169,20 +176,12 @@ class QuantityParser(Parser):
     def _parse_cells(self, values: Values, notation: Notation) -> np.ndarray:
         """The value of each distinct cell in this notation, NaN or NaT where it has none."""
 
-    def _finish(self, column: pd.Series, notation: Notation) -> tuple[pd.Series, Notation]:
-        """The last step for a training column, whether it came as text or with its dtype."""
-        return column, notation
-
-    def infer_typed(self, column: pd.Series) -> tuple[pd.Series, Notation]:
-        """As `infer`, for a column whose dtype has this form already."""
-        return self._finish(column, Notation(self.form, na=self.context.na))
-
-    def infer(self, values: Values, required: bool) -> tuple[pd.Series, Notation] | None:
+    def infer(self, values: Values, required: bool) -> Inferred | None:
         parsed, notation = self._infer_cells(values)
         if (markers := self._new_markers(values, pd.isna(parsed), required)) is None:
             return None
         na = [*(self.context.na or ()), *markers] if markers else self.context.na
-        return self._finish(values.expand(parsed), replace(notation, na=na))
+        return self.finish(values.expand(parsed), replace(notation, na=na))
 
     def parse(self, column: pd.Series, notation: Notation, known: Collection[str]) -> pd.Series:
         values = Values.of(column).without(NO_QUANTITY.union(self.context.markers(notation)))

@@ -14,17 +14,22 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from ...errors import InputError, listed, note, without_notes
-from ..categories import (
-    markers_of,
-    na_is_a_code,
-    rows_by_spelling,
-    usual_spellings,
-    without_final_points,
-)
+from ..categories import markers_of, na_is_a_code, usual_spellings, without_final_points
 from ..cells import NO_QUANTITY, SAMPLE_SIZE, TRUTHS, Values, as_text
 from ..spellings import EXACT, LOOSE
 from . import times
-from .base import DATE, DURATION, NUMBER, TEXT, TRUTH, Context, Notation, Parser, QuantityParser
+from .base import (
+    DATE,
+    DURATION,
+    NUMBER,
+    TEXT,
+    TRUTH,
+    Context,
+    Inferred,
+    Notation,
+    Parser,
+    QuantityParser,
+)
 from .locales import LANGUAGES, is_currency, standardized
 from .numbers import (
     LARGEST_NUMBER,
@@ -65,7 +70,7 @@ class NumberParser(QuantityParser):
         are_bands = bool(numbers) and all(found.is_bound for found in numbers)  # <=50 and >50
         return 2 * len(numbers) >= len(parsed) and not are_bands
 
-    def infer(self, values: Values, required: bool) -> tuple[pd.Series, Notation] | None:
+    def infer(self, values: Values, required: bool) -> Inferred | None:
         are_codes = not required and self._are_codes(values)
         return None if are_codes else super().infer(values, required)
 
@@ -139,7 +144,7 @@ class NumberParser(QuantityParser):
             note(f"Read column {values.name!r} as numbers, leaving off {unit!r}.")
         return numbers, Notation(NUMBER, mark, unit=unit, fraction=fraction)
 
-    def _finish(self, column: pd.Series, notation: Notation) -> tuple[pd.Series, Notation]:
+    def finish(self, column: pd.Series, notation: Notation) -> Inferred:
         context = self.context
         mark = notation.style or context.decimal or context.decimals.mark or "."
         column = mask_markers(column, context.na or (), mark)
@@ -216,7 +221,7 @@ class TruthParser(NumberParser):
     def _infer_cells(self, values: Values) -> tuple[np.ndarray, Notation]:
         return np.array([TRUTHS.get(t.lower(), np.nan) for t in values.texts]), Notation(TRUTH)
 
-    def _finish(self, column: pd.Series, notation: Notation) -> tuple[pd.Series, Notation]:
+    def finish(self, column: pd.Series, notation: Notation) -> Inferred:
         return column.astype("boolean" if column.hasnans else bool), notation
 
     def _parse_cells(self, values: Values, notation: Notation) -> np.ndarray:
@@ -271,7 +276,7 @@ class DateParser(QuantityParser):
                 )
         return moments, replace(notation, style=order or "")
 
-    def _finish(self, column: pd.Series, notation: Notation) -> tuple[pd.Series, Notation]:
+    def finish(self, column: pd.Series, notation: Notation) -> Inferred:
         column = times.in_utc(column)
         if len(years := pd.DatetimeIndex(_thinned(column)).dropna().year):
             first = int(years.min() + years.max() + 1) // 2 - 50
@@ -344,27 +349,26 @@ class TextParser(Parser):
     def detect(values: Values) -> bool:
         return True
 
-    def infer(self, values: Values, required: bool) -> tuple[pd.Series, Notation]:
+    def infer(self, values: Values, required: bool) -> Inferred:
         na, similar = self.context.na, self.context.similar_labels
         is_code = na is None and na_is_a_code(values.cells)
         values = values.without(markers_of(na) - {"NA"} if is_code else markers_of(na))
         merged: dict[str, str] = {}
         if similar == "merge":
-            rows = rows_by_spelling(values.texts, values.counts)
-            merged = usual_spellings(rows, LOOSE)[0]
-            dotted = without_final_points(t for t, _ in rows.most_common() if t not in merged)
+            merged = usual_spellings(values.rows, LOOSE)[0]
+            dotted = without_final_points(
+                t for t, _ in values.rows.most_common() if t not in merged
+            )
             merged = {text: dotted.get(usual, usual) for text, usual in merged.items()} | dotted
         elif similar is None and len(values.cells) <= _MOST_MERGED_IN_A_FILE:
-            merged = usual_spellings(rows_by_spelling(values.texts, values.counts))[0]
-            if merged:
+            if merged := usual_spellings(values.rows)[0]:
                 text, usual = next(iter(merged.items()))
                 note(
                     f"Column {values.name!r} has several spellings of one value, such as "
                     f"{listed([usual, text])}. To keep them apart, pass --similar-labels keep."
                 )
-        return values.as_categories(merged), Notation(
-            TEXT, EXACT if similar == "keep" else "", na=na
-        )
+        style = EXACT if similar == "keep" else ""
+        return values.as_categories(merged), Notation(TEXT, style, na=na)
 
     def parse(self, column: pd.Series, notation: Notation, known: Collection[str]) -> pd.Series:
         markers = markers_of(notation.na).union(self.context.na or ()).difference(known)
@@ -376,20 +380,21 @@ class TextParser(Parser):
 
 
 # A training column has the first form that its cells seem to have.
-_QUANTITIES = (TruthParser, DateParser, DurationParser, NumberParser)
-PARSERS: dict[str, type[Parser]] = {parser.form: parser for parser in (*_QUANTITIES, TextParser)}
-_BY_DTYPE = {kind: parser for parser in _QUANTITIES for kind in parser.dtype_kinds}
+PARSERS: dict[str, type[Parser]] = {
+    parser.form: parser
+    for parser in [TruthParser, DateParser, DurationParser, NumberParser, TextParser]
+}
+_FORMS = {kind: form for form, parser in PARSERS.items() for kind in parser.dtype_kinds}
 
 
 def stored_form(column: pd.Series) -> str | None:
     """The form that a column's dtype settles."""
-    parser = _parser_by_dtype(column)
-    return parser.form if parser else None
+    return DATE if isinstance(column.dtype, pd.PeriodDtype) else _FORMS.get(column.dtype.kind)
 
 
 def infer_table(
     frame: pd.DataFrame, context: Context, forms: Mapping[str, str], declared_text: Collection[str]
-) -> dict[str, tuple[pd.Series, Notation]]:
+) -> dict[str, Inferred]:
     """Each column of a training file, parsed, with its notation. Sparse ones need none."""
     top = frame.loc[:, [dtype.kind == "O" for dtype in frame.dtypes]].head(SAMPLE_SIZE)
     texts = [cell.strip() for cell in set(top.to_numpy().flat) if type(cell) is str]
@@ -405,24 +410,20 @@ def infer_table(
 
 def infer_column(
     column: pd.Series, context: Context, form: str = "", declared_text: bool = False
-) -> tuple[pd.Series, Notation]:
+) -> Inferred:
     """A training column, parsed in the `form` that the user requires if any, and its notation.
 
     A column that its file has `declared_text` is not read as numbers.
     """
-    name, required = str(column.name), bool(form)
-    if form != TEXT and (parser := _parser_by_dtype(column)):
-        if (
-            required
-            or parser.form != NUMBER
-            or not times.are_numbered_dates(name, _thinned(column))
-        ):
-            return parser(context).infer_typed(column)
+    name, required, stored = str(column.name), bool(form), stored_form(column)
+    if stored == NUMBER and not required and times.are_numbered_dates(name, _thinned(column)):
         note(f"Read column {name!r} as dates. If it holds quantities, pass --numeric {name!r}.")
+    elif stored and form != TEXT:
+        return PARSERS[stored](context).finish(column, Notation(stored, na=context.na))
     values = Values.of(column)
     filled = values.without(NO_QUANTITY.union(context.na or ()))
     if not required:
-        is_all_none = not filled.cells and "None" in values.cells  # an answer, and no gap
+        is_all_none = not filled.cells and "None" in values.cells  # then None is an answer
         form = TEXT if is_all_none else _detect(filled)
         form = TEXT if form == NUMBER and declared_text else form
     inferred = PARSERS[form](context).infer(filled, required) if form != TEXT else None
@@ -445,7 +446,8 @@ def notation_in_memory(column: pd.Series, noted: Notation | None) -> Notation:
         found = Notation(TEXT)
     else:
         found = _notation_of_times(column) or Notation(TEXT)
-    return noted if noted and noted.form == found.form else found  # or it has changed since
+    # A column whose form differs from the noted one was changed after it was read.
+    return noted if noted and noted.form == found.form else found
 
 
 def read_each(names: Iterable[str], read: Callable[[str], T]) -> dict[str, T]:
@@ -476,11 +478,6 @@ def _notation_of_times(column: pd.Series) -> Notation | None:
 
 def _detect(values: Values) -> str:
     return next(form for form, parser in PARSERS.items() if parser.detect(values))
-
-
-def _parser_by_dtype(column: pd.Series) -> type[QuantityParser] | None:
-    is_period = isinstance(column.dtype, pd.PeriodDtype)
-    return DateParser if is_period else _BY_DTYPE.get(column.dtype.kind)
 
 
 def _thinned(column: pd.Series) -> pd.Series:
