@@ -353,20 +353,19 @@ class TextParser(Parser):
         na, similar = self.context.na, self.context.similar_labels
         is_code = na is None and na_is_a_code(values.cells)
         values = values.without(markers_of(na) - {"NA"} if is_code else markers_of(na))
+        is_small = len(values.cells) <= _MOST_MERGED_IN_A_FILE
         merged: dict[str, str] = {}
         if similar == "merge":
             merged = usual_spellings(values.rows, LOOSE)[0]
-            dotted = without_final_points(
-                t for t, _ in values.rows.most_common() if t not in merged
-            )
+            kept = (text for text, _ in values.rows.most_common() if text not in merged)
+            dotted = without_final_points(kept)
             merged = {text: dotted.get(usual, usual) for text, usual in merged.items()} | dotted
-        elif similar is None and len(values.cells) <= _MOST_MERGED_IN_A_FILE:
-            if merged := usual_spellings(values.rows)[0]:
-                text, usual = next(iter(merged.items()))
-                note(
-                    f"Column {values.name!r} has several spellings of one value, such as "
-                    f"{listed([usual, text])}. To keep them apart, pass --similar-labels keep."
-                )
+        elif similar is None and is_small and (merged := usual_spellings(values.rows)[0]):
+            text, usual = next(iter(merged.items()))
+            note(
+                f"Column {values.name!r} has several spellings of one value, such as "
+                f"{listed([usual, text])}. To keep them apart, pass --similar-labels keep."
+            )
         style = EXACT if similar == "keep" else ""
         return values.as_categories(merged), Notation(TEXT, style, na=na)
 
@@ -381,8 +380,11 @@ class TextParser(Parser):
 
 # A training column has the first form that its cells seem to have.
 PARSERS: dict[str, type[Parser]] = {
-    parser.form: parser
-    for parser in [TruthParser, DateParser, DurationParser, NumberParser, TextParser]
+    TRUTH: TruthParser,
+    DATE: DateParser,
+    DURATION: DurationParser,
+    NUMBER: NumberParser,
+    TEXT: TextParser,
 }
 _FORMS = {kind: form for form, parser in PARSERS.items() for kind in parser.dtype_kinds}
 
