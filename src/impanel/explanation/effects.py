@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..table.notation.values import spelling
+from ..table.cells import spelling
 from ..table.privacy import coarse_quantiles, is_shared, shared_words
 from .values import Explanation
 

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from ..table.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
-from ..table.notation.values import TRUTHS
+from ..table.cells import TRUTHS
 from ..table.spellings import HIGH_HALF, MATCHING, PADDING, PAIRS, decomposed
 from .graph import Value
 

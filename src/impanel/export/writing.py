@@ -33,9 +33,10 @@ from ..members.trees import Trees
 from ..metrics.confusion import distances
 from ..reports.decision import rule_text
 from ..scorecard.card import Ranges
+from ..table.cells import spelling
 from ..table.column import CATEGORY, DATE, NUMBER, TEXT, as_dates
-from ..table.notation.values import spelling
-from ..table.schema import LARGEST_NUMBER, Schema
+from ..table.notation.numbers import LARGEST_NUMBER
+from ..table.schema import Schema
 from . import (
     classifiers,  # noqa: F401  (they register their parts)
 )

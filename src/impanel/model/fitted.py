@@ -26,9 +26,9 @@ from ..members.panel import Panel
 from ..metrics.confusion import best_guess
 from ..scorecard.card import Card
 from ..selection.base import Selector
+from ..table.cells import spelling
 from ..table.constraints import level_values
 from ..table.estimator import TableEstimator
-from ..table.notation.values import spelling
 from ..table.privacy import without_cells
 from ..table.schema import Table
 from ..table.splits import seed_from

@@ -16,13 +16,12 @@ from ..metrics.predictions import Predictions
 from ..monitoring.drift import DriftCheck, DriftFindings
 from ..monitoring.expected import ExpectedScores
 from ..monitoring.profile import Profile
-from ..selection.pairwise import MEASURES
-from ..selection.votes import Votes, diversity
+from ..selection.votes import MEASURES, Votes, diversity
+from ..table.cells import spelling
 from ..table.classes import label_codes
 from ..table.dataset import Dataset
 from ..table.dependence import groups_of, with_copies_together
 from ..table.names import match_names
-from ..table.notation.values import spelling
 from ..table.schema import Table
 from ..table.splits import Dependence
 from .fitted import GIVE_ROWS, FittedModel

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Bools, Floats, Ints
-from ..table.notation.values import distinct
+from ..table.cells import distinct
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
 from .profile import LEVELS, Counts, Profile

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._runtime.types import Bools, Floats, Matrix, TableLike
-from ..io.sparse import sparse_columns
-from ..table.containers import dense
+from ..table.containers import dense, sparse_columns
 from ..table.schema import Schema, Table
 
 

@@ -11,9 +11,9 @@ from sklearn.utils import column_or_1d
 from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, listed, note
+from .cells import spelling
 from .constraints import column_directions, level_order
 from .findings import Finding, Kind
-from .notation.values import spelling
 from .schema import Schema, Table
 from .sentence_encoder import SentenceEncoder
 from .splits import INDEPENDENT, Dependence, Split

@@ -1,7 +1,8 @@
 """The columns of the training table, frozen so that every later table is read the same way."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from .categories import is_hidden
+from .cells import spelling, tidy
 from .column import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Column, are_unseen, as_numbers
 from .containers import (
     are_records,
@@ -28,16 +30,15 @@ from .containers import (
     take_columns,
 )
 from .names import match_names, missing_columns
-from .notation.reader import NotationReader
-from .notation.record import attached_notations
-from .notation.values import spelling, tidy
+from .notation.base import Context, attached_notations
+from .notation.numbers import LARGEST_NUMBER
 from .spellings import digest
 from .texts import Texts
 
-LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
 _SALTS = 2**30
 _LONGEST_SHOWN = 60  # characters of a text
-_MOST_SIZED = 2_000  # columns; a wider table was written by a program, in plain digits
+_MOST_SIZED = 2_000  # columns whose sizes are kept; a wider table comes from a program
+_MOST_RECORDS = 200  # a frame reads more than these faster
 
 
 @storable_dataclass("schema")
@@ -69,15 +70,15 @@ class Schema:
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
         has_sizes, columns, salt = is_frame and width <= _MOST_SIZED, [], 0
-        if not all_sparse and (has_sizes or not _are_plain_numbers(X)):
+        if not all_sparse and (has_sizes or not _are_bare_numbers(X)):
             noted = attached_notations(X)
             for name, (label, cells) in zip(names, as_frame(X).items(), strict=True):
                 column = Column.infer(name, cells, noted.get(label))
-                # Sizes tell 8.500 from 8.5 in a later file, even if a merge has dropped the attrs.
+                # The range of sizes settles whether a later file's 8.500 is 8500 or 8.5.
                 if has_sizes and cells.dtype.kind in "iuf":
                     sized = column.notation.with_sizes_of(as_numbers(cells))
                     column = replace(column, notation=sized)
-                if column.kind == CATEGORY:  # the table's own salt lets a fit be repeated
+                if column.kind == CATEGORY:  # a salt made from the data keeps a fit repeatable
                     salt = digest("".join(column.categories[:1000]), salt) % _SALTS
                 columns.append(column)
         described = {column.name: replace(column, salt=salt) for column in columns}
@@ -142,6 +143,11 @@ class Schema:
     @cached_property
     def has_markers(self) -> bool:
         return any(column.notation.na for column in self.described.values())
+
+    @cached_property
+    def cell_parsers(self) -> list[tuple[str, Callable[[Any], float]]]:
+        """Each used column's name and `cell_parser`, looked up once for all records."""
+        return [(column.name, column.cell_parser) for column in self]
 
     def with_columns(self, columns: Iterable[Column]) -> "Schema":
         """With these in place of the columns of the same names."""
@@ -252,15 +258,15 @@ class Schema:
         return sparse.csr_array(matrix) if self.sparse else matrix
 
     def _column_by_column(self, source: TableLike, texts: dict[int, Texts]) -> Matrix:
-        matrix, reader = np.empty(source.shape), NotationReader(of_frame=True)
+        matrix, context = np.empty(source.shape), Context(in_memory=True)
         for j, (_, cells) in enumerate(as_frame(source).items()):
             if (column := self[j]).kind == CATEGORY:
                 matrix[:, j] = column.codes(cells)
             elif j in texts:
                 matrix[:, j] = texts[j].lengths
             else:
-                matrix[:, j] = as_numbers(reader.read(cells, column.notation))
-        reader.report()
+                matrix[:, j] = as_numbers(column.parse(cells, context))
+        context.report()
         return matrix
 
 
@@ -337,7 +343,7 @@ class Table:
         )
 
 
-def _are_plain_numbers(X: TableLike) -> bool:
+def _are_bare_numbers(X: TableLike) -> bool:
     """With no notation to remember, so that a wide frame need not be read column by column."""
     if not isinstance(X, pd.DataFrame):
         return X.dtype.kind in "biuf"
@@ -356,3 +362,35 @@ def _bounded(values: Matrix) -> Matrix:
 def _refuse_repeated(names: list[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
+
+
+def plain_records(schema: Schema, X: Any) -> Table | None:
+    """The table of one dict or a few, without a frame, which is slower to build than to predict.
+
+    The result is None unless every cell has only one reading. `Schema.encode` then reads them.
+    """
+    records = [X] if type(X) is dict else X
+    if type(records) is not list or not 0 < len(records) <= _MOST_RECORDS or schema.has_markers:
+        return None
+    if not all(type(record) is dict for record in records):
+        return None
+    parsers = schema.cell_parsers
+    with suppress(KeyError, ValueError, OverflowError):
+        matrix = np.array([[parse(record[name]) for name, parse in parsers] for record in records])
+        texts = {j: _texts_of_records(records, schema, j) for j in schema.text_columns}
+        for j in texts.keys() - schema.category_columns.keys():
+            matrix[:, j] = texts[j].lengths
+        return Table(
+            schema,
+            lambda: schema.encode(records).source,
+            sparse.csr_array(matrix) if schema.sparse else matrix,
+            texts=texts,
+        )
+    return None
+
+
+def _texts_of_records(records: list[dict[str, Any]], schema: Schema, column: int) -> Texts:
+    name = schema[column].name
+    cells = [record[name] for record in records]
+    strings = ["" if cell is None or cell != cell else spelling(cell) for cell in cells]
+    return Texts.read(name, strings, np.arange(len(strings)), schema[column].blanks)

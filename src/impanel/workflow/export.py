@@ -10,7 +10,7 @@ from ..io.writing import write_table
 from ..model.contents import rows_held
 from ..reports.model import rows_held_text
 from ..table.column import NUMBER
-from ..table.notation.record import DURATION
+from ..table.notation.base import DURATION
 from .inputs import open_model
 
 _CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")

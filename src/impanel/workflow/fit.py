@@ -23,10 +23,10 @@ from ..monitoring.review import GroupReview
 from ..reports.review import review_groups
 from ..screening.screen import Roles
 from ..storage import save
+from ..table.cells import spelling
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
-from ..table.notation.values import spelling
 from ..table.sentence_encoder import Source
 from .inputs import columns_by
 from .label_errors import write_suspects

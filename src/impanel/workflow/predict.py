@@ -15,6 +15,7 @@ from ..errors import InputError, check_count, listed, note
 from ..explanation.explainer import Explainer
 from ..heldout.decisions import need_held_out
 from ..heldout.sets import cutoffs, set_outcome, sets_of
+from ..io.for_model import Chunk
 from ..io.options import several
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name, within_row_limit, write_table
@@ -24,7 +25,7 @@ from ..reports.reasons import reason_columns
 from ..reports.scorecard import card_reasons
 from ..table.classes import need_positive
 from ..table.constraints import level_values
-from .inputs import Chunk, NewTable, open_model
+from .inputs import NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
 from .request import DecisionRequest
 

@@ -10,13 +10,12 @@ from ..errors import InputError, listed, note
 from ..heldout.costs import cost_matrix
 from ..heldout.decisions import one_goal
 from ..io.options import several
-from ..io.table import read_table
+from ..io.sources import is_path, read_table
+from ..table.cells import spelling
 from ..table.classes import find_class, need_positive
 from ..table.constraints import apparent_order, listed_levels
 from ..table.dataset import encode_labels
 from ..table.names import find_columns
-from ..table.notation.values import spelling
-from .inputs import is_path
 
 _AFFIRMATIVE = {"1", "1.0", "yes", "y", "true"}
 
