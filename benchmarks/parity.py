@@ -117,7 +117,8 @@ def cases(pattern):
 def differences(before, now):
     if not np.array_equal(before.pop("proba", 0), now.pop("proba", 0)):
         yield "THE PROBABILITIES DIFFER"
-    texts = (json.dumps(one, indent=1, sort_keys=True).splitlines() for one in (before, now))
+    dumps = (json.dumps(one, indent=1, sort_keys=True) for one in (before, now))
+    texts = (re.sub(r"(\.\d{10})\d+", r"\1", text).splitlines() for text in dumps)
     yield from list(unified_diff(*texts, n=1, lineterm=""))[2:30]
 
 

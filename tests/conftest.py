@@ -2,12 +2,9 @@ from collections import namedtuple
 
 import pytest
 
-from impanel._kernels import jit
 from impanel.cli import main
 
 Result = namedtuple("Result", "status out err")
-
-jit.SECONDS_WITHOUT_KERNEL = -1  # so that small tables test the kernels, whatever is in the cache
 
 
 @pytest.fixture

@@ -113,3 +113,7 @@ def percent(share: float, digits: int = 0) -> str:
     while digits < 4 and 0 < min(share, 1 - share) * 10 ** (digits + 2) < (3 if not digits else 1):
         digits += 1
     return f"{share:.{digits if 0 < share < 1 else 0}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from impanel import SelectiveClassifier, read_table, save
 from impanel.cli.flags import READING
 from impanel.selection import All
-from impanel.workflow.training_table import read_labelled
+from impanel.workflow.inputs import read_labelled
 
 
 def test_every_argument_of_read_table_is_a_flag():

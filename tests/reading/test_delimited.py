@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
 from impanel.io import formats
-from impanel.workflow.training_table import read_labelled
+from impanel.workflow.inputs import read_labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 

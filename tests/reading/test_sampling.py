@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.errors import ImpanelWarning
 from impanel.io import delimited, training
-from impanel.workflow.training_table import read_labelled
+from impanel.workflow.inputs import read_labelled
 
 ROWS = 30_000
 

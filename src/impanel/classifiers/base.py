@@ -23,7 +23,7 @@ from ..heldout.stored import aligned, as_stored
 from ..metrics.metric import ACCURACY, Metric
 from ..model.fitted import FittedModel
 from ..model.record import FitRecord
-from ..model.scoring import groups_in, held_out_of
+from ..model.scoring import held_out_of
 from ..monitoring.profile import Profile, with_periods
 from ..monitoring.review import weak_slices
 from ..monitoring.trace import Trace
@@ -176,8 +176,7 @@ class TableClassifier(FittedModel):
         check_is_fitted(self)
         if unseen := label_codes(self.class_names_, y)[1]:
             raise InputError(f"Training never saw the labels {listed(unseen)}. Drop those rows.")
-        model, groups = copy(self), groups_in(X, self.record_.group_column)
-        rows = held_out_of(self, self.encode(X), y, None, groups)
+        model, rows = copy(self), held_out_of(self, X, y, None, self.encode(X))
         model.record_ = replace(self.record_, held_out=as_stored(rows))
         return model
 

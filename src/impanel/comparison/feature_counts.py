@@ -12,7 +12,7 @@ from sklearn.model_selection import ValidationCurveDisplay
 from .._runtime.types import Estimator, TableLike
 from ..errors import InputError
 from ..reports.formats import MEASURES
-from ..reports.plots.canvas import drawing, plain
+from ..reports.plots.canvas import drawing, label_text
 from .compare import compare
 from .methods import Method, named
 
@@ -58,7 +58,7 @@ def plot_feature_counts(
             display.plot(
                 ax, score_type="test", line_kw={"marker": "o"}, fill_between_kw={"alpha": 0.12}
             )
-            display.lines_[0].set_label(plain(method.name))
+            display.lines_[0].set_label(label_text(method.name))
         ax.set_xticks(counts, map(str, counts))
         ax.xaxis.set_minor_locator(NullLocator())
         ax.legend(fontsize="small")

@@ -112,7 +112,7 @@ def _bounded(matrix: Value) -> Value:
     return (size < LARGEST_NUMBER).where(matrix, large)
 
 
-def as_numbers(X: GraphTable | Value) -> Value:
+def numeric_input(X: GraphTable | Value) -> Value:
     """What a member that reads the user's own table gets, if that is all numbers."""
     if isinstance(X, Value):
         return X

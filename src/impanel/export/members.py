@@ -16,7 +16,7 @@ from ..members.neighbors import Neighbors
 from ..members.network import Network
 from ..members.ordered import ContinuationRatio
 from ..members.trees import Trees
-from .columns import GraphTable, answer, as_numbers, as_rows
+from .columns import GraphTable, answer, as_rows, numeric_input
 from .graph import NotExportableError, Value, margins, predict_proba, scores, transform
 
 _ACTIVATIONS = {"identity": "Identity", "logistic": "Sigmoid", "relu": "Relu", "tanh": "Tanh"}
@@ -80,10 +80,10 @@ def _chain(chain: Chain, X: Value | GraphTable) -> Value:
     for step in chain.steps:
         if type(step) not in transform.parts:
             raise NotExportableError(f"a pipeline with {type(step).__name__}")
-        X = transform(step, as_numbers(X))
+        X = transform(step, numeric_input(X))
     if not chain.needs_numbers:
         return predict_proba(chain.member, X)
-    X = as_numbers(X)
+    X = numeric_input(X)
     proba = predict_proba(chain.member, X)
     # A graph cannot raise an error, so where the model would, its probabilities are NaN.
     return proba if chain.allows_missing else proba + (X - X).sum()

@@ -34,7 +34,8 @@ from ..metrics.confusion import distances
 from ..reports.decision import rule_text
 from ..scorecard.card import Ranges
 from ..table.cells import spelling
-from ..table.column import CATEGORY, DATE, NUMBER, TEXT, as_dates
+from ..table.column import CATEGORY, as_dates
+from ..table.notation.base import DATE, NUMBER, TEXT
 from ..table.notation.numbers import LARGEST_NUMBER
 from ..table.schema import Schema
 from . import (

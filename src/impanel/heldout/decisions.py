@@ -21,7 +21,7 @@ _FEWEST_FLAGS = 10  # the precision of fewer is luck
 _ROUNDING = 1e-9
 
 
-class Outcome(TypedDict, total=False):
+class DecisionOutcome(TypedDict, total=False):
     """What a decision does on labelled rows, as far as they define it."""
 
     share: Bounds
@@ -40,7 +40,7 @@ class Decision:
     threshold: float | None = None
     costs: Floats | None = None  # by true class (down) and predicted class (across)
     payoffs: Floats | None = None  # laid out as `costs`; the highest expected one is predicted
-    expected: Outcome | None = None  # its `outcome` on the held-out rows
+    expected: DecisionOutcome | None = None  # its `outcome` on the held-out rows
     text: str = ""  # the rule and what to expect of it, in words
 
     def __post_init__(self) -> None:
@@ -58,11 +58,11 @@ class Decision:
         ranked[:, self.positive] = np.where(proba[:, self.positive] >= self.threshold, 2, -1)
         return ranked.argmax(axis=1)
 
-    def outcome(self, rows: HeldOut) -> Outcome:
+    def outcome(self, rows: HeldOut) -> DecisionOutcome:
         rule = self.costs if self.costs is not None else rows.support
         rows = replace(rows, decided=self.decide(rows.support[:, : rule.shape[1]]))
         shares = {} if self.positive is None else rows.flags(self.positive)
-        found = cast(Outcome, {name: one.as_dict() for name, one in shares.items() if one})
+        found = cast(DecisionOutcome, {name: one.as_dict() for name, one in shares.items() if one})
         if self.costs is not None and len(self.costs) == len(rows.classes):
             found["cost"] = cost_against_constant(rows, cost_metric(self.costs))
         return found

@@ -20,13 +20,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ..errors import InputError, note
+from ..errors import InputError, counted, note
 from ..table.categories import na_is_a_code
 from ..table.cells import MISSING
 from ..table.names import name_key
 from ..table.notation.numbers import DecimalEvidence
 from .header import HEAD_ROWS, Likeness, find_layout, usual_length
-from .raw import InputFile, RawTable, Request, counted
+from .raw import InputFile, RawTable, Request
 
 _BLOCK_CHARACTERS = 2**20
 _BLOCK_CHARACTERS_PER_COLUMN = 2**12  # a block costs time per column, so wide ones are longer

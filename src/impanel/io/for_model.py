@@ -16,7 +16,7 @@ from ..table.schema import Schema
 from ..table.unseen import UnseenCategories
 from .labels import labelled_rows
 from .options import ReadOptions
-from .parts import Location, joined, open_table
+from .parts import Location, concatenated, open_table
 from .raw import FILE_WEIGHT, RawTable, Request
 
 TYPED_LABEL = "\0label"  # a name that no table has
@@ -54,8 +54,9 @@ def read_like(
     target: str | int | None = None,
     classes: Sequence[object] = (),
     others: Sequence[str] | None = None,
+    if_present: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """The model's columns as in training, then the columns `others`, and last the `target`.
+    """The model's columns as in training, then `others` and `if_present`, and last the `target`.
 
     Without `others`, the frame has every column of the file, in the file's order. The file may
     then lack some of the model's columns, as a table does that is yet to be merged with another.
@@ -68,8 +69,9 @@ def read_like(
         dropped = find_columns(raw.names, options.drop)
         skipped = {*features.sources.values(), *labels, *(dropped if others is None else ())}
         rest = raw.names if others is None else find_columns(raw.names, others)
-        rest = [name for name in rest if name not in skipped]
-        frame = joined(features.chunks(rest))
+        optional = match_names(raw.names, if_present).values()
+        rest = [name for name in dict.fromkeys([*rest, *optional]) if name not in skipped]
+        frame = concatenated(features.chunks(rest))
         for label in labels:
             frame = labelled_rows(frame, label, options.similar_labels, [*map(spelling, classes)])
         table = features.parse(frame)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listed, note
+from ..errors import InputError, counted, listed, note
 from ..table.categories import Lookup, na_is_a_code, usual_spellings, without_final_points
 from ..table.cells import MISSING, Values
 from ..table.names import find_column
 from ..table.spellings import EXACT, LOOSE
-from .raw import FILE_WEIGHT, counted
+from .raw import FILE_WEIGHT
 
 # Programs write these where they have no value. The other markers may be somebody's answer.
 _WRITTEN_FOR_NO_LABEL = MISSING - {"?", "N/A", "n/a", "NULL", "null"} | {""}

@@ -18,14 +18,14 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listed, note
+from ..errors import InputError, counted, listed, note
 from ..table.cells import as_text, tidy
 from ..table.names import default_name, match_names
 from ..table.notation.numbers import ColumnReadings, parse_number
 from .database import is_address, open_database
 from .formats import open_file
 from .outputs import table_files
-from .raw import FILE_WEIGHT, RawTable, Request, counted
+from .raw import FILE_WEIGHT, RawTable, Request
 
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -154,7 +154,7 @@ def _data_rows(chunks: Iterable[pd.DataFrame], every_row: bool) -> Iterator[pd.D
         note(f"Skipped {counted(repeats, 'row')} where the header is repeated.")
 
 
-def joined(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def concatenated(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """One frame, in which a column that is numbers in one chunk and text in another has both."""
     first, *rest = chunks
     return pd.concat([first, *rest]).fillna({FILE_WEIGHT: 1}) if rest else first

@@ -126,7 +126,3 @@ def stored_column(cells: Sequence[Any]) -> pd.Series:
     if all(type(v) is float or (type(v) is int and abs(v) < 2**53) or v == "" for v in values):
         return pd.Series([float("nan") if value == "" else value for value in values])
     return pd.Series([str(v) if type(v) is bool else v for v in values], dtype=object)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"

@@ -156,9 +156,18 @@ class Source(ABC):
 
     @abstractmethod
     def for_scoring(
-        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+        self,
+        schema: Schema,
+        classes: Sequence[str],
+        target: Any,
+        weight: Any,
+        by: Sequence[Any],
+        key: str | None,
     ) -> LabelledRows:
-        """The labelled rows, read as the training table of a model was."""
+        """The labelled rows, read as the training table of a model was.
+
+        Their features include the column `key`, if the table has it.
+        """
 
     @abstractmethod
     def _read(
@@ -226,17 +235,25 @@ class FileSource(Source):
         return read_chunks(self.path, schema, self.options, keep, label)
 
     def for_scoring(
-        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+        self,
+        schema: Schema,
+        classes: Sequence[str],
+        target: Any,
+        weight: Any,
+        by: Sequence[Any],
+        key: str | None,
     ) -> LabelledRows:
         parts = {part for item in by for part in str(item).split(",")}.difference(schema.names)
         if any(map(is_position, parts)):
             raise InputError("Give --by the names of its columns, and not their positions.")
         others = [*by] if weight is None else [*by, weight]
-        whole = read_like(self.path, schema, self.options, target, classes, others)
+        whole = read_like(
+            self.path, schema, self.options, target, classes, others, [*filter(None, [key])]
+        )
         # By position, since without a header the label may be named as a feature is.
         frame, y = whole.iloc[:, :-1], whole.iloc[:, -1]
         if weight is not None and is_position(weight):  # among the file's columns, and not these
-            if len(spare := frame.columns.difference([*schema.used_names, FILE_WEIGHT])) != 1:
+            if len(spare := frame.columns.difference([*schema.used_names, FILE_WEIGHT, key])) != 1:
                 raise InputError("Give --weight the name of its column, and not its position.")
             weight = spare[0]
         return self._scoring_rows(schema, frame, y, weight, whole[_columns(whole, by)])
@@ -271,7 +288,13 @@ class FrameSource(Source):
         yield self._features(schema, frame, kept), frame[kept].assign(**labels)
 
     def for_scoring(
-        self, schema: Schema, classes: Sequence[str], target: Any, weight: Any, by: Sequence[Any]
+        self,
+        schema: Schema,
+        classes: Sequence[str],
+        target: Any,
+        weight: Any,
+        by: Sequence[Any],
+        key: str | None,
     ) -> LabelledRows:
         frame = self.frame.reset_index(drop=True)
         y = labels_in(frame, target, self.options.similar_labels, classes)

@@ -16,7 +16,7 @@ from ..table.notation.base import NUMBER, TEXT, attach_notations
 from ..table.notation.parsers import infer_table
 from .labels import labelled_rows
 from .options import ReadOptions
-from .parts import Location, joined, open_table
+from .parts import Location, concatenated, open_table
 from .raw import FILE_WEIGHT, Request
 
 SAMPLE_BYTES = 2**29
@@ -55,7 +55,7 @@ def read_training_file(
         chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
         if seed is not None and label is not None:
             chunks = iter(_sampled(chunks, label, seed, in_order))
-        frame = joined(chunks)
+        frame = concatenated(chunks)
         if label is not None:
             frame = labelled_rows(frame, label, options.similar_labels)
         features = frame if label is None else frame.drop(columns=label)

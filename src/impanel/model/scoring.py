@@ -48,15 +48,13 @@ def predictions_of(model: Estimator, X: TableLike, y: Any, weight: Any = None) -
     return Predictions(codes, proba, weight, names + unseen, decided, order=order)
 
 
-def held_out_of(
-    model: FittedModel, table: Table, y: Any, weight: Any, groups: pd.Series | None
-) -> HeldOut:
+def held_out_of(model: FittedModel, X: TableLike, y: Any, weight: Any, table: Table) -> HeldOut:
     """A model's predictions on a test table, whose rows depend on each other as training's did.
 
-    `groups` are the table's cells of the record's `group_column`, if it has that column.
+    `table` is `X` as the model encodes it. The column of groups need not be one of its features.
     """
     rows, positions = predictions_of(model, table, y, weight), np.arange(len(table))
-    if groups is not None:
+    if (groups := _groups_in(X, model.record_.group_column)) is not None:
         dependence = Dependence(groups_of(groups.to_numpy()))
     else:  # rows that come in time have their luck in spells
         dependence = Dependence(times=positions if model.record_.is_in_time else None)
@@ -64,7 +62,7 @@ def held_out_of(
     return HeldOut.of(rows, with_copies_together(data).dependence)
 
 
-def groups_in(X: TableLike, column: str | None) -> pd.Series | None:
+def _groups_in(X: TableLike, column: str | None) -> pd.Series | None:
     """A frame's cells of the `column`, if it has one of that name."""
     if column is None or not isinstance(X, pd.DataFrame):
         return None

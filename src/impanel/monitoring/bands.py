@@ -11,7 +11,8 @@ import pandas as pd
 
 from .._runtime.types import Bools, Floats, Ints
 from ..table.categories import is_hidden
-from ..table.column import CATEGORY, DATE, Column, are_unseen
+from ..table.column import CATEGORY, Column, are_unseen
+from ..table.notation.base import DATE
 from ..table.privacy import coarse_quantiles, is_shared, roundest
 from ..table.schema import Table
 

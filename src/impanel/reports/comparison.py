@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import pandas as pd
 
 from .._runtime.types import Json
-from ..errors import InputError
+from ..errors import InputError, counted
 from ..io.writing import csv_text, escape_formulas
 from ..metrics.metric import MEAN_DISTANCE, QUADRATIC_KAPPA, metric_named
 from ..metrics.predictions import Predictions
@@ -29,7 +29,7 @@ from .formats import (
 from .result import Destination, Result, written
 from .sections import Block, Page, Picture, Section, columns_section, height_for, sheet_of
 from .significance import Significance, corrected_t_test, friedman_holm, leaders, wilcoxon_holm
-from .wording import classes_text, counted, in_words
+from .wording import classes_text, in_words
 
 _MAIN_METRICS = ("accuracy", "f1", "auc", "log_loss", "fit_seconds")  # as many as fit a terminal
 _MAIN_OF_LEVELS = ("mean_distance", "quadratic_kappa", "log_loss", "fit_seconds")

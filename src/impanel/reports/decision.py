@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import percent, without_notes
-from ..heldout.decisions import Decision, Gains, Outcome
+from ..heldout.decisions import Decision, DecisionOutcome, Gains
 from ..heldout.sets import SetOutcome, cutoffs, set_outcome
 from ..metrics.predictions import Predictions
 from .formats import Cell, Sheet
@@ -132,7 +132,7 @@ def rule_text(decision: Decision, classes: Sequence[str]) -> str:
     )
 
 
-def outcome_text(decision: Decision, outcome: Outcome, classes: Sequence[str]) -> str:
+def outcome_text(decision: Decision, outcome: DecisionOutcome, classes: Sequence[str]) -> str:
     """Such as "flags 14% of rows, catches 80% of 'late' (71 to 88)"."""
     parts = []
     if decision.positive is not None:

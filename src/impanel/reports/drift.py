@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Json, TableLike
-from ..errors import listed, note, percent
+from ..errors import counted, listed, note, percent
 from ..explanation.background import MOST_ROWS
 from ..metrics.metric import COST, LOG_LOSS
 from ..model.fitted import FittedModel, sample_of_rows
@@ -21,7 +21,6 @@ from ..monitoring.shifts import SMALLEST_SIZE
 from .formats import records
 from .result import Result
 from .sections import Block, Page, Picture, Section, sheet_of
-from .wording import counted
 
 _MOST_SHOWN, _MOST_DRAWN, _STEADY_DRAWN, _MOST_CLASSES = 30, 12, 4, 10
 _ROWS_TO_TELL, _EXAMPLES = 200, 3
@@ -164,7 +163,7 @@ class Drift(Result):
 
     def _drawn(self, text: str, rows: pd.DataFrame, most: int) -> Iterator[Block]:
         """Draw the first of these rows before and now, beginning with the predicted class."""
-        from .plots.drift import draw_column, draw_shares, draw_words
+        from .plots.drift import draw_column, draw_shares, draw_word_shares
 
         findings = self._findings
         if len(rows):
@@ -178,7 +177,7 @@ class Drift(Result):
             place, kinds = findings.names.index(name), [k for k in findings.kinds if k != "word"]
             of_words, of_rest = (_sentence(_changes(findings, place, k)) for k in (["word"], kinds))
             if of_words:
-                yield Picture(name, of_words, partial(draw_words, findings, place))
+                yield Picture(name, of_words, partial(draw_word_shares, findings, place))
             if of_rest or not of_words:
                 yield Picture(
                     name, _USUAL if is_usual else of_rest, partial(draw_column, findings, place)

@@ -70,14 +70,13 @@ class Evaluation(Result):
         X: pd.DataFrame,
         y: pd.Series,
         weight: Floats | None,
-        groups: pd.Series | None,
         by: pd.DataFrame,
         title: str,
         notes: list[str],
     ) -> None:
         self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
         table, trace, named = model.encode(X), model.record_.trace, model.named_positive_
-        self.tested = rows = held_out_of(model, table, y, weight, groups)
+        self.tested = rows = held_out_of(model, X, y, weight, table)
         # A model that was fitted to lower a cost is judged on that cost.
         fitted_for = model.estimate_.get("skill", {}).get("costs") if model.estimate_ else None
         self._fitted_cost = self._cost(fitted_for)

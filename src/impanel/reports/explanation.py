@@ -9,20 +9,21 @@ import pandas as pd
 
 from .._runtime.limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
 from .._runtime.types import Json, TableLike
-from ..errors import listed, percent
+from ..errors import counted, listed, percent
 from ..explanation.background import Background
 from ..explanation.effects import Effect, effects_of
 from ..explanation.explainer import Explainer
 from ..explanation.shapley import MOST_STEPS
 from ..explanation.values import Explanation
 from ..model.fitted import FittedModel
-from ..table.column import CATEGORY, TEXT
+from ..table.column import CATEGORY
 from ..table.dataset import Dataset
+from ..table.notation.base import TEXT
 from ..table.schema import Table
 from .reasons import direction
 from .result import Result
 from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Section, height_for, sheet_of
-from .wording import counted, signed
+from .wording import signed
 
 NOT_CAUSES = "This describes the model, not causes: it is no promise of what a change would do."
 _MOST_SHOWN, _MOST_WORDS = 15, 8

@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from .._runtime.types import Json
-from ..errors import percent
+from ..errors import counted, percent
 from ..heldout.skill import Skill, ranks_better_than_chance
 from ..metrics.metric import scores_by_class
 from ..metrics.predictions import Predictions
@@ -32,7 +32,7 @@ from .sections import (
     sheet_of,
 )
 from .verdict import titled_scores
-from .wording import classes_text, counted
+from .wording import classes_text
 
 _MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
 _NOT_ESTIMATED = (

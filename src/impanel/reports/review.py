@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .._runtime.types import Json
-from ..errors import percent
+from ..errors import counted, percent
 from ..heldout.rows import HeldOut
 from ..heldout.skill import TOP_SHARE, RareClass, Skill, in_top
 from ..metrics.predictions import Predictions
@@ -14,7 +14,7 @@ from ..monitoring.review import ColumnGaps, Group, GroupReview, Slice, by_group
 from .decision import counting, rule_text
 from .formats import Cell, Sheet
 from .sections import Block, Section
-from .wording import auc_text, counted
+from .wording import auc_text
 
 _HEADINGS = {
     "base_rate": "base rate",

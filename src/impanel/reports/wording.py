@@ -57,7 +57,3 @@ def in_words(names: Any, last: str = "and") -> str:
 def classes_text(classes: Sequence[Any], most: int = 12) -> str:
     more = f" and {len(classes) - most:,} more" if len(classes) > most else ""
     return ", ".join(map(str, classes[:most])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -8,8 +8,8 @@ from scipy.special import expit
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Floats, Ints
 from ..table.cells import spelling
-from ..table.column import DATE, Column, are_unseen
-from ..table.notation.base import DURATION, TRUTH
+from ..table.column import Column, are_unseen
+from ..table.notation.base import DATE, DURATION, TRUTH
 from ..table.schema import Table
 
 POINTS_TO_DOUBLE = 20  # the odds, as is usual in lending

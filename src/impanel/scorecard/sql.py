@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from ..errors import InputError
 from ..table.categories import loose_key, markers_of
 from ..table.cells import NO_QUANTITY, TRUTHS, spelling
-from ..table.column import DATE, Column
-from ..table.notation.base import TRUTH
+from ..table.column import Column
+from ..table.notation.base import DATE, TRUTH
 from ..table.schema import Schema
 from .card import POINTS_TO_DOUBLE, Card, Groups, Ranges
 

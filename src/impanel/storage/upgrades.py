@@ -12,8 +12,8 @@ from ..classifiers.base import TableClassifier
 from ..encoding.numbers import DateParts, MissingFlags, Numbers
 from ..encoding.step import Step
 from ..model.record import FitRecord
-from ..table.column import DATE, IGNORED, NUMBER, TEXT, Column
-from ..table.notation.base import Notation
+from ..table.column import IGNORED, Column
+from ..table.notation.base import DATE, NUMBER, TEXT, Notation
 from ..table.spellings import ANY_CASE
 from ..table.splits import Dependence
 from ..table.texts import WORDS, digests

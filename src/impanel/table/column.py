@@ -13,12 +13,12 @@ from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints
 from .categories import UNSEEN, Lookup, markers_of, usual_spellings
 from .cells import distinct, rows_by_spelling, spelling, tidy
-from .notation.base import DURATION, TRUTH, Context, Notation, Parser
+from .notation.base import DATE, DURATION, NUMBER, TEXT, TRUTH, Context, Notation, Parser
 from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
 from .spellings import EXACT, LOOSE, MATCHING, plain
 from .texts import ANALYZERS, WORDS
 
-NUMBER, CATEGORY, DATE, TEXT, IGNORED = "number", "category", "date", "text", "ignored"
+CATEGORY, IGNORED = "category", "ignored"  # a kind may also be NUMBER, DATE or TEXT
 
 # A NaN with its sign set. Any code that does not ask `are_unseen` takes it for a missing cell.
 UNSEEN_CELL = float(np.copysign(np.nan, -1))

@@ -11,8 +11,9 @@ from .._runtime.types import Floats, Ints
 from ..errors import InputError, did_you_mean, listed
 from .categories import Lookup
 from .cells import spelling
-from .column import CATEGORY, TEXT
+from .column import CATEGORY
 from .names import match_names
+from .notation.base import TEXT
 from .schema import Schema
 
 # The words of common scales, each from low to high. A table's labels may be any part of one.

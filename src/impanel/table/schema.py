@@ -17,7 +17,7 @@ from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError, listed
 from .categories import is_hidden
 from .cells import spelling, tidy
-from .column import CATEGORY, DATE, IGNORED, NUMBER, TEXT, Column, are_unseen, as_numbers
+from .column import CATEGORY, IGNORED, Column, are_unseen, as_numbers
 from .containers import (
     are_records,
     as_csr,
@@ -30,7 +30,7 @@ from .containers import (
     take_columns,
 )
 from .names import match_names, missing_columns
-from .notation.base import Context, attached_notations
+from .notation.base import DATE, NUMBER, TEXT, Context, attached_notations
 from .notation.numbers import LARGEST_NUMBER
 from .spellings import digest
 from .texts import Texts

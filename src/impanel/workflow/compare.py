@@ -11,7 +11,7 @@ from ..io.outputs import check_outputs
 from ..reports.comparison import Comparison
 from ..table.dependence import ROW_ORDER
 from ..table.names import match_names
-from .training_table import read_labelled
+from .inputs import read_labelled
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
 

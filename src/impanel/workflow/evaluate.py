@@ -71,9 +71,7 @@ def evaluate(
         with keeping_notes() as notes:
             decided = request.applied(new.model)
             X, y, weights, grouping = new.labelled(target, weight, by)
-            return Evaluation(
-                decided, X, y, weights, None, grouping, f"Scores of {new.title}", notes
-            )
+            return Evaluation(decided, X, y, weights, grouping, f"Scores of {new.title}", notes)
 
     title = f"{len(tables)} models on {first.name}"
     result = Contest(_each(scored, tables), title) if others else scored(first)

@@ -9,8 +9,7 @@ from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
 from ..model.contents import rows_held
 from ..reports.model import rows_held_text
-from ..table.column import NUMBER
-from ..table.notation.base import DURATION
+from ..table.notation.base import DURATION, NUMBER
 from .inputs import open_model
 
 _CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")

@@ -17,7 +17,7 @@ from ..reports.features import TITLES, FeatureRanking
 from ..reports.findings import note_findings
 from ..screening.screen import Roles, screened
 from ..table.dataset import Dataset
-from .training_table import read_labelled
+from .inputs import read_labelled
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

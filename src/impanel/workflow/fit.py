@@ -28,10 +28,9 @@ from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
 from ..table.sentence_encoder import Source
-from .inputs import columns_by
+from .inputs import columns_by, read_grouped
 from .label_errors import write_suspects
 from .request import DecisionRequest, constraint_settings, suggest_levels
-from .training_table import read_grouped
 
 _FEW_ROWS_IN_A_CLASS = 500
 

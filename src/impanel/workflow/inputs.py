@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._runtime.types import Floats
 from ..classifiers.base import TableClassifier
 from ..errors import InputError
 from ..io.database import is_address
 from ..io.for_model import Chunk
 from ..io.options import ReadOptions, several
 from ..io.sources import LabelledRows, is_path, open_source, read_options
+from ..screening.screen import refuse_continuous
 from ..storage import load
 
 _MOST_BACKGROUND_ROWS = 50_000
@@ -40,7 +42,7 @@ def open_model(model: Any) -> TableClassifier:
             "The model must be one of impanel's classifiers or the path of a model file, not "
             f"a {type(model).__name__}."
         )
-    if not hasattr(model, "schema_"):
+    if not model.__sklearn_is_fitted__():
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call its fit first.")
     return model
 
@@ -76,7 +78,8 @@ class NewTable:
         return self._rows.sample(self._schema, most, seed)
 
     def labelled(self, target: Any, weight: Any, by: Sequence[Any] = ()) -> LabelledRows:
-        return self._rows.for_scoring(self._schema, self.model.class_names_, target, weight, by)
+        classes, key = self.model.class_names_, self.model.record_.group_column
+        return self._rows.for_scoring(self._schema, classes, target, weight, by, key)
 
     def background(self) -> pd.DataFrame | None:
         """Read the rows to compare with, if any were given, in the same way as this table."""
@@ -87,3 +90,35 @@ class NewTable:
             options = replace(options, query=None)
         source = open_source(table, options, self._schema.names)
         return source.sample(self._schema, _MOST_BACKGROUND_ROWS)[0]
+
+
+def read_labelled(
+    table: Any,
+    target: Any,
+    reading: dict[str, Any],
+    weight: Any = None,
+    seed: int = 0,
+    in_order: bool = False,
+) -> tuple[pd.DataFrame, pd.Series, Floats | None]:
+    """Return the features, the labels and any weights, of the rows that have a label.
+
+    The features and labels are indexed by position among the table's rows. `seed` draws the
+    sample, if a file is too large to train on. If its rows are `in_order`, the newest are kept.
+    """
+    return read_grouped(table, target, reading, weight, seed, in_order, by=())[:3]
+
+
+def read_grouped(
+    table: Any,
+    target: Any,
+    reading: dict[str, Any],
+    weight: Any,
+    seed: int,
+    in_order: bool,
+    by: Sequence[str | int],
+) -> tuple[pd.DataFrame, pd.Series, Floats | None, pd.DataFrame]:
+    """As `read_labelled`, and last the columns `by`, which are read even if they are dropped."""
+    source = open_source(table, read_options(reading, table))
+    X, y, weights, grouping = source.for_training(target, weight, by, seed, in_order)
+    refuse_continuous(y.astype(str))
+    return X, y, None if weights is None else weights.to_numpy(), grouping

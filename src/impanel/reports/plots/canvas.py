@@ -48,7 +48,7 @@ def _chinese_font() -> list[str]:
     return [name for name in _CHINESE_FONTS if name in installed][:1]
 
 
-def plain(label: Any) -> str:
+def label_text(label: Any) -> str:
     """A name on one short line, which Matplotlib reads neither as a formula nor as hidden."""
     text = "".join(char if char.isprintable() else " " for char in str(label))
     if len(text) > _LONGEST_LABEL:  # numbered names differ only at the end
@@ -82,7 +82,7 @@ def draw_bars(
     shown = np.argsort(-values, kind="stable")[:MOST_BARS]
     places = np.arange(len(shown))
     ax.barh(places, values[shown], 0.7, xerr=None if errors is None else errors[shown])
-    ax.set_yticks(places, [plain(names[i]) for i in shown])
+    ax.set_yticks(places, [label_text(names[i]) for i in shown])
     ax.set_ylim(max(len(shown), 3) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel(

@@ -9,7 +9,7 @@ from scipy.stats import studentized_range
 
 from ...heldout.rows import LEVEL
 from ..significance import checked_scores, rank_error
-from .canvas import drawing, plain
+from .canvas import drawing, label_text
 
 
 def plot_critical_difference(
@@ -50,7 +50,7 @@ class _Label:
     """Prints as a plain label, yet stays apart from another name that is shortened alike."""
 
     def __init__(self, name: Any) -> None:
-        self._text = plain(name)
+        self._text = label_text(name)
 
     def __str__(self) -> str:
         return self._text
@@ -67,7 +67,7 @@ def draw_fold_scores(
         dots = scores[means.index].to_numpy()
         ax.scatter(dots, places + offsets[:, None], s=14, alpha=0.5, linewidths=0)
         ax.vlines(means, places - 0.32, places + 0.32, color="black")
-        ax.set_yticks(places, [plain(name) for name in means.index])
+        ax.set_yticks(places, [label_text(name) for name in means.index])
         ax.set(xlabel=title[0].upper() + title[1:], ylim=(len(means) - 0.5, -0.5))
         ax.locator_params(axis="x", nbins=5)
         return ax

@@ -16,7 +16,7 @@ from ...metrics.predictions import Predictions, Ranking
 from ...model.scoring import predictions_of
 from ...table.classes import find_class
 from ..sections import Picture
-from .canvas import GUIDE, drawing, legend_below, plain
+from .canvas import GUIDE, drawing, label_text, legend_below
 
 MOST_CURVES = 8
 MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_NAMED = 12, 30
@@ -121,7 +121,7 @@ def _calibration(ranking: Ranking) -> tuple[Floats, Floats]:
 def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
     counts = predictions.matrix
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    labels = [plain(name) for name in predictions.classes]
+    labels = [label_text(name) for name in predictions.classes]
     legible = len(labels) <= MOST_CLASSES_IN_MATRIX
     with drawing(ax) as ax:
         display = metrics.ConfusionMatrixDisplay(shares, display_labels=labels).plot(
@@ -167,13 +167,14 @@ def _curves(
         raise InputError("A curve needs rows of the positive class and rows of another.")
     if "" in models and positive is None and len(common_first) > 2:
         return [
-            (plain(first.classes[c]), first.ranking(c)) for c in sorted(common_first[:MOST_CURVES])
+            (label_text(first.classes[c]), first.ranking(c))
+            for c in sorted(common_first[:MOST_CURVES])
         ]
     chosen = common_first[1] if positive is None else positive
-    label = plain(first.classes[chosen])
+    label = label_text(first.classes[chosen])
     if "" not in models:
         ax.set_title(f"Class {label}", fontsize="medium")
-    return [(plain(name) or label, rows.ranking(chosen)) for name, rows in models.items()]
+    return [(label_text(name) or label, rows.ranking(chosen)) for name, rows in models.items()]
 
 
 def _finished(ax: Axes, across: str, up: str, top: float = 1) -> Axes:
@@ -187,7 +188,7 @@ def draw_gains(gains: list[Gains], marked: tuple[float, float] | None = None, *,
     """The share of each class that is caught, against the share of rows flagged."""
     for one in gains:
         shown = _some(len(one.share))
-        ax.plot([0, *one.share[shown]], [0, *one.recall[shown]], label=plain(one.label))
+        ax.plot([0, *one.share[shown]], [0, *one.recall[shown]], label=label_text(one.label))
     ax.plot([0, 1], [0, 1], label="chance", **GUIDE)
     if marked is not None:
         ax.plot(*marked, "o", color="C1", label="the decision")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from ...monitoring.drift import DriftFindings
 from ...monitoring.profile import LEVELS, Counts
-from .canvas import drawing, plain
+from .canvas import drawing, label_text
 
 _MOST_CATEGORIES = 9
 _MARKS_SHOWN = np.flatnonzero(np.isin(LEVELS.round(3), [0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 0.99, 1]))
@@ -25,7 +25,7 @@ def draw_column(findings: DriftFindings, column: int, ax: Axes | None = None) ->
     draw_shares(names, was, now_is, title=title, ax=ax)
 
 
-def draw_words(findings: DriftFindings, column: int, ax: Axes | None = None) -> None:
+def draw_word_shares(findings: DriftFindings, column: int, ax: Axes | None = None) -> None:
     """The word that the caption names, and then those that have moved most."""
     shifts, words = findings.kinds["word"], findings.check.profile.words[findings.columns[column]]
     before, now = shifts.before[column], shifts.now[column]
@@ -45,7 +45,7 @@ def draw_shares(
     with drawing(ax) as ax:
         ax.barh(places - 0.19, before, 0.38, color="#aab2bc", label="before")
         ax.barh(places + 0.19, now, 0.38, label="now")
-        ax.set_yticks(places, [plain(name) for name in names])
+        ax.set_yticks(places, [label_text(name) for name in names])
         ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         ax.xaxis.set_major_formatter("{x:.0%}")

@@ -10,9 +10,10 @@ from ..._runtime.limits import FEWEST_PEOPLE
 from ..._runtime.types import Json
 from ...explanation.effects import MISSING_OR_RARE, Effect
 from ...monitoring.bands import in_own_order
-from ...table.column import CATEGORY, DATE, TEXT
+from ...table.column import CATEGORY
+from ...table.notation.base import DATE, TEXT
 from ..wording import signed
-from .canvas import draw_bars, plain
+from .canvas import draw_bars, label_text
 
 _UP, _DOWN = "C1", "C0"
 _MOST_STEPS, _MOST_GROUPS = 9, 12
@@ -21,7 +22,7 @@ _MOST_STEPS, _MOST_GROUPS = 9, 12
 def draw_waterfall(record: Json, ax: Axes) -> None:
     """From the reference rows' probability at the top, down to the row's own."""
     shown, rest = record["columns"][:_MOST_STEPS], record["columns"][_MOST_STEPS:]
-    names = [f"{plain(one['column'])}\n= {plain(one['value'])}" for one in shown]
+    names = [f"{label_text(one['column'])}\n= {label_text(one['value'])}" for one in shown]
     steps = [one["contribution"] for one in shown]
     if rest:
         names.append(f"{len(rest):,} more")
@@ -42,11 +43,11 @@ def draw_waterfall(record: Json, ax: Axes) -> None:
     ticks = ax.get_xticks()
     low, high = ax.get_xlim()
     ax.set_xticks(ticks[(ticks >= max(low, 0)) & (ticks <= min(high, 1 + 1e-9))])
-    ax.set_xlabel(f"Probability of {plain(record['class'])}")
+    ax.set_xlabel(f"Probability of {label_text(record['class'])}")
 
 
 def draw_effect(effect: Effect, ax: Axes) -> None:
-    title = f"Added to the probability of {plain(effect.class_name)}"
+    title = f"Added to the probability of {label_text(effect.class_name)}"
     if effect.kind == TEXT:
         words = effect.by_word()
         _draw_signed_bars(ax, words[words.abs().nlargest(_MOST_GROUPS).index], title)
@@ -77,13 +78,13 @@ def draw_ranking(sizes: pd.Series, title: str, ax: Axes) -> None:
 
 
 def draw_words(words: dict[str, float], label: str, ax: Axes) -> None:
-    _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {plain(label)}")
+    _draw_signed_bars(ax, pd.Series(words), f"Added to the probability of {label_text(label)}")
 
 
 def _draw_signed_bars(ax: Axes, values: pd.Series, title: str, is_in_order: bool = False) -> None:
     values = values if is_in_order else values.sort_values(ascending=False)
     ax.barh(range(len(values)), values, 0.7, color=_colours(values))
-    ax.set_yticks(range(len(values)), [plain(name) for name in values.index])
+    ax.set_yticks(range(len(values)), [label_text(name) for name in values.index])
     ax.set_ylim(max(len(values), 3) - 0.5, -0.5)
     ax.axvline(0, color="#8a929c", lw=0.8)
     ax.locator_params(axis="x", nbins=4)
@@ -106,7 +107,7 @@ def _draw_rows(ax: Axes, effect: Effect, title: str) -> None:
         mean = effect.contributions[missing].mean()
         ax.axhline(mean, color="C2", ls="--", label=f"mean where missing ({missing.sum()})")
         ax.legend()
-    ax.set_xlabel(plain(effect.name))
+    ax.set_xlabel(label_text(effect.name))
     ax.set_ylabel(title, size=9)
 
 

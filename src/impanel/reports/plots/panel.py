@@ -12,7 +12,7 @@ from ...metrics.metric import METRICS
 from ...model.fitted import FittedModel
 from ...model.scoring import pairwise_diversity
 from ...selection.base import SelectionPath
-from .canvas import draw_bars, drawing, plain
+from .canvas import draw_bars, drawing, label_text
 
 _MOST_NAMED = 10
 _LOSS_TITLES = {
@@ -44,7 +44,7 @@ def plot_kappa_error(
     pairs = pairwise_diversity(model, X, y)
     size, alpha = (30, 0.8) if len(pairs) < 100 else (8, 0.35)
     with drawing(ax) as ax:
-        name = None if label is None else plain(label)
+        name = None if label is None else label_text(label)
         ax.scatter(pairs["kappa"], pairs["error"], size, alpha=alpha, linewidths=0, label=name)
         ax.set(xlabel="Kappa of the pair (1: the same answers)", ylabel="Mean error of the pair")
         if label is not None:
@@ -69,9 +69,9 @@ def plot_selection_path(model: Estimator, *, ax: Axes | None = None) -> Axes:
     with drawing(ax) as ax:
         ax.plot(steps, path.losses, color="0.6", marker=".", markersize=4, linewidth=1)
         for step in arrivals[:_MOST_NAMED]:
-            ax.plot(step + 1, path.losses[step], "o", label=plain(names[path.members[step]]))
+            ax.plot(step + 1, path.losses[step], "o", label=label_text(names[path.members[step]]))
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        title = _LOSS_TITLES.get(path.metric, plain(path.metric.replace("_", " ")))
+        title = _LOSS_TITLES.get(path.metric, label_text(path.metric.replace("_", " ")))
         ax.set(xlabel="Step", ylabel=f"Selection score: {title}")
         ax.legend(loc="upper right", title="First added", fontsize="small", title_fontsize="small")
         return ax
