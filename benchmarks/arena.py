@@ -5,32 +5,22 @@ error is one minus the AUC for two classes, and the log loss for more. `--result
 finished runs under `--label`, so that another release can be run into the same file.
 """
 
-import time
-import warnings
-from pathlib import Path
-
 import pandas as pd
-from common import parser_for
+from common import compile_kernels, option, run, show, timed_fit
+from public_tables import arena_split, load_table
 from sklearn.metrics import log_loss, roc_auc_score
-
-from impanel import AutoClassifier, read_table
 
 PEER = "AutoGluon 1.4 (best, 4h)"
 DRAWN = [PEER, "GBM (tuned + ensemble)", "CAT (default)", "GBM (default)"]
 
 
-def run(folder, table, seconds):
-    X = read_table(folder / f"{table}.csv.gz", target="class")
-    y, is_test = X.pop("class"), pd.read_csv(folder / f"{table}.folds.csv")["fold"].to_numpy() == 0
-    started = time.perf_counter()
-    model = AutoClassifier(time_budget=seconds, n_jobs=2, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(X[~is_test], y[~is_test])
-        spent, proba = time.perf_counter() - started, model.predict_proba(X[is_test])
+def measure(data, table, seconds):
+    X, X_test, y, y_test = arena_split(data, table, *load_table(data, table))
+    model, spent = timed_fit(X, y, seconds)
+    proba = model.predict_proba(X_test)
     if len(model.classes_) > 2:
-        return {"error": log_loss(y[is_test], proba, labels=model.classes_), "seconds": spent}
-    auc = roc_auc_score(y[is_test] == model.classes_[1], proba[:, 1])
-    return {"error": 1 - auc, "seconds": spent}
+        return {"error": log_loss(y_test, proba, labels=model.classes_), "seconds": spent}
+    return {"error": 1 - roc_auc_score(y_test == model.classes_[1], proba[:, 1]), "seconds": spent}
 
 
 def mean_ranks(published, own):
@@ -72,43 +62,35 @@ def draw(summary, published, path):
     figure.savefig(path, dpi=110)
 
 
-def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--time", type=float, nargs="*", default=[60], metavar="SECONDS")
-    parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--results", type=Path, metavar="FILE")
-    parser.add_argument("--label", default="impanel")
-    parser.add_argument("--plot", type=Path, metavar="IMAGE")
-    args = parser.parse_args()
-    folder = args.data / "arena"
-    published = pd.read_csv(folder / "published.csv", index_col="method")
+def ranks(args):
+    published = pd.read_csv(args.data / "arena" / "published.csv", index_col="method")
     has_runs = args.results and args.results.exists()
     runs = pd.read_csv(args.results).to_dict("records") if has_runs else []
-    AutoClassifier(time_budget=None).fit(*warm_up_table())
     for budget in args.time:
-        for table in args.tables or published.columns:
+        for table in args.chosen(published.columns):
             key = {"label": args.label, "budget": budget, "table": table}
             if not any(key.items() <= one.items() for one in runs):
-                runs.append(key | run(folder, table, budget))
-                print(runs[-1], flush=True)
+                runs.append(key | measure(args.data, table, budget))
+                print(runs[-1])
                 if args.results:
                     pd.DataFrame(runs).to_csv(args.results, index=False)
     runs = pd.DataFrame(runs)
     errors = runs.pivot(index="table", columns=["label", "budget"], values="error")
     errors["AutoGluon", ""] = published.loc[PEER]
-    print(errors.round(4).to_string())
+    show(errors)
     summary = runs.groupby(["label", "budget"]).apply(placing, published, include_groups=False)
-    print(summary.round(3).to_string())
+    show(summary, 3)
     if args.plot:
         draw(summary, published, args.plot)
 
 
-def warm_up_table():
-    """A fit on it compiles the kernels, which is no part of a budget."""
-    from sklearn.datasets import make_classification
-
-    return make_classification(200, 5, flip_y=0.2, random_state=0)
-
-
 if __name__ == "__main__":
-    main()
+    run(
+        __doc__,
+        [ranks],
+        option("--time", [60.0], "the budgets", metavar="SECONDS"),
+        option("--results", metavar="FILE"),
+        option("--label", "impanel"),
+        option("--plot", metavar="IMAGE"),
+        warm_up=compile_kernels,
+    )

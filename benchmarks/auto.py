@@ -4,28 +4,27 @@ The peers' scores are cached. Run it on an idle machine: two of the contestants 
 """
 
 import json
-import resource
 import tempfile
-import time
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser_for
-from holdout import csv_tables, one_row_seconds, scores, split
-from peers import autogluon_scores, booster_scores
-from sklearn.datasets import load_wine
+from common import (
+    compile_kernels,
+    geometric_mean,
+    one_row_seconds,
+    option,
+    own_peak_megabytes,
+    run,
+    show,
+    timed_fit,
+)
+from peers import AUTOGLUON, autogluon_scores, booster_scores
+from public_tables import paths_in, scores_of, split
 
-from impanel import AutoClassifier, load, save
+from impanel import load, save
 
 BOOSTERS = ["catboost", "lightgbm", "xgboost"]
-
-
-def timed_fit(X, y, seconds, **settings):
-    start = time.perf_counter()
-    model = AutoClassifier(time_budget=seconds, n_jobs=2, random_state=0, **settings).fit(X, y)
-    return model, time.perf_counter() - start
 
 
 def own_scores(path, seed, seconds, keep_as=None):
@@ -34,7 +33,7 @@ def own_scores(path, seed, seconds, keep_as=None):
     with tempfile.TemporaryDirectory() as folder:
         save(model, file := keep_as or Path(folder) / "model")
         loaded, size = load(file), file.stat().st_size
-    return scores(y_test, loaded.predict_proba(X_test), loaded.classes_) | {
+    return scores_of(loaded, X_test, y_test) | {
         "estimate": model.estimate_["scores"]["panel"]["accuracy"],
         "seconds": spent,
         "tried": len(model.tried_),
@@ -43,10 +42,6 @@ def own_scores(path, seed, seconds, keep_as=None):
         "megabytes": size / 1e6,
         "one_row": one_row_seconds(loaded.predict_proba, X_test),
     }
-
-
-def geometric_mean(ratios):
-    return float(np.exp(np.log(ratios).mean()))
 
 
 def report_against(name, own, peer):
@@ -63,7 +58,7 @@ def report_against(name, own, peer):
 
 
 def accuracy(args):
-    paths = {n: p for n, p in csv_tables(args.data).items() if n in (args.tables or [n])}
+    paths = args.chosen(paths_in(args.data))
     peers = {
         name: pd.DataFrame({t: booster_scores(name, p, args.seed) for t, p in paths.items()}).T
         for name in args.peers
@@ -73,12 +68,12 @@ def accuracy(args):
         rows[table] = own_scores(
             path, args.seed, 60, args.models and args.models / f"{table}.impanel"
         )
-        print(table, json.dumps(rows[table]), flush=True)
+        print(table, json.dumps(rows[table]))
     own = pd.DataFrame.from_dict(rows, orient="index")
     if args.autogluon:
-        peers["autogluon"] = autogluon_scores(args.autogluon, args.data, args.seed, paths)
+        peers["autogluon"] = autogluon_scores(args.autogluon, paths, args.seed)
     losses = pd.DataFrame({name: peer.log_loss for name, peer in peers.items()})
-    print(own.join(losses).round(4).to_string())
+    show(own.join(losses))
     for name, peer in peers.items():
         report_against(name, own, peer)
     gaps = 100 * (own.estimate - own.accuracy)
@@ -99,10 +94,10 @@ def accuracy(args):
 
 def short_budget(args):
     spent = {}
-    for table, path in csv_tables(args.data).items():
+    for table, path in args.chosen(paths_in(args.data)).items():
         X, X_test, y, y_test = split(path, args.seed)
         model, spent[table] = timed_fit(X, y, 5)
-        loss = scores(y_test, model.predict_proba(X_test), model.classes_)["log_loss"]
+        loss = scores_of(model, X_test, y_test)["log_loss"]
         print(f"{table:26} {spent[table]:.1f} s, {len(model.tried_)} tried, log loss {loss:.4f}")
     print(f"longest fit with a budget of 5 s: {max(spent.values()):.1f} s")
 
@@ -115,22 +110,18 @@ def million_rows(_):
     X, X_test, y, y_test = X[:1_000_000], X[1_000_000:], y[:1_000_000], y[1_000_000:]
     for seconds in (5, 60):
         model, spent = timed_fit(X, y, seconds)
-        result = scores(y_test, model.predict_proba(X_test), model.classes_)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        result = scores_of(model, X_test, y_test)
+        peak = own_peak_megabytes() / 1024
         print(f"1,000,000 x 30 in {seconds} s: took {spent:.1f} s, peak {peak:.1f} GB, {result}")
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "short-budget": short_budget, "million-rows": million_rows}
-    parser = parser_for(__doc__)
-    parser.add_argument("--autogluon", metavar="PYTHON", help="the Python that has AutoGluon")
-    parser.add_argument("--seed", type=int, default=0, help="of the split")
-    parser.add_argument("--models", type=Path, metavar="DIR", help="save the models here")
-    parser.add_argument("--peers", nargs="*", choices=BOOSTERS, default=BOOSTERS)
-    parser.add_argument("--only", choices=parts)
-    parser.add_argument("tables", nargs="*")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    timed_fit(*load_wine(return_X_y=True), None, cv=0.5)  # compiles the kernels
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(
+        __doc__,
+        [accuracy, short_budget, million_rows],
+        AUTOGLUON,
+        option("--seed", 0, "of the split"),
+        option("--models", None, "save the models here", metavar="DIR"),
+        option("--peers", BOOSTERS, choices=BOOSTERS),
+        warm_up=compile_kernels,
+    )

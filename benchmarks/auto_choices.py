@@ -6,11 +6,12 @@ not the one that auto.py reports on.
 
 import warnings
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
-from common import parser_for
-from holdout import csv_tables, scores, split
+from common import option, run
 from joblib import Parallel, delayed
+from public_tables import paths_in, scores, split
 
 from impanel.classifiers.auto.bagged_greedy import BaggedGreedy
 from impanel.classifiers.auto.building import EnsembleBuilder
@@ -62,14 +63,14 @@ def losses(path, seed):
     }
 
 
-if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5])
-    parser.add_argument("--jobs", type=int, default=-1)
-    args = parser.parse_args()
-    runs = [(path, seed) for path in csv_tables(args.data).values() for seed in args.seeds]
-    results = list(filter(None, Parallel(args.jobs)(delayed(losses)(*run) for run in runs)))
+def choices(args):
+    runs = product(args.chosen(paths_in(args.data)).values(), args.seeds)
+    results = list(filter(None, Parallel(args.jobs)(delayed(losses)(*one) for one in runs)))
     for variant in list(results[0])[1:]:
         changes = 100 * np.log([result[variant] / result["as it is"] for result in results])
         error = changes.std(ddof=1) / np.sqrt(len(changes))
         print(f"{variant:34} log loss {changes.mean():+5.1f}% ± {error:.1f}, {len(changes)} splits")
+
+
+if __name__ == "__main__":
+    run(__doc__, [choices], option("--seeds", [4, 5]), option("--jobs", -1))

@@ -1,10 +1,9 @@
 """The boosters against scikit-learn's AdaBoost: time, wrong labels, mushroom and rare classes."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
-from common import best_seconds, load_table, parser_for
+from common import best_seconds, means_by, option, run, show
+from public_tables import load_table
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
@@ -14,7 +13,6 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from impanel import AdaCostClassifier, DampedAdaBoostClassifier
-from impanel.errors import ImpanelWarning
 from impanel.metrics import g_mean
 from impanel.presets import improved_adaboost
 
@@ -30,10 +28,9 @@ def for_peer(train, test):
     return [part.fillna(train.median()).to_numpy(float) for part in (train, test)]
 
 
-def show(records, by):
-    table = pd.DataFrame(records).groupby(by, sort=False).mean()
-    print(table.round(4).to_string())
-    print(table.groupby(by[1:], sort=False).mean().round(4).to_string())
+def show_with_means(records, by):
+    show(table := means_by(records, ["table", by]))
+    show(table.groupby(by, sort=False).mean())
 
 
 def speed(args):
@@ -42,7 +39,7 @@ def speed(args):
         "depth 3": DecisionTreeClassifier(max_depth=3),
         "logistic": LogisticRegression(),
     }
-    for name in ("heart-statlog", "vehicle", "spambase"):
+    for name in args.chosen(["heart-statlog", "vehicle", "spambase"]):
         X, y = load_table(args.data, name)
         X, y = MinMaxScaler().fit_transform(X), pd.factorize(y, sort=True)[0]
         for kind, member in members.items():
@@ -63,7 +60,7 @@ def speed(args):
 
 def noise(args):
     records, member = [], DecisionTreeClassifier(max_depth=args.depth)
-    for name in NOISY:
+    for name in args.chosen(NOISY):
         X, labels = load_table(args.data, name)
         y = pd.factorize(labels)[0]
         for seed in range(2):
@@ -87,7 +84,7 @@ def noise(args):
                             "AUC": roc_auc_score(flipped, ours.suspicion_) if share else np.nan,
                         }
                     )
-    show(records, ["table", "flipped"])
+    show_with_means(records, "flipped")
 
 
 def mushroom(args):
@@ -115,12 +112,12 @@ def mushroom(args):
             records.append(
                 {"model": name, "accuracy": np.mean(said == truth), "missed": sum(truth & ~said)}
             )
-    print(pd.DataFrame(records).groupby("model", sort=False).mean().round(4).to_string())
+    show(means_by(records, "model"))
 
 
 def costs(args):
     records = []
-    for name in UNEVEN:
+    for name in args.chosen(UNEVEN):
         X, y = load_table(args.data, name)
         rare = (y == y.value_counts().idxmin()).to_numpy()
         for seed in range(5):
@@ -137,15 +134,8 @@ def costs(args):
                 scores = {"recall": recall_score(y_test, said), "G-mean": g_mean(y_test, said)}
                 scores["accuracy"] = np.mean(said == y_test)
                 records.append({"table": name, "method": method, **scores})
-    show(records, ["table", "method"])
+    show_with_means(records, "method")
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", ImpanelWarning)
-    parts = {"speed": speed, "noise": noise, "mushroom": mushroom, "costs": costs}
-    parser = parser_for(__doc__)
-    parser.add_argument("--depth", type=int, default=3, help="of the trees under noise")
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(__doc__, [speed, noise, mushroom, costs], option("--depth", 3, "of the trees under noise"))

@@ -5,12 +5,11 @@ column. `levels` sets `auto` with `levels` against `auto` without. Each table is
 three stratified folds, of which the first `--folds` are tested.
 """
 
-import warnings
-
 import lightgbm
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import option, run, show
+from public_tables import load_table
 from sklearn.metrics import cohen_kappa_score, log_loss
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
@@ -53,8 +52,7 @@ def table(data, name):
     if name == "winequality-red":
         X = read_table(data / "as-found" / f"{name}.csv", target="quality")
         return X, X.pop("quality")
-    folder = next(one for one in (data / "arena", data / "hard", data) if [*one.glob(f"{name}.*")])
-    return load_table(folder, name)
+    return load_table(data, name)
 
 
 def folds(X, y, n_folds):
@@ -62,9 +60,9 @@ def folds(X, y, n_folds):
     return [(X.iloc[a], y.iloc[a], X.iloc[b], y.iloc[b]) for a, b in splits]
 
 
-def auto(arguments, **settings):
+def auto(args, **settings):
     return AutoClassifier(
-        time_budget=arguments.time, n_jobs=1, random_state=0, independent=True, **settings
+        time_budget=args.time, n_jobs=1, random_state=0, independent=True, **settings
     )
 
 
@@ -95,19 +93,19 @@ def worst_violation(model, X, directions):
     return worst
 
 
-def monotone(arguments, name, X, y, new, truth):
-    model = auto(arguments, monotonic_cst=DIRECTIONS[name]).fit(X, y)
+def monotone_scores(args, name, X, y, new, truth):
+    model = auto(args, monotonic_cst=DIRECTIONS[name]).fit(X, y)
     scores = {"auto": log_loss(truth, model.predict_proba(new))}
     for peer, fitted in lightgbm_peers(X, y, DIRECTIONS[name]).items():
         scores[peer] = log_loss(truth, fitted.predict_proba(new.to_numpy(float)))
     return scores | {"violation / 1e-12": 1e12 * worst_violation(model, new, DIRECTIONS[name])}
 
 
-def levels(arguments, name, X, y, new, truth):
+def level_scores(args, name, X, y, new, truth):
     scores, places = {}, pd.Index(LEVELS[name])
     true_level = places.get_indexer(truth.astype(str))
     for title, given in (("without", None), ("with", LEVELS[name])):
-        model = auto(arguments, levels=given).fit(X, y)
+        model = auto(args, levels=given).fit(X, y)
         said = places.get_indexer(model.predict(new).astype(str))
         scores |= {
             ("distance", title): np.abs(said - true_level).mean(),
@@ -118,20 +116,24 @@ def levels(arguments, name, X, y, new, truth):
     return dict(sorted(scores.items()))
 
 
-def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("part", choices=["monotone", "levels"])
-    parser.add_argument("--tables", nargs="*", help="only these")
-    parser.add_argument("--folds", type=int, default=3)
-    parser.add_argument("--time", type=float, help="seconds for each fit; by default no limit")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    measure, names = (monotone, DIRECTIONS) if arguments.part == "monotone" else (levels, LEVELS)
-    for name in arguments.tables or names:
-        parts = folds(*table(arguments.data, name), arguments.folds)
-        scores = pd.DataFrame([measure(arguments, name, *part) for part in parts])
-        print(scores.mean().to_frame(name).T.round(4).to_string(), flush=True)
+def show_means(args, measure, names):
+    for name in args.chosen(names):
+        parts = folds(*table(args.data, name), args.folds)
+        show(pd.DataFrame([measure(args, name, *part) for part in parts]).mean().to_frame(name).T)
+
+
+def monotone(args):
+    show_means(args, monotone_scores, DIRECTIONS)
+
+
+def levels(args):
+    show_means(args, level_scores, LEVELS)
 
 
 if __name__ == "__main__":
-    main()
+    run(
+        __doc__,
+        [monotone, levels],
+        option("--folds", 3),
+        option("--time", None, "seconds for each fit; by default no limit", type=float),
+    )

@@ -3,26 +3,37 @@
 `--models` holds what `auto.py --models` and `business.py --models` saved. Run on an idle machine.
 """
 
-import json
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
-import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from auto import geometric_mean, timed_fit
-from business import usual_cv
-from common import parser_for
-from holdout import csv_tables, scores, split
-from peers import autogluon_scores
+from common import (
+    IMPANEL,
+    geometric_mean,
+    median_seconds,
+    one_row_seconds,
+    option,
+    run,
+    show,
+    timed,
+    timed_fit,
+    usage_of,
+)
+from peers import AUTOGLUON, autogluon_scores
+from public_tables import paths_in, scores_of, split, usual_cv
 
 import impanel
+from impanel.cli.demo import _loans
 from impanel.errors import InputError
-from impanel.export.checking import feed, run
+from impanel.export.checking import feed
+from impanel.export.checking import run as run_graph
 
 ONE_ANSWER = """
 import sys, numpy, onnxruntime
@@ -30,21 +41,18 @@ session = onnxruntime.InferenceSession(sys.argv[1])
 cells = {True: numpy.array([[""]], dtype=object), False: numpy.array([[1.0]])}
 print(session.run(None, {i.name: cells["string" in i.type] for i in session.get_inputs()}))
 """
-OLD_ONE_ROW = """
-import json, sys, warnings, impanel
-from holdout import one_row_seconds, split
-warnings.simplefilter("ignore")
-X, X_test, y, _ = split(sys.argv[1])
-model = impanel.AutoClassifier(n_jobs=2, random_state=0).fit(X, y)
-print(json.dumps(one_row_seconds(model.predict_proba, X_test, 50)))
-"""
+FIRST_COMMANDS = {
+    "fit": "fit loans.csv --target status -o loans.impanel",
+    "predict": "predict loans.impanel loans.csv -o predictions.csv",
+}
 STARTED = ("heart-statlog", "adult", "hotel-bookings", "banking-intents")
 
 
 def saved_models(args):
-    paths = csv_tables(args.data) | csv_tables(args.data / "hard")
-    for name, path in paths.items():
-        if name in (args.tables or [name]) and (file := args.models / f"{name}.impanel").exists():
+    if args.models is None:
+        raise SystemExit("This part needs the saved models: give --models DIR.")
+    for name, path in args.chosen(paths_in(args.data, "small", "business")).items():
+        if (file := args.models / f"{name}.impanel").exists():
             yield name, path, file
 
 
@@ -58,23 +66,12 @@ def graphs(args):
         except InputError:
             free, model = model, timed_fit(X, y, 60, cv=usual_cv(name), exportable=True)[0]
             graph = impanel.to_onnx(model)
-            before, after = (
-                scores(y_test, one.predict_proba(X_test), one.classes_)["log_loss"]
-                for one in (free, model)
-            )
+            before, after = (scores_of(one, X_test, y_test)["log_loss"] for one in (free, model))
             cost = f"; exportable changes log loss {before:.4f} to {after:.4f}"
-        gap = np.abs(run(graph, feed(model.schema_, X_test))[1] - model.predict_proba(X_test)).max()
-        print(f"{name:26} gap {gap:.0e}, {graph.ByteSize() / 1e6:.1f} MB{cost}", flush=True)
-
-
-def median_seconds(function, inputs):
-    function(inputs[0])
-    times = []
-    for one in inputs:
-        start = time.perf_counter()
-        function(one)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+        gap = np.abs(
+            run_graph(graph, feed(model.schema_, X_test))[1] - model.predict_proba(X_test)
+        ).max()
+        print(f"{name:26} gap {gap:.0e}, {graph.ByteSize() / 1e6:.1f} MB{cost}")
 
 
 def records(args):
@@ -83,22 +80,13 @@ def records(args):
         model, rows = impanel.load(file), split(path)[1][:50]
         found[name] = {
             "record": median_seconds(model.predict_proba, rows.to_dict("records")),
-            "frame": median_seconds(model.predict_proba, [rows[i : i + 1] for i in range(50)]),
+            "frame": one_row_seconds(model.predict_proba, rows, 50),
         }
-        if args.earlier and path.parent == args.data:
-            command = [sys.executable, "-c", OLD_ONE_ROW, path]
-            places = os.pathsep.join([str(args.earlier), str(Path(__file__).parent)])
-            answer = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": places})
-            found[name]["earlier frame"] = json.loads(answer)
     table = pd.DataFrame(found).T
     if args.autogluon:
-        peers = [
-            autogluon_scores(args.autogluon, folder, 0, names).one_row
-            for folder in (args.data, args.data / "hard")
-            if (names := [name for name in csv_tables(folder) if name in found])
-        ]
-        table["autogluon"] = pd.concat(peers)
-    print((1000 * table).round(3).to_string())
+        paths = {name: path for name, path, _ in saved_models(args)}
+        table["autogluon"] = autogluon_scores(args.autogluon, paths, 0).one_row
+    show(1000 * table, 3)
     for rival in table.columns[1:]:
         ratios = (table[rival] / table["record"]).dropna()
         print(
@@ -108,9 +96,9 @@ def records(args):
 
 def process(command):
     """Seconds and peak megabytes. `time` is the parent, since a peak starts from the parent's."""
-    start = time.perf_counter()
-    done = subprocess.run(["time", "-f", "%M", *command], check=True, capture_output=True)
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
+    start = partial(subprocess.run, check=True, capture_output=True)
+    seconds, done = timed(start, ["time", "-f", "%M", *command])
+    return seconds, int(done.stderr.split()[-1]) / 1024
 
 
 def start_up(args):
@@ -133,20 +121,43 @@ def start_up(args):
             print(
                 f"{name}: predict {ours[0]:.2f} s, {ours[1]:.0f} MB, {ours[0] / imports[0]:.2f} "
                 f"times the imports; ONNX {onnx[0]:.2f} s ({onnx[0] / ours[0]:.2f} of that), "
-                f"{onnx[1]:.0f} MB ({onnx[1] / ours[1]:.2f})",
-                flush=True,
+                f"{onnx[1]:.0f} MB ({onnx[1] / ours[1]:.2f})"
             )
 
 
+def first_and_second(source, command, folder):
+    install = Path(tempfile.mkdtemp(dir=folder))
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(source / "impanel", install / "impanel", ignore=ignored)
+    for path in install.rglob("*"):
+        path.chmod(0o700)  # a release's source may be read-only
+    compileall.compile_dir(install, quiet=1)
+    variables = os.environ | {"PYTHONPATH": str(install), "NUMBA_CACHE_DIR": str(install / "cache")}
+    options = {"cwd": folder, "env": variables, "stderr": subprocess.DEVNULL}
+    return [usage_of(*IMPANEL, *command.split(), **options).seconds for _ in range(2)]
+
+
+def first_run(args):
+    """The first and the second `fit` and `predict` after a fresh install, beside a release's.
+
+    A fresh install is a byte-compiled copy of the source, as pip leaves it, with no compiled
+    kernels. The first `predict` has one of its own, as on a machine that is only sent a model.
+    """
+    sources = {"released": args.released} if args.released else {}
+    print(f"{'':18} first  second  difference, in seconds")
+    for version, source in (sources | {"this": Path(impanel.__file__).parents[1]}).items():
+        with tempfile.TemporaryDirectory() as folder:
+            _loans(0)[:1000].to_csv(Path(folder, "loans.csv"), index=False)
+            for name, command in FIRST_COMMANDS.items():
+                first, second = first_and_second(source, command, folder)
+                print(f"{version:9} {name:8} {first:5.1f}  {second:6.1f}  {first - second:10.1f}")
+
+
 if __name__ == "__main__":
-    parts = {"graphs": graphs, "records": records, "start-up": start_up}
-    parser = parser_for(__doc__)
-    parser.add_argument("--models", type=Path, metavar="DIR", required=True)
-    parser.add_argument("--autogluon", metavar="PYTHON", help="the Python that has AutoGluon")
-    parser.add_argument("--earlier", type=Path, metavar="SRC", help="an earlier release's source")
-    parser.add_argument("--only", choices=parts)
-    parser.add_argument("tables", nargs="*")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(
+        __doc__,
+        [graphs, records, start_up, first_run],
+        option("--models", metavar="DIR"),
+        AUTOGLUON,
+        option("--released", None, "a release's src folder, for `first-run`", metavar="SRC"),
+    )

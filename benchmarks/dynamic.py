@@ -1,30 +1,31 @@
-"""The dynamic rules beside DESlib, their memory and threads, and Semi-DES's accuracy."""
+"""The dynamic rules beside DESlib, their memory and threads, and the ranks of all selectors."""
 
-import resource
-import time
 import tracemalloc
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import in_turns, option, own_peak_megabytes, run, show, timed
+from public_tables import load_table, paths_in
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
-from impanel import SelectiveClassifier, selection
+from impanel import SelectiveClassifier, compare, presets, selection
+from impanel.classifiers.methods import METHODS, make_method
+from impanel.classifiers.selective import SharedPool
 from impanel.members.neighbor_search import NeighborIndex
-from impanel.presets import semi_des
 from impanel.table.dataset import Dataset
 
 BEST = {"selection_method": "best"}  # DESlib's default draws among the nearly best
@@ -58,6 +59,10 @@ RULES = {  # ours, then DESlib's class and its settings
 SLOW_IN_DESLIB = ("DesKnn", "DesKl", "Exponential", "Logarithmic", "MinimumDifference", "Rrc")
 SLOW_BATCH = 20
 POOL_ROWS = 3_000
+RANKED_POOLS = {
+    "bagged trees of depth 10": DecisionTreeClassifier(max_depth=10),
+    "bagged logistic regressions": LogisticRegression(),
+}
 TABLES = [
     "breast-cancer-wisconsin",
     "sonar",
@@ -101,17 +106,7 @@ def predict_in_batches(model, X, size):
     return np.concatenate([model.predict(X[i : i + size]) for i in range(0, len(X), size)])
 
 
-def in_turns(functions, rounds):
-    """For each function, its median CPU time and its result. Turns even out a machine's moods."""
-    times, results = np.empty((rounds, len(functions))), {}
-    for turn, (i, function) in product(range(rounds), enumerate(functions)):
-        start = time.process_time()
-        results[i] = function()
-        times[turn, i] = time.process_time() - start
-    return np.median(times, axis=0), list(results.values())
-
-
-def beside_deslib(args):
+def deslib(args):
     pool, selecting, (queries, truth) = problem(10_000, args.classes)
     print("Each time is ours / DESlib's, and their ratio.")
     for rule in args.rules:
@@ -131,16 +126,16 @@ def beside_deslib(args):
         agreement = np.mean(answers[0] == answers[1])
         print(f"{rule}: on {len(X)} rows, agreement {agreement:.4f}, accuracy {accuracies}")
         spans = (f"{step} {a:.3g} / {b:.3g} s, {b / a:.1f}" for step, (a, b) in times.items())
-        print("   ", "; ".join(spans), flush=True)
+        print("   ", "; ".join(spans))
 
 
-def search_rate(args):
+def search(args):
     """The search needs one multiplication and one addition for each query, row and column."""
     _, (rows, _), (queries, _) = problem(10_000, args.classes)
     index, square = NeighborIndex(rows), np.ones((1500, 1500), dtype=np.float32)
     index.search(queries, 7)
-    (search, gemm), _ = in_turns([partial(index.search, queries, 7), lambda: square @ square], 9)
-    ours, peak = 2e-9 * len(queries) * rows.size / search, 2e-9 * len(square) ** 3 / gemm
+    (searching, gemm), _ = in_turns([partial(index.search, queries, 7), lambda: square @ square], 9)
+    ours, peak = 2e-9 * len(queries) * rows.size / searching, 2e-9 * len(square) ** 3 / gemm
     print(
         f"The search does {ours:.0f} GFLOP/s, {ours / peak:.0%} of a float32 product's {peak:.0f}"
     )
@@ -151,21 +146,19 @@ def large_knora(n_classes):
     model = our_rule("KnoraE", pool).fit(*selecting)
     seconds = {1: [], 2: []}
     for n_jobs in (1, 2) * 2:
-        start = time.perf_counter()
-        model.set_params(n_jobs=n_jobs).predict(X)
-        seconds[n_jobs].append(time.perf_counter() - start)
-    return min(seconds[1]), min(seconds[2]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        seconds[n_jobs].append(timed(model.set_params(n_jobs=n_jobs).predict, X)[0])
+    return min(seconds[1]), min(seconds[2]), own_peak_megabytes()
 
 
 def scale(args):
     # A process of its own, so that the peak is this work's alone.
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         one, two, peak = process.submit(large_knora, args.classes).result()
-    print(f"KnoraE, 100,000 selection rows and queries: the process peaks at {peak / 1024:.0f} MB")
+    print(f"KnoraE, 100,000 selection rows and queries: the process peaks at {peak:.0f} MB")
     print(f"one thread {one:.2f} s, two threads {two:.2f} s, ratio {one / two:.2f}")
 
 
-def working_memory(args):
+def memory(args):
     pool, selecting, (X, _) = problem(10_000, args.classes)
     print("Peak MB of predict for 10,000 and 40,000 queries, beyond its copy of them:")
     for rule in args.rules:
@@ -178,7 +171,7 @@ def working_memory(args):
         print(f"{rule:8} {peaks[0]:.0f}, {peaks[1]:.0f}")
 
 
-def semi_des_accuracy(args):
+def semi_des(args):
     rivals = {
         "single best": selection.SingleBest(),
         "all": selection.All(),
@@ -187,40 +180,82 @@ def semi_des_accuracy(args):
     }
     for member in args.members:
         scores = defaultdict(lambda: defaultdict(list))
-        for name in TABLES:
+        for name in args.chosen(TABLES):
             X, y = load_table(args.data, name)
             for seed in range(5):
-                preset = semi_des(member=member, random_state=seed)
+                preset = presets.semi_des(member=member, random_state=seed)
                 folds = StratifiedKFold(args.folds, shuffle=True, random_state=seed)
                 for train, test in folds.split(X, y):
-                    pool = preset._judge(Dataset.of(X.iloc[train], y.iloc[train]))
+                    data, shared = Dataset.of(X.iloc[train], y.iloc[train]), SharedPool()
                     for label, selector in (rivals | {"semi-des": preset.selector}).items():
-                        model = clone(preset).set_params(selector=selector)._fit_judged(pool)
+                        model = clone(preset).set_params(selector=selector)
+                        model.train(data, shared=shared)
                         scores[label][name].append(model.score(X.iloc[test], y.iloc[test]))
-        table = pd.DataFrame(scores).map(np.mean)
-        table.loc["mean"] = table.mean()
+
         print(f"{member} members, five seeds of {args.folds}-fold cross-validation")
-        print(table.round(4).to_string(), flush=True)
+        show(pd.DataFrame(scores).map(np.mean), mean=True)
+
+
+def every_selector():
+    """At their defaults, by the names that `--methods` knows. The whole pool is the control."""
+    found = {
+        "all": selection.All(),
+        "single-best": selection.SingleBest(),
+        "greedy": selection.Greedy(),
+        "genetic": selection.Genetic(),
+    }
+    named = {name: getattr(make_method(name), "selector", None) for name in METHODS}
+    return found | {name: selector for name, selector in named.items() if selector is not None}
+
+
+def show_ranks(result):
+    columns = {
+        "mean rank": result.test.ranks,
+        "accuracy": result.means().mean(),
+        "log loss": result.means("log_loss").mean(),
+    }
+    against_all = result.wilcoxon.comparisons[["wins", "ties", "losses", "p_value", "p_holm"]]
+    show(pd.DataFrame(columns).join(against_all.add_prefix("all: ")).sort_values("mean rank"))
+    print(result.verdict)
+
+
+def ranks(args):
+    """Every selector over the small tables, on a pool of strong members and one of weak ones."""
+    from matplotlib.figure import Figure
+
+    tables, figure = {}, Figure((11, 8.5), layout="constrained")
+    for name in args.chosen(sorted(paths_in(args.data))):
+        X, y = load_table(args.data, name)
+        X = X.sample(min(len(X), args.max_rows), random_state=0)
+        tables[name] = X, y[X.index]
+    for (title, member), ax in zip(RANKED_POOLS.items(), figure.subplots(1, 2), strict=True):
+        print(title := f"{args.pool_size} {title}")
+        pool = BaggingClassifier(member, args.pool_size)
+        methods = {
+            name: SelectiveClassifier(pool, selector, cv=1 / 3)
+            for name, selector in every_selector().items()
+        }
+        show_ranks(
+            result := compare(methods | {"oracle": "oracle"}, tables, cv=3, n_jobs=args.jobs)
+        )
+        result.plot(ax).set_title(f"{title}\n{ax.get_title()}", size="medium")
+    figure.savefig(args.figure, dpi=90)
 
 
 if __name__ == "__main__":
-    parts = {
-        "deslib": beside_deslib,
-        "search": search_rate,
-        "scale": scale,
-        "memory": working_memory,
-        "semi-des": semi_des_accuracy,
-    }
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
-    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
-    parser.add_argument("--queries", type=int, default=10_000, help="fewer, for a quick run")
-    parser.add_argument("--slow-queries", type=int, default=500, help="where DESlib is slow")
-    parser.add_argument("--rounds", type=int, default=3, help="of each timing")
-    parser.add_argument("--classes", type=int, default=2, help="of the generated table")
-    parser.add_argument("--members", nargs="+", default=["fisher", "knn"], help="for semi-des")
-    parser.add_argument("--folds", type=int, default=10, help="for semi-des")
-    arguments = parser.parse_args()
     with threadpool_limits(1):
-        for part in [arguments.only] if arguments.only else parts:
-            parts[part](arguments)
+        run(
+            __doc__,
+            [deslib, search, scale, memory, semi_des, ranks],
+            option("--rules", list(RULES), choices=RULES),
+            option("--queries", 10_000, "fewer, for a quick run"),
+            option("--slow-queries", 500, "where DESlib is slow"),
+            option("--rounds", 3, "of each timing"),
+            option("--classes", 2, "of the generated table"),
+            option("--members", ["fisher", "knn"], "for `semi-des`"),
+            option("--folds", 10, "for `semi-des`"),
+            option("--pool-size", 30, "for `ranks`"),
+            option("--max-rows", 1_500, "of a table, for `ranks`"),
+            option("--jobs", 1, "for `ranks`"),
+            option("--figure", Path("selectors.png"), "of `ranks`"),
+        )

@@ -1,23 +1,17 @@
 """Reasons and drift: error, speed beside SHAP, memory, false alarms, detection and cost.
 
-    python benchmarks/explain.py --data DIR [shapley] [memory] [drift] [cost]
-
 Times are the process's CPU time on one thread. Every model is fitted on shuffled rows, and
 judged on others.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
-import warnings
 from math import factorial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import IMPANEL, cpu_seconds, repeatable_auto, run, usage_of
+from public_tables import halves, paths_in
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
@@ -30,25 +24,6 @@ ROWS_EXPLAINED, SHAP_PERMUTATIONS = 8, (1, 4, 16, 64)
 BATCHES, BATCHES_OF_A_SIZE, CHANGED_ROWS = (50, 200, 1_000), 20, 1_000
 
 
-def split(folder, name, most_training_rows=None):
-    X, y = load_table(folder, name)
-    order = np.random.default_rng(0).permutation(len(y))
-    train, test = np.split(order, [min(len(y) // 2, most_training_rows or len(y))])
-    return X.iloc[train], y.iloc[train], X.iloc[test]
-
-
-def auto(portfolio, cv=3):
-    return impanel.AutoClassifier(
-        portfolio=portfolio, time_budget=None, cv=cv, n_jobs=1, random_state=0
-    )
-
-
-def cpu_seconds(function):
-    start = time.process_time()
-    result = function()
-    return time.process_time() - start, result
-
-
 def as_numbers(model, rows):
     """SHAP mixes arrays of numbers, so categories go in as codes and come back as strings."""
     schema = model.schema_
@@ -57,10 +32,10 @@ def as_numbers(model, rows):
         if not schema.categorical.any():
             return model.predict_proba(pd.DataFrame(matrix, columns=schema.used_names))
         columns = {
-            name: pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), known)
-            if (known := schema.categories[i])
+            column.name: pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), known)
+            if (known := column.categories)
             else cells
-            for name, i, cells in zip(schema.used_names, schema.used, matrix.T, strict=True)
+            for column, cells in zip(schema, matrix.T, strict=True)
         }
         return model.predict_proba(pd.DataFrame(columns))
 
@@ -77,12 +52,12 @@ def enumerated(predict_proba, row, background):
     return [weight[present[s].sum(1)] @ (worth[s + 2**j] - worth[s]) for j, s in enumerate(lacking)]
 
 
-def shapley(folder):
+def shapley(args):
     print("table | columns | error | off the sum | ms a row | SHAP's at that error | ratio")
-    for name in NARROW:
-        X, y, new = split(folder, name, 1_000)
-        model = auto(["linear", "lightgbm", "forest"], cv=0.3).fit(X.iloc[:, :10], y)
-        print(name, "|", against_shap(model, new[:ROWS_EXPLAINED]), flush=True)
+    for name in args.chosen(NARROW):
+        X, new, y, _ = halves(args.data, name, 1_000)
+        model = repeatable_auto(["linear", "lightgbm", "forest"], cv=0.3).fit(X.iloc[:, :10], y)
+        print(name, "|", against_shap(model, new[:ROWS_EXPLAINED]))
 
 
 def against_shap(model, rows):
@@ -110,9 +85,9 @@ def against_shap(model, rows):
     ]
     # Its error falls with the root of its permutations, and its time is linear in them.
     spread = np.mean(
-        [n * error_of(run[1].values) ** 2 for n, run in zip(SHAP_PERMUTATIONS, runs, strict=True)]
+        [n * error_of(call[1].values) ** 2 for n, call in zip(SHAP_PERMUTATIONS, runs, strict=True)]
     )
-    line = np.polyfit(SHAP_PERMUTATIONS, [run[0] for run in runs], 1)
+    line = np.polyfit(SHAP_PERMUTATIONS, [call[0] for call in runs], 1)
     theirs = np.polyval(line, max(spread / error**2, 1))
     ours_ms, theirs_ms = 1000 * seconds / len(rows), 1000 * theirs / len(rows)
     return (
@@ -121,8 +96,8 @@ def against_shap(model, rows):
     )
 
 
-def memory(folder):
-    X, y, new = split(folder, "ecommerce-shipping")
+def memory(args):
+    X, new, y, _ = halves(args.data, "ecommerce-shipping")
     X, new = X.iloc[:, [3, 8, 9]], new.iloc[:, [3, 8, 9]]
     model = impanel.SelectiveClassifier([LogisticRegression()], All(), cv=2).fit(X, y)
     with tempfile.TemporaryDirectory() as scratch:
@@ -132,12 +107,8 @@ def memory(folder):
         impanel.save(model, saved)
         for n_rows in (10_000, 100_000):
             new.sample(n_rows, replace=True, random_state=0).to_csv(file, index=False)
-            command = ["-m", "impanel", "predict", saved, file, "--reasons", "3", "-o", out]
-            usage = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)[2]
-            print(
-                f"{n_rows:,} rows: {usage.ru_maxrss / 1024:.0f} MB, {usage.ru_utime:.0f} s",
-                flush=True,
-            )
+            usage = usage_of(*IMPANEL, "predict", saved, file, "--reasons", 3, "-o", out)
+            print(f"{n_rows:,} rows: {usage.megabytes:.0f} MB, {usage.cpu_seconds:.0f} s")
 
 
 def changed(rows, X):
@@ -156,12 +127,11 @@ def changed(rows, X):
             yield "commonest category renamed", name, cells.astype(object).replace(common, "new")
 
 
-def drift(folder):
+def drift(args):
     random, alarms, named = np.random.default_rng(0), {}, {}
-    for path in sorted([*folder.glob("*.csv*"), *(folder / "hard").glob("*.csv*")]):
-        name = path.name.partition(".")[0]
-        X, y, new = split(path.parent, name, 10_000)
-        model = auto([GaussianNB()] if y.nunique() > 20 else ["linear"]).fit(X, y)
+    for name in args.chosen(paths_in(args.data, "small", "business")):
+        X, new, y, _ = halves(args.data, name, 10_000)
+        model = repeatable_auto([GaussianNB()] if y.nunique() > 20 else ["linear"], cv=3).fit(X, y)
         sizes = [size for size in BATCHES if size < len(new)] * BATCHES_OF_A_SIZE
         raised = []
         for size in [*sizes, None]:
@@ -172,26 +142,22 @@ def drift(folder):
         if len(new) >= CHANGED_ROWS:
             rows = new[:CHANGED_ROWS][model.schema_.used_names]
             for kind, column, cells in changed(rows, X):
-                if column not in model.schema_.texts or kind == "blanked":
+                if not model.schema_[column].is_text or kind == "blanked":
                     found = model.drift(rows.assign(**{column: cells})).set_index("column")
                     named.setdefault(kind, []).append(found["drifted"][column])
                     missed += [] if named[kind][-1] else [f"{column}: {kind}"]
-        print(f"{name}: false alarms {raised}, missed {missed}", flush=True)
+        print(f"{name}: false alarms {raised}, missed {missed}")
     for size, outcomes in alarms.items():
         print(f"false alarms in {size} rows: {sum(outcomes)} of {len(outcomes)}")
     for kind, outcomes in named.items():
         print(f"{kind}: named {sum(outcomes)} of {len(outcomes)}, {np.mean(outcomes):.1%}")
 
 
-def cost(folder):
+def cost(args):
     """`predict` within this process, since the time of its start would hide the check."""
-    for where, name in [
-        (folder, "adult"),
-        (folder / "hard", "hotel-bookings"),
-        (folder, "spambase"),
-    ]:
-        X, y, new = split(where, name, 3_000)
-        model = auto(["linear", "lightgbm"], cv=0.3).fit(X, y)
+    for name in args.chosen(["adult", "hotel-bookings", "spambase"]):
+        X, new, y, _ = halves(args.data, name, 3_000)
+        model = repeatable_auto(["linear", "lightgbm"], cv=0.3).fit(X, y)
         with tempfile.TemporaryDirectory() as scratch:
             file, out, checked, unchecked = (
                 Path(scratch) / name for name in ("in.csv", "out.csv", "a.impanel", "b.impanel")
@@ -202,32 +168,23 @@ def cost(folder):
             for n_rows in (1_000, 100_000):
                 new.sample(n_rows, replace=True, random_state=0).to_csv(file, index=False)
                 runs = [
-                    [predict_seconds(saved, file, out) for saved in (checked, unchecked)]
+                    [cpu_seconds(predict, saved, file, out)[0] for saved in (checked, unchecked)]
                     for _ in range(4)
                 ]
                 with_check, without = np.min(runs, axis=0)
                 print(
                     f"{name}, {n_rows:,} rows: {without:.3f} s, and {with_check:.3f} s with the "
-                    f"check: {with_check / without - 1:+.1%}",
-                    flush=True,
+                    f"check: {with_check / without - 1:+.1%}"
                 )
 
 
-def predict_seconds(saved, file, out):
-    start = time.process_time()
+def predict(saved, file, out):
     try:
         run_command(["predict", str(saved), str(file), "-o", str(out)])
     except SystemExit as stopped:
         if stopped.code:
             raise
-    return time.process_time() - start
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shapley, memory, drift, cost)}
-    parser = parser_for(__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in arguments.parts:
-        parts[part](arguments.data)
+    run(__doc__, [shapley, memory, drift, cost])

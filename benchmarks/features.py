@@ -4,10 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
-from common import best_seconds, load_table, parser_for
+from common import best_seconds, run
+from public_tables import load_table
 from sklearn.datasets import make_classification
 
-from impanel.features import relieff
+from impanel import features
 from impanel.preprocessing import NewtonImputer
 
 FIRST_CALL = """
@@ -32,14 +33,14 @@ def race(name, y, dense, **other_forms):
     fast_select(dense[::20], y[::20])  # compiles
     theirs, expected = best_seconds(lambda: fast_select(dense, y), 2)
     for form, X in {"dense": dense, **other_forms}.items():
-        ours, scores = best_seconds(lambda X=X: relieff(X, y), 4)
+        ours, scores = best_seconds(lambda X=X: features.relieff(X, y), 4)
         print(
             f"{name:12} {form:7} {ours:6.3f} s, fast-select {theirs:6.3f} s, "
             f"{theirs / ours:5.1f} times as fast, greatest gap {abs(scores - expected).max():.1e}"
         )
 
 
-def relief(args):
+def relieff(args):
     for n_rows, width in [(2_000, 500), (10_000, 50)]:
         X, y = make_classification(n_rows, width, n_informative=10, random_state=0)
         race(f"{n_rows} x {width}", y, X)
@@ -50,7 +51,7 @@ def relief(args):
 
 
 def imputer(args):
-    for name in ("vehicle", "segment", "wine", "glass", "pima-diabetes", "sonar"):
+    for name in args.chosen(["vehicle", "segment", "wine", "glass", "pima-diabetes", "sonar"]):
         X = load_table(args.data, name)[0].astype(float)
         X = X.loc[:, X.std() > 0]
         hidden = np.random.default_rng(0).random(X.shape) < 0.1
@@ -67,9 +68,4 @@ def imputer(args):
 
 
 if __name__ == "__main__":
-    parts = {"relieff": relief, "imputer": imputer}
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(__doc__, [relieff, imputer])

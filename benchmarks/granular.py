@@ -1,14 +1,12 @@
 """The granular ensemble's accuracy and cost, and the time and memory of tolerance information."""
 
-import resource
-import warnings
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from common import best_seconds, load_table, parser_for
-from dynamic import in_turns
+from common import best_seconds, in_turns, means_by, own_peak_megabytes, run, show, timed
+from public_tables import load_table
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss
@@ -16,7 +14,6 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test
 from sklearn.pipeline import make_pipeline
 
 from impanel import GranularClassifier
-from impanel.errors import ImpanelWarning
 from impanel.features import tolerance_information
 from impanel.presets import ntmiseca
 
@@ -36,7 +33,7 @@ def accuracy(args):
     from xgboost import XGBClassifier
 
     records = []
-    for name in INCOMPLETE:
+    for name in args.chosen(INCOMPLETE):
         X, labels = load_table(args.data, name)
         y = pd.factorize(labels, sort=True)[0]
         text = dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category")
@@ -55,9 +52,7 @@ def accuracy(args):
                 for method, (model, table) in runs.items()
             }
             records.append({"table": name, **scores})
-    table = pd.DataFrame(records).groupby("table", sort=False).mean()
-    table.loc["mean"] = table.mean()
-    print(table.round(4).to_string())
+    show(means_by(records), mean=True)
 
 
 def square_information(X, y, delta=0.5):
@@ -80,7 +75,7 @@ def square_information(X, y, delta=0.5):
 def information(args):
     X, y = load_table(args.data, "adult")
     seconds, value = best_seconds(lambda: tolerance_information(X, y))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = own_peak_megabytes()
     print(f"{len(X):,} rows: {value:.6f} in {seconds:.2f} s; the process peaked at {peak:.0f} MB")
     X, y = X[:10_000], y[:10_000]
     ours, value = best_seconds(lambda: tolerance_information(X, y))
@@ -99,8 +94,8 @@ def bounded(args):
     times = []
     for model in (GranularClassifier(), GranularClassifier(max_granules=None)):
         model.set_params(random_state=0)
-        times.append(best_seconds(lambda m=model: m.fit(X, y), 1)[0])
-        predict, score = best_seconds(lambda m=model: m.score(X_test, y_test), 1)
+        times.append(timed(model.fit, X, y)[0])
+        predict, score = timed(model.score, X_test, y_test)
         print(
             f"{len(model.members_) - 1} granules: fit {times[-1]:.2f} s, "
             f"predict {predict:.2f} s, accuracy {score:.4f}"
@@ -132,16 +127,5 @@ def growing(args):
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", ImpanelWarning)
     # Memory comes first, while the process's peak is still its own.
-    parts = {
-        "information": information,
-        "bounded": bounded,
-        "growing": growing,
-        "accuracy": accuracy,
-    }
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(__doc__, [information, bounded, growing, accuracy])

@@ -1,22 +1,18 @@
-"""Whether a fit with no flag is honest about rows that depend on each other, and only about those.
+"""Whether a fit with no flag is honest about rows that depend on each other, and only those."""
 
-python benchmarks/honesty.py [grouped] [time] [independent] --data DIR [--checks-only]
-"""
-
-import time
 import uuid
-import warnings
 from collections import Counter
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import cpu_seconds, option, run
+from public_tables import IN_TIME_ORDER, load_table, paths_in
 
 from impanel import AutoClassifier
 from impanel.screening.screen import Roles, screened
 from impanel.table.dataset import Dataset
+from impanel.table.findings import Kind
 
-IN_TIME = ["electricity", "hotel-bookings", "bank-marketing"]
 # Its source lists the print jobs by date, and each customer has several.
 NOT_INDEPENDENT = ["cylinder-bands"]
 HEADINGS = ["patient_id", "email", "name", "Kunde", "subject", "pid", "x7", "unit", "device", "ref"]
@@ -69,77 +65,73 @@ def screen(X, y):
     return screened(Dataset.of(X, y), Roles(reads_text=True))
 
 
-def fit(X, y, options, **settings):
-    model = AutoClassifier(time_budget=options.time, n_jobs=1, random_state=0, **settings)
+def split_of(data):
+    return "new and known" if data.found(Kind.ENTITIES) else data.dependence.kind
+
+
+def fit(X, y, args, **settings):
+    model = AutoClassifier(time_budget=args.time, n_jobs=1, random_state=0, **settings)
     return model.fit(X, y)
 
 
-def grouped(options):
+def grouped(args):
     failures, splits = 0, Counter()
-    for seed in range(options.tables):
+    for seed in range(args.runs):
         X, y, about = grouped_noise(seed)
-        if options.checks_only:
+        if args.checks_only:
             data = screen(X, y)
-            split = "new and known" if data.findings.things else data.dependence.kind
+            split = split_of(data)
             failed = split == "shuffled"
         else:
-            estimate = fit(X, y, options).estimate_
+            estimate = fit(X, y, args).estimate_
             split, failed = estimate["split"], estimate["skill"]["significant"]
         splits[split] += 1
         failures += failed
         if failed:
             print(f"  table {seed}, {split}: {about}")
-    what = "the groups are missed" if options.checks_only else "skill is claimed"
-    print(f"Grouped noise: {what} in {failures} of {options.tables} tables. Splits: {dict(splits)}")
+    what = "the groups are missed" if args.checks_only else "skill is claimed"
+    print(f"Grouped noise: {what} in {failures} of {args.runs} tables. Splits: {dict(splits)}")
 
 
-def in_time(options):
-    for name in IN_TIME:
-        X, y = load_table(options.data / "hard", name)
+def in_time(args):
+    for name in args.chosen(IN_TIME_ORDER):
+        X, y = load_table(args.data, name)
         is_same = np.array_equal(screen(X, y).dependence.times, np.arange(len(y)))
         print(f"{name}: the rows are split as with --in-order: {is_same}")
-        if not options.checks_only:
+        if not args.checks_only:
             for flag, settings in {"no flag": {}, "--in-order": {"cv": "time"}}.items():
-                scores = fit(X, y, options, **settings).estimate_["scores"]["panel"]
+                scores = fit(X, y, args, **settings).estimate_["scores"]["panel"]
                 print(f"  {flag}: accuracy {scores['accuracy']:.3f}")
 
 
-def independent(options):
-    paths = [*options.data.glob("*.csv*"), *options.data.glob("arena/*.csv.gz")]
-    paths = [path for path in sorted(paths) if path.name.split(".")[0] not in NOT_INDEPENDENT]
+def independent(args):
+    names = args.chosen(paths_in(args.data, "small", "arena"))
+    names = [name for name in names if name not in NOT_INDEPENDENT]
     changed, shares = 0, []
     screen(*grouped_noise(0)[:2])  # imports are no part of the checks' time
-    for path in paths:
-        X, y = load_table(path.parent, path.name.split(".")[0])
-        start = time.process_time()
-        data = screen(X, y)
-        seconds = time.process_time() - start
+    for name in names:
+        X, y = load_table(args.data, name)
+        seconds, data = cpu_seconds(screen, X, y)
         lost = [n for n in data.table.schema.ignored_names if X[n].nunique(dropna=False) > 1]
-        if lost or data.findings.things or not data.dependence.is_independent:
+        if lost or data.found(Kind.ENTITIES) or not data.dependence.is_independent:
             changed += 1
-            print(f"  {path.name}: {data.findings.things or data.dependence.kind}, lost {lost}")
-        if not options.checks_only:
-            start = time.process_time()
-            fit(X, y, options)
-            shares.append(seconds / (time.process_time() - start - seconds))
+            print(f"  {name}: {split_of(data)}, lost {lost}")
+        if not args.checks_only:
+            shares.append(seconds / (cpu_seconds(fit, X, y, args)[0] - seconds))
         elif seconds > 0.3:
-            print(f"  {path.name}: the checks take {seconds:.2f} s")
-    print(f"Independent rows: {changed} of {len(paths)} tables get another split or lose a column.")
+            print(f"  {name}: the checks take {seconds:.2f} s")
+    print(f"Independent rows: {changed} of {len(names)} tables get another split or lose a column.")
     if shares:
         print(
             f"Screening adds {np.median(shares):.1%} to the median fit, at most {max(shares):.1%}."
         )
 
 
-FIGURES = {"grouped": grouped, "time": in_time, "independent": independent}
-
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join(FIGURES))
-    parser.add_argument("--checks-only", action="store_true", help="screen, and do not fit")
-    parser.add_argument("--tables", type=int, default=200, help="of grouped noise")
-    parser.add_argument("--time", type=float, default=60, help="each fit's budget in seconds")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for figure in options.figures or FIGURES:
-        FIGURES[figure](options)
+    run(
+        __doc__,
+        [grouped, in_time, independent],
+        option("--checks-only", False, "screen, and do not fit"),
+        option("--runs", 200, "tables of grouped noise"),
+        option("--time", 60.0, "each fit's budget in seconds"),
+    )

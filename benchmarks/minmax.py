@@ -1,13 +1,13 @@
 """Min-max modules against one SVC, their growth with the rows, and their gain from workers."""
 
-import resource
 from contextlib import nullcontext
 from functools import partial
 from itertools import product
 
 import numpy as np
-from common import best_seconds, load_table, parser_for
+from common import best_seconds, geometric_mean, own_peak_megabytes, run, timed
 from joblib import parallel_config
+from public_tables import A9A_TRAINING_ROWS, load_table
 from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -21,7 +21,6 @@ from impanel.members.kernel import Kernel, resolved_gamma
 from impanel.metrics import g_mean
 from impanel.presets import m3_svm
 
-A9A_TRAINING_ROWS = 22_696
 TEST_ROWS = 5_000
 
 
@@ -40,7 +39,7 @@ def matrix_of(folder, name):
     return X, y.to_numpy(dtype=str)
 
 
-def split(X, y, n_rows):
+def a9a_split(X, y, n_rows=A9A_TRAINING_ROWS):
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
@@ -51,13 +50,12 @@ def generated(n_rows):
 
 
 def measure(name, model, X, y, X_test, y_test):
-    fitting, _ = best_seconds(lambda: model.fit(X, y), 1)
-    predicting, predicted = best_seconds(lambda: model.predict(X_test), 1)
+    fitting, _ = timed(model.fit, X, y)
+    predicting, predicted = timed(model.predict, X_test)
     modules = f", {len(model.members_)} modules" if hasattr(model, "members_") else ""
     print(
         f"{name:34} fit {fitting:6.2f} s, predict {predicting:5.2f} s, "
-        f"G-mean {g_mean(y_test, predicted):.4f}{modules}",
-        flush=True,
+        f"G-mean {g_mean(y_test, predicted):.4f}{modules}"
     )
     return np.array([fitting, predicting])
 
@@ -65,7 +63,7 @@ def measure(name, model, X, y, X_test, y_test):
 def speed(args):
     X, y = matrix_of(args.data, "a9a")
     X = X.toarray()
-    parts = split(X, y, A9A_TRAINING_ROWS)
+    parts = a9a_split(X, y)
     modular().fit(X[:3000], y[:3000])  # loads the kernels
     ours = measure("a9a, min-max", modular(), *parts)
     fitting, predicting = measure("a9a, one SVC", svm(), *parts) / ours
@@ -94,11 +92,11 @@ def solver(args):
         ratios.append(seconds[1] / seconds[0])
         own, peer = 1000 * seconds / 5
         print(f"{name}, C={cost}: {own:.1f} ms, libsvm {peer:.1f} ms, ratio {ratios[-1]:.1f}")
-    print(f"{np.exp(np.log(ratios).mean()):.1f} times as fast, as a geometric mean")
+    print(f"{geometric_mean(ratios):.1f} times as fast, as a geometric mean")
 
 
 def accuracy(args):
-    parts = split(*matrix_of(args.data, "a9a"), A9A_TRAINING_ROWS)
+    parts = a9a_split(*matrix_of(args.data, "a9a"))
     for rule in ("minmax", "mean", "vote", "medoid"):
         model = m3_svm(n_features=40, random_state=0).set_params(combine=rule)
         measure(f"a9a, m3_svm, 40 features, {rule}", model, *parts)
@@ -116,7 +114,7 @@ def accuracy(args):
 def growth(_):
     modular().fit(*generated(3000)[:2])
     small, large = (measure(f"{n:,} rows", modular(), *generated(n))[0] for n in (20_000, 200_000))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    peak = own_peak_megabytes() / 1024
     print(f"ten times the rows cost {large / small:.1f} times the time; peak {peak:.2f} GB")
 
 
@@ -131,10 +129,10 @@ def workers(_):
 
     X, y, X_test, _ = generated(100_000)
 
-    def timed(backend, n_jobs):
+    def fit_on(backend, n_jobs):
         with parallel_config(backend=backend) if backend else nullcontext():
             modular(n_jobs=n_jobs).fit(X[:20_000], y[:20_000])  # every worker loads the kernels
-            seconds, model = best_seconds(lambda: modular(n_jobs=n_jobs).fit(X, y), 1)
+            seconds, model = timed(modular(n_jobs=n_jobs).fit, X, y)
         return seconds, model.predict_proba(X_test)
 
     setups = {"two jobs": (None, 2), "two Dask workers": ("dask", -1)}
@@ -145,9 +143,9 @@ def workers(_):
     # One pair of runs says little on a shared machine, so they take turns.
     with cluster, Client(cluster):
         for _ in range(7):
-            one, expected = timed(None, 1)
+            one, expected = fit_on(None, 1)
             for name, setup in setups.items():
-                seconds, proba = timed(*setup)
+                seconds, proba = fit_on(*setup)
                 gains[name].append(one / seconds)
                 identical &= np.array_equal(proba, expected)
     for name, gain in gains.items():
@@ -156,10 +154,5 @@ def workers(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, pairing, workers, accuracy, solver, speed)}
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
     with threadpool_limits(1):
-        for part in [arguments.only] if arguments.only else parts:
-            parts[part](arguments)
+        run(__doc__, [growth, pairing, workers, accuracy, solver, speed])

@@ -1,19 +1,17 @@
 """Monitoring: ties between seeds, alarms over time, and the score expected without labels.
 
-    python benchmarks/monitoring.py --data DIR [ties] [alarms] [itself] [expected]
-
 To be quick, every model is auto with one small LightGBM, in three folds on one thread. It has no
 time budget, or a busy machine would decide how good each model is.
 """
 
-import warnings
 from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import repeatable_auto, run
 from lightgbm import LGBMClassifier
+from public_tables import halves, load_table, paths_in
 
 import impanel
 from impanel.monitoring.drift import DriftCheck, DriftFindings
@@ -27,9 +25,9 @@ TABLES = [
     "spambase",
     "vehicle",
     "water-potability",
-    "arena/heloc",
-    "hard/bank-marketing",
-    "hard/credit-card-default",
+    "heloc",
+    "bank-marketing",
+    "credit-card-default",
 ]
 SEEDS, MOST_TRAINING_ROWS, MOST_NEW_ROWS = 4, 3_000, 10_000
 BATCHES, BATCH_ROWS, TILT = 10, 1_000, 1.5
@@ -40,28 +38,20 @@ IN_TIME = {"hotel-bookings": (None, "M", "W"), "electricity": (27_000, 1_440, 33
 def fit(X, y, seed=0, trees=100):
     sampling = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.7}
     member = LGBMClassifier(n_estimators=trees, learning_rate=0.05, num_leaves=12, **sampling)
-    settings = {"time_budget": None, "cv": 3, "n_jobs": 1, "random_state": seed}
-    return impanel.AutoClassifier(portfolio=[member], **settings).fit(X, y)
+    return repeatable_auto([member], seed, cv=3).fit(X, y)
 
 
-def halves(folder, name):
-    X, y = load_table(folder, name)
-    order = np.random.default_rng(0).permutation(len(y))
-    train, new = np.split(order, [min(len(y) // 2, MOST_TRAINING_ROWS)])
-    return [(X.iloc[rows], y.iloc[rows]) for rows in (train, new[:MOST_NEW_ROWS])]
-
-
-def ties(folder):
+def ties(args):
     """Every pair of seeds; and as a check of power, a model of a fifth of the rows against each."""
     tied, found = [], []
-    for name in TABLES:
-        (X, y), (new, labels) = halves(folder, name)
+    for name in args.chosen(TABLES):
+        X, new, y, labels = halves(args.data, name, MOST_TRAINING_ROWS, MOST_NEW_ROWS)
         models, weak = [fit(X, y, seed) for seed in range(SEEDS)], fit(X[::5], y[::5])
         pairs = [*combinations(models, 2), (weak, models[0])]
         *of_seeds, of_weak = (impanel.evaluate(pair, new, target=labels).best for pair in pairs)
         tied += [best is None for best in of_seeds]
         found.append(of_weak == "model 2")
-        print(f"{name}: {of_seeds.count(None)} of {len(of_seeds)} tie; {found[-1]}", flush=True)
+        print(f"{name}: {of_seeds.count(None)} of {len(of_seeds)} tie; {found[-1]}")
     print(f"ties between seeds: {sum(tied)} of {len(tied)}")
     print(f"five times the rows is called better: {sum(found)} of {len(found)}")
 
@@ -76,10 +66,10 @@ def broken(rows):
             yield "renamed", name, cells.astype(object).replace(cells.mode()[0], "new")
 
 
-def alarms(folder):
+def alarms(args):
     """Beside the same check without periods, for which the usual changes are alarms too."""
-    for name, (n_trained, *lengths) in IN_TIME.items():
-        X, y = load_table(folder / "hard", name)
+    for name, (n_trained, *lengths) in args.chosen(IN_TIME).items():
+        X, y = load_table(args.data, name)
         dates = pd.to_datetime(X["arrival"]) if n_trained is None else None
         n_trained = n_trained or int((dates < "2017").sum())
         model = fit(X[:n_trained], y[:n_trained])
@@ -114,10 +104,10 @@ def _count_found(model, rows, counts):
         counts[kind].append([found.drifted[place], found.drifted[place] or found.usual[place]])
 
 
-def itself(folder):
-    paths, drifted = sorted([*folder.glob("*.csv*"), *(folder / "hard").glob("*.csv*")]), []
-    for path in paths:
-        X, y = load_table(path.parent, name := path.name.partition(".")[0])
+def itself(args):
+    paths, drifted = args.chosen(paths_in(args.data, "small", "business")), []
+    for name in paths:
+        X, y = load_table(args.data, name)
         rows = slice(None, None, 1 + len(y) // MOST_TRAINING_ROWS)
         model = fit(X[rows], y[rows], trees=10)
         model.record_.reliance = np.ones(len(model.schema_.used))  # slow, and only sorts the result
@@ -126,11 +116,11 @@ def itself(folder):
     print(f"of {len(paths)} tables, these drift against themselves: {drifted}")
 
 
-def expected(folder):
+def expected(args):
     """Each batch favours the high or the low values of one column, drawn by its reliance."""
     random, errors, sizes = np.random.default_rng(0), [], []
-    for name in TABLES:
-        (X, y), (new, labels) = halves(folder, name)
+    for name in args.chosen(TABLES):
+        X, new, y, labels = halves(args.data, name, MOST_TRAINING_ROWS, MOST_NEW_ROWS)
         model, of_table = fit(X, y), []
         is_right = model.predict(new) == labels.to_numpy()
         estimate = model.estimate_["scores"]["panel"]["accuracy"]
@@ -147,7 +137,7 @@ def expected(folder):
             )
         sizes.append(len(rows))
         errors.append(np.mean(of_table, axis=0))
-        print(f"{name}, {len(rows):,} rows: {_errors_text(errors[-1])}", flush=True)
+        print(f"{name}, {len(rows):,} rows: {_errors_text(errors[-1])}")
     for fewest in (0, 300):  # in a smaller batch, the labels' luck alone costs over two points
         some = np.array(errors)[np.array(sizes) >= fewest]
         print(f"{len(some)} tables with {fewest} rows or more: {_errors_text(some.mean(axis=0))}")
@@ -158,10 +148,4 @@ def _errors_text(errors):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ties, alarms, itself, expected)}
-    parser = parser_for(__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in arguments.parts:
-        parts[part](arguments.data)
+    run(__doc__, [ties, alarms, itself, expected])

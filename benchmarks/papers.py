@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import CACHE, option, run
+from public_tables import A9A_TRAINING_ROWS, load_table
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
@@ -23,7 +24,7 @@ from impanel.evaluation import friedman_holm
 from impanel.selection import All, Genetic, KnoraE, SingleBest
 
 
-def run(args, methods, tables, **settings):
+def compared(args, methods, tables, **settings):
     own = {"cv": 10, "repeats": args.repeats, "cache": args.cache, "n_jobs": args.jobs}
     return compare(methods, tables, progress=True, **own | settings)
 
@@ -35,7 +36,7 @@ def load(args, name):
     return X, y
 
 
-def show(title, table):
+def show_markdown(title, table):
     lines = [["", *table.columns], ["---", *["--:"] * table.shape[1]]]
     lines += [[name, *(f"{x:.4f}" for x in row)] for name, row in table.iterrows()]
     print(f"\n{title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n")
@@ -45,7 +46,7 @@ def show_ranked(title, scores):
     """With the mean, the mean rank, and the test against the first method."""
     test = friedman_holm(scores.round(12))
     footer = pd.DataFrame({"mean": scores.mean(), "mean rank": test.ranks}).T
-    show(title, pd.concat([scores, footer]))
+    show_markdown(title, pd.concat([scores, footer]))
     best = scores.round(12).rank(axis=1, ascending=False).iloc[:, 0] == 1
     print(f"\n{test.verdict} It alone is best on {best.sum()} of {len(scores)} tables.")
 
@@ -59,7 +60,7 @@ def complete_rows(args, name):
 
 def eabc(args):
     names = ["breast-cancer-wisconsin", "sonar", "heart-statlog", "ionosphere", "cylinder-bands"]
-    tables = {name: complete_rows(args, name) for name in names}
+    tables = {name: complete_rows(args, name) for name in args.chosen(names)}
     xgboost = XGBClassifier(
         n_estimators=500,
         max_depth=3,
@@ -80,10 +81,10 @@ def eabc(args):
         "adacost",
         "cu-adacost",
     ]
-    result = run(args, methods, tables, positive=True)
+    result = compared(args, methods, tables, positive=True)
     show_ranked("Accuracy", result.means())
     for metric in ("f1", "recall", "auc"):
-        show(f"{metric} of the rarer class", result.means(metric))
+        show_markdown(f"{metric} of the rarer class", result.means(metric))
 
 
 def adacost_cnn(args):
@@ -96,36 +97,38 @@ def adacost_cnn(args):
 
     boosted = AdaCostClassifier(Member(height=1), n_estimators=10, warm_members=True)
     methods = ["eabc", "adacost", ("adacost-cnn", boosted)]
-    result = run(
+    result = compared(
         args, methods, {"cancer": complete_rows(args, "breast-cancer-wisconsin")}, positive=True
     )
-    show("Breast cancer", result.summary().set_index("method")[["accuracy", "f1", "recall", "auc"]])
+    show_markdown(
+        "Breast cancer", result.summary().set_index("method")[["accuracy", "f1", "recall", "auc"]]
+    )
     print(result.verdict)
 
 
 def semi_des(args):
     named = "car mammographic liver-bupa breast-cancer-wisconsin spambase nursery"
     others = "glass heart-statlog ionosphere pima-diabetes segment sonar vehicle wine"
-    tables = {name: load(args, name) for name in f"{named} {others}".split()}
+    tables = {name: load(args, name) for name in args.chosen(f"{named} {others}".split())}
     rivals = {"single best": SingleBest(), "all": All(), "genetic": Genetic(), "knora-e": KnoraE()}
     for member in ("fisher", "knn"):
         make = partial(presets.semi_des, member=member)
         methods = {name: make().set_params(selector=rival) for name, rival in rivals.items()}
-        result = run(args, {"semi-des": make()} | methods, tables)
+        result = compared(args, {"semi-des": make()} | methods, tables)
         show_ranked(f"Accuracy with {member} members", result.means())
         print(f"Mean standard deviation over folds: {result.summary()['std'].mean():.4f}")
 
 
 def ntmiseca(args):
     names = ["housing-loan", "adult", "credit-approval", "water-potability", "mushroom"]
-    tables = {name: load(args, name) for name in names}
+    tables = {name: load(args, name) for name in args.chosen(names)}
     for name in ("ecommerce-shipping", "shill-bidding"):
         X, y = load(args, name)
         for share in (0.05, 0.1):
             blank = np.random.default_rng(0).random(X.shape) < share
             tables[f"{name}, {share:.0%} blank"] = X.mask(blank), y
     methods = ["ntmiseca", "xgboost", "random-forest", "gradient-boosting", "adaboost", "stacking"]
-    show_ranked("Accuracy", run(args, methods, tables).means())
+    show_ranked("Accuracy", compared(args, methods, tables).means())
 
 
 def improved_adaboost(args):
@@ -143,15 +146,18 @@ def improved_adaboost(args):
         }
         columns = {}
         for label, word in (("p", "poisonous"), ("e", "edible")):  # the second from the cache
-            result = run(args, methods, {"mushroom": (table, y)}, cv=0.3, positive=label)
+            result = compared(args, methods, {"mushroom": (table, y)}, cv=0.3, positive=label)
             summary = result.summary().set_index("method")
             columns["accuracy"] = summary["accuracy"]
             columns |= {f"{word} {name}": summary[name] for name in ("precision", "recall", "f1")}
-        show(title, pd.DataFrame(columns))
+        show_markdown(title, pd.DataFrame(columns))
 
 
 def m3_svm(args):
-    paper_split = {"cv": [(np.arange(22_696), np.arange(22_696, 32_561))], "repeats": 1}
+    paper_split = {
+        "cv": [(np.arange(A9A_TRAINING_ROWS), np.arange(A9A_TRAINING_ROWS, 32_561))],
+        "repeats": 1,
+    }
     for name, score, counts, block_size, protocol in [
         ("pcmac", "fisher", (20, 60, 80), 300, {}),  # blocks of 1,000 would make one module
         ("a9a", "relieff", (40,), 1000, paper_split),
@@ -159,9 +165,11 @@ def m3_svm(args):
         X, y = load_table(args.data, name)
         table, columns = {name: (X.sparse.to_coo().tocsr(), y)}, {}
         for count in counts:
-            result = run(args, _modular_and_single(score, count, block_size), table, **protocol)
+            result = compared(
+                args, _modular_and_single(score, count, block_size), table, **protocol
+            )
             columns[f"{count} features"] = result.means("g_mean").iloc[0]
-        show(f"G-mean on {name}, by {score}", pd.DataFrame(columns))
+        show_markdown(f"G-mean on {name}, by {score}", pd.DataFrame(columns))
 
 
 def _modular_and_single(score, count, block_size):
@@ -177,20 +185,11 @@ def _modular_and_single(score, count, block_size):
 
 
 if __name__ == "__main__":
-    experiments = [eabc, adacost_cnn, semi_des, ntmiseca, improved_adaboost, m3_svm]
-    papers = {paper.__name__.replace("_", "-"): paper for paper in experiments}
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", nargs="+", choices=papers, default=list(papers))
-    parser.add_argument("--repeats", type=int, default=1, help="of each paper's folds or holdout")
-    parser.add_argument("--max-rows", type=int, help="sample larger tables down, except a9a")
-    parser.add_argument(
-        "--cache",
-        type=Path,
-        default=Path(__file__).parent / ".cache" / "papers",
-        help="where finished folds are kept; delete it after changing impanel's code",
+    run(
+        __doc__,
+        [eabc, adacost_cnn, semi_des, ntmiseca, improved_adaboost, m3_svm],
+        option("--repeats", 1, "of each paper's folds or holdout"),
+        option("--max-rows", None, "sample larger tables down, except a9a", type=int),
+        option("--cache", CACHE / "papers", "of finished folds; delete it after a change of code"),
+        option("--jobs", -1),
     )
-    parser.add_argument("--jobs", type=int, default=-1)
-    arguments = parser.parse_args()
-    for paper in arguments.only:
-        print(f"\n## {paper}")
-        papers[paper](arguments)

@@ -1,22 +1,27 @@
-"""The other libraries that AutoClassifier is measured against. Their scores are cached."""
+"""The other libraries that AutoClassifier is measured against. Their scores are cached.
+
+AutoGluon has an environment of its own, whose Python runs this file.
+"""
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from holdout import CACHE, scores, split
+from common import CACHE, one_row_seconds, option
 from joblib import Memory
+from public_tables import scores, split
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
-from impanel.members.fitting import logistic_regression
-
 cached = Memory(CACHE, verbose=0).cache
+AUTOGLUON = option("--autogluon", None, "the Python that has AutoGluon", metavar="PYTHON")
+AUTOGLUON_SECONDS = 60
 DATES = ("arrival", "date_first_hired")
 
 
@@ -55,6 +60,8 @@ def booster_scores(name, path, seed):
 @cached
 def tfidf_scores(path, seed):
     """Word and character n-grams of the strings, and standardised numbers, under one regression."""
+    from impanel.members.fitting import logistic_regression
+
     X, X_test, y, y_test = split(path, seed)
     X, X_test = _with_days(X), _with_days(X_test)
     text, numbers = (list(X.select_dtypes(**{side: "number"})) for side in ("exclude", "include"))
@@ -70,8 +77,45 @@ def tfidf_scores(path, seed):
     return scores(y_test, model.fit(X, y).predict_proba(X_test), model.classes_)
 
 
-def autogluon_scores(python, folder, seed, names):
-    script = Path(__file__).with_name("autogluon_peer.py")
-    command = [python, script, "--data", folder, "--seed", str(seed), *names]
+def autogluon_scores(python, paths, seed):
+    """Its fitted predictors are cached. Their scores and one-row times are measured anew."""
+    command = [python, __file__, str(seed), *paths.values()]
     lines = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).splitlines()
-    return pd.DataFrame(map(json.loads, lines)).set_index("table")
+    return pd.DataFrame(map(json.loads, lines), index=list(paths))
+
+
+def _autogluon(folder, X, y):
+    from autogluon.tabular import TabularPredictor
+
+    finished = folder / "finished"
+    if not finished.exists():
+        TabularPredictor("class", eval_metric="log_loss", path=str(folder), verbosity=0).fit(
+            X.assign(**{"class": y}),
+            time_limit=AUTOGLUON_SECONDS,
+            presets="best_quality",
+            num_stack_levels=0,
+            dynamic_stacking=False,
+            excluded_model_types=["NN_TORCH", "FASTAI"],
+            num_cpus=2,
+        )
+        finished.touch()
+    predictor = TabularPredictor.load(str(folder))
+    predictor.persist()  # or every prediction reads the models from disk
+    return predictor
+
+
+def _autogluon_on(path, seed):
+    X, X_test, y, y_test = split(path, seed)
+    folder = CACHE / f"autogluon-{AUTOGLUON_SECONDS}s-seed{seed}" / path.name.partition(".")[0]
+    try:
+        predictor = _autogluon(folder, X, y)
+    except RuntimeError:  # it finished no model in time
+        return {"log_loss": None}
+    proba = predictor.predict_proba(X_test)
+    seconds = one_row_seconds(predictor.predict_proba, X_test)
+    return scores(y_test, proba, proba.columns) | {"one_row": seconds}
+
+
+if __name__ == "__main__":
+    for file in sys.argv[2:]:
+        print(json.dumps(_autogluon_on(Path(file), int(sys.argv[1]))))

@@ -1,8 +1,6 @@
 """What it costs that a default model holds nobody's data: in log loss, and in its reasons.
 
-    python benchmarks/privacy.py --data DIR --released SRC [small] [large] [reasons]
-
-`SRC` is the `src` folder of the release to compare with. Both versions get the same splits. Small
+`--released` is the `src` folder of the release to compare with. Both get the same splits. Small
 tables are fitted without a clock; large ones race the default budget, so use an idle machine.
 """
 
@@ -15,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser_for
-from holdout import CACHE, csv_tables, scores, split
+from common import CACHE, option, repeatable_auto, run, show
 from joblib import Parallel, delayed
+from public_tables import paths_in, scores_of, split
 
 from impanel import AutoClassifier
 
@@ -32,7 +30,7 @@ def log_loss(path, seed, is_large):
     X, X_test, y, y_test = split(path, seed)
     settings = {} if is_large else {"time_budget": None, "n_jobs": 1}
     model = AutoClassifier(random_state=seed, **settings).fit(X, y)
-    return scores(y_test, model.predict_proba(X_test), model.classes_)["log_loss"]
+    return scores_of(model, X_test, y_test)["log_loss"]
 
 
 def released_log_loss(released, path, seed, is_large):
@@ -49,23 +47,19 @@ def released_log_loss(released, path, seed, is_large):
 
 def losses(args, paths, seeds, is_large):
     def both(name, seed):
-        run = paths[name], seed, is_large
-        return name, released_log_loss(args.released, *run), log_loss(*run)
+        case = paths[name], seed, is_large
+        return name, released_log_loss(args.released, *case), log_loss(*case)
 
     runs = [delayed(both)(name, seed) for name in paths for seed in seeds]
     results = Parallel(1 if is_large else args.jobs)(runs)
     table = pd.DataFrame(results, columns=["table", "released", "now"]).groupby("table").mean()
     table["ratio"] = table["now"] / table["released"]
-    print(table.round(4).to_string(), flush=True)
+    show(table)
     return table
 
 
-def chosen(args, paths):
-    return {name: path for name, path in paths.items() if name in (args.tables or [name])}
-
-
 def small_tables(args):
-    paths = chosen(args, csv_tables(args.data))
+    paths = args.chosen(paths_in(args.data))
     return {name: path for name, path in paths.items() if len(pd.read_csv(path)) <= MOST_SMALL_ROWS}
 
 
@@ -77,15 +71,15 @@ def small(args):
 
 
 def large(args):
-    paths = csv_tables(args.data / "hard")
-    losses(args, chosen(args, {name: paths[name] for name in LARGE}), args.seeds[:1], is_large=True)
+    paths = paths_in(args.data, "business")
+    losses(args, args.chosen({name: paths[name] for name in LARGE}), args.seeds[:1], is_large=True)
 
 
 def agreement(path, seed):
     """How often two backgrounds give the same strongest reason for a row's predicted class."""
     warnings.simplefilter("ignore")
     X, X_test, y, _ = split(path, seed)
-    model = AutoClassifier(time_budget=None, cv=0.25, n_jobs=1, random_state=seed)
+    model = repeatable_auto(seed=seed, cv=0.25)
     model, rows = model.fit(X[:3_000], y[:3_000]), X_test[:ROWS_EXPLAINED]
     predicted = model.predict_proba(rows).argmax(axis=1)
 
@@ -99,8 +93,8 @@ def agreement(path, seed):
 
 
 def reasons(args):
-    hard = csv_tables(args.data / "hard")
-    paths = small_tables(args) | chosen(args, {name: hard[name] for name in LARGE[:3]})
+    hard = paths_in(args.data, "business")
+    paths = small_tables(args) | args.chosen({name: hard[name] for name in LARGE[:3]})
     results = Parallel(args.jobs)(
         delayed(agreement)(path, args.seeds[0]) for path in paths.values()
     )
@@ -111,13 +105,10 @@ def reasons(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, reasons)}
-    parser = parser_for(__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
-    parser.add_argument("--released", type=Path, metavar="SRC")
-    parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--jobs", type=int, default=2)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        parts[part](arguments)
+    run(
+        __doc__,
+        [small, large, reasons],
+        option("--released", metavar="SRC"),
+        option("--seeds", [0, 1, 2]),
+        option("--jobs", 2),
+    )

@@ -1,7 +1,5 @@
 """Measures the figures by group and the weak slices.
 
-    python benchmarks/review.py --data DIR [peer] [no-gap] [learned] [made-up] [real] [fits]
-
 peer: the largest difference from fairlearn's MetricFrame, on two public tables.
 no-gap: how often a gap or a slice is claimed in 200 tables that have none. Ten models, which do
     not read the groups' columns, evaluate 20 tables each.
@@ -12,21 +10,21 @@ real: the same slice, planted 25 times in held-out rows of each of four public t
 fits: the same of `fit` itself, whose model reads the groups and trains on the random labels.
 """
 
-import warnings
 from collections import Counter
 
 import numpy as np
 import pandas as pd
-from common import load_table, parser_for
+from common import option, run
+from public_tables import load_table
 from sklearn import metrics
 
 import impanel
 
 N_ROWS, GROUPS = 3_000, {"sex": 2, "age": 6, "region": 12}
-REAL = ["adult", "hard/credit-card-default", "hard/hotel-bookings", "hard/bank-marketing"]
+REAL = ["adult", "credit-card-default", "hotel-bookings", "bank-marketing"]
 
 
-def made_up(kind, seed):
+def simulated(kind, seed):
     """Tables of one `kind` share a rule, in which the columns `GROUPS` have no part."""
     rule, random = np.random.default_rng(kind), np.random.default_rng([kind, seed])
     numbers, shop = random.normal(size=(N_ROWS, 8)).round(3), random.integers(10, size=N_ROWS)
@@ -81,7 +79,7 @@ def shuffled_table(folder, name):
 def peer(args):
     from fairlearn.metrics import MetricFrame, mean_prediction, selection_rate
 
-    for name, by in [("adult", ["sex", "race"]), ("hard/hotel-bookings", ["customer_type"])]:
+    for name, by in [("adult", ["sex", "race"]), ("hotel-bookings", ["customer_type"])]:
         table = shuffled_table(args.data, name)
         model, test = quick_model(table[:N_ROWS]).with_decision(recall=0.8), table[-10_000:]
         positive = model.positive_index()
@@ -108,26 +106,26 @@ def peer(args):
         print(f"{name}: {len(gaps)} figures, which differ by at most {max(gaps):.1e}")
 
 
-def without_gaps(args):
+def no_gap(args):
     claimed = Counter()
     for kind in range(args.models):
-        model = quick_model(made_up(kind, 0).drop(columns=list(GROUPS)))
+        model = quick_model(simulated(kind, 0).drop(columns=list(GROUPS)))
         for seed in range(1, 21):
-            claimed.update(claims(impanel.evaluate(model, made_up(kind, seed), by=list(GROUPS))))
+            claimed.update(claims(impanel.evaluate(model, simulated(kind, seed), by=list(GROUPS))))
     print(f"Nothing to find: {dict(claimed)}")
 
 
-def with_learned_gaps(args):
+def learned(args):
     found = Counter()
     for kind in range(args.models):
-        model, by = quick_model(made_up(kind, 0)), list(GROUPS)
-        more = pd.concat([made_up(kind, seed) for seed in range(200, 210)])
+        model, by = quick_model(simulated(kind, 0)), list(GROUPS)
+        more = pd.concat([simulated(kind, seed) for seed in range(200, 210)])
         again = {
             (x["column"], x["value"]): x
             for x in impanel.evaluate(model, more, by=by).to_dict()["groups"]
         }
         for seed in range(1, 11):
-            found.update(claims(result := impanel.evaluate(model, made_up(kind, seed), by=by)))
+            found.update(claims(result := impanel.evaluate(model, simulated(kind, seed), by=by)))
             for one in result.to_dict()["gaps"]:
                 for figure, pair in one["beyond_chance"].items():
                     low, high = (again[one["column"], value][figure] for value in pair)
@@ -135,18 +133,18 @@ def with_learned_gaps(args):
     print(f"Models that read the groups' columns: {dict(found)}")
 
 
-def on_made_up(args):
+def made_up(args):
     named = Counter()
     for kind in range(args.models):
-        model = quick_model(made_up(kind, 0))
+        model = quick_model(simulated(kind, 0))
         for seed in range(1, 21):
-            table, column = planted(made_up(kind, 100 + seed), [kind, seed])
+            table, column = planted(simulated(kind, 100 + seed), [kind, seed])
             named.update(naming(impanel.evaluate(model, table), column))
     print(f"A planted slice: {dict(named)}")
 
 
-def on_real(args):
-    for name in REAL:
+def real(args):
+    for name in args.chosen(REAL):
         whole, named = shuffled_table(args.data, name), Counter()
         model = quick_model(whole[:8_000])
         for seed in range(25):
@@ -155,31 +153,23 @@ def on_real(args):
         print(f"{name}: {dict(named)}")
 
 
-def on_fits(args):
+def fits(args):
     claimed, named = Counter(), Counter()
     settings = {"target": "class", "time": args.seconds, "jobs": 1}
     for kind in range(100, 100 + args.fits):
-        claimed.update(claims(impanel.fit(made_up(kind, 0), by=list(GROUPS), **settings).report()))
-        table, column = planted(made_up(kind, 1), kind)
+        claimed.update(
+            claims(impanel.fit(simulated(kind, 0), by=list(GROUPS), **settings).report())
+        )
+        table, column = planted(simulated(kind, 1), kind)
         named.update(naming(impanel.fit(table, **settings).report(), column))
     print(f"Fits with nothing to find: {dict(claimed)}\nFits with a planted slice: {dict(named)}")
 
 
 if __name__ == "__main__":
-    parts = {
-        "peer": peer,
-        "no-gap": without_gaps,
-        "learned": with_learned_gaps,
-        "made-up": on_made_up,
-        "real": on_real,
-        "fits": on_fits,
-    }
-    parser = parser_for(__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--models", type=int, default=10, help="for the made-up tables")
-    parser.add_argument("--fits", type=int, default=20, help="tables of each kind, for `fits`")
-    parser.add_argument("--seconds", type=float, default=3, help="the time of each of those")
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in args.parts:
-        parts[part](args)
+    run(
+        __doc__,
+        [peer, no_gap, learned, made_up, real, fits],
+        option("--models", 10, "for the made-up tables"),
+        option("--fits", 20, "tables of each kind, for `fits`"),
+        option("--seconds", 3.0, "the time of each of those"),
+    )

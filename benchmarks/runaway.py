@@ -4,19 +4,15 @@ A fit passes within its budget plus 10% plus 5 s, not counting the reading of th
 2 GB. A report passes if it adds at most 10 s. Kernels are compiled beforehand. It needs POSIX.
 """
 
-import argparse
-import os
 import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import best_seconds
+from common import IMPANEL, run, timed, usage_of
 
 from impanel import read_table
 
@@ -57,20 +53,9 @@ INPUTS = {
 
 def fit(table, *flags):
     """Return the command's seconds and its peak of memory in GB."""
-    command = "-m", "impanel", "fit", table, "--target", "class", "--time", BUDGET, *flags
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        if time.perf_counter() - start > GIVE_UP_SECONDS:
-            process.kill()
-        time.sleep(0.02)
-    _, status, usage = ended
-    if status and time.perf_counter() - start < GIVE_UP_SECONDS:
-        raise SystemExit(f"The fit of {table.name} failed.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e9
+    command = *IMPANEL, "fit", table, "--target", "class", "--time", BUDGET, *flags
+    usage = usage_of(*command, give_up=GIVE_UP_SECONDS, stderr=subprocess.DEVNULL)
+    return usage.seconds, usage.megabytes * 2**20 / 1e9
 
 
 def verdict(passed):
@@ -81,7 +66,7 @@ def write_and_read(name, table):
     """Write an input, and return the seconds that reading it takes."""
     INPUTS[name][1](table)
     with warnings.catch_warnings(action="ignore"):
-        return best_seconds(lambda: read_table(table, target="class"), repeats=1)[0]
+        return timed(lambda: read_table(table, target="class"))[0]
 
 
 def measure(name, folder):
@@ -93,21 +78,21 @@ def measure(name, folder):
     passed = seconds - reading <= MOST_SECONDS and gigabytes < MOST_GIGABYTES
     print(
         f"{name:18} {seconds - reading:5.1f} s and {reading:.1f} s of reading, "
-        f"{gigabytes:.2f} GB: {verdict(passed)}",
-        flush=True,
+        f"{gigabytes:.2f} GB: {verdict(passed)}"
     )
     added = fit(table, *saving, "--report", folder / "report.html")[0] - seconds
     print(f"{'  its report':18} {added:5.1f} s more: {verdict(added <= MOST_REPORT_SECONDS)}")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS))
-    args = parser.parse_args()
+def fits(args):
     with tempfile.TemporaryDirectory() as root:
         write_far_index(small := Path(root, "small.svm"))
         write_documents(short := Path(root, "short.csv"), 100, 20)
         for table in (small, short):  # which compiles the kernels
             fit(table, "--time", 30)
-        for name in args.only:
+        for name in args.chosen(INPUTS):
             measure(name, Path(root))
+
+
+if __name__ == "__main__":
+    run(__doc__, [fits])

@@ -2,16 +2,13 @@
 
 Each two-class table of the arena is trained on folds 1 and 2 and scored on fold 0. The peers need
 `pip install optbinning interpret-core`. They may run in another environment: the part `peers`
-prints their scores, which `auc --peers FILE` reads.
+prints their scores, which `--only auc --peers FILE` reads.
 """
-
-import argparse
-import time
-import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import compile_kernels, option, run, show, timed
+from public_tables import arena_split, path_of, paths_in
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
@@ -19,15 +16,11 @@ COLUMNS, LINES, TIMED_TABLE = 12, 8, "Bank_Customer_Churn"
 PEERS = ["optbinning", "optbinning, any shape", "EBM"]
 
 
-def tables(folder, read, names):
-    for path in sorted(folder.glob("*.csv.gz")):
-        if names and (path.name.removesuffix(".csv.gz") not in names):
-            continue
-        X, name = read(path), path.name.removesuffix(".csv.gz")
+def two_class_tables(args, read):
+    for name, path in args.chosen(paths_in(args.data, "arena")).items():
+        X = read(path)
         if (y := X.pop("class")).nunique() == 2:
-            is_test = pd.read_csv(folder / f"{name}.folds.csv")["fold"].to_numpy() == 0
-            y = pd.factorize(y, sort=True)[0]
-            yield name, X[~is_test], y[~is_test], X[is_test], y[is_test]
+            yield name, *arena_split(args.data, name, X, pd.factorize(y, sort=True)[0])
 
 
 def optbinning_card(X, **trend):
@@ -44,24 +37,24 @@ def optbinning_card(X, **trend):
     return Scorecard(binning, LogisticRegression(max_iter=1000))
 
 
-def peer_scores(folder, names):
+def peers(args):
     from interpret.glassbox import ExplainableBoostingClassifier
 
     rows = {}
-    for name, X, y, new, truth in tables(folder, lambda p: pd.read_csv(p, na_values="?"), names):
+    for name, X, new, y, truth in two_class_tables(args, lambda p: pd.read_csv(p, na_values="?")):
         cards = optbinning_card(X), optbinning_card(X, monotonic_trend=None)
         models = [card.fit(X, y, metric_missing="empirical") for card in cards]
         models.append(ExplainableBoostingClassifier(interactions=0, n_jobs=1).fit(X, y))
         rows[name] = [roc_auc_score(truth, m.predict_proba(new)[:, 1]) for m in models]
-        print(name, *rows[name], sep=";", flush=True)
+        print(name, *rows[name], sep=";")
     return pd.DataFrame.from_dict(rows, orient="index", columns=PEERS)
 
 
-def own_scores(folder, names):
+def own_scores(args):
     from impanel import ScorecardClassifier, read_table
 
     rows = {}
-    for name, X, y, new, truth in tables(folder, lambda p: read_table(p, target="class"), names):
+    for name, X, new, y, truth in two_class_tables(args, lambda p: read_table(p, target="class")):
         model = ScorecardClassifier(max_columns=COLUMNS, max_lines=LINES, random_state=0).fit(X, y)
         proba = model.predict_proba(new)[:, 1]
         log_odds = np.log(proba / (1 - proba))[:, None]
@@ -75,47 +68,26 @@ def own_scores(folder, names):
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def show_times(folder):
-    from arena import warm_up_table
-
+def times(args):
     import impanel
 
-    impanel.AutoClassifier(time_budget=None).fit(*warm_up_table())
-    X = impanel.read_table(folder / f"{TIMED_TABLE}.csv.gz", target="class")
+    compile_kernels()
+    X = impanel.read_table(path_of(args.data, TIMED_TABLE), target="class")
     fits = {
         "the card": lambda: impanel.ScorecardClassifier().fit(X.drop(columns="class"), X["class"]),
         "with its quick auto": lambda: impanel.fit(X, target="class", method="scorecard"),
         "auto": lambda: impanel.fit(X, target="class"),
     }
     for name, fit in fits.items():
-        started = time.perf_counter()
-        fit()
-        print(f"{len(X):,} rows, {name}: {time.perf_counter() - started:.1f} s")
+        print(f"{len(X):,} rows, {name}: {timed(fit)[0]:.1f} s")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)  # common.py needs impanel, a peer not
-    parser.add_argument("parts", nargs="+", choices=["auc", "time", "peers"])
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--tables", nargs="*", default=[])
-    parser.add_argument("--peers", type=Path, metavar="FILE")
-    args = parser.parse_args()
-    folder = args.data / "arena"
-    warnings.simplefilter("ignore")
-    if "peers" in args.parts:
-        peer_scores(folder, args.tables)
-    if "auc" in args.parts:
-        peers = (
-            pd.read_csv(args.peers, sep=";", names=PEERS)
-            if args.peers
-            else peer_scores(folder, args.tables)
-        )
-        scores = own_scores(folder, args.tables).join(peers)
-        print(pd.concat([scores, scores.agg(["mean", "median"])]).round(4).to_string())
-        print(f"Median AUC less the EBM's: {(scores['scorecard'] - scores['EBM']).median():+.4f}")
-    if "time" in args.parts:
-        show_times(folder)
+def auc(args):
+    theirs = pd.read_csv(args.peers, sep=";", names=PEERS) if args.peers else peers(args)
+    scores = own_scores(args).join(theirs)
+    show(pd.concat([scores, scores.agg(["mean", "median"])]))
+    print(f"Median AUC less the EBM's: {(scores['scorecard'] - scores['EBM']).median():+.4f}")
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, [peers, auc, times], option("--peers", metavar="FILE"))

@@ -1,20 +1,18 @@
 """Text by its meaning: accuracy from few labels, what --embed can cost, and what --unsure gains.
 
-`--data` is the folder of business tables. Every fit races a clock, so use an idle machine. The
-parts `few` and `unsure` fit the same texts many times, so they keep the vectors on disk.
+Every fit races a clock, so use an idle machine. The parts `few` and `unsure` fit the same texts
+many times, so they keep the vectors on disk. `--tables` also takes CSV files with a column `class`.
 """
 
 import pickle
-import warnings
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from auto import timed_fit
-from common import load_table, parser_for
-from holdout import CACHE, csv_tables, scores, split
+from common import CACHE, option, run, show, timed_fit
+from public_tables import load_table, paths_in, scores_of, split
 
 import impanel
 from impanel.table.sentence_encoder import SentenceEncoder
@@ -48,37 +46,35 @@ def draws(args):
 
 
 @remembered_vectors()
-def few_labels(args):
+def few(args):
     for n_labels in (400, 3_000):
         found = [
             timed_fit(X[:n_labels], y[:n_labels], args.seconds, embed=True)[0].score(*test)
             for X, y, test in draws(args)
         ]
-        print(f"{n_labels:,} labels: accuracy {np.mean(found):.3f}", np.round(found, 3), flush=True)
+        print(f"{n_labels:,} labels: accuracy {np.mean(found):.3f}", np.round(found, 3))
 
 
-def with_and_without(args):
+def tables(args):
     """Two thirds of each table train. The encoding is done anew, inside the budget."""
-    paths = csv_tables(args.data)
+    paths = paths_in(args.data, "business")
     for table in args.tables or WITH_TEXT:
         X, X_test, y, y_test = split(paths.get(table, table))
         found = {}
         for embed in (False, True):
             model, seconds = timed_fit(X[: args.rows], y[: args.rows], args.seconds, embed=embed)
-            found[embed] = scores(y_test, model.predict_proba(X_test), model.classes_)
+            found[embed] = scores_of(model, X_test, y_test)
             found[embed] |= {
                 "seconds": seconds,
                 "embedding": sum("embed" in m for m in model.members_),
             }
         ratio = found[True]["log_loss"] / found[False]["log_loss"]
-        print(pd.DataFrame(found).T.rename_axis("embed").round(4).to_string())
-        print(
-            f"{Path(table).name}: log loss with --embed is {ratio:.3f} of that without", flush=True
-        )
+        show(pd.DataFrame(found).T.rename_axis("embed"))
+        print(f"{Path(table).name}: log loss with --embed is {ratio:.3f} of that without")
 
 
 @remembered_vectors()
-def unsure_rows(args):
+def unsure(args):
     """From 200 labels: five rounds of 100 rows from --unsure, against 500 random rows."""
 
     def fitted(X, y):
@@ -93,21 +89,17 @@ def unsure_rows(args):
         found.append(
             [fitted(X.loc[rows], y[rows]).score(*test) for rows in (labelled, X.index[:700])]
         )
-        print("chosen {:.3f}, random {:.3f}".format(*found[-1]), flush=True)
+        print("chosen {:.3f}, random {:.3f}".format(*found[-1]))
     chosen, random = np.mean(found, axis=0)
     print(f"--unsure {chosen:.3f}, random {random:.3f}: {100 * (chosen - random):+.1f} points")
 
 
 if __name__ == "__main__":
-    parts = {"few": few_labels, "tables": with_and_without, "unsure": unsure_rows}
-    parser = parser_for(__doc__)
-    parser.add_argument("--only", choices=parts)
-    parser.add_argument("--draws", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=60, help="the budget of each fit")
-    parser.add_argument("--rows", type=int, help="for `tables`: train on this many rows only")
-    parser.add_argument("--words-only", action="store_true", help="for `unsure`: do not embed")
-    parser.add_argument("tables", nargs="*", help="for `tables`: names, or CSV files with `class`")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in [arguments.only] if arguments.only else parts:
-        parts[part](arguments)
+    run(
+        __doc__,
+        [few, tables, unsure],
+        option("--draws", 5),
+        option("--seconds", 60.0, "the budget of each fit"),
+        option("--rows", None, "for `tables`: train on this many rows only", type=int),
+        option("--words-only", False, "for `unsure`: do not embed"),
+    )
