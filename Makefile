@@ -7,6 +7,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/impanel demo
 
+# Python must be free to cache bytecode: nothing is compiled at install, and without a cache each
+# worker and subprocess would compile pandas and scikit-learn again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/.test
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 

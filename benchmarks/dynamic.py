@@ -191,7 +191,6 @@ def semi_des(args):
                         model = clone(preset).set_params(selector=selector)
                         model.train(data, shared=shared)
                         scores[label][name].append(model.score(X.iloc[test], y.iloc[test]))
-
         print(f"{member} members, five seeds of {args.folds}-fold cross-validation")
         show(pd.DataFrame(scores).map(np.mean), mean=True)
 

@@ -1,9 +1,12 @@
+import gc
 from collections import namedtuple
+from unittest.mock import patch
 
 import pytest
 
 from impanel._kernels import jit
 from impanel.cli import main
+from impanel.pool import candidates
 
 Result = namedtuple("Result", "status out err")
 
@@ -21,3 +24,23 @@ def run(capsys):
         return Result(stopped.value.code, *capsys.readouterr())
 
     return run_command
+
+
+@pytest.fixture(scope="module")
+def few_trees():
+    """The seven classifiers, with a tenth of the trees in their forest and their booster."""
+    seven = candidates.seven_classifiers
+
+    def smaller():
+        members = seven()
+        for _, member in members:
+            if hasattr(member, "n_estimators"):
+                member.set_params(n_estimators=10)
+        return members
+
+    with patch.object(candidates, "seven_classifiers", smaller):
+        yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks through all the libraries again

@@ -2,8 +2,11 @@
 
 import inspect
 import pkgutil
+from functools import cache
 from importlib import import_module
 
+from samples import mixed_table
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
@@ -43,7 +46,7 @@ def quick(cls, **more):
     """An instance with whichever of these settings the class has."""
     settings = {
         "pool": small_pool(),
-        "cv": 3,
+        "cv": 2,
         "n_estimators": 8,
         "time_budget": None,
         "portfolio": ["linear"],
@@ -65,6 +68,12 @@ SUBJECTS = ESTIMATORS + WITH_EACH_SELECTOR
 def most_classes(subject):
     """Three, or two for an estimator that takes more only in a given order."""
     return 2 + get_tags(subject).classifier_tags.multi_class
+
+
+@cache
+def fitted(subject):
+    """One model for all the checks that only ask it."""
+    return clone(subject).fit(*mixed_table(n_classes=most_classes(subject)))
 
 
 def name_of(model):

@@ -13,6 +13,8 @@ from impanel import load
 from impanel.cli import main
 from impanel.io import delimited, formats
 
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 FIT = ["--target", "status", "--time", "0.01", "--jobs", "1"]
 OLD = Path(__file__).parents[1] / "promises" / "format-1"
 

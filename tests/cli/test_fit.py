@@ -13,6 +13,8 @@ from samples import DATA, mixed_table, needs_data
 from impanel import load
 from impanel.pool import pool
 
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 
 def write_table(path, **settings):
     X, y = mixed_table(**settings)

@@ -20,8 +20,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs sh, /dev/
 TABLE = pd.DataFrame({"a": [1]})
 PRELUDE = """
 import os, signal, sys
-from impanel._files import check_outputs, replacing
 from impanel.cli.console import *
+from impanel.io.outputs import check_outputs, replacing
 prepare_streams()
 def write(path):
     with replacing(path, "table") as draft:

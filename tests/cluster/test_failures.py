@@ -20,6 +20,8 @@ from impanel._runtime.deadline import stoppable
 from impanel._runtime.parallel import stream_tasks, tracking
 from impanel.errors import ImpanelWarning, InputError
 
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 X, Y = load_iris(return_X_y=True, as_frame=True)
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 

@@ -2,7 +2,6 @@
 
 import random
 import zipfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 from samples import mixed_table
 from sklearn.base import clone
-from subjects import ESTIMATORS, SUBJECTS, most_classes, name_of
+from subjects import ESTIMATORS, SUBJECTS, fitted, most_classes, name_of
 from threadpoolctl import threadpool_info
 
 from impanel import load, save
@@ -19,11 +18,6 @@ from impanel.errors import InputError
 every_subject = pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 every_estimator = pytest.mark.parametrize("subject", ESTIMATORS, ids=name_of)
 NEW, _ = mixed_table(40, n_classes=3, seed=1)
-
-
-@cache
-def fitted(subject):
-    return clone(subject).fit(*mixed_table(n_classes=most_classes(subject)))
 
 
 def assert_sound(model, X):

@@ -19,7 +19,10 @@ from impanel.classifiers.methods import METHODS
 from impanel.selection import All
 from impanel.table.splits import Dependence
 
-pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning"),
+    pytest.mark.usefixtures("few_trees"),
+]
 
 RANDOM = np.random.default_rng(0)
 UNIT = RANDOM.permutation(np.arange(120) // 4)  # a person, or a day
@@ -33,6 +36,13 @@ def crosses(kind, trained, tested):
     if kind == "groups":
         return bool(set(trained) & set(tested))
     return len(tested) > 0 and min(tested) <= max(trained)
+
+
+def tiny_method(name):
+    """More members of one kind would only make the same splits again."""
+    model = small_method(name)
+    sizes = {"pool__n_estimators", "n_estimators"} & model.get_params().keys()
+    return model.set_params(**dict.fromkeys(sizes, 3))
 
 
 def record_splits(monkeypatch):
@@ -58,7 +68,7 @@ def record_splits(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_split_of_every_method_knows_and_respects_the_rows(method, kind, monkeypatch):
     made = record_splits(monkeypatch)
-    estimate_of_fit(small_method(method), X, Y, 0, dependence=DEPENDENCES[kind])
+    estimate_of_fit(tiny_method(method), X, Y, 0, dependence=DEPENDENCES[kind])
     assert made
     for dependence, (train, test) in made:
         units = getattr(dependence, kind)

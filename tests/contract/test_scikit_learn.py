@@ -6,15 +6,24 @@ import numpy as np
 import pytest
 from samples import mixed_table
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from subjects import ESTIMATORS, SELECTORS, SUBJECTS, WITH_EACH_SELECTOR, most_classes, name_of
+from subjects import (
+    ESTIMATORS,
+    SELECTORS,
+    SUBJECTS,
+    WITH_EACH_SELECTOR,
+    fitted,
+    most_classes,
+    name_of,
+)
 
 import impanel
 from impanel import selection
 
+HALVES = StratifiedShuffleSplit(1, test_size=0.5, random_state=0)
 WEIGHTS_ARE_NOT_REPEATS = "repeating a row changes the folds and the draws; weighting it does not"
 
 
@@ -50,7 +59,7 @@ def test_the_suite_finds_every_public_estimator_and_selector():
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 def test_clone_pickle_and_pipeline_agree(subject):
     X, y = mixed_table(n_classes=most_classes(subject))
-    model = clone(subject).fit(X, y)
+    model = fitted(subject)
     expected = model.predict_proba(X)
     assert model.score(*mixed_table(n_classes=most_classes(subject), seed=1)) > 0.6
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), expected)
@@ -60,13 +69,13 @@ def test_clone_pickle_and_pipeline_agree(subject):
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 def test_grid_search_inside_cross_validation(subject):
-    X, y = mixed_table(120)
+    X, y = mixed_table(160)
     grid = {"random_state": [0, 1]}
     if subject in WITH_EACH_SELECTOR:
         settings = subject.selector.get_params(deep=False).items()
         grid |= {f"selector__{name}": [value] for name, value in settings}
-    search = GridSearchCV(subject, grid, cv=2, error_score="raise")
-    assert cross_val_score(search, X, y, cv=2, error_score="raise").mean() > 0.6
+    search = GridSearchCV(subject, grid, cv=HALVES, error_score="raise")
+    assert cross_val_score(search, X, y, cv=HALVES, error_score="raise").mean() > 0.6
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)

@@ -194,6 +194,7 @@ def test_hard_votes_are_shares_of_the_panel():
     assert set((3 * proba).round(9).ravel()) == {0, 1, 2, 3}
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_the_seven_classifiers_take_sparse_rows():
     X = sparse.csr_matrix(WINE.to_numpy())
     model = eabc(random_state=0).set_params(cv=2).fit(X[::2], CULTIVAR[::2])

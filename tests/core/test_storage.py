@@ -24,7 +24,7 @@ X, Y = mixed_table(60)
 
 
 @pytest.fixture(scope="module")
-def model():
+def model(few_trees):
     return SelectiveClassifier(selector=All(), cv=2, random_state=0).fit(X, Y)
 
 

@@ -14,7 +14,7 @@ FIGURES = {"fit": 14, "evaluate": 9, "compare": 4, "ranks": 1}
 
 
 @pytest.fixture(scope="module")
-def pages(tmp_path_factory):
+def pages(tmp_path_factory, few_trees):
     folder = tmp_path_factory.mktemp("reports")
     train, test, model = folder / "train.csv", folder / "测试.csv", folder / "model"
     for seed, path in enumerate([train, test]):

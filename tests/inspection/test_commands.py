@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import impanel
 from impanel.explanation.effects import effects_of
+from impanel.reports.reasons import direction
 
 REASON = re.compile(r"(.+) = (.+) \(([-+][\d.]+)\)")
 OLD_FILE = Path(__file__).parents[1] / "promises" / "format-1" / "auto.impanel"
@@ -188,4 +189,4 @@ def test_a_few_extreme_numbers_do_not_pass_for_the_usual_one(sign):
     assert effect.by_group()["mean"]["0"] < 0
     (of_two_rows,) = effects_of(model.explain(X[45:47], background=X[:50]), label=1, most=None)
     assert "missing" not in of_two_rows.by_group().index
-    assert of_two_rows.direction() == ("up when higher" if sign > 0 else "down when higher")
+    assert direction(of_two_rows) == ("up when higher" if sign > 0 else "down when higher")

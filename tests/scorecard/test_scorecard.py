@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from contextlib import closing
+from functools import cache
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -15,7 +16,6 @@ import impanel
 from impanel import ScorecardClassifier
 from impanel.classifiers import scorecard as rival
 from impanel.errors import InputError
-from impanel.export.card import write_card
 from impanel.scorecard.lines import _best_runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -171,14 +171,17 @@ def test_the_card_keeps_to_its_size_and_needs_only_its_columns():
     np.testing.assert_array_equal(small.predict(NEW[[SHOP, DEBT]]), small.predict(NEW))
 
 
-@pytest.mark.parametrize("direction", [1, -1])
-def test_a_constraint_holds_against_the_rows(direction):
+@cache
+def steps_along_a_wave(direction=None):
     y = labels(ODDS - X[DEBT].fillna(0) + 2 * np.sin(3 * X[DEBT].fillna(0)))
     sweep = NEW.iloc[[0] * 99].assign(**{DEBT: np.linspace(-9, 9, 99)})
-    free, bound = (
-        np.diff(card_of(X, y, monotonic_cst=one).predict_proba(sweep)[:, 1]) * direction
-        for one in (None, {DEBT: direction})
-    )
+    card = card_of(X, y, monotonic_cst=direction and {DEBT: direction})
+    return np.diff(card.predict_proba(sweep)[:, 1])
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_constraint_holds_against_the_rows(direction):
+    free, bound = steps_along_a_wave() * direction, steps_along_a_wave(direction) * direction
     assert free.min() < 0 == bound.min() < bound.max()
 
 
@@ -225,16 +228,17 @@ def test_the_verdict_says_what_is_given_up(monkeypatch):
     assert float(lost) > 0.4  # no sum of points can tell a product's sign
 
 
-def test_the_table_and_the_sql_are_written_and_text_stays_text(model, tmp_path):
+def test_the_table_and_the_sql_are_written_and_text_stays_text(model, run, tmp_path):
+    impanel.save(model, saved := tmp_path / "model.impanel")
     for name in ("card.csv", "card.sql", "card.sql"):
-        write_card(model, tmp_path / name)
+        assert run("export", saved, "-o", tmp_path / name).status == 0
     table = pd.read_csv(tmp_path / "card.csv")
     assert table["points"].tolist() == model.points()["points"].tolist()
     assert table["formula"][0] == model.formula()
     assert f"'{DEBT}" in set(table["column"])
     assert (tmp_path / "card.sql").read_text().strip() == model.to_sql()
-    with pytest.raises(InputError, match="Only a scorecard"):
-        write_card(impanel.AdaCostClassifier(), tmp_path / "other.sql")
+    impanel.save(impanel.AdaCostClassifier(n_estimators=1).fit(X[:99], labels(ODDS)[:99]), saved)
+    assert "Only a scorecard" in run("export", saved, "-o", tmp_path / "other.sql").err
 
 
 def test_unordered_classes_are_refused():

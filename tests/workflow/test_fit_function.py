@@ -1,6 +1,7 @@
 """`impanel.fit` on files and on frames."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from samples import mixed_table
 
 import impanel
+from impanel.classifiers.methods import METHODS
 from impanel.errors import ImpanelWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -15,6 +17,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 X, Y = mixed_table(90)
 TABLE = X.drop(columns="size").join(Y)
 QUICK = {"method": "damped-adaboost", "jobs": 1}
+
+
+@pytest.fixture(autouse=True)
+def few_rounds(monkeypatch):
+    quick = partial(impanel.DampedAdaBoostClassifier, n_estimators=5)
+    monkeypatch.setitem(METHODS, QUICK["method"], quick)
 
 
 def test_a_file_and_frames_of_either_library_give_one_model(tmp_path):
