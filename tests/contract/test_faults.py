@@ -131,7 +131,9 @@ def test_fit_changes_neither_its_input_nor_global_state(subject, seed):
     assert threads.items() <= {(p["filepath"], p["num_threads"]) for p in threadpool_info()}
 
 
-@pytest.mark.parametrize("subject", [s for s in SUBJECTS if hasattr(s, "n_jobs")], ids=name_of)
+@pytest.mark.parametrize(
+    "subject", [s for s in SUBJECTS if "n_jobs" in s.get_params()], ids=name_of
+)
 def test_results_do_not_depend_on_n_jobs(subject):
     parallel = (
         clone(subject).set_params(n_jobs=2).fit(*mixed_table(n_classes=most_classes(subject)))

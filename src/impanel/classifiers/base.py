@@ -109,7 +109,8 @@ class TableClassifier(FittedModel):
         if record.profile is not None:  # only now, so that folds never pay
             record.profile = with_periods(record.profile, data, self.schema_.used)
         if estimate is not None:
-            places = np.searchsorted(data.rows, estimate.rows)
+            by_row = np.argsort(data.rows)  # a fold in time order has them unsorted
+            places = by_row[np.searchsorted(data.rows, estimate.rows, sorter=by_row)]
             record.held_out = as_stored(
                 estimate.held_out,
                 lambda rows, kept: aligned(rows, places[kept], data, self.predict_proba),
