@@ -2,7 +2,6 @@
 
 import random
 import zipfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 from samples import mixed_table
 from sklearn.base import clone
-from subjects import ESTIMATORS, SUBJECTS, most_classes, name_of
+from subjects import ESTIMATORS, SUBJECTS, fitted, most_classes, name_of
 from threadpoolctl import threadpool_info
 
 from impanel import load, save
@@ -19,11 +18,6 @@ from impanel.errors import InputError
 every_subject = pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 every_estimator = pytest.mark.parametrize("subject", ESTIMATORS, ids=name_of)
 NEW, _ = mixed_table(40, n_classes=3, seed=1)
-
-
-@cache
-def fitted(subject):
-    return clone(subject).fit(*mixed_table(n_classes=most_classes(subject)))
 
 
 def assert_sound(model, X):
@@ -137,7 +131,9 @@ def test_fit_changes_neither_its_input_nor_global_state(subject, seed):
     assert threads.items() <= {(p["filepath"], p["num_threads"]) for p in threadpool_info()}
 
 
-@pytest.mark.parametrize("subject", [s for s in SUBJECTS if hasattr(s, "n_jobs")], ids=name_of)
+@pytest.mark.parametrize(
+    "subject", [s for s in SUBJECTS if "n_jobs" in s.get_params()], ids=name_of
+)
 def test_results_do_not_depend_on_n_jobs(subject):
     parallel = (
         clone(subject).set_params(n_jobs=2).fit(*mixed_table(n_classes=most_classes(subject)))
