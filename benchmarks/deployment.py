@@ -32,7 +32,7 @@ from public_tables import paths_in, scores_of, split, usual_cv
 import impanel
 from impanel.cli.demo import _loans
 from impanel.errors import InputError
-from impanel.export.writing import feed, run
+from impanel.export.writing import feed
 from impanel.export.writing import run as run_graph
 
 ONE_ANSWER = """

@@ -26,7 +26,6 @@ from impanel import SelectiveClassifier, compare, presets, selection
 from impanel.classifiers.methods import METHODS, make_method
 from impanel.classifiers.selective import SharedPool
 from impanel.members.neighbors import NeighborIndex
-from impanel.presets import semi_des
 from impanel.table.dataset import Dataset
 
 BEST = {"selection_method": "best"}  # DESlib's default draws among the nearly best
