@@ -38,9 +38,7 @@ from ..table.column import CATEGORY, as_dates
 from ..table.notation.base import DATE, NUMBER, TEXT
 from ..table.notation.numbers import LARGEST_NUMBER
 from ..table.schema import Schema
-from . import (
-    classifiers,  # noqa: F401  (they register their parts)
-)
+from . import classifiers, steps  # noqa: F401  (they register their parts)
 from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns, takes_strings
 from .graph import Graph, NotExportableError, Value
 
