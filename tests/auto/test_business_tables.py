@@ -113,7 +113,7 @@ def test_random_words_give_the_trees_no_column():
 def test_each_kind_of_string_is_told_apart_and_the_guess_can_be_overruled():
     random, (X, y) = np.random.default_rng(0), reviews(200)
     X = X.assign(
-        job=[f"{ENGLISH[i % 14]} {ENGLISH[i // 14 % 14]}" for i in random.geometric(0.03, 200)],
+        job=[f"{ENGLISH[i % 14]} {ENGLISH[i // 14 % 14]}" for i in random.geometric(0.12, 200)],
         ticket=[f"TK-{i:05}-ab" for i in random.permutation(200)],
         mail=[f"{a}.{b}@{c}.org" for a, b, c in random.choice(ENGLISH, (200, 3))],
         name=[" ".join(row).title() for row in random.choice(ENGLISH, (200, 3))],

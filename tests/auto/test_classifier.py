@@ -92,11 +92,8 @@ def test_groups_keep_alike_rows_on_one_side():
     X += random.normal(0, 0.01, X.shape)
 
     def estimate(**given):
-        return (
-            auto(portfolio=["neighbors"])
-            .fit(X, y, **given)
-            .estimate_["scores"]["panel"]["accuracy"]
-        )
+        model = auto(portfolio=["neighbors"], independent=True).fit(X, y, **given)
+        return model.estimate_["scores"]["panel"]["accuracy"]
 
     assert estimate() > 0.85
     assert estimate(groups=groups) < 0.7
@@ -248,7 +245,7 @@ def test_useless_columns_are_named_and_not_needed_again():
 )
 def test_a_column_that_gives_the_label_away_is_named(leak):
     X, y = mixed_table()
-    model = auto(use="status").fit(X.assign(status=leak(y)), y)
+    model = auto(use="status").fit(X.drop(columns="size").assign(status=leak(y)), y)
     assert "'status' alone nearly decides the label" in model.estimate_["verdict"]
 
 

@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import mixed_table
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
-from impanel import AutoClassifier
+from impanel import AutoClassifier, fit, read_table
 from impanel.classifiers.auto.training import training_data
 from impanel.errors import keeping_notes, percent
 from impanel.evaluation import compare
+from impanel.metrics.metric import AUC
 from impanel.reports.findings import note_findings
-from impanel.screening.keys import agreement_within
 from impanel.screening.screen import Roles, screened
+from impanel.screening.ties import agreement
 from impanel.table.dataset import Dataset
 from impanel.table.findings import Kind
 from impanel.table.splits import Dependence
@@ -71,13 +73,13 @@ def drifting(n_rows=600):
 
 
 def test_agreement_within_groups_worked_by_hand():
-    def agreement(y):
-        return agreement_within(Dataset.of(np.zeros((80, 1)), y), np.arange(80) // 2)
+    def of_pairs(y):
+        return agreement(y[:, None] - 0.5, np.arange(80) // 2)
 
-    assert agreement(np.arange(80) // 2 % 2) == pytest.approx(1)
-    assert agreement(np.arange(80) % 2) == 0
-    # Of 40 pairs, 36 agree and 4 differ: a correlation of 0.8.
-    assert agreement(np.r_[np.arange(72) // 2 % 2, np.arange(8) % 2]) == pytest.approx(0.64)
+    assert of_pairs(np.arange(80) // 2 % 2) == pytest.approx((1, 40**0.5))
+    assert of_pairs(np.arange(80) % 2)[0] == pytest.approx(-1)
+    # Of 40 pairs, 36 agree and 4 differ.
+    assert of_pairs(np.r_[np.arange(72) // 2 % 2, np.arange(8) % 2])[0] == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(
@@ -94,14 +96,16 @@ def test_agreement_within_groups_worked_by_hand():
         ("name", lambda i: f"{word(i)} {word(3 * i)}".title()),
         ("Surname", word),
         ("Account No.", lambda i: 40_000_000 + i),
+        ("番号", lambda i: i * 7919 % 10_007),
+        ("insured", word),
     ],
 )
-def test_a_column_that_names_people_is_no_feature_and_groups_the_rows(heading, spell):
+def test_a_key_whose_rows_share_a_label_is_the_group_and_no_feature(heading, spell):
     X, y, group = grouped_noise(heading, spell)
     data, notes = screen(X, y)
     assert data.table.schema.ignored_names == [heading]
     assert (data.dependence.groups == pd.factorize(group)[0]).all()
-    assert "they name people" in notes
+    assert "would list who has which label" in notes
     assert "held out together" in notes
 
 
@@ -131,27 +135,135 @@ def test_counts_codes_and_kinds_are_neither_people_nor_things():
     assert (notes, data.found(Kind.ENTITIES), data.dependence.kind) == ("", None, "shuffled")
 
 
-@pytest.mark.parametrize("spell", [lambda i: i * 7919 % 10_007, lambda i: (i * 37 % 101) / 7, word])
-def test_a_key_of_any_shape_is_found_by_how_its_rows_agree(spell):
-    data, _ = screen(*grouped_noise("x7", spell)[:2])
-    assert data.found(Kind.ENTITIES).names == ["x7"]
+def entities(n_rows=1_500, n_entities=40):
+    """Each has its own traits and its own rate, and rows of both labels."""
+    X, _, random = plain(n_rows)
+    group = random.integers(n_entities, size=n_rows)
+    X[["a", "b"]] = 0.3 * X[["a", "b"]] + random.normal(size=(n_entities, 2))[group]
+    y = 2 * random.normal(size=n_entities)[group] + random.logistic(size=n_rows) > 0
+    return X.assign(product=[word(i) for i in group]), y.astype(int)
+
+
+def test_some_entities_are_held_out_whole_and_the_others_are_shuffled():
+    data, _ = screen(*entities())
+    assert data.found(Kind.ENTITIES).names == ["product"]
     is_new = data.dependence.new_entities >= 0
     for train, test in data.splits(4, 0):
         seen = np.isin(data.table.matrix[test, 3], data.table.matrix[train, 3])
         assert not seen[is_new[test]].any()
-        assert seen[~is_new[test]].mean() > 0.9
+        assert seen[~is_new[test]].all()
+
+
+def with_traits(size=5):
+    """People who differ in every column, and whose labels are coin flips."""
+    X, _, random = plain()
+    group = np.arange(N) // size
+    X = pd.DataFrame(0.05 * random.normal(size=(N, 5)) + random.normal(size=(N, 5))[group])
+    return X.add_prefix("x"), random.integers(2, size=N)[group], group
+
+
+def keeps_together(data, group):
+    return all(not set(group[train]) & set(group[test]) for train, test in data.splits(4, 0))
+
+
+@pytest.mark.parametrize("form", ["rec_S{:02}_{}", "{}-{}", "{1}/X{0}", "P{:03}{:02}"])
+def test_a_person_inside_a_compound_id_is_the_group(form):
+    X, y, group = with_traits(8)
+    data, _ = screen(X.assign(take=[form.format(g, i % 8) for i, g in enumerate(group)]), y)
+    assert data.found(Kind.PEOPLE).counts["values"] == 50
+    assert data.table.schema.ignored_names == ["take"]
+    assert keeps_together(data, group)
+
+
+def test_a_file_for_each_person_is_the_group_through_the_path_and_the_frame(tmp_path):
+    X, y, group = with_traits(16)
+    for number, rows in X.assign(y=y).groupby(group):
+        rows.to_csv(tmp_path / f"{number:02}.csv", index=False)
+    table = read_table(tmp_path, target="y")
+    data, _ = screen(table.drop(columns="y"), table["y"])
+    assert data.found(Kind.FILES)
+    assert keeps_together(data, group)
+    estimate = fit(tmp_path, target="y", method="adacost", jobs=1).estimate_
+    assert (estimate["split"], estimate["skill"]["significant"]) == ("groups", False)
+
+
+@pytest.mark.parametrize("how", ["nearly equal in all", "equal in some"])
+def test_rows_of_one_person_are_found_without_an_id(how):
+    X, y, group = with_traits()
+    if how == "equal in some":
+        random = np.random.default_rng(1)
+        X = plain()[0].assign(
+            **{f"k{n}": random.integers(n, size=N)[group] for n in (7, 12, 30, 48)}
+        )
+    rows = np.random.default_rng(0).permutation(N)
+    data, _ = screen(X.iloc[rows], y[rows])
+    assert data.found(Kind.LINKED)
+    assert pd.Series(data.dependence.groups).groupby(group[rows]).nunique().mean() < 1.2
+
+
+@pytest.mark.parametrize("spelling", ["seconds", "digits", "year and month", "odd dates"])
+def test_time_is_found_however_it_is_written_and_under_any_heading(spelling):
+    X, y = drifting(900)
+    days = pd.Series(pd.date_range("2021-01-01", periods=len(X)))
+    odd = days.mask(np.arange(len(X)) % 17 == 0).mask(X.index == 500, pd.Timestamp("1900-01-01"))
+    columns = {
+        "seconds": {"q": (days - pd.Timestamp(0)).dt.total_seconds()},
+        "digits": {"q": days.dt.strftime("%Y%m%d").astype(int)},
+        "year and month": {"q": days.dt.year, "r": days.dt.month},
+        "odd dates": {"q": odd},
+    }[spelling]
+    rows = np.random.default_rng(0).permutation(len(X))
+    data, _ = screen(X.assign(**columns).iloc[rows], y[rows])
+    assert data.found(Kind.TIME_ORDER).names == list(columns)
+
+
+def test_later_rows_that_are_easier_and_rows_appended_to_a_sorted_file_are_no_time_order():
+    X, _, random = plain(1_500)
+    easier = np.linspace(0.3, 6, len(X)) * X["a"] + random.logistic(size=len(X)) > 0
+    assert screen(X, easier)[0].dependence.is_independent
+    region = np.r_[np.sort(random.integers(6, size=len(X) - 20)), random.integers(6, size=20)]
+    y = 3 * (region % 2) - 1.5 + X["a"] + random.logistic(size=len(X)) > 0
+    data, notes = screen(X.assign(region=[word(i) for i in region]), y)
+    assert (data.dependence.kind, notes) == ("shuffled", "")
+
+
+def test_a_dozen_managers_are_a_category_with_a_second_figure():
+    X, _, random = plain()
+    manager = random.integers(12, size=N)
+    y = random.random(N) < np.where(manager % 2, 0.9, 0.1)
+    estimate = fitted(X.assign(ManagerName=[word(i) for i in manager]), y).estimate_
+    assert estimate["scores"]["panel"]["accuracy"] > 0.85
+    assert estimate["alternatives"]["groups"]["scores"]["quick model"]["auc"] < 0.6
+    assert "For a new 'ManagerName'" in estimate["verdict"]
+
+
+@pytest.mark.parametrize("kind", ["six leaks", "flags", "a pair", "a difference", "a word"])
+def test_the_figure_without_has_none_of_the_leaks(kind):
+    X, y, random = plain(900)
+    coin, billed, cause = random.integers(2, size=900), random.random(900), np.arange(900) % 4
+    texts = [" ".join([*map(word, random.integers(60, size=7)), "refunded" * c]) for c in y]
+    leaks = {
+        "six leaks": {f"l{i}": y ^ (random.random(900) < 0.02) for i in range(6)},
+        "flags": {f"f{i}": y * (cause == i) for i in range(4)},
+        "a pair": {"p": coin, "q": coin ^ y},
+        "a difference": {"billed": billed, "paid": billed - 0.05 * y},
+        "a word": {"note": texts},
+    }[kind]
+    found = screen(X.assign(**leaks), y)[0].found(Kind.GIVEAWAY)
+    assert found.names == list(leaks)
+    assert AUC.score(found.evidence["without"]) == pytest.approx(roc_auc_score(y, X["a"]), abs=0.04)
 
 
 def test_things_get_both_figures_with_the_cautious_one_first_and_are_learned():
-    X, y, _ = grouped_noise("product", word)
+    X, y = entities()
     model = fitted(X, y)
     estimate = model.estimate_
     assert estimate["split"] == "groups"
     assert estimate["verdict"].startswith("The model shows no skill for a new 'product'")
     known = estimate["alternatives"]["shuffled"]["scores"]["panel"]["accuracy"]
-    assert known > 0.85
+    assert known > 0.72
     assert f"that it has learned from, it is right on {percent(known, 1)}" in estimate["verdict"]
-    assert model.score(X, y) > 0.95
+    assert model.score(X, y) > 0.72
 
 
 def test_people_show_no_skill_unless_the_user_overrules_the_split():
@@ -188,7 +300,10 @@ def test_a_date_orders_a_shuffled_file_unless_it_is_a_birthday():
 
 def test_people_and_time_are_both_respected_where_later_people_are_new():
     X, y = drifting()
-    data, _ = screen(X.assign(user_id=np.arange(len(X)) // 2), y)
+    twice = np.arange(len(X)).repeat(2)
+    data, _ = screen(
+        (X.iloc[twice] + plain(1200)[0].to_numpy() / 9).assign(user_id=twice), y[twice]
+    )
     assert data.dependence.groups is not None
     assert data.dependence.times is not None
     data, _ = screen(X.assign(user_id=np.arange(len(X)) % 50), y)  # who say nothing of the label
@@ -245,7 +360,8 @@ def test_the_verdict_gives_the_score_without_a_column_that_decides(part, says):
 
 
 def test_an_ordinary_table_gets_no_note_and_no_second_figure():
-    data, notes = screen(*mixed_table(300))
+    X, y = mixed_table(300)
+    data, notes = screen(X.drop(columns="size"), y)
     assert (notes, data.findings) == ("", ())
 
 
@@ -313,6 +429,6 @@ def test_the_command_names_its_split_and_independent_overrules_it(run, tmp_path,
     X.assign(y=y).to_csv(table := tmp_path / "visits.csv", index=False)
     quick = ["--target", "y", "--method", method, "--time", 0.01, "--jobs", 1, "--json"]
     estimate = json.loads(run("fit", table, *quick).out)["estimate"]
-    assert (estimate["split"], list(estimate["alternatives"])) == ("groups", ["shuffled"])
+    assert (estimate["split"], list(estimate["alternatives"])) == ("groups", ["shuffled", "with"])
     estimate = json.loads(run("fit", table, *quick, "--independent").out)["estimate"]
     assert (estimate["split"], estimate["alternatives"]) == ("shuffled", {})

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from impanel.encoding.encoder import Encoder
 from impanel.encoding.step import Encoding
-from impanel.errors import ImpanelWarning, InputError
-from impanel.screening.screen import refuse_continuous, screened
+from impanel.errors import InputError
+from impanel.screening.screen import Roles, refuse_continuous, screened
 from impanel.table.column import as_dates, as_numbers
 from impanel.table.dataset import Dataset, encode_labels
 from impanel.table.schema import Schema
@@ -162,13 +162,8 @@ def test_constant_and_identifier_columns_are_found():
             "ticked": [1] * 25 + [NAN] * 25,
         }
     )
-    with pytest.warns(ImpanelWarning, match="Left out as"):
-        assert screened(Dataset.of(frame, np.arange(50) % 2)).table.schema.ignored_names == [
-            "same",
-            "row",
-            "name",
-            "order_id",
-        ]
+    data = screened(Dataset.of(frame, np.arange(50) % 2), Roles())
+    assert data.table.schema.ignored_names == ["same", "row", "name", "order_id"]
 
 
 def test_measurements_are_told_from_numbered_classes():

@@ -38,11 +38,12 @@ def test_columns_are_ranked_by_name_without_identifiers(features, name, score):
 def test_a_random_column_of_many_categories_gains_nothing(run, tmp_path, flags):
     random = np.random.default_rng(0)
     y = random.integers(2, size=4000)
+    told = y ^ (random.random(len(y)) < 0.1)
     table = pd.DataFrame(
         {
             "shop": [f"s{n}" for n in random.integers(1500, size=len(y))],
             "weak": 0.5 * y + random.normal(size=len(y)),
-            "town": [f"t{n}" for n in 2 * random.integers(100, size=len(y)) + y],
+            "town": [f"t{n}" for n in 2 * random.integers(100, size=len(y)) + told],
         }
     )
     plain = dict(zip(table, information_gain(table, y), strict=True))
@@ -51,7 +52,7 @@ def test_a_random_column_of_many_categories_gains_nothing(run, tmp_path, flags):
     scores = scores_in(run("features", path, "--target", "y", "--score", "gain", "--json", *flags))
     assert list(scores) == ["town", "weak", "shop"]
     assert flags or scores["shop"] < 0.01  # modules are cut along every column, this one too
-    assert scores["town"] > 0.8
+    assert scores["town"] > 0.4
 
 
 def test_blocks_and_a_rule_score_in_modules(features):

@@ -140,7 +140,7 @@ def test_after_fit_the_rows_stay_in_memory_only(tmp_path):
     save(model, path := tmp_path / "model", background=False)
     incomes = X["income"].to_numpy()
     with zipfile.ZipFile(path) as file:
-        written = pickle.dumps(model._without_background()) + b"".join(
+        written = pickle.dumps(model.without_background()) + b"".join(
             map(file.read, file.namelist())
         )
     assert sum(income.tobytes() in written for income in incomes) <= 1  # the median

@@ -252,7 +252,7 @@ class TableClassifier(FittedModel):
             left_out=schema.ignored_names,
             order=data.order,
             directions=data.directions,
-            group_column=data.dependence.column,
+            key=data.dependence.key,
             profile=Profile.of(data.table, shuffled, data.people),
             trace=Trace.of(data),
             background=Background.of(data, shuffled),

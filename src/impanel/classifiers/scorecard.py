@@ -50,7 +50,7 @@ class ScorecardClassifier(TableClassifier):
         How rows are held out for the estimate and for decisions, as in `AutoClassifier`. None
         means five folds, or a quarter of a table of more than 3,000 rows.
     use : list of str, default=None
-        Columns to consider, even if they name people, look like identifiers or leak the label.
+        Columns to consider, even if they count as people, look like identifiers or leak the label.
     independent : bool, default=False
         Whether to take the rows as independent, and look for no groups and no order in time.
     n_jobs : int, default=-1

@@ -79,8 +79,8 @@ def compare(
         Whether to take the rows as independent. Otherwise groups and an order in time are looked
         for, as `AutoClassifier` does, unless `cv` is a splitter or `order` is given.
     screen : bool, default=False
-        Whether to leave out the columns that a fit would: constants, identifiers, columns that
-        name people, and leaks. The command does. It is off here, as a pipeline may name them.
+        Whether to leave out the columns that a fit would: constants, identifiers, keys of
+        people, and leaks. The command does. It is off here, as a pipeline may name them.
     metric : str, default="accuracy"
         The score that the verdict is about. All scores are computed in any case.
     positive : label, default=None

@@ -8,12 +8,13 @@ import numpy as np
 
 from .._runtime.types import TableLike
 from ..errors import InputError, check_count, note
-from ..reports.findings import note_findings, on_giveaways
+from ..reports.findings import note_findings, second_figure
 from ..screening.screen import Roles, screened
 from ..table.containers import as_table
 from ..table.dataset import Dataset
-from ..table.dependence import dependence_in, groups_of, per_row, with_copies_together
+from ..table.dependence import dependence_in, per_row, with_copies_together
 from ..table.findings import Kind
+from ..table.keys import groups_of
 from ..table.splits import Dependence, Split, forward_splits
 
 
@@ -91,9 +92,9 @@ def _screened(data: Dataset, protocol: Protocol) -> Dataset:
     independent = protocol.independent or not isinstance(protocol.cv, Real)
     data = screened(data, Roles(kept, independent=independent))
     note_findings(data.findings)
-    if giveaway := data.found(Kind.GIVEAWAY, Kind.PARTIAL_GIVEAWAY):
-        note(on_giveaways(giveaway))
-    if (found := data.found(Kind.ENTITIES)) is None:
+    for sentence in filter(None, map(second_figure, data.findings)):
+        note(sentence.removeprefix("But "))
+    if (found := data.found(Kind.ENTITIES)) is None or not found.names:
         return data
     [things] = found.names
     note(

@@ -15,7 +15,7 @@ from .rows import Bounds, HeldOut
 
 TOP_SHARE = 0.1
 
-_RARE_SHARE = 0.2
+RARE_SHARE = 0.2
 
 _FEWEST_ROWS_OF_A_CLASS = 10  # a smaller class would only add noise to the mean over classes
 
@@ -131,8 +131,8 @@ def _rare_class(rows: Predictions, positive: int | None) -> int | None:
     """The positive class if it is rare; unnamed, the runner-up to a class that has most rows."""
     shares = rows.class_totals / rows.class_totals.sum()
     if positive is None:
-        return int(np.argsort(shares)[-2]) if shares.max() > 1 - _RARE_SHARE else None
-    is_rare = 0 < shares[positive] < min(_RARE_SHARE, shares.max() / 2)
+        return int(np.argsort(shares)[-2]) if shares.max() > 1 - RARE_SHARE else None
+    is_rare = 0 < shares[positive] < min(RARE_SHARE, shares.max() / 2)
     return positive if is_rare else _rare_class(rows, None)
 
 

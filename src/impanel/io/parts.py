@@ -47,6 +47,7 @@ def open_table(path: Location, request: Request) -> Iterator[RawTable]:
             for part in chain([first], parts):
                 with _naming_errors(part.place):
                     names = _shared_names(part, first)
+                    first.first_rows.append(count)
                     decimal_marks.add(part.decimals.mark)
                     if decimal_marks >= {".", ","} and not request.options.decimal:
                         raise InputError(

@@ -110,6 +110,7 @@ class RawTable:
     declared_text: Collection[str] = ()  # by the file itself
     headerless: bool = False
     place: str = ""  # the file, if the table has several
+    first_rows: list[int] = field(default_factory=list)  # of each part, once it has been read
 
 
 def check_width(columns: int, limit: int) -> None:

@@ -1,5 +1,6 @@
 """Reading a file to train on: its cells decide each column's type, and a large one is sampled."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -11,6 +12,7 @@ import pandas as pd
 from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats
 from ..errors import InputError, note
+from ..table.keys import FIRST_ROWS
 from ..table.names import default_name, find_column, find_columns, is_position
 from ..table.notation.base import NUMBER, TEXT, attach_notations
 from ..table.notation.parsers import infer_table
@@ -65,6 +67,8 @@ def read_training_file(
     kept = {n: cells.array for n, cells in columns.items() if n not in unnamed or cells.count()}
     table = pd.DataFrame(kept, index=frame.index, copy=False)
     attach_notations(table, {name: notation for name, (_, notation) in inferred.items()})
+    if len(raw.first_rows) > 1:
+        table.attrs[FIRST_ROWS] = json.dumps(raw.first_rows)
     return table, raw.names
 
 

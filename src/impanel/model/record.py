@@ -11,20 +11,25 @@ from ..heldout.skill import Skill
 from ..monitoring.profile import Profile
 from ..monitoring.review import GroupReview, Slice
 from ..monitoring.trace import Trace
+from ..table.keys import Key
 from ..table.splits import IN_TIME
 
 Scores = dict[str, dict[str, float | None]]  # by model, and then by metric
 
 
-class Alternative(TypedDict):
-    """The scores under another split, or with other columns."""
-
+class Tested(TypedDict):
     method: str
     rows: int
     scores: Scores
 
 
-class Summary(Alternative):
+class Alternative(Tested):
+    """The scores under another split, or with or without some columns."""
+
+    columns: list[str]
+
+
+class Summary(Tested):
     """What `estimate_` holds."""
 
     split: str
@@ -51,7 +56,7 @@ class FitRecord:
     notes: list[str] = field(default_factory=list)
     order: Ints | None = None  # the classes from the lowest level to the highest
     directions: dict[str, int] = field(default_factory=dict)  # as in `monotonic_cst`
-    group_column: str | None = None  # whose values tied rows together, in this and later tables
+    key: Key | None = None  # what ties rows together, in this and later tables
     estimate: Summary | None = None
     weak_slices: list[Slice] | None = None  # found among the held-out rows
     groups: GroupReview | None = None  # under the fit's decision

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Estimator, Floats, TableLike
+from .._runtime.types import Estimator, Floats, Ints, TableLike
 from ..errors import InputError, listed, note
 from ..heldout.estimate import PANEL, negligible_gap
 from ..heldout.rows import HeldOut, effective_rows
@@ -20,7 +20,8 @@ from ..selection.votes import MEASURES, Votes, diversity
 from ..table.cells import spelling
 from ..table.classes import label_codes
 from ..table.dataset import Dataset
-from ..table.dependence import groups_of, with_copies_together
+from ..table.dependence import with_copies_together
+from ..table.keys import Key
 from ..table.names import match_names
 from ..table.schema import Table
 from ..table.splits import Dependence
@@ -54,21 +55,21 @@ def held_out_of(model: FittedModel, X: TableLike, y: Any, weight: Any, table: Ta
     `table` is `X` as the model encodes it. The column of groups need not be one of its features.
     """
     rows, positions = predictions_of(model, table, y, weight), np.arange(len(table))
-    if (groups := _groups_in(X, model.record_.group_column)) is not None:
-        dependence = Dependence(groups_of(groups.to_numpy()))
+    if (groups := _groups_in(X, model.record_.key)) is not None:
+        dependence = Dependence(groups)
     else:  # rows that come in time have their luck in spells
         dependence = Dependence(times=positions if model.record_.is_in_time else None)
     data = Dataset(table, rows.y, np.array(rows.classes), None, positions, dependence)
     return HeldOut.of(rows, with_copies_together(data).dependence)
 
 
-def _groups_in(X: TableLike, column: str | None) -> pd.Series | None:
-    """A frame's cells of the `column`, if it has one of that name."""
-    if column is None or not isinstance(X, pd.DataFrame):
+def _groups_in(X: TableLike, key: Key | None) -> Ints | None:
+    """The groups of a frame, if it has the key's column."""
+    if key is None or not isinstance(X, pd.DataFrame):
         return None
     by_text = {str(name): name for name in X.columns}
-    found = match_names(list(by_text), [column])
-    return X[by_text[found[column]]] if found else None
+    found = match_names(list(by_text), [key.column])
+    return key.groups(X[by_text[found[key.column]]]) if found else None
 
 
 def pairwise_diversity(model: Estimator, X: TableLike, y: Any) -> pd.DataFrame:

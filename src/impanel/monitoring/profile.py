@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints
-from ..screening.time_order import times_or_dates
+from ..screening.clocks import times_or_dates
 from ..table.column import are_unseen
 from ..table.containers import take
 from ..table.dataset import Dataset

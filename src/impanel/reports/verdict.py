@@ -1,19 +1,29 @@
 """An estimate in words, and as the summary that JSON and model files hold."""
 
+from collections.abc import Sequence
 from math import isnan
 
 from .._runtime.types import Row
-from ..errors import percent
+from ..errors import listed, percent
 from ..heldout.estimate import MAJORITY, PANEL, Estimate, negligible_gap
 from ..heldout.rows import LEVEL
 from ..heldout.skill import Skill, skill
-from ..metrics.metric import ACCURACY, AUC, BALANCED_ACCURACY, COST, LOG_LOSS, scores_of
+from ..metrics.metric import (
+    ACCURACY,
+    AUC,
+    AVERAGE_PRECISION,
+    BALANCED_ACCURACY,
+    COST,
+    LOG_LOSS,
+    RARER,
+    scores_of,
+)
 from ..metrics.predictions import Predictions
 from ..model.record import Alternative, Summary
 from ..table.dataset import Dataset
 from ..table.findings import Finding, Kind
 from ..table.splits import Dependence
-from .findings import on_giveaways, right_text
+from .findings import right_text, second_figure
 from .wording import auc_text, cost_text, p_text, share_text
 
 _SLIGHT_AUC, _USEFUL_AUC = 0.6, 0.7
@@ -21,30 +31,36 @@ QUICK_MODEL = "quick model"
 _QUICK_METHODS = {
     "shuffled": "a quick model in shuffled folds, which ignore how the rows depend on each other",
     "without": "a quick model without the columns that give the label away",
+    "with": "a quick model with the columns that were left out though they predict",
+    "groups": "a quick model for values that it has not learned from",
 }
 
 
 def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bool) -> Summary:
     """The scores of the most cautious split, those of its alternatives, and the verdict."""
-    method, scope = estimate.method, _scope(estimate.held_out.dependence, data.found(Kind.PEOPLE))
+    method, scope = (
+        estimate.method,
+        _scope(estimate.held_out.dependence, data.found(Kind.PEOPLE, Kind.FILES)),
+    )
     alternatives = {
-        name: _alternative(_QUICK_METHODS[name], QUICK_MODEL, rows)
+        name: _alternative(
+            _QUICK_METHODS[name], QUICK_MODEL, rows, () if name == "shuffled" else finding.names
+        )
         for finding in data.findings
         for name, rows in finding.evidence.items()
-        if name in _QUICK_METHODS and finding.kind != Kind.ORDER_ACROSS_GROUPS
+        if name in _QUICK_METHODS
     }
     more, against_auto = [], _against_auto(estimate) if is_card else None
     if both := estimate.by_novelty():
         estimate, known = both[0], both[1].held_out
         of_new, of_known = "rows unlike any that it learned from", "rows that repeat one of those"
-        if entities := data.found(Kind.ENTITIES):
+        if (entities := data.found(Kind.ENTITIES)) and entities.names:
             name = entities.names[0]
             of_new, of_known = f"a new {name!r}", f"a {name!r} that it has learned from"
         alternatives["shuffled"] = _alternative(f"{method}, for {of_known}", PANEL, known)
         method, scope = f"{method}, for {of_new}", f" for {of_new}"
         more.append(f"For {of_known}, it is {right_text(known)}.")
-    if giveaway := data.found(Kind.GIVEAWAY, Kind.PARTIAL_GIVEAWAY):
-        more.append(f"But {on_giveaways(giveaway)}")
+    more += map(second_figure, data.findings)
     rows = estimate.held_out
     found = skill(rows, estimate.metric, positive, estimate.rivals[MAJORITY])
     sentences = [verdict(found, scope, advises=not both), *more, against_auto]
@@ -63,14 +79,21 @@ def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bo
 
 def _scope(dependence: Dependence, people: Finding | None) -> str:
     """For which rows the estimate holds, where that is not for all."""
-    groups = " for new groups" if people is None else f" for a new {people.names[0]!r}"
+    is_named = people and not (dependence.key and dependence.key.is_a_part)
+    groups = (
+        f" for a new {listed(people.names) or 'file'}" if people and is_named else " for new groups"
+    )
     when = "" if dependence.times is None else " on later rows"
     return when if dependence.groups is None else groups + when
 
 
-def _alternative(method: str, model: str, rows: Predictions) -> Alternative:
-    scores = scores_of(rows, (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC))
-    return {"method": method, "rows": len(rows.y), "scores": {model: scores}}
+def _alternative(
+    method: str, model: str, rows: Predictions, columns: Sequence[str] = ()
+) -> Alternative:
+    scores = scores_of(
+        rows, (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC, AVERAGE_PRECISION.of_class(RARER))
+    )
+    return {"method": method, "rows": len(rows.y), "scores": {model: scores}, "columns": [*columns]}
 
 
 def titled_scores(results: Summary) -> list[Row]:
@@ -121,8 +144,7 @@ def _on_skill(found: Skill, scope: str, advises: bool) -> str:
     return (
         f"{has}{scope}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "
         f"{percent(low, 1)} to {percent(high, 1)}), against {percent(accuracy['baseline'], 1)} "
-        f"for {always}. Its AUC is {_auc_range(found, '')}, against {found['baseline']:.2f} by "
-        "chance."
+        f"for {always}. Its AUC is {_auc_range(found, '')}, against {_baseline(found)}."
     )
 
 
@@ -141,10 +163,13 @@ def _on_cost(found: Skill, scope: str) -> str:
 
 
 def _auc_text(found: Skill) -> str:
-    return (
-        f"its AUC is {_auc_range(found, '95% interval ')}, against {found['baseline']:.2f} for "
-        "knowing only the class shares"
-    )
+    return f"its AUC is {_auc_range(found, '95% interval ')}, against {_baseline(found)}"
+
+
+def _baseline(found: Skill) -> str:
+    if found["baseline"] < 0.505:
+        return "0.50 by chance"
+    return f"{found['baseline']:.2f} for knowing only how common each class was in training"
 
 
 def _auc_range(found: Skill, label: str) -> str:

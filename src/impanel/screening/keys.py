@@ -1,156 +1,132 @@
-"""Finds the column whose repeated values are people or things with several rows each."""
+"""Proposes groups that a table names: by a column, a part of its cells, or the file."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats, Ints
+from ..table.cells import spelling
 from ..table.dataset import Dataset
-from ..table.dependence import groups_of
-from ..table.splits import Dependence
-from .identifiers import is_headed_as_key, is_headed_as_time, words_of
-from .quick_model import CLEAR, N_FOLDS, centred_labels, centred_ranks, most_rows, quick_predictions
+from ..table.findings import Kind
+from ..table.keys import RUN, Key, groups_of
+from ..table.schema import Table
+from .quick_model import affordable, centred_labels, centred_ranks
+from .ties import Tie
 
-_FEWEST_PEOPLE, _FEWEST_THINGS = 5, 8
-_LEAST_GAIN = 0.03  # the share of the loss that a thing's other rows must explain to matter
-_THINGS = {"product", "item", "sku", "article", "device", "machine", "sensor", "vehicle", "store"}
-_THINGS |= {"shop", "site", "school", "hospital", "company", "supplier", "vendor", "merchant"}
-_THINGS |= {"manager", "doctor", "agent", "session", "batch", "lot", "case", "family", "group"}
-# Kinds, of which new rows bring no new ones however many there are.
-_KINDS = {"country", "state", "province", "region", "type", "category", "class", "grade", "status"}
-_KINDS |= {"title", "job", "occupation", "language", "age"}
+FEW_ROWS, MANY_VALUES = 10, 20  # a key with so few rows for each of so many values names people
+FEWEST_GROUPS, _LARGEST_SHARE = 8, 0.25
+_LEAST_TIED, _LEAST_TIED_NUMBERS = 0.2, 0.7  # of the rows. Numbers often repeat by chance
+_MOST_COLUMNS, _MOST_RUNS, _LONGEST_CODE, _MOST_ROWS_SPLIT = 100, 6, 60, 200_000
 
 
-class Key(NamedTuple):
-    name: str
-    groups: Ints
-    gain: float  # see `_gain`
-    hides_order: bool = False  # whether the runs of its rows could pass for a change over time
+def named_ties(data: Dataset, kinds: dict[str, Kind]) -> Iterator[Tie]:
+    """`kinds` says which columns only number the rows, or would be read as text."""
+    table, schema = data.table, data.table.schema
+    if data.files is not None:
+        yield Tie([], data.files)
+    first = np.argsort(~schema.categorical, kind="stable")[:_MOST_COLUMNS]
+    for j in first.tolist():
+        name, values = schema[j].name, table.matrix[:, j]
+        kind = kinds.get(name)
+        groups = _without_placeholder(groups_of(values))
+        if may_be_groups(groups, _LEAST_TIED if schema.categorical[j] else _LEAST_TIED_NUMBERS):
+            if schema.categorical[j] or not _is_a_measurement(data, j):
+                size = typical_size(groups_of(values[~np.isnan(values)]))
+                yield Tie([name], groups, key=Key(name), is_readable=True, group_size=size)
+        elif groups.max() > len(data) / 2 and kind != Kind.ROW_NUMBER and _are_codes(table, j):
+            cells = table.cells(j)
+            for key in _parts(name, cells) if len(data) <= _MOST_ROWS_SPLIT else ():
+                groups, is_text = key.groups(cells), kind == Kind.FREE_TEXT
+                # Words that many rows share say what a thing is, and not which.
+                is_a_kind = is_text and _has_words(cells) and not has_few_rows_each(groups)
+                if may_be_groups(groups) and not is_a_kind:
+                    size = typical_size(groups)
+                    yield Tie([name], groups, key=key, is_readable=is_text, group_size=size)
 
 
-def agreement_within(data: Dataset, groups: Ints) -> float:
-    """The share of the labels' variation that the other rows of a row's group explain."""
-    labels, has_others = centred_labels(data.y), np.bincount(groups)[groups] > 1
-    if not has_others.any():
-        return 0.0
-    return _gain(labels - labels[has_others].mean(axis=0), groups)  # as such rows may be unusual
+def _has_words(cells: pd.Series) -> bool:
+    return bool(cells.head(300).astype(str).str.contains(r"[^\W\d]{3} [^\W\d]{3}").mean() > 0.5)
 
 
-def key_of_people(data: Dataset, personal: list[int], identifiers: list[int]) -> Key | None:
-    """Of the columns that are left out and repeat, the one whose rows agree most."""
-    keys = []
-    for column in personal + identifiers:
-        groups = groups_of(data.table.matrix[:, column])
-        sizes = np.bincount(groups)
-        if len(sizes) < _FEWEST_PEOPLE or sizes.max() > len(data) / 2:
-            continue
-        gain = agreement_within(data, groups)
-        # A few people who each handle many rows, or a few namesakes, matter only if it shows.
-        if gain or (column in personal and 2 * _FEWEST_PEOPLE <= len(sizes) <= 0.95 * len(data)):
-            keys.append(Key(data.table.schema[column].name, groups, gain))
-    return max(keys, key=lambda key: (round(key.gain, 2), key.groups.max()), default=None)
+def has_few_rows_each(groups: Ints) -> bool:
+    return bool(groups.max() + 1 >= MANY_VALUES and typical_size(groups) <= FEW_ROWS)
 
 
-def key_of_things(data: Dataset, evidence: Ints) -> Key | None:
-    """The column whose rows share most of what the other columns cannot explain.
-
-    `evidence` are the rows to judge by: one for each person, or each set of copies.
-    """
-    judged, schema = data.take(evidence), data.table.schema
-    labels, gains = centred_labels(judged.y), {}
-    for column in np.flatnonzero(~schema.free_text)[:200].tolist():
-        groups = groups_of(judged.table.matrix[:, column])
-        # A few values that stand out, such as a zero, do not make the others things.
-        usual = ~np.isin(groups, np.argsort(-np.bincount(groups))[: groups.max() // 20])
-        if _may_be_a_key(judged, column, groups):
-            gain = _gain(labels[usual] - labels[usual].mean(axis=0), groups[usual])
-            if gain > _LEAST_GAIN and _smooth_gain(labels, judged, column) < gain / 3:
-                gains[column] = gain
-
-    def standing(column: int) -> float:
-        """A thing's weight or birthday repeats with it, but its name is the better word for it."""
-        is_named = _is_thing(schema[column].name)
-        return gains[column] * (1 + 0.2 * schema.categorical[column] + 0.2 * is_named)
-
-    suspects = sorted(gains, key=standing, reverse=True)[:3]
-    gains = {column: _unexplained_gain(judged, column) for column in suspects}
-    if not gains or gains[column := max(gains, key=standing)] <= _LEAST_GAIN:
-        return None
-    groups, gain = groups_of(data.table.matrix[:, column]), gains[column]
-    hides_order = (gain >= 0.5 or _stand_together(groups)) and not schema.dates[column]
-    return Key(schema[column].name, groups, gain, hides_order)
+def _are_codes(table: Table, column: int) -> bool:
+    has_digits = table.schema.categorical[column] or np.nanmedian(table.matrix[:, column]) >= 1_000
+    return bool(has_digits) and is_whole(table, column)
 
 
-def _stand_together(groups: Ints) -> bool:
-    return bool(np.count_nonzero(np.diff(groups)) < 1.5 * groups.max())
+def is_whole(table: Table, column: int) -> bool:
+    """Whether the cells could be codes: they are categories or whole numbers, and no dates."""
+    return not (table.schema.dates[column] or np.any(table.matrix[:, column] % 1 > 0))
 
 
-def _is_thing(heading: str) -> bool:
-    return is_headed_as_key(heading) or not _THINGS.isdisjoint(words_of(heading)[-2:])
-
-
-def _may_be_a_key(data: Dataset, column: int, groups: Ints) -> bool:
-    """Whether new rows can be expected to bring new values, as they cannot of a kind or a count."""
-    heading, sizes = data.table.schema[column].name, np.bincount(groups)
-    n_values = len(pd.unique(data.table.matrix[:, column]))
-    if n_values < _FEWEST_THINGS or not 1 < sizes.max() <= 0.3 * len(data):
-        return False
-    if not _KINDS.isdisjoint(words_of(heading)[-2:]):
-        return False
-    if n_values >= 100 or n_values >= len(data) / 10 or _is_thing(heading):
-        return not is_headed_as_time(heading) or data.table.schema.dates[column]
-    if is_headed_as_time(heading) or n_values < len(data) / 100:
-        return False
-    # Values that many rows share are things if their rows stand together or have like numbers.
-    numbers = np.setdiff1d(np.flatnonzero(~data.table.schema.categorical)[:30], [column])
-    ranks = centred_ranks(data.table.matrix[:3_000, numbers])
-    own = centred_ranks(data.table.matrix[:3_000, [column]])
-    ranks -= own * (own.T @ ranks) / (own.T @ own + 1e-12)  # two measurements may just correlate
-    n_alike = sum(_gain(one[:, None], groups[:3_000]) > 0.4 for one in ranks.T)
-    return _stand_together(groups) or n_alike >= min(2, max(len(numbers), 1))
-
-
-def _gain(errors: Floats, groups: Ints) -> float:
-    """The share of the squared errors that the other rows of each row's group would take away.
-
-    It is zero unless the rows of a group agree beyond chance.
-    """
+def may_be_groups(groups: Ints, least_tied: float = _LEAST_TIED) -> bool:
     sizes = np.bincount(groups)
-    sums = np.column_stack([np.bincount(groups, column) for column in errors.T])
-    squares = np.square(errors).sum(axis=1)
-    n_others = np.maximum(sizes[groups] - 1, 1)
-    others = (sums[groups] - errors) / (n_others + 1)[:, None]
-    # Twice the sum over a group's pairs, and its variance where errors are independent.
-    agreement = (errors * others).sum()
-    pairs = np.square(np.bincount(groups, squares)) - np.bincount(groups, np.square(squares))
-    if agreement <= CLEAR * np.sqrt(2 * (pairs / np.square(np.maximum(sizes, 2))).sum()) + 1e-9:
-        return 0.0
-    return float(agreement**2 / np.square(others).sum() / squares.sum())
+    return bool(
+        np.count_nonzero(sizes > 1) >= FEWEST_GROUPS
+        and sizes.max() <= _LARGEST_SHARE * len(groups)
+        and sizes[sizes > 1].sum() >= least_tied * len(groups)
+    )
 
 
-def _smooth_gain(labels: Floats, data: Dataset, column: int) -> float:
-    """The gain from the next lower and higher numbers: a measurement has one, a key has none."""
-    schema = data.table.schema
-    if schema.categorical[column] or _is_thing(schema[column].name):
-        return 0.0
+def typical_size(groups: Ints) -> float:
+    """How many rows share the median row's group."""
+    return float(np.median(np.bincount(groups)[groups]))
+
+
+def _without_placeholder(groups: Ints) -> Ints:
+    """A value such as "unknown" or 0 that stands out among many others ties no rows."""
+    sizes = np.bincount(groups)
+    is_odd = sizes > max(_LARGEST_SHARE * len(groups), 20 * np.median(sizes))
+    return groups_of(np.where(is_odd[groups], np.nan, groups)) if is_odd.any() else groups
+
+
+def _parts(name: str, cells: pd.Series) -> Iterator[Key]:
+    """Each stretch of a code's runs of letters or digits, and the code less its last characters."""
+    some = [
+        spelling(cell) for cell in cells.dropna().sample(min(cells.count(), 300), random_state=0)
+    ]
+    if np.mean([len(cell) <= _LONGEST_CODE and any(map(str.isdigit, cell)) for cell in some]) > 0.5:
+        n_runs = min(int(np.median([len(RUN.findall(cell)) for cell in some])), _MOST_RUNS)
+        spans = [(0, 1), *((0, -dropped) for dropped in range(1, n_runs))]
+        spans += [
+            (start, stop) for start in range(1, n_runs) for stop in (start + 1, _LONGEST_CODE)
+        ]
+        yield from (Key(name, [*span]) for span in spans)
+        # A counter ends in any digits, and the number of a person's row in only a few.
+        ends = {n: len({cell[-n:] for cell in some}) for n in (1, 2)}
+        yield from (Key(name, cut=n) for n in ends if ends[n] <= 0.8 * 10**n)
+
+
+def _is_a_measurement(data: Dataset, column: int) -> bool:
+    """Whether rows with the next value are about as alike as rows with the same.
+
+    A key's rows are alike in their label or in other columns, and its neighbours' are not.
+    """
+    data = data.take(affordable(data, groups_of(data.table.matrix[:, column])))
     places = np.unique(data.table.matrix[:, column], return_inverse=True)[1]
-    totals = pd.DataFrame(np.c_[np.ones(len(labels)), labels]).groupby(places).sum()
-    gains = []
-    for width in (3, 7):
-        around = (totals.rolling(width, center=True, min_periods=1).sum() - totals).to_numpy()
-        trend = (around[:, 1:] / around[:, :1])[places]
-        gains.append(max((trend * labels).sum(), 0) ** 2 / (np.square(trend).sum() + 1e-12))
-    return float(max(gains) / np.square(labels).sum())
+
+    def contrast(values: Floats) -> tuple[Floats, Floats]:
+        """For each of the values' columns, its correlation within a place, and with the next."""
+        sizes, squares = np.bincount(places), np.square(values)
+        sums, own = (
+            pd.DataFrame(one).groupby(places).sum().to_numpy() for one in (values, squares)
+        )
+        within = (sums**2 - own).sum(axis=0) / max(sizes @ (sizes - 1), 1)
+        beside = (sums[1:] * sums[:-1]).sum(axis=0) / max(sizes[1:] @ sizes[:-1], 1)
+        return within / (squares.mean(axis=0) + 1e-12), beside / (squares.mean(axis=0) + 1e-12)
+
+    within, beside = contrast(centred_labels(data.y))
+    if beside.sum() < within.sum() / 3:
+        return False
+    return not has_traits(data, lambda ranks: np.subtract(*contrast(ranks)), column)
 
 
-def _unexplained_gain(data: Dataset, column: int) -> float:
-    """The gain on the errors that a quick model makes for things that it has not seen."""
-    groups = groups_of(data.table.matrix[:, column])
-    shuffled = np.random.default_rng(0).permutation(groups.max() + 1)
-    rows = np.sort(np.argsort(shuffled[groups], kind="stable")[: most_rows(data)])
-    data, groups = data.take(rows), pd.factorize(groups[rows])[0]
-    if groups.max() < N_FOLDS:
-        return 0.0
-    errors = quick_predictions(data, Dependence(groups).blocks(data.y, N_FOLDS, 0)).residuals
-    return _gain(errors - errors.mean(axis=0), groups)
+def has_traits(data: Dataset, likeness: Callable[[Floats], Any], column: int | None) -> bool:
+    """Whether two other columns stay alike within groups, as a person's age and height do."""
+    others = [j for j in range(min(len(data.table.schema), 40)) if j != column]
+    return int(np.sum(likeness(centred_ranks(data.table.matrix[:, others])) > 0.4)) >= 2

@@ -13,19 +13,19 @@ from ..table.containers import take_columns
 from ..table.dataset import Dataset
 from ..table.dependence import with_copies_together
 from ..table.findings import Finding, Kind
+from ..table.keys import groups_of
 from ..table.schema import Schema, Table
-from .identifiers import (
-    FEWEST_ROWS_TO_TELL,
-    is_headed_as_key,
-    kind_of_strings,
-    kind_of_whole_numbers,
-)
-from .keys import key_of_people
-from .leaks import filled_in_afterwards, find_giveaway
-from .people import names_people
-from .splitting import evidence_in, with_found_dependence
+from ..table.splits import Dependence
+from .clocks import dated_ties, file_order
+from .identifiers import FEWEST_ROWS_TO_TELL, is_a_quantity, is_headed_as_key, kind_of_column
+from .keys import is_whole, may_be_groups
+from .leaks import confirmed, filled_in_afterwards, suspects_in
+from .quick_model import one_row_each
+from .splitting import quick_score, with_found_groups, with_found_order
 
 _TINY_CLASS = 5  # rows
+_TEXTS = {Kind.FREE_TEXT, Kind.DIRTY_STRINGS}
+_WORTH_A_FIGURE = 0.9  # times the loss without the columns that are left out
 
 
 @dataclass(frozen=True)
@@ -36,40 +36,131 @@ class Roles:
     text: Any = ()  # columns to read as free text
     reads_text: bool = False  # whether the method can
     independent: bool = False  # whether to look for no groups and no time order
+    is_timeless: bool = False  # whether the search for an order has been made already
 
 
-GUESSED = Roles()
+def screened(data: Dataset, roles: Roles) -> Dataset:
+    """The data as it should be learned from and split. Its findings say what was changed.
 
-
-def screened(data: Dataset, roles: Roles = GUESSED) -> Dataset:
-    """The data as it should be learned from and split. Its findings say what was changed."""
-    schema = data.table.schema
+    Leaks are suspected first, since a leak scores well under any split and so would hide a tie.
+    They are confirmed last, under the split that was chosen.
+    """
+    table, schema = data.table, data.table.schema
     use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
     data = _with_tiny_classes(data)
     if schema.sparse:
         return with_copies_together(_without_many_empty_columns(data))
-    kinds = _kinds_of_columns(data, free)
+    kinds = _kinds_of_columns(data) | dict.fromkeys(free, Kind.FREE_TEXT)
+    useless = [name for name, kind in kinds.items() if kind not in _TEXTS and name not in use]
+    copies = with_copies_together(_without(data, {name: kinds[name] for name in useless}))
+    texts = [one for one in kinds if kinds[one] == Kind.FREE_TEXT and schema[one].categories]
+    # The audit reads a text's words off its categories, so that no table is encoded for it.
+    audited = replace(table, schema=schema.with_texts((), texts))
+    data = replace(data, table=audited, dependence=copies.dependence)
+    suspects = suspects_in(one_row_each(data, data.dependence.units), useless)
+    data = _with_dependence(data, kinds, useless, suspects, use, roles)
+    if suspects and data.dependence.persons is not None:  # no one person makes a column a suspect
+        suspects = suspects_in(one_row_each(data, data.dependence.persons, or_up_to=4), useless)
+    kinds = _among_people(data, kinds) | dict.fromkeys(free, Kind.FREE_TEXT)
+    filled = filled_in_afterwards(one_row_each(data, data.dependence.units))
+    kinds |= {name: Kind.FILLED_AFTERWARDS for name in filled if name not in free}
+    kept = _TEXTS if roles.reads_text else {Kind.DIRTY_STRINGS}
+    left_out = {name: kind for name, kind in kinds.items() if kind not in kept and name not in use}
+    data = _with_second_figures(_with_persons(data, left_out), left_out, suspects)
+    data = replace(data, table=table)
+    return with_copies_together(_without(_with_texts(data, kinds, roles), left_out))
 
-    def columns(*wanted: Kind) -> list[int]:
-        names = (name for name, kind in kinds.items() if kind in wanted and name not in use)
-        return [schema.index(name) for name in names]
 
-    given = data.dependence
-    is_searched = not roles.independent and given.times is None
-    people = key_of_people(data, columns(Kind.PERSONAL), columns(Kind.IDENTIFIER))
-    if people is not None:
-        groups = people.groups if is_searched and given.groups is None else given.groups
-        data = replace(
-            data,
-            dependence=replace(
-                given, groups=groups, persons=people.groups, column=given.column or people.name
-            ),
+def order_in(data: Dataset) -> Finding | None:
+    """Only the search for an order in time, by which a large table's newest rows are chosen."""
+    if data.table.schema.sparse:
+        return None
+    without = [name for name, kind in _kinds_of_columns(data).items() if kind != Kind.DIRTY_STRINGS]
+    ties = [*dated_ties(data), *file_order(data, without)]
+    return with_found_order(data, ties, without, suspects_in(data, without)).found(Kind.TIME_ORDER)
+
+
+def _with_dependence(
+    data: Dataset,
+    kinds: dict[str, Kind],
+    useless: list[str],
+    suspects: dict[str, float],
+    use: list[str],
+    roles: Roles,
+) -> Dataset:
+    """Dates are tried first. The file's order is last, since groups may stand together in it."""
+    without = [*useless, *suspects]
+    if roles.independent:  # people are still found, as no model should learn who is who
+        found = with_found_groups(data, kinds, without, use).dependence
+        return replace(
+            data, dependence=replace(data.dependence, persons=found.persons, key=found.key)
         )
-    data = with_copies_together(_as_read(data, kinds, free, use, roles))
-    data = _without_leaks(data, use)
-    if is_searched:
-        data = with_found_dependence(data, people if given.groups is None else None)
-    return _with_giveaways(data)
+    seeks_order = data.dependence.times is None and not roles.is_timeless
+    if seeks_order:
+        data = with_found_order(data, dated_ties(data), useless, suspects)
+    data = with_found_groups(data, kinds, without, use)
+    if seeks_order and data.dependence.times is None:
+        data = with_found_order(data, file_order(data, useless), useless, suspects)
+    return data
+
+
+def _among_people(data: Dataset, kinds: dict[str, Kind]) -> dict[str, Kind]:
+    """The kinds again, now that a person's rows count once. Their own key is no feature."""
+    dependence, schema = data.dependence, data.table.schema
+    if dependence.persons is None and dependence.groups is None:
+        return kinds
+    groups = dependence.groups if dependence.persons is None else dependence.persons
+    grouped = replace(data, dependence=Dependence(groups))
+    kinds = _kinds_of_columns(grouped)
+    if (
+        dependence.persons is not None
+        and (key := dependence.key)
+        and key.column in schema.used_names
+    ):
+        j = schema.index(key.column)
+        stays = kinds.get(key.column) == Kind.FREE_TEXT
+        if not schema.categorical[j]:
+            stays = not is_whole(data.table, j) or is_a_quantity(grouped, j)
+        if key.is_a_part or not stays:
+            kinds[key.column] = Kind.PERSONAL
+    return kinds
+
+
+def _with_persons(data: Dataset, left_out: dict[str, Kind]) -> Dataset:
+    """An identifier that repeats says whose each row is, even where that flatters no score."""
+    if data.dependence.persons is not None:
+        return data
+    names = [name for name, kind in left_out.items() if kind == Kind.IDENTIFIER]
+    keys = (groups_of(data.table.values(data.table.schema.index(name))) for name in names)
+    persons = max(filter(may_be_groups, keys), key=np.max, default=None)
+    return replace(data, dependence=replace(data.dependence, persons=persons))
+
+
+def _with_second_figures(
+    data: Dataset, left_out: dict[str, Kind], suspects: dict[str, float]
+) -> Dataset:
+    """With the score without every suspect, and the score with what was left out but predicts."""
+    if len(left_out) == len(data.table.schema):
+        return data
+    tied = (Kind.ENTITIES, Kind.KNOWN_VALUES, Kind.TIME_ORDER)
+    explained = {*left_out, *(n for one in data.findings if one.kind in tied for n in one.names)}
+    if leak := confirmed(data, {n: x for n, x in suspects.items() if n not in explained}, left_out):
+        data = data.with_findings(leak)
+    key = data.dependence.key
+    names = [name for name, kind in left_out.items() if kind == Kind.FILLED_AFTERWARDS]
+    known = data
+    if key and not key.is_a_part and left_out.get(key.column) == Kind.PERSONAL:
+        names.append(key.column)
+        known = replace(data, dependence=Dependence(times=data.dependence.times))
+    if names:
+        with_them = quick_score(known, left_out.keys() - names, data.dependence.persons)
+        if (
+            with_them.squared_errors.mean()
+            < _WORTH_A_FIGURE * quick_score(data, left_out).squared_errors.mean()
+        ):
+            kind = Kind.TELLS if known is data else Kind.TELLS_IF_KNOWN
+            data = data.with_findings(Finding(kind, names, evidence={"with": with_them}))
+    return data
 
 
 def _without_many_empty_columns(data: Dataset) -> Dataset:
@@ -89,55 +180,28 @@ def _with_tiny_classes(data: Dataset) -> Dataset:
     return data.with_findings(finding) if tiny else data
 
 
-def _kinds_of_columns(data: Dataset, skip: list[str]) -> dict[str, Kind]:
+def _kinds_of_columns(data: Dataset) -> dict[str, Kind]:
     """What each column seems to be, if that is not plain numbers or categories."""
     schema, matrix = data.table.schema, data.table.matrix
-    filled = np.nan_to_num(matrix, nan=np.inf)
-    is_constant = (filled == filled[0]).all(axis=0)
-    is_whole = (filled == np.rint(filled)).all(axis=0) & ~schema.dates
+    some = np.nan_to_num(matrix[:: 1 + len(matrix) // 200], nan=np.inf)
     kinds: dict[str, Kind | None] = {}
-    for j in np.flatnonzero(is_constant | is_whole).tolist():
-        if (name := schema.used_names[j]) in skip:
-            continue
-        if is_constant[j]:
-            kinds[name] = Kind.HUGE if _differ_as_given(data.table, j) else Kind.CONSTANT
-        elif names_people(data, j):
-            kinds[name] = Kind.PERSONAL
-        elif np.isfinite(filled[:, j]).sum() >= FEWEST_ROWS_TO_TELL:
-            kinds[name] = (kind_of_strings if schema.categorical[j] else kind_of_whole_numbers)(
-                data, j
-            )
+    may_be_odd = (some == some[0]).all(axis=0) | (some == np.rint(some)).all(axis=0)
+    for j in np.flatnonzero(may_be_odd).tolist():
+        if len(pd.unique(matrix[:, j])) == 1:
+            kinds[schema[j].name] = Kind.HUGE if _differ_as_given(data.table, j) else Kind.CONSTANT
+        elif is_whole(data.table, j):
+            kinds[schema[j].name] = kind_of_column(data, j)
     return {name: kind for name, kind in kinds.items() if kind}
 
 
-def _as_read(
-    data: Dataset, kinds: dict[str, Kind], free: list[str], use: list[str], roles: Roles
-) -> Dataset:
-    """The data with its text marked, and without the columns that are no features."""
+def _with_texts(data: Dataset, kinds: dict[str, Kind], roles: Roles) -> Dataset:
+    free = [name for name, kind in kinds.items() if kind == Kind.FREE_TEXT]
     also = [name for name, kind in kinds.items() if kind == Kind.DIRTY_STRINGS]
-    if roles.reads_text:
-        free = free + [name for name, kind in kinds.items() if kind == Kind.FREE_TEXT]
-        keys = [name for name in kinds if name in free and is_headed_as_key(name)]
-        data = data.with_findings(*(Finding(Kind.TEXT_HEADED_AS_KEY, [name]) for name in keys))
-        if free or also:
-            schema = data.table.schema.with_texts(free, also)
-            data = replace(data, table=schema.encode(data.table.source))
-    kept = {*use, *also, *(free if roles.reads_text else ())}
-    return _without(data, {name: kind for name, kind in kinds.items() if name not in kept})
-
-
-def _without_leaks(data: Dataset, use: list[str]) -> Dataset:
-    names = data.table.schema.used_names
-    leaks = [names[j] for j in filled_in_afterwards(data.take(evidence_in(data)))]
-    rest = _without(data, {name: Kind.FILLED_AFTERWARDS for name in leaks if name not in use})
-    return data if rest.table is data.table else with_copies_together(rest)
-
-
-def _with_giveaways(data: Dataset) -> Dataset:
-    entities = data.found(Kind.ENTITIES)
-    skip = [data.table.schema.index(entities.names[0])] if entities else []
-    found = find_giveaway(data.take(evidence_in(data)), skip)
-    return data.with_findings(found) if found else data
+    if not (roles.reads_text and (free or also)):
+        return data
+    keys = [Finding(Kind.TEXT_HEADED_AS_KEY, [name]) for name in free if is_headed_as_key(name)]
+    table = data.table.schema.with_texts(free, also).encode(data.table.source)
+    return replace(data, table=table).with_findings(*keys)
 
 
 def _without(data: Dataset, left_out: dict[str, Kind]) -> Dataset:

@@ -59,6 +59,7 @@ _KINDS_BY_MODULE = {
     "selection.static": "all single_best greedy steady_greedy confusion_entropy genetic",
     "selection.wrappers": "frienemy with_options semi_dynamic",
     "table.column": "column",
+    "table.keys": "key",
     "table.notation.base": "notation",
     "table.schema": "schema",
     "table.sentence_encoder": "sentence_encoder",

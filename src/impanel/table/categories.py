@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from .cells import MISSING, TRUTHS
-from .spellings import EXACT, LOOSE, MATCHING, TURKISH, Key, caseless, digest, plain
+from .spellings import EXACT, LOOSE, MATCHING, TURKISH, LooseKey, caseless, digest, plain
 
 UNSEEN, BLANK = -1, -2  # in place of a category's code
 NUMBER_PATTERN = r"[-+]?([0-9]+([.,][0-9]*)?|\.[0-9]+)(e[-+]?[0-9]{1,2})?"
@@ -21,7 +21,7 @@ _SLIP = 0.1  # a spelling with less than this share of another's rows may be a t
 _REGIONS = frozenset({"EU", "EMEA", "APAC", "APJ", "LATAM"})
 
 
-def loose_key(text: str, matching: str = LOOSE) -> Key:
+def loose_key(text: str, matching: str = LOOSE) -> LooseKey:
     """What all spellings of a category share. That of `1`, `+1`, `1.0` and `TRUE` is a number."""
     folded = MATCHING[matching](plain(text))
     if _NUMBER.fullmatch(folded) and abs(value := float(folded.replace(",", "."))) < LARGEST_CODE:
@@ -78,16 +78,16 @@ class Lookup:
             for form, code in codes.items()
         }
 
-    def _forms(self, text: str) -> Iterator[Key]:
+    def _forms(self, text: str) -> Iterator[LooseKey]:
         yield plain(text)
         yield loose_key(text, self.matching)
 
-    def _digest(self, form: Key, level: int) -> int:
+    def _digest(self, form: LooseKey, level: int) -> int:
         return digest(form, self.salt_of(level))
 
     @cached_property
-    def _levels(self) -> list[dict[Key, int]]:
-        levels: list[dict[Key, int]] = [{}, {}]
+    def _levels(self) -> list[dict[LooseKey, int]]:
+        levels: list[dict[LooseKey, int]] = [{}, {}]
         for code, text in enumerate(self.known):
             if not is_hidden(text):
                 for codes, form in zip(levels, self._forms(text), strict=True):
@@ -137,7 +137,9 @@ def usual_spellings(rows: Mapping[str, int], matching: str = "") -> tuple[dict[s
 def _alike(rows: Mapping[str, int], matching: str) -> list[list[str]]:
     """The groups of spellings that share a loose key, each with the commonest first."""
     keys = {text: loose_key(text, matching) for text in rows if len(text) <= _LONGEST_CATEGORY}
-    groups: dict[Key, list[str]] = {key: [] for key, n in Counter(keys.values()).items() if n > 1}
+    groups: dict[LooseKey, list[str]] = {
+        key: [] for key, n in Counter(keys.values()).items() if n > 1
+    }
     shared = [text for text, key in keys.items() if key in groups]
     for text in sorted(shared, key=lambda text: (-rows[text], len(text), text)):
         groups[keys[text]].append(text)
@@ -178,6 +180,6 @@ def na_is_a_code(texts: Collection[str]) -> bool:
 
 def without_final_points(texts: Iterable[str]) -> dict[str, str]:
     """For each spelling such as `yes.` beside `yes`, the one that comes first in `texts`."""
-    usual: dict[Key, str] = {}
+    usual: dict[LooseKey, str] = {}
     found = {text: usual.setdefault(loose_key(text.rstrip(".") or text), text) for text in texts}
     return {text: to for text, to in found.items() if text.endswith(".") != to.endswith(".")}

@@ -14,6 +14,7 @@ from ..errors import InputError, listed, note
 from .cells import spelling
 from .constraints import column_directions, level_order
 from .findings import Finding, Kind
+from .keys import files_of
 from .schema import Schema, Table
 from .sentence_encoder import SentenceEncoder
 from .splits import INDEPENDENT, Dependence, Split
@@ -39,6 +40,7 @@ class Dataset:
     rows: Ints  # each row's position in the user's table
     dependence: Dependence = INDEPENDENT
     target_name: str | None = None
+    files: Ints | None = None  # each row's file or sheet, if the table was read from several
     findings: tuple[Finding, ...] = ()
     sampled_from: Whole | None = None
     missing_cells: int | None = None  # of the user's frame, with the cells that are not trained on
@@ -61,7 +63,9 @@ class Dataset:
         dependence.check_length(len(table))
         name = None if getattr(y, "name", None) is None else str(y.name)
         weight = _checked_weights(sample_weight, len(table))
-        return cls(table, codes, classes, weight, np.arange(len(table)), dependence, name)
+        return cls(
+            table, codes, classes, weight, np.arange(len(table)), dependence, name, files_of(X)
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -150,6 +154,7 @@ class Dataset:
             weight=None if self.weight is None else self.weight[rows],
             rows=self.rows[rows],
             dependence=self.dependence.take(rows),
+            files=None if self.files is None else self.files[rows],
             sampled_from=None,
             missing_cells=None,
         )

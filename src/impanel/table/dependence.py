@@ -11,6 +11,7 @@ from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, did_you_mean, listed
 from .dataset import Dataset
+from .keys import Key, connected
 from .schema import Schema, Table
 from .splits import Dependence
 
@@ -29,7 +30,7 @@ def dependence_in(X: TableLike, groups: Any, order: Any) -> tuple[TableLike, Dep
     codes = None if groups is None else _group_codes(X, groups)
     times = None if order is None else np.unique(_times(X, order), return_inverse=True)[1]
     if isinstance(groups, str):
-        return X.drop(columns=groups), Dependence(codes, times, column=groups)
+        return X.drop(columns=groups), Dependence(codes, times, key=Key(groups))
     return X, Dependence(codes, times)
 
 
@@ -89,9 +90,7 @@ def with_copies_together(data: Dataset) -> Dataset:
     groups = data.dependence.groups
     unit = np.arange(len(data)) if groups is None else groups
     first_copy = np.unique(copy, return_index=True)[1][copy[rows]]
-    links = np.ones(len(rows)), (unit[rows], unit[first_copy])
-    graph = sparse.coo_array(links, shape=(unit.max() + 1,) * 2)
-    joined = sparse.csgraph.connected_components(graph, directed=False)[1][unit]
+    joined = connected(unit[rows], unit[first_copy], unit.max() + 1)[unit]
     if np.bincount(joined).max() > max(len(data) / 2, np.bincount(unit).max()):
         return data  # the copies chain most groups into one, which would leave no split
     return replace(data, dependence=replace(data.dependence, joined=joined))
@@ -161,11 +160,3 @@ def _expected_copies(table: Table, rows: Ints, copies: Ints) -> Floats:
         unique = j in table.texts or (counts == 1).sum() > len(table) / 2
         expected *= (counts[codes[rows]] - unique * copies) / len(table)
     return expected
-
-
-def groups_of(values: Any) -> Ints:
-    """A number for each value. Each row without one is a group of its own."""
-    groups = pd.factorize(values)[0]
-    missing = groups < 0
-    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
-    return groups

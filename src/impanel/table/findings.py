@@ -17,6 +17,8 @@ class Kind(Enum):
     HUGE = auto()
     FILLED_AFTERWARDS = auto()
     EMPTY = auto()
+    TELLS = auto()  # some of those predict
+    TELLS_IF_KNOWN = auto()  # or do so for rows whose value was learned
     # Columns that stay.
     DIRTY_STRINGS = auto()
     TEXT_UNREAD = auto()
@@ -25,10 +27,11 @@ class Kind(Enum):
     PARTIAL_GIVEAWAY = auto()
     # How the rows depend on each other.
     PEOPLE = auto()
+    FILES = auto()
+    LINKED = auto()
     ENTITIES = auto()
-    ENTITIES_ACROSS_GROUPS = auto()
+    KNOWN_VALUES = auto()  # the headline is for known ones, and there is a figure for new ones
     TIME_ORDER = auto()
-    ORDER_ACROSS_GROUPS = auto()
     # Of the labels.
     TINY_CLASSES = auto()
 
@@ -38,5 +41,5 @@ class Finding:
     kind: Kind
     names: Sequence[str] = ()  # of the columns or the classes that it is about
     counts: Mapping[str, int] = field(default_factory=dict)
-    # The quick model's held-out rows: "shuffled", "later", or "without" these columns.
+    # The quick model's held-out rows: "shuffled", "later", new "groups", "with" or "without".
     evidence: Mapping[str, Predictions] = field(default_factory=dict)

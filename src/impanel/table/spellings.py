@@ -16,7 +16,7 @@ PAIRS = ("\r\n", f"i{_DOT_ABOVE}", f"I{_DOT_ABOVE}")  # which count as one chara
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b"
 HIGH_HALF = 2**30  # what a digest's first hash is multiplied by, so that the sum fits in int64
 
-Key = str | float
+LooseKey = str | float
 
 
 class CharacterMap(dict[int, str]):
@@ -73,7 +73,7 @@ MATCHING: dict[str, Callable[[str], str]] = {
 }
 
 
-def digest(key: Key, salt: int) -> int:
+def digest(key: LooseKey, salt: int) -> int:
     """A hash of 62 bits, made of two that ONNX Runtime can compute too.
 
     It keeps a value from being read. It does not keep a guess at the value from being tested.

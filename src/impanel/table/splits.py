@@ -13,6 +13,7 @@ from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix, Seed, TableLike
 from ..errors import InputError
+from .keys import Key
 
 Split = tuple[Ints, Ints]
 
@@ -99,7 +100,7 @@ class Dependence:
     persons: Ints | None = None  # whose each row is, even where the user calls them independent
     new_entities: Ints | None = None  # numbers each entity that is tested as new, and else is -1
     test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
-    column: str | None = None  # that the groups, people or entities were read from
+    key: Key | None = None  # that the groups, people or entities were read from
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -113,7 +114,7 @@ class Dependence:
             groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
         in_time = isinstance(cv, str) and cv == IN_TIME
         times = np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
-        return cls(groups, times, column=name if isinstance(name, str) else None)
+        return cls(groups, times, key=Key(name) if isinstance(name, str) else None)
 
     @property
     def is_independent(self) -> bool:

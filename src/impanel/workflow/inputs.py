@@ -78,8 +78,10 @@ class NewTable:
         return self._rows.sample(self._schema, most, seed)
 
     def labelled(self, target: Any, weight: Any, by: Sequence[Any] = ()) -> LabelledRows:
-        classes, key = self.model.class_names_, self.model.record_.group_column
-        return self._rows.for_scoring(self._schema, classes, target, weight, by, key)
+        classes, key = self.model.class_names_, self.model.record_.key
+        return self._rows.for_scoring(
+            self._schema, classes, target, weight, by, key.column if key else None
+        )
 
     def background(self) -> pd.DataFrame | None:
         """Read the rows to compare with, if any were given, in the same way as this table."""

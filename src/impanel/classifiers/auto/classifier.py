@@ -56,7 +56,7 @@ class AutoClassifier(PanelClassifier):
         True downloads the default one, which is for English. Or give another's name on the
         Hugging Face hub, or its folder. Needs the extra `impanel[text]`.
     use : list of str, default=None
-        Columns to keep, even if they name people, look like identifiers or give the label away.
+        Columns to keep, even if they count as people, look like identifiers or give the label away.
     independent : bool, default=False
         Whether to take the rows as independent. Otherwise the fit looks for people with several
         rows and for an order in time, and splits accordingly, unless `cv` is a splitter.

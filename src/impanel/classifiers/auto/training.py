@@ -16,8 +16,8 @@ from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...pool.pool import Pool
-from ...screening.screen import Roles, screened
-from ...screening.time_order import times_of_whole
+from ...screening.clocks import times_of
+from ...screening.screen import Roles, order_in, screened
 from ...selection.static import All
 from ...selection.votes import Votes
 from ...table.containers import as_table, take
@@ -158,31 +158,30 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     most = n_rows if seconds is None else affordable_rows(X, seconds)
     roles = Roles(model.use, model.text, True, independent=model.independent or not may_sample)
 
-    def screened_rows(rows: Ints, weight: Any) -> Dataset:
+    def of_rows(rows: Ints, weight: Any) -> Dataset:
         labels = take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
-        data = Dataset.of(take(X, rows), labels, weight, dependence.take(rows))
-        return screened(replace(data, rows=rows), roles)
+        return replace(Dataset.of(take(X, rows), labels, weight, dependence.take(rows)), rows=rows)
 
     given = (one for one in (codes, weight, dependence.groups) if one is not None)
     if n_rows <= 1.1 * most or any(np.shape(one) != (n_rows,) for one in given):
         data = screened(Dataset.of(X, y, weight, dependence), roles)
         return with_recurring_rows(data) if may_sample else data
-    order = dependence
+    order = None
     if dependence.times is None and not roles.independent:
         with without_notes():
-            pilot = screened_rows(stratified_sample(codes, min(most, _PILOT_ROWS), seed), None)
-        order = replace(dependence, times=times_of_whole(X, pilot))
+            pilot = of_rows(stratified_sample(codes, min(most, _PILOT_ROWS), seed), None)
+        if order := order_in(pilot):
+            schema = pilot.table.schema
+            clock = schema.of_columns(np.array([*map(schema.index, order.names)], dtype=int))
+            times = times_of(clock.encode(X), order.names) if order.names else np.arange(n_rows)
+            dependence = replace(dependence, times=times)
     weight = None if weight is None else np.asarray(weight, dtype=float)
-    rows, weight = order.sample(codes, weight, most, seed)
-    which = "drawn at random" if order.times is None else "the newest"
+    rows, weight = dependence.sample(codes, weight, most, seed)
+    which = "drawn at random" if dependence.times is None else "the newest"
     note(
         f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, {which}. "
         "A larger time budget uses more."
     )
-    data = screened_rows(rows, weight)
-    times = times_of_whole(X, data) if order.times is None else order.times
-    data = replace(data, sampled_from=Whole(X, np.bincount(codes), times))
-    if data.dependence.is_independent and order.times is not None:  # the newest may show no change
-        dependence = replace(data.dependence, times=order.times[rows], new_entities=None)
-        return replace(data, dependence=dependence)
-    return data
+    data = of_rows(rows, weight).with_findings(*filter(None, [order]))
+    data = screened(data, replace(roles, is_timeless=True))
+    return replace(data, sampled_from=Whole(X, np.bincount(codes), dependence.times))
