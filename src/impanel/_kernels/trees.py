@@ -102,6 +102,8 @@ def grow_tree(
     n_columns: int,
     n_cuts: int,
     min_leaf: int,
+    people: Ints,
+    fewest_people: int,
     seed: int,
     feature: Ints,
     threshold: Floats,
@@ -112,7 +114,8 @@ def grow_tree(
 
     `columns` is (columns, rows). Each node takes the least entropy among `n_cuts` random cuts of
     each of `n_columns` random columns. A first cut is uniform over the node's range; further ones
-    lie between two of its rows, so that skewed columns are cut where their rows are.
+    lie between two of its rows, so that skewed columns are cut where their rows are. Each side of
+    a cut has `min_leaf` rows and `fewest_people`.
     """
     np.random.seed(seed)  # noqa: NPY002  (numba's own state, one for each thread)
     rows, order = np.empty(len(weight), np.intp), np.empty(len(columns), np.intp)
@@ -124,6 +127,7 @@ def grow_tree(
         order[i] = i
     cells, n_classes = np.empty(len(rows)), values.shape[1]
     totals, left, right = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    seen = np.empty((2, fewest_people), np.intp)
     n_splits = n_leaves = 0
     waiting = [(0, n_rows, -1, 0)]
     while len(waiting):
@@ -160,7 +164,7 @@ def grow_tree(
                 if min(n_left, n - n_left) < min_leaf:
                     continue
                 entropy = _entropy(left) + _entropy(right)
-                if entropy < least:
+                if entropy < least and _has_enough_people(people, own, cells, cut, seen):
                     least = entropy
                     best = order[tried]
                     best_cut = cut
@@ -184,6 +188,36 @@ def grow_tree(
         waiting.append((start, start + n_left, n_splits, 0))
         n_splits += 1
     return n_splits
+
+
+@inner_kernel
+def _has_enough_people(people: Ints, rows: Ints, cells: Floats, cut: float, seen: Ints) -> bool:
+    """Whether each side of the cut has enough different people to fill its row of `seen`."""
+    n_left = n_right = 0
+    for i in range(len(rows)):
+        side = int(cells[i] > cut)
+        n_seen = n_right if side else n_left
+        is_new = n_seen < seen.shape[1]
+        for k in range(n_seen if is_new else 0):
+            is_new &= seen[side, k] != people[rows[i]]
+        if is_new:
+            seen[side, n_seen] = people[rows[i]]
+            n_left, n_right = n_left + 1 - side, n_right + side
+            if n_left + n_right == 2 * seen.shape[1]:
+                return True
+    return False
+
+
+@kernel
+def count_people(leaves: Ints, people: Ints, last: Ints, counts: Ints) -> None:
+    """Add to each leaf's count the people whose rows reach it. A person's rows come together.
+
+    `leaves` is (rows, trees), and `last` keeps the last person that each leaf has counted.
+    """
+    for row in range(len(leaves)):
+        for leaf in leaves[row]:
+            counts[leaf] += last[leaf] != people[row]
+            last[leaf] = people[row]
 
 
 @inner_kernel

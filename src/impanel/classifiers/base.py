@@ -30,12 +30,12 @@ from ..monitoring.trace import Trace
 from ..reports.decision import described
 from ..reports.findings import note_findings
 from ..reports.verdict import summary
-from ..screening.screen import Roles, screened
+from ..screening.screen import Roles, screened, with_cost_of_privacy
 from ..table.classes import find_class, label_codes
 from ..table.dataset import Dataset
 from ..table.sentence_encoder import Source, find_encoder
 from ..table.splits import Dependence
-from ..table.unseen import model_schema
+from ..table.unseen import as_if_new, model_schema, under_the_privacy_rule
 
 if TYPE_CHECKING:
     from ..reports.model import ModelReport
@@ -52,6 +52,7 @@ class TableClassifier(FittedModel):
     monotonic_cst: Any = None
     levels: Any = None
     time_budget: float | None = None
+    keep_rows: bool = False
     random_state: Seed
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -82,6 +83,9 @@ class TableClassifier(FittedModel):
                 find_encoder(self.embed)  # a download takes nothing from the budget
             started = perf_counter()
             data = self._dataset(X, y, sample_weight, Dependence.of(groups, self.cv, X), roles)
+            if not (self.keep_rows or (roles and roles.keeps_rows)):
+                private = under_the_privacy_rule(data)
+                data = with_cost_of_privacy(data, private) if self.abilities.has_budget else private
             note_findings(data.findings)
             data = data.constrained(self.monotonic_cst, self.levels)
             data.note_minus_one()
@@ -109,8 +113,7 @@ class TableClassifier(FittedModel):
         if record.profile is not None:  # only now, so that folds never pay
             record.profile = with_periods(record.profile, data, self.schema_.used)
         if estimate is not None:
-            by_row = np.argsort(data.rows)  # a fold in time order has them unsorted
-            places = by_row[np.searchsorted(data.rows, estimate.rows, sorter=by_row)]
+            places = data.places_of(estimate.rows)
             record.held_out = as_stored(
                 estimate.held_out,
                 lambda rows, kept: aligned(rows, places[kept], data, self.predict_proba),
@@ -239,10 +242,11 @@ class TableClassifier(FittedModel):
         """The metric by which the method is set against its rivals."""
         return ACCURACY
 
-    def _remember(self, data: Dataset, keeps_rows: bool = False) -> None:
+    def _remember(self, data: Dataset) -> None:
         """Become a fitted model of these rows, and forget any earlier fit."""
         counted = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
         shuffled, schema = np.random.default_rng(0).permutation(counted), data.table.schema
+        as_read, key = as_if_new(data.table), data.dependence.key
         self.record_ = FitRecord(
             rows=int(data.class_rows.sum()),
             class_rows=data.class_rows,
@@ -252,14 +256,18 @@ class TableClassifier(FittedModel):
             left_out=schema.ignored_names,
             order=data.order,
             directions=data.directions,
-            key=data.dependence.key,
-            profile=Profile.of(data.table, shuffled, data.people),
-            trace=Trace.of(data),
+            key=key,
+            has_people=data.dependence.groups is not None
+            or bool(key and key.column not in schema.used_names),
+            fewest_people=data.dependence.fewest_people,
+            kept_keys=[name for name in data.kept_keys if name in schema.used_names],
+            profile=Profile.of(as_read, shuffled, data.people, data.dependence.fewest_people),
+            trace=Trace.of(replace(data, table=as_read)),
             background=Background.of(data, shuffled),
         )
         self.decision_ = self.named_positive_ = None
         self.classes_, self.target_name_ = data.classes, data.target_name
-        self.schema_ = model_schema(data, hide=not keeps_rows)
+        self.schema_ = model_schema(data)
 
 
 def refitted_proba(

@@ -34,7 +34,7 @@ _METRIC = "What the verdict is about: auc, f1, fit-seconds and more, which a wro
     flag("--encoder NAME", str, "As --embed, with this encoder from the hub or a folder."),
     flag("--use COLS", list[str], "Keep these columns, which would be left out."),
     switch("--exportable", "Keep auto to what `impanel export` can write."),
-    switch("--keep-rows", "Let auto choose members that store training rows."),
+    switch("--keep-rows", "Let the model hold rare values and training rows."),
     flags.BY,
     flag("--increasing COLS", list[str], "A higher value never makes --positive less likely."),
     flag("--decreasing COLS", list[str], "A higher value never makes --positive more likely."),

@@ -9,9 +9,8 @@ from scipy import sparse
 from sklearn.utils import murmurhash3_32
 
 from .._runtime.storable import require, storable_dataclass, within
-from .._runtime.types import Floats, Ints, Matrix
+from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
-from ..table.privacy import is_shared
 from ..table.schema import Schema, Table
 from ..table.splits import Split
 from .step import Fitted, Output
@@ -85,18 +84,31 @@ def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     schema = data.table.schema
     n_slots = len(schema[column].categories) + 1
     slots = slots_of(data.table.matrix, column) % n_slots
-    counts = np.bincount(slots, minlength=n_slots)
+    is_shared = _learnable(data, (column,), slots)
+    counts = np.bincount(slots[is_shared], minlength=n_slots)
     if method == "sparse":
         step = Indicators(column, n_slots)
-        return step, step.transform(data.table)
+        cells = step.transform(data.table)
+        cells.data *= is_shared
+        return step, cells
     if method == "codes":
         values = np.append(np.arange(n_slots - 1), np.nan)[:, None]
         code = CategoryCode(column, np.arange(n_slots), values)
     elif method == "target" and np.count_nonzero(counts) > MOST_INDICATORS:
-        return _target_code(data, column, slots, n_slots, seed)
+        splits = data.dependence.blocks(data.y, 5, seed)
+        shares, cross_fitted = class_shares(data, slots, n_slots, splits)
+        code = CategoryCode(column, np.arange(n_slots), shares * (counts > 0)[:, None])
+        return code, cross_fitted * is_shared[:, None]
     else:
         code = _indicator_code(column, counts)
     return code, code.transform(data.table)
+
+
+def _learnable(data: Dataset, columns: Columns, slots: Ints, more: int = 0) -> Bools:
+    """Which rows have a slot of enough people. A fold has fewer of them than the table."""
+    if any(data.table.schema[j].name in data.kept_keys for j in columns):
+        return np.ones(len(slots), dtype=bool)
+    return data.dependence.is_shared(slots, more)
 
 
 def slots_of(matrix: Floats, column: int) -> Ints:
@@ -112,12 +124,6 @@ def _indicator_code(column: int, counts: Ints) -> CategoryCode:
     slots = np.full(len(counts), len(frequent))
     slots[frequent] = np.arange(len(frequent))
     return CategoryCode(column, slots, np.eye(len(frequent) + 1, len(frequent) + has_rare))
-
-
-def _target_code(data: Dataset, column: int, slots: Ints, n_slots: int, seed: int) -> Fitted:
-    splits = data.dependence.blocks(data.y, 5, seed)
-    shares, cross_fitted = class_shares(data, slots, n_slots, splits)
-    return CategoryCode(column, np.arange(n_slots), shares), cross_fitted
 
 
 def class_shares(
@@ -159,14 +165,14 @@ class Cross:
     """The combination `keys[i]` is written as `values[i]`, and any other as zeros.
 
     A key has a digit for each column, in the base of its size. A missing cell is the last digit.
-    The key is then hashed, or a rare combination could be read as a part of somebody's row.
+
     """
 
     columns: list[int]
     sizes: list[int]
     keys: Ints  # rising
     values: Floats  # (keys, class shares and last the log count)
-    hashed: bool = True
+    hashed: bool = False  # files of format 3 hold hashes of the keys
 
     def __post_init__(self) -> None:
         require(0 < len(self.keys) == len(self.values), "a cross's keys and values disagree")
@@ -216,13 +222,11 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
         values = np.column_stack([shares, _log_count(counts)]).astype(np.float32)
         # A new row is not among those counted, so a training row does not count itself.
         own = np.column_stack([cross_fitted, _log_count(counts[slots] - 1)])
-        if max(sizes) <= MOST_INDICATORS:  # a hash would hide nothing among so few combinations
-            shared = is_shared(slots, data.people)
-            kept = np.unique(slots[shared])
-            keys, values, own = keys[kept], values[kept], own * shared[:, None]
-        hashes, firsts = np.unique(_hashes(keys, data.table.schema.salt), return_index=True)
-        if len(hashes):
-            yield Cross(list(columns), sizes, hashes, values[firsts]), own
+        is_shared = _learnable(data, columns, slots)
+        if len(kept := np.unique(slots[is_shared])):
+            # Nor does it count itself toward the people that a combination needs.
+            is_known = _learnable(data, columns, slots, more=1)
+            yield Cross(list(columns), sizes, keys[kept], values[kept]), own * is_known[:, None]
 
 
 def _log_count(counts: Ints) -> Floats:

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
-from ..table.privacy import coarse_quantiles, to_digits
+from ..table.privacy import FEWEST_FOR_A_WORD, coarse_quantiles, people_with, to_digits
 from ..table.schema import Schema, Table
 from .step import Fitted, Output, ScalingMethod
 
@@ -116,7 +116,7 @@ class Numbers:
         X = step._finish(block)
         if people is not None and scale == "none" and is_dense and len(data) <= most_rows:
             X = _for_trees(X, people)  # a larger table has larger leaves and bins
-        return step, X
+        return step, _without_cells_of_few(X, data) if coarse else X
 
     def transform(self, table: Table) -> Matrix:
         return self._finish(self._read(table))
@@ -155,13 +155,32 @@ def fit_numbers(
 def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
     table = data.table
     if flag_missing and not table.schema.sparse:
-        has_gaps = np.isnan(table.matrix).any(axis=0) & is_numeric(table.schema)
+        has_gaps = people_with(np.isnan(table.matrix), data.people) >= data.dependence.fewest_people
+        has_gaps &= is_numeric(table.schema)
         if len((step := MissingFlags(np.flatnonzero(has_gaps))).columns):
             yield step, step.transform(table)
 
 
 def is_numeric(schema: Schema) -> Bools:
     return ~(schema.categorical | schema.free_text)
+
+
+def _without_cells_of_few(X: Matrix, data: Dataset) -> Matrix:
+    """Training cells in which a column is constant if too few people differ from the rest in it.
+
+    Such is the indicator of a rare diagnosis. A sparse table's columns count as words.
+    """
+    if (fewest := data.dependence.fewest_people) == 1:
+        return X
+    if sparse.issparse(X):
+        X = X.copy()
+        X.data[people_with(X, data.people)[X.indices] < FEWEST_FOR_A_WORD] = 0
+        return X
+    some = np.sort(X[:: 1 + len(X) // 100], axis=0)
+    usual = some[len(some) // 2]
+    differs = (usual != X) & ~(np.isnan(X) & np.isnan(usual))
+    is_thin = people_with(differs, data.people) < fewest
+    return np.where(is_thin, usual, X) if is_thin.any() else X
 
 
 def _for_trees(X: Floats, people: Ints) -> Floats:

@@ -15,14 +15,16 @@ from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix
 from ..errors import note
 from ..table.dataset import Dataset
+from ..table.privacy import FEWEST_FOR_A_WORD
 from ..table.schema import Schema, Table
 from ..table.sentence_encoder import SentenceEncoder, Source
-from ..table.texts import ANALYZERS, CHARACTERS, WORDS
+from ..table.texts import ANALYZERS, CHARACTERS, WORDS, Texts
 from .sparse_logistic import fit_sparse_logistic
 from .step import Fitted, Output
 
 _MOST_TERMS, _MOST_WEIGHTS = 40_000, 2_000_000  # of one analyzer; the latter over all classes
-_FEWEST_SHARING = 2  # people; a term of one person is not kept, even as a hash
+
+_SENTENCE = 20  # characters
 _CLEAR_SIGNAL = 3.0  # in standard errors
 
 _LENGTH = 4  # of a vector, so that a penalty suits it and the standardised numbers beside it
@@ -36,7 +38,7 @@ _TEXTS_IN_A_TASK, _TASKS_IN_A_STEP = 8, 4  # the latter for each core
 class NGrams:
     """`(1 + log count) * idf` for each n-gram of the vocabulary, scaled to length 1 in each row.
 
-    The vocabulary holds no words, but their digests under the schema's salt.
+    The vocabulary holds no words, but their digests, since two people may be all who use one.
     """
 
     column: int
@@ -56,13 +58,12 @@ class NGrams:
         rows = np.bincount(
             counts.indices, rows_of_string.repeat(np.diff(counts.indptr)), len(terms)
         )
-        if data.dependence.units is not None:
-            cells = np.ones(len(data), np.float32), (data.dependence.units, texts.places)
-            wrote = sparse.csr_array(cells, (data.dependence.units.max() + 1, counts.shape[0]))
-            rows[np.bincount((wrote @ counts).indices, minlength=len(terms)) < _FEWEST_SHARING] = 0
+        fewest = _fewest_for_a_term(data, column)
+        if (wrote := texts.by_person(data.people)).shape[0] < len(data):
+            rows[np.bincount((wrote @ counts).indices, None, len(terms)) < fewest] = 0
         most = min(_MOST_TERMS, _MOST_WEIGHTS // data.n_classes)
         kept = np.argsort(-rows, kind="stable")[:most]
-        kept = kept[rows[kept] >= _FEWEST_SHARING]
+        kept = kept[rows[kept] >= fewest]
         kept = kept[np.argsort(terms[kept])]  # the order in which they came would spell the texts
         return cls(column, analyzer, terms[kept], 1 + np.log(len(data) / rows[kept]))
 
@@ -116,10 +117,32 @@ class TextScores:
         return [Output(f"{name}: text score {i + 1}", (column,)) for i in range(width)]
 
 
+def _fewest_for_a_term(data: Dataset, column: int) -> int:
+    """Only sentences get the looser rule for words. Short cells are names and codes."""
+    is_exempt = _are_sentences(data, column) or data.table.schema[column].name in data.kept_keys
+    return max(FEWEST_FOR_A_WORD, 0 if is_exempt else data.dependence.fewest_people)
+
+
+def _are_sentences(data: Dataset, column: int) -> bool:
+    lengths, is_free = data.table.texts[column].lengths, data.table.schema.free_text[column]
+    return bool(is_free and np.sum(lengths >= _SENTENCE) > np.sum(lengths < _SENTENCE))
+
+
+def _without_rare_words(data: Dataset, column: int) -> Texts:
+    texts, schema = data.table.texts[column], data.table.schema
+    if data.dependence.fewest_people == 1 or schema[column].name in data.kept_keys:
+        return texts
+    are_codes = bool(schema.free_text[column]) and not _are_sentences(data, column)
+    return texts.without_rare_words(data.people, _fewest_for_a_term(data, column), are_codes)
+
+
 def fit_text(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
     """The n-grams themselves, or cross-fitted scores of the columns that tell anything."""
-    table = data.table
-    for column in table.texts if method != "none" else ():
+    if method == "none":
+        return
+    texts = {j: _without_rare_words(data, j) for j in data.table.texts}
+    data = replace(data, table=(table := replace(data.table, texts=texts)))
+    for column in table.texts:
         ngrams = [NGrams.fit(data, column, analyzer) for analyzer in (WORDS, CHARACTERS)]
         blocks = [one.transform(table) for one in ngrams]
         if method == "ngrams":

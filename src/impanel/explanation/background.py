@@ -16,7 +16,8 @@ from scipy import sparse
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import require, storable
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
-from ..table.column import UNSEEN_CELL, as_dates
+from ..table.categories import RARE
+from ..table.column import UNSEEN_CELL, are_unseen, as_dates
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes
 from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words
@@ -97,11 +98,17 @@ class Background:
         if training.schema.sparse or not isinstance(given, pd.DataFrame):
             return None
         frame = self._decoded(training.schema).set_axis(given.columns, axis=1)
-        for j in np.flatnonzero(training.schema.categorical).tolist():
-            codes, first_rows = np.unique(training.matrix[:, j], return_index=True)
-            rows = pd.Series(first_rows, codes).reindex(self.matrix[:, j])
+        for j, column in training.schema.category_columns.items():
+            own, made = training.matrix[:, j], self.matrix[:, j]
+            shown = np.flatnonzero(~are_unseen(own) & (own != column.rare_code))
+            codes, firsts = np.unique(own[shown], return_index=True)
+            rows = pd.Series(shown[firsts], codes).reindex(made)
+            others = np.where(are_unseen(made) | (made == column.rare_code), RARE, "").tolist()
             # What reads a column without gaps, such as a vectoriser of text, may refuse one.
-            cells = [given.iloc[int(row), j] if row >= 0 else "" for row in rows]
+            cells = [
+                given.iloc[int(row), j] if row >= 0 else other
+                for row, other in zip(rows, others, strict=True)
+            ]
             frame.isetitem(j, pd.Series(cells, dtype=object).infer_objects())
         for j in np.flatnonzero([kind in (bool, int) for kind in given.dtypes]).tolist():
             frame.isetitem(j, frame.iloc[:, j].astype(given.dtypes.iloc[j], errors="ignore"))

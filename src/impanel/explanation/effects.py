@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Ints
 from ..table.cells import spelling
 from ..table.privacy import coarse_quantiles, is_shared, shared_words
 from .values import Explanation
@@ -27,7 +27,11 @@ class Effect:
     column: int  # of the matrix
     label: int
     importance: float
-    is_synthetic: bool = False
+    people: Ints | None = None  # whose each row is, or None if the rows are made up
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.people is None
 
     @property
     def name(self) -> str:
@@ -48,15 +52,14 @@ class Effect:
     @cached_property
     def shown_cells(self) -> Floats:
         """The cells as a reader may see them: numbers rounded, and what is too rare as NaN."""
-        cells, rows = self.cells, np.arange(len(self.cells))
-        if self.is_synthetic:
-            return cells
-        is_common = is_shared(cells, rows)
+        if (people := self.people) is None:
+            return self.cells
+        is_common = is_shared(cells := self.cells, people)
         if self.kind == "category":
             return np.where(is_common, cells, np.nan)
         ranks = pd.Series(cells).rank(method="min").fillna(1).to_numpy() - 1
         levels = ranks / max(np.count_nonzero(~np.isnan(cells)) - 1, 1)
-        coarse = coarse_quantiles(cells[:, None], rows, levels[:, None]).ravel()
+        coarse = coarse_quantiles(cells[:, None], people, levels[:, None]).ravel()
         # A few large gains among zeros would be shown as 0, and their effect put down to it.
         is_beyond = (cells < coarse.min()) | (cells > coarse.max())
         is_disguised = is_beyond & np.isin(coarse, cells[is_common])
@@ -89,7 +92,7 @@ class Effect:
         """What each word adds in the mean row, whether that has it or not."""
         by_row = [row[self.name] for row in self.explanation.words]
         shown = [list(row) for row in by_row]
-        shown = shown if self.is_synthetic else shared_words(shown, np.arange(len(shown)))
+        shown = shown if self.people is None else shared_words(shown, self.people)
         totals: Counter[str] = Counter()
         for row, words in zip(by_row, shown, strict=True):
             totals.update({word: row[word][self.label] for word in words})

@@ -11,7 +11,7 @@ from ..table.categories import UNSEEN
 from ..table.column import N_STAND_INS
 from ..table.notation.numbers import LARGEST_NUMBER
 from ..table.schema import Schema
-from ..table.unseen import stand_in_codes
+from ..table.unseen import rare_codes, stand_in_codes
 from .graph import Graph, NotExportableError, Value, predict_proba, transform
 from .spellings import category_codes
 
@@ -90,6 +90,10 @@ def read_columns(schema: Schema, cells: list[Value]) -> GraphTable:
 
 def answer(model: Any, rows: GraphTable) -> Value:
     """The twin of `with_stand_ins`: a classifier's probabilities for rows of its own schema."""
+    if (rare := rare_codes(model.schema_)) and rows.unseen is not None:
+        in_place = np.array([rare.get(j, np.nan) for j in range(len(rows.schema))], dtype=float)
+        matrix = rows.unseen.where(in_place, rows.matrix)
+        rows = GraphTable(rows.schema, matrix, rows.strings, rows.unseen)
     columns, codes = stand_in_codes(model.schema_)
     if not columns or rows.unseen is None:
         return predict_proba(model, rows)

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._kernels.trees import SPLITS_CATEGORIES
 from .._runtime import VERSION
+from .._runtime.onnx_runtime import onnx_runtime
 from .._runtime.types import Floats, Ints, TableLike
 from ..classifiers.base import TableClassifier
 from ..classifiers.minmax.network import MinMaxNetwork
@@ -41,6 +41,8 @@ from ..table.schema import Schema
 from . import classifiers, steps  # noqa: F401  (they register their parts)
 from .columns import OUTPUTS, answer, declare_inputs, input_names, read_columns, takes_strings
 from .graph import Graph, NotExportableError, Value
+
+onnxruntime = onnx_runtime()
 
 _ROWS_PER_BLOCK = 64
 _HOW_TO_PASS = {

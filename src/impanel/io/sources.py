@@ -191,10 +191,18 @@ class Source(ABC):
         X = frame.drop(columns=others, errors="ignore")
         return LabelledRows(X, y, weights, frame[_columns(frame, by, names)])
 
-    def sample(self, schema: Schema, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
+    def features(self, schema: Schema, key: str | None = None) -> Iterator[pd.DataFrame]:
+        """A model's features by chunk, with the column `key` of people if the table has it."""
+        for features, typed in self.chunks(schema, label=key if schema.named else None):
+            is_extra = TYPED_LABEL in typed and key not in features
+            yield features.assign(**{str(key): typed[TYPED_LABEL]}) if is_extra else features
+
+    def sample(
+        self, schema: Schema, most: int, seed: int = 0, key: str | None = None
+    ) -> tuple[pd.DataFrame, int]:
         """A model's features in at most `most` random rows, and the number of all rows."""
         random, kept, keys, n_rows = np.random.default_rng(seed), None, np.empty(0), 0
-        for features, _ in self.chunks(schema):
+        for features in self.features(schema, key):
             kept = features if kept is None else pd.concat([kept, features])
             keys, n_rows = np.append(keys, random.random(len(features))), n_rows + len(features)
             if len(keys) > most:

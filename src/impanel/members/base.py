@@ -171,6 +171,10 @@ class Rows:
         """The weights scaled to a mean of 1, so that a penalty means the same under any."""
         return None if self.weight is None else self.weight / self.weight.mean()
 
+    @property
+    def people(self) -> Ints:
+        return self.dependence.people(len(self.y)).astype(np.intp, copy=False)
+
     def take(self, rows: Ints) -> "Rows":
         weight = None if self.weight is None else self.weight[rows]
         return Rows(take(self.X, rows), self.y[rows], weight, self.dependence.take(rows))
@@ -188,9 +192,15 @@ class Learner(ClassifierMixin, BaseEstimator):
     fits_folds_together = False  # whether it has `fit_folds`, which tunes it for a later `fit`
     is_cut_short_ = False  # time ran out before it had learned most of what it should
 
-    def fit(self, X: Matrix, y: Any, sample_weight: Floats | None = None) -> Self:
+    def fit(
+        self,
+        X: Matrix,
+        y: Any,
+        sample_weight: Floats | None = None,
+        dependence: Dependence = INDEPENDENT,
+    ) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.member_ = self.learn(Rows(X, codes, sample_weight), len(self.classes_))
+        self.member_ = self.learn(Rows(X, codes, sample_weight, dependence), len(self.classes_))
         return self
 
     def learn(self, rows: Rows, n_classes: int) -> Member:

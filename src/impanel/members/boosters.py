@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from .._kernels.trees import split_levels
+from .._kernels.trees import count_people, split_levels
+from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Floats, Ints, Matrix
 from .base import Directions, Learner, Member, Rows, Softmax, padded
 from .convert import same_numbers, sample_rows
@@ -15,6 +16,7 @@ from .tree_libraries import from_lightgbm_text
 from .trees import NO_CATEGORY_SETS, Trees
 
 _ROUNDS_PER_CHECK = 5
+_MOST_ROWS_ASKED_OF_A_LEAF = 50
 _MOST_TREES = (2_000, 12_000)  # one for each row, within these bounds
 
 _LOWEST = float(np.finfo(np.float32).min)  # a border that only missing cells stay under
@@ -124,6 +126,10 @@ class BoostedTrees(Learner):
             "verbosity": -1,
             **(self.settings or {}),
         }
+        if train.dependence.fewest_people > 1:  # so that few leaves need to be given up afterwards
+            rows_each = len(train.y) / len(np.unique(train.people))
+            least = int(min(FEWEST_PEOPLE * rows_each, _MOST_ROWS_ASKED_OF_A_LEAF))
+            settings["min_data_in_leaf"] = max(settings.get("min_data_in_leaf", 20), least)
         if "monotone_constraints" in settings:
             directions = padded(settings["monotone_constraints"], train.X.shape[1])
             settings["monotone_constraints"] = list(directions)
@@ -148,7 +154,7 @@ class _LightGBM:
                 params=settings,
             )
 
-        training, self._some_rows = dataset(train), sample_rows(train.X)
+        training, self._some_rows, self._train = dataset(train), sample_rows(train.X), train
         self._booster = lightgbm.Booster(settings, training)
         if test is not None:
             self._booster.add_valid(dataset(test, training), "test")
@@ -166,7 +172,10 @@ class _LightGBM:
         own = np.reshape(own, (rows.shape[0], -1))
         if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
             raise ValueError("its trees could not be read")
-        return member
+        if self._train.dependence.fewest_people == 1:
+            return member
+        assert isinstance(member.scorer, Trees)
+        return Softmax(member.scorer.without_small_leaves(self._train))
 
 
 def _readable(X: Matrix) -> Matrix:
@@ -204,6 +213,8 @@ class _SymmetricBooster:
         self._truth = np.eye(n_classes)[-len(self._baseline) :, train.y]
         self._scores = np.repeat(self._baseline[:, None], len(X), axis=1)
         self._noise = self._random.standard_normal(2 * _NOISE_DRAWN, np.float32)
+        self._by_person, self._lone_leaves = np.argsort(train.people, kind="stable"), 0
+        self._people, self._fewest = train.people[self._by_person], train.dependence.fewest_people
         self._splits: list[Ints] = []
         self._values: list[Floats] = []
 
@@ -235,6 +246,10 @@ class _SymmetricBooster:
             for of_outputs in (gradient, curvature)
         )
         values = settings["learning_rate"] * gradients / (curvatures + settings["penalty"])
+        last, counts = np.full(values.shape[1], -1), np.zeros(values.shape[1], np.intp)
+        count_people(leaf[self._by_person, None], self._people, last, counts)
+        values *= counts >= self._fewest
+        self._lone_leaves += int(np.sum(counts == 1)) * (self._fewest == 1)
         self._scores += values.take(leaf, axis=1)
         self._splits.append(splits)
         self._values.append(values.T)
@@ -267,6 +282,7 @@ class _SymmetricBooster:
                 category_sets=NO_CATEGORY_SETS,
                 values=values,
                 baseline=self._baseline,
+                lone_leaves=self._lone_leaves,
             )
         )
 

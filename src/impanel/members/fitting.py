@@ -154,7 +154,8 @@ def _fit(estimator: Estimator, rows: Rows, seed: int, calibrate: bool) -> Member
     if library_of(estimator) == "xgboost":  # takes no other labels than 0, 1, 2 and so on
         y = np.unique(y, return_inverse=True)[1]
     keyword = None if weight is None else weight_keyword(estimator)
-    estimator.fit(X, y, **({keyword: weight} if keyword else {}))
+    extras: dict[str, Any] = {"dependence": rows.dependence} if own_learner(estimator) else {}
+    estimator.fit(X, y, **extras | ({keyword: weight} if keyword else {}))
     member = to_member(estimator, X, y)
     if calibrate and isinstance(member, Softmax) and not hasattr(estimator, "predict_proba"):
         return Softmax(member.scorer, _held_out_inverse_temperature(estimator, rows, seed))
@@ -208,7 +209,15 @@ def fit_inner(estimator: Estimator, rows: Rows, n_classes: int, deadline: Deadli
     copy = clone(estimator)
     if learner := own_learner(copy):
         learner.by(deadline)
-    return fit_member(copy, rows.X, rows.y, n_classes, weight=rows.weight, calibrate=False)
+    return fit_member(
+        copy,
+        rows.X,
+        rows.y,
+        n_classes,
+        weight=rows.weight,
+        calibrate=False,
+        dependence=rows.dependence,
+    )
 
 
 @dataclass(eq=False, repr=False)

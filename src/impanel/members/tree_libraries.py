@@ -70,6 +70,7 @@ def from_lightgbm_text(text: str) -> Softmax | None:
             category_sets=_category_sets(trees),
             values=_column(trees, "leaf_value", float)[:, None],
             baseline=np.zeros(width),
+            lone_leaves=int(np.sum(_column(trees, "leaf_count", int) == 1)),
         )
     )
 

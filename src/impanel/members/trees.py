@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels.trees import MISSING_GOES_RIGHT, SPLITS_CATEGORIES, add_leaves, grow_tree
+from .._kernels.trees import (
+    MISSING_GOES_RIGHT,
+    SPLITS_CATEGORIES,
+    add_leaves,
+    count_people,
+    grow_tree,
+)
+from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix
@@ -16,6 +23,7 @@ from .base import Learner, Rows, Softmax, per_class
 
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
 
+_MOST_LEAVES_AT_ONCE = 2**20
 _MOST_DENSE_CELLS = 20_000_000  # a larger sparse table is cut to its fullest columns
 
 
@@ -37,6 +45,7 @@ class Trees:
     category_sets: Bools  # (sets, categories)
     values: Floats  # (leaves, columns that one tree adds to)
     baseline: Floats
+    lone_leaves: int = 0  # at most so many leaves stand for a single training row
 
     def __post_init__(self) -> None:
         n_nodes, (n_leaves, width) = len(self.feature), self.values.shape
@@ -97,6 +106,26 @@ class Trees:
     def scores(self, X: Matrix) -> Floats:
         return per_class(self.sums(X))
 
+    def without_small_leaves(self, rows: Rows) -> "Trees":
+        """Boosted trees, where a leaf of too few people has the mean value of its tree."""
+        people, n_trees, n_leaves = rows.people, len(self.roots), len(self.values)
+        numbered = replace(
+            self,
+            offsets=np.arange(n_trees, dtype=np.int32),
+            values=np.arange(n_leaves, dtype=float)[:, None],
+            baseline=np.zeros(n_trees),
+        )
+        by_person, tree_of = np.argsort(people, kind="stable"), np.zeros(n_leaves, np.intp)
+        last, counts = np.full(n_leaves, -1), np.zeros(n_leaves, np.intp)
+        for block in row_blocks(len(people), _MOST_LEAVES_AT_ONCE // n_trees + 1):
+            leaves = numbered.sums(rows.X[by_person[block]]).astype(np.intp)
+            count_people(leaves, people[by_person[block]], last, counts)
+            tree_of[leaves] = np.arange(n_trees)
+        kept = counts * (counts >= rows.dependence.fewest_people)
+        totals, sizes = (np.bincount(tree_of, kept * of, n_trees) for of in (self.values[:, 0], 1))
+        values = np.where(kept > 0, self.values[:, 0], (totals / sizes.clip(1))[tree_of])
+        return replace(self, values=values[:, None], lone_leaves=0)
+
     def widened(self, classes: Ints, n_classes: int, columns: Ints | None) -> "Trees":
         """The same probabilities among more classes, read from some columns of a wider matrix."""
         values = np.zeros((len(self.values), n_classes))
@@ -130,6 +159,7 @@ def join(parts: Sequence[Trees], offsets: Sequence[int], baseline: Floats) -> Tr
         category_sets=NO_CATEGORY_SETS,
         values=np.concatenate([part.values for part in parts]),
         baseline=baseline,
+        lone_leaves=sum(part.lone_leaves for part in parts),
     )
 
 
@@ -158,7 +188,8 @@ def from_tree(model: Estimator, scale: float = 1.0) -> Trees:
         raise ValueError("its splits on categories are private")
     children = np.column_stack([tree.children_left, tree.children_right])
     values = scale * tree.value[:, 0]
-    return from_nodes(children, tree.feature, tree.threshold, tree.missing_go_to_left, values)
+    trees = from_nodes(children, tree.feature, tree.threshold, tree.missing_go_to_left, values)
+    return replace(trees, lone_leaves=int(np.sum(tree.n_node_samples == 1)))
 
 
 @np.errstate(over="ignore")  # at the greatest float32, where a split parts missing cells from all
@@ -168,6 +199,11 @@ def for_float64(threshold: Floats) -> Floats:
     below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
     middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
     return np.where(middle.astype(np.float32) > below, np.nextafter(middle, -np.inf), middle)
+
+
+def n_pure_leaves(values: Floats) -> int:
+    """Of a forest. Any of them may be a single row."""
+    return int(np.sum(np.count_nonzero(values, axis=1) == 1)) if values.shape[1] > 1 else 0
 
 
 def from_forest(model: Estimator) -> Trees:
@@ -215,9 +251,11 @@ class Forest(Learner):
             X = X[:, used].toarray()
         columns = np.ascontiguousarray(X.T, dtype=float)
         share = self.column_share or len(used) ** -0.5
-        settings = max(int(share * len(used)), 1), self.n_cuts, self.min_leaf
+        fewest = rows.dependence.fewest_people
+        min_leaf = max(self.min_leaf, FEWEST_PEOPLE if fewest > 1 else 1)
+        settings = max(int(share * len(used)), 1), self.n_cuts, min_leaf, rows.people, fewest
         weight = np.ones(n_rows) if (unit := rows.unit_weight) is None else unit
-        most = n_rows // self.min_leaf + 1
+        most = n_rows // min_leaf + 1
         room: Any = np.empty(most, np.int32), np.empty(most), np.empty((most, 2), np.int32)
         leaves = np.empty((most, n_classes))
         trees, roots, n_nodes = [], [], 0
@@ -244,4 +282,5 @@ class Forest(Learner):
             category_sets=NO_CATEGORY_SETS,
             values=values / len(roots),
             baseline=np.zeros(n_classes),
+            lone_leaves=n_pure_leaves(values) if min_leaf == 1 else 0,
         )

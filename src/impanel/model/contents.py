@@ -13,6 +13,7 @@ _ROWS_IN: dict[str, Callable[[Any], int]] = {
     "kernel_machine": lambda part: part.support.shape[0],
     "neighbors": lambda part: part.rows.shape[0],
     "row_space": lambda part: part.rows.shape[0],
+    "trees": lambda part: part.lone_leaves,
 }
 
 

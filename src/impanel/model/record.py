@@ -57,6 +57,9 @@ class FitRecord:
     order: Ints | None = None  # the classes from the lowest level to the highest
     directions: dict[str, int] = field(default_factory=dict)  # as in `monotonic_cst`
     key: Key | None = None  # what ties rows together, in this and later tables
+    has_people: bool = False  # whether one person could have several rows
+    fewest_people: int | None = None  # that the privacy rule asked for; 1 if it did not hold
+    kept_keys: list[str] = field(default_factory=list)  # the columns that were exempt from it
     estimate: Summary | None = None
     weak_slices: list[Slice] | None = None  # found among the held-out rows
     groups: GroupReview | None = None  # under the fit's decision

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..selection.votes import MEASURES, Votes, diversity
 from ..table.cells import spelling
 from ..table.classes import label_codes
 from ..table.dataset import Dataset
-from ..table.dependence import with_copies_together
+from ..table.dependence import row_hashes, with_copies_together
 from ..table.keys import Key
 from ..table.names import match_names
 from ..table.schema import Table
@@ -61,6 +62,13 @@ def held_out_of(model: FittedModel, X: TableLike, y: Any, weight: Any, table: Ta
         dependence = Dependence(times=positions if model.record_.is_in_time else None)
     data = Dataset(table, rows.y, np.array(rows.classes), None, positions, dependence)
     return HeldOut.of(rows, with_copies_together(data).dependence)
+
+
+def people_in(model: FittedModel, X: TableLike, table: Table) -> Ints | None:
+    """Whose each new row is. None if people have several rows, but `X` does not say which."""
+    if model.record_.has_people:
+        return _groups_in(X, model.record_.key)
+    return pd.factorize(row_hashes(table))[0]
 
 
 def _groups_in(X: TableLike, key: Key | None) -> Ints | None:
@@ -153,8 +161,9 @@ def find_drift(
         check.expected = ExpectedScores(
             held_out, model.decide, model.positive_index(), costs, record.is_in_time
         )
-    for table in map(model.encode, chunks):
-        check.add(table, predicted_in(proba := model.predict_proba(table)))
+    for chunk in chunks:
+        proba = model.predict_proba(table := model.encode(chunk))
+        check.add(table, predicted_in(proba), partial(people_in, model, chunk, table))
         if check.expected is not None:
             check.expected.add(proba)
         if record.trace is not None:

@@ -1,15 +1,18 @@
 """Compares new rows with a profile, a chunk at a time, and says what has changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Bools, Floats, Ints
 from ..table.cells import distinct
+from ..table.column import are_unseen
+from ..table.privacy import is_shared
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
 from .profile import LEVELS, Counts, Profile
@@ -39,15 +42,23 @@ class DriftCheck:
         self.has_training_rows = False
         self.counts: Counts | None = None
         self.predicted: Any = 0
-        self.unseen: dict[int, Counter[str]] = {}  # by column, the rows of the commonest
+        self.unseen: dict[
+            int, Counter[str]
+        ] = {}  # by column, the rows of the commonest that many share
 
-    def add(self, table: Table, predicted: Any = 0) -> None:
-        """`predicted` counts the table's rows by predicted class."""
+    def add(
+        self, table: Table, predicted: Any = 0, whose: Callable[[], Ints | None] = lambda: None
+    ) -> None:
+        """`predicted` counts the rows by predicted class, and `whose` may give their people."""
         counts = self.profile.count(table)
         self.counts = counts if self.counts is None else self.counts + counts
         self.predicted = self.predicted + predicted
+        if not counts.unseen.any() or (people := whose()) is None:
+            return
         for j in np.flatnonzero(counts.unseen).tolist():
-            places, names = distinct(table.cells(j)[np.isnan(table.matrix[:, j])])
+            is_unseen = are_unseen(table.matrix[:, j])
+            places, names = distinct(table.cells(j)[is_unseen])
+            places = places[is_shared(places, people[is_unseen], FEWEST_PEOPLE)]
             rows = self.unseen.get(j, Counter()) + Counter(names[i] for i in places if i >= 0)
             self.unseen[j] = Counter(dict(rows.most_common(_MOST_UNSEEN_COUNTED)))
 

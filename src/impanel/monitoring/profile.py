@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
@@ -14,6 +15,7 @@ from ..table.containers import take
 from ..table.dataset import Dataset
 from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words
 from ..table.schema import Schema, Table
+from ..table.unseen import as_if_new
 from .shifts import angle
 
 # Finer in the tails, which are all that moves when a column of mostly zeros changes its unit.
@@ -71,29 +73,29 @@ class Profile:
             require(self.period_swings.shape == shape, "profile's periods disagree")
 
     @classmethod
-    def of(cls, table: Table, shuffled: Ints, people: Ints) -> "Profile":
+    def of(cls, table: Table, shuffled: Ints, people: Ints, fewest: int = 1) -> "Profile":
         """Profile as many of the rows `shuffled` as are quick to count.
 
-        It names no number, category or word that only a few of the `people` have.
+        It names no number, category or word that only a few of the `people` have. The model knows
+        the categories of at least `fewest`.
         """
         schema = table.schema
         most_rows = _MOST_ROWS_OF_TEXT if schema.free_text.any() else _MOST_ROWS
         width = min(len(schema), _MOST_SPARSE_COLUMNS) if schema.sparse else len(schema)
         rows = shuffled[: min(max(_MOST_CELLS // width, _FEWEST_ROWS), most_rows)]
-        sample, people = table.take(rows), people[rows]
+        sample, everyone, people = table.take(rows), people[shuffled], people[rows]
         columns = sample.fullest_columns(width)
         cells = sample.dense(columns)
         marks = np.sort(coarse_quantiles(cells, people, LEVELS[:, None]).T, axis=1)
         unseen, enough = np.zeros(width), enough_people(people)
         for j in np.flatnonzero(schema.categorical[columns]).tolist():
             marks[j] = _common_codes(cells[is_shared(cells[:, j], people, enough), j])
-            # Good and Turing: a new row is as likely to be unseen as a training row is unique.
-            unique = np.count_nonzero(_rows_by_code(table.matrix[shuffled, j]) == 1)
-            unseen[j] = unique * len(sample) / len(shuffled)
+            unseen[j] = _unseen_share(table.matrix[shuffled, j], everyone, fewest) * len(sample)
         texts = [j for j in sample.texts if schema.free_text[j]]
         words = {j: _common_words(sample, j, people) for j in texts}
         counts = _counts(sample, _sorted_columns(sample, columns), marks, words)
-        return cls(columns, marks, words, replace(counts, unseen=unseen))
+        missing = counts.missing - are_unseen(cells).sum(axis=0) * schema.categorical[columns]
+        return cls(columns, marks, words, replace(counts, missing=missing, unseen=unseen))
 
     @classmethod
     def of_any(cls, table: Table) -> "Profile":
@@ -171,6 +173,14 @@ def _counts(table: Table, ordered: Floats, marks: Floats, words: dict[int, list[
     return Counts(len(table), missing, np.zeros(len(marks)), below, at_most, with_word)
 
 
+def _unseen_share(codes: Floats, people: Ints, fewest: int) -> float:
+    """After Good and Turing: the share of rows whose category would be unseen without their own."""
+    is_present = ~np.isnan(codes)
+    pairs = pd.DataFrame({"code": codes, "person": people})[is_present]
+    n_people = pairs.groupby("code")["person"].transform("nunique")
+    return float(((n_people <= fewest).sum() + are_unseen(codes).sum()) / len(codes))
+
+
 def _rows_by_code(codes: Floats) -> Ints:
     return np.bincount(codes[~np.isnan(codes)].astype(np.intp))
 
@@ -222,7 +232,7 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
         table = data.table.schema.encode(take(whole.X, counted)).of_columns(columns)
         profile = profile.recounted(table)
     else:
-        table = data.table.take(counted).of_columns(columns)
+        table = as_if_new(data.table.take(counted)).of_columns(columns)
     running = np.cumsum(_tallies_by_stretch(profile, table, n_stretches), axis=0)
     overall = np.concatenate(list(profile.tallies(profile.counts, table.schema).values()), axis=2)
     lengths = [n for n in _STRETCHES_IN_A_PERIOD if n * _FEWEST_STRETCHES <= n_stretches]

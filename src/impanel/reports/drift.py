@@ -1,5 +1,6 @@
 """What `drift` returns: how new rows differ from those that a model knows."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Json, TableLike
 from ..errors import counted, listed, note, percent
 from ..explanation.background import MOST_ROWS
@@ -264,8 +264,8 @@ def _changes(findings: DriftFindings, column: int, kinds: Iterable[str]) -> Iter
         if kind == "missing":
             yield f"missing in {_of_rows(now, before, 'rows')}"
         elif kind == "unseen":
-            commonest = findings.check.unseen[j].most_common(_EXAMPLES)
-            examples = listed(name for name, rows in commonest if rows >= FEWEST_PEOPLE)
+            commonest = findings.check.unseen.get(j, Counter()).most_common(_EXAMPLES)
+            examples = listed(name for name, _ in commonest)
             such_as = f", such as {examples}," if examples else ""
             yield f"unseen categories{such_as} in {percent(now)} of {noun}"
         elif kind == "word":

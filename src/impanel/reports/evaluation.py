@@ -112,7 +112,7 @@ class Evaluation(Result):
             "trained_share": self.trained_share,
             "decision": self._decision,
             **review_data(self._groups, self._slices),
-            "notes": self.notes,
+            "notes": self._model.shareable(self.notes, self._X.columns),
         }
 
     @property

@@ -16,10 +16,12 @@ from ..explanation.explainer import Explainer
 from ..explanation.shapley import MOST_STEPS
 from ..explanation.values import Explanation
 from ..model.fitted import FittedModel
+from ..model.scoring import people_in
 from ..table.column import CATEGORY
 from ..table.dataset import Dataset
 from ..table.notation.base import TEXT
 from ..table.schema import Table
+from ..table.splits import Dependence
 from .reasons import direction
 from .result import Result
 from .sections import MOST_ROWS_LISTED, Block, Page, Picture, Section, height_for, sheet_of
@@ -131,7 +133,10 @@ class ColumnEffects(Result):
         """Explain the rows `sample`, which were drawn from a table of `n_rows`."""
         self._model, self._explainer, self._sample, self._n_rows = model, explainer, sample, n_rows
         self._label, self._title, table = _class_to_show(model, label), title, model.encode(sample)
-        self._effects = _effects(model, explainer, table, self._label, MOST_ROWS_LISTED)
+        people = people_in(model, sample, table)
+        self._people = np.arange(len(table)) if people is None else people
+        effects = _effects(model, explainer, table, self._label, MOST_ROWS_LISTED)
+        self._effects = [replace(one, people=self._people) for one in effects]
 
     @property
     def verdict(self) -> str:
@@ -170,7 +175,7 @@ class ColumnEffects(Result):
 
     def _single_rows(self) -> Iterator[Block]:
         """Four rows, from the likeliest to the least likely; with no class, from the surest."""
-        if len(self._sample) < FEWEST_PEOPLE:
+        if len(np.unique(self._people)) < FEWEST_PEOPLE:
             return
         yield (
             "These rows are made up to resemble the table's, so that this page shows nobody. For a "
@@ -179,7 +184,7 @@ class ColumnEffects(Result):
         )
         model, table = self._model, self._model.encode(self._sample)
         predicted, rows = model.predict_proba(table).argmax(axis=1), np.arange(len(table))
-        data = Dataset(table, predicted, model.classes_, None, rows)
+        data = Dataset(table, predicted, model.classes_, None, rows, Dependence(self._people))
         examples = Background.of(data, rows).table(model.schema_)
         proba = model.predict_proba(examples)
         chance = proba.max(axis=1) if self._label is None else proba[:, self._label]
@@ -198,7 +203,7 @@ def reliance_details(model: FittedModel, shares: pd.Series) -> Iterator[Block]:
         rows = explainer.reference.take(slice(rows_to_explain(model, len(explainer.reference))))
         by_name = {e.name: e for e in _effects(model, explainer, rows, _class_to_show(model), None)}
         effects = [
-            replace(by_name[name], is_synthetic=background.is_synthetic)
+            replace(by_name[name], people=None if background.is_synthetic else np.arange(len(rows)))
             for name in shares.index[:_EFFECTS_DRAWN_OF_A_MODEL]
         ]
         # Among so few rows a category may have only two, so each is tried in all of them.
@@ -251,5 +256,6 @@ def _pictures(
         height = height_for(min(len(sizes), _MOST_SHOWN))
         yield Picture(title, caption, partial(draw_ranking, sizes, title), height)
     for one in (one for one in effects if one.importance):
-        how = f"{one.class_name!r} goes {direction(one)}. {_MARKS.get(one.kind, 'Dots are rows.')}"
+        dots = "Dots are made-up rows." if one.is_synthetic else "Dots are rows."
+        how = f"{one.class_name!r} goes {direction(one)}. {_MARKS.get(one.kind, dots)}"
         yield Picture(one.name, how, partial(draw_effect, one))

@@ -15,8 +15,8 @@ from ..table.findings import Finding, Kind
 _TO_KEEP = " To keep one, add --use {first} (in Python, use=)."
 _OVERRULE = "add --independent (in Python, independent=True)"
 _CHANGES = (
-    "The rows change along {along}: a quick model{which} gets {shuffled} when they are shuffled, but "
-    "{later} of later ones."
+    "The rows change along {along}: a quick model{which} gets {shuffled} when they are shuffled, "
+    "but {later} of later ones."
 )
 # A kind that is absent gets no note, since the verdict speaks of it.
 _NOTES = {
@@ -47,6 +47,9 @@ _NOTES = {
     f"with each other, {_OVERRULE}.",
     Kind.TIME_ORDER: f"{_CHANGES} So the scores are of later rows than were learned from. If new "
     f"rows will be like a random draw from this table, {_OVERRULE}.",
+    Kind.RARE: "Categories of fewer than five people are not learned, and {names} has many. With "
+    "them a quick model gets {lifted}, and without them {private}. If the model need not be "
+    "private, add --keep-rows (in Python, keep_rows=True).",
     Kind.TINY_CLASSES: "Under {rows} rows have the class {names}, too few to learn or score. "
     "Check the spelling, add rows, or merge classes.",
 }

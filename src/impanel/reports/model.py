@@ -7,14 +7,16 @@ from functools import partial
 
 import pandas as pd
 
+from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Json
-from ..errors import counted, percent
+from ..errors import counted, listed, percent
 from ..heldout.skill import Skill, ranks_better_than_chance
 from ..metrics.metric import scores_by_class
 from ..metrics.predictions import Predictions
 from ..model.contents import rows_held
 from ..model.fitted import FittedModel
 from ..model.record import Summary
+from ..table.privacy import FEWEST_ROWS_FOR_THE_RULE
 from .explanation import reliance_details
 from .formats import records
 from .result import Result
@@ -103,7 +105,7 @@ class ModelReport(Result):
             panel_section(model),
             *([] if estimate is None else [_estimate_section(model, estimate)]),
             method_section(model),
-            Section("Privacy", [rows_held_text(rows_held(model))]),
+            Section("Privacy", [privacy_text(model)]),
             columns_section(columns_of(model)),
         ]
         said = [] if rows is None else opening(model, rows, model.positive_index(), skill)
@@ -288,10 +290,25 @@ def method_section(model: FittedModel) -> Section:
     return Section("Method", [{"Method": method_of(model)} | model.facts()])
 
 
-def rows_held_text(n_rows: int, holder: str = "model") -> str:
-    if not n_rows:
-        return f"The {holder} holds no training rows."
-    return (
-        f"The {holder} holds up to {n_rows:,} training rows, which can be read back from it. "
-        "Share it only with those who may see the table."
-    )
+def privacy_text(model: FittedModel, in_graph: bool = False) -> str:
+    """What the model, or its graph, holds of single people."""
+    record, holder = model.record_, "graph" if in_graph else "model"
+    said = [f"The {holder} holds no training rows."]
+    if n_rows := rows_held(model, in_graph=in_graph):
+        said = [
+            f"The {holder} holds up to {n_rows:,} training rows, which can be read back from it."
+        ]
+    elif record.fewest_people is None:
+        said.append("An earlier release made it, so it may know rare values and their labels.")
+    elif record.fewest_people < FEWEST_PEOPLE:
+        few = "one person" if record.fewest_people == 1 else f"{record.fewest_people} groups"
+        is_small = record.fewest_people > 1 or (record.rows or 0) < FEWEST_ROWS_FOR_THE_RULE
+        cause = (
+            "Its table is too small for the rule of five people" if is_small else "It may keep rows"
+        )
+        said.append(f"{cause}, so a value or a leaf in it may rest on {few}.")
+    if record.kept_keys:
+        said.append(f"It lists the values of {listed(record.kept_keys)}, and knows their labels.")
+    if n_rows or len(said) > 1:
+        said.append("Share it only with those who may see the table.")
+    return " ".join(said)

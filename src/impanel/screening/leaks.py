@@ -102,6 +102,8 @@ def confirmed(
     splits = data.dependence.for_testing().inner_splits(N_FOLDS, data.y, 0)
     if not (splits and 0 < len(suspects) < len(data.table.schema) - len(left_out)):
         return None
+    if (new := data.dependence.new_entities) is not None:  # as the headline is for new ones
+        splits = [(train, test[new[test] >= 0]) for train, test in splits if new[test].max() >= 0]
     with_them, without = (
         tested(quick_predictions(data, splits, one)) for one in (left_out, [*left_out, *suspects])
     )

@@ -13,18 +13,22 @@ from ..table.containers import take_columns
 from ..table.dataset import Dataset
 from ..table.dependence import with_copies_together
 from ..table.findings import Finding, Kind
-from ..table.keys import groups_of
+from ..table.keys import Key, groups_of
 from ..table.schema import Schema, Table
 from ..table.splits import Dependence
+from ..table.unseen import rare_codes
 from .clocks import dated_ties, file_order
 from .identifiers import FEWEST_ROWS_TO_TELL, is_a_quantity, is_headed_as_key, kind_of_column
-from .keys import is_whole, may_be_groups
+from .keys import has_few_rows_each, is_whole, may_be_groups
 from .leaks import confirmed, filled_in_afterwards, suspects_in
 from .quick_model import one_row_each
 from .splitting import quick_score, with_found_groups, with_found_order
+from .ties import is_clear
 
 _TINY_CLASS = 5  # rows
 _TEXTS = {Kind.FREE_TEXT, Kind.DIRTY_STRINGS}
+_MANY_RARE = 0.05  # of a column's cells
+_KEYS = {Kind.PERSONAL, Kind.IDENTIFIER, Kind.ROW_NUMBER}
 _WORTH_A_FIGURE = 0.9  # times the loss without the columns that are left out
 
 
@@ -36,6 +40,7 @@ class Roles:
     text: Any = ()  # columns to read as free text
     reads_text: bool = False  # whether the method can
     independent: bool = False  # whether to look for no groups and no time order
+    keeps_rows: bool = False  # whether the privacy rule is lifted
     is_timeless: bool = False  # whether the search for an order has been made already
 
 
@@ -67,7 +72,8 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     kept = _TEXTS if roles.reads_text else {Kind.DIRTY_STRINGS}
     left_out = {name: kind for name, kind in kinds.items() if kind not in kept and name not in use}
     data = _with_second_figures(_with_persons(data, left_out), left_out, suspects)
-    data = replace(data, table=table)
+    keys = [name for name in use if kinds.get(name) in _KEYS or _is_a_key(table, name)]
+    data = replace(data, table=table, kept_keys=keys)
     return with_copies_together(_without(_with_texts(data, kinds, roles), left_out))
 
 
@@ -104,6 +110,10 @@ def _with_dependence(
     return data
 
 
+def _is_a_key(table: Table, name: str) -> bool:
+    return has_few_rows_each(groups_of(table.values(table.schema.index(name))))
+
+
 def _among_people(data: Dataset, kinds: dict[str, Kind]) -> dict[str, Kind]:
     """The kinds again, now that a person's rows count once. Their own key is no feature."""
     dependence, schema = data.dependence, data.table.schema
@@ -131,9 +141,12 @@ def _with_persons(data: Dataset, left_out: dict[str, Kind]) -> Dataset:
     if data.dependence.persons is not None:
         return data
     names = [name for name, kind in left_out.items() if kind == Kind.IDENTIFIER]
-    keys = (groups_of(data.table.values(data.table.schema.index(name))) for name in names)
-    persons = max(filter(may_be_groups, keys), key=np.max, default=None)
-    return replace(data, dependence=replace(data.dependence, persons=persons))
+    keys = {name: groups_of(data.table.values(data.table.schema.index(name))) for name in names}
+    if not (names := [name for name in names if may_be_groups(keys[name])]):
+        return data
+    name = max(names, key=lambda name: keys[name].max())
+    key = data.dependence.key or Key(name)
+    return replace(data, dependence=replace(data.dependence, persons=keys[name], key=key))
 
 
 def _with_second_figures(
@@ -257,3 +270,20 @@ def refuse_continuous(labels: pd.Series) -> None:
             f"The target {labels.name!r} has {len(distinct):,} different values in "
             f"{len(labels):,} rows, so it looks like a name and not a class. Choose another column."
         )
+
+
+def with_cost_of_privacy(data: Dataset, private: Dataset) -> Dataset:
+    """`private`, with what its rare categories would gain, if that is clear."""
+    pooled = rare_codes(private.table.schema).items()
+    shares = {
+        data.table.schema[j].name: np.mean(private.table.matrix[:, j] == c) for j, c in pooled
+    }
+    if not (names := [name for name, share in shares.items() if share > _MANY_RARE]):
+        return private
+    with_them, without = (quick_score(one, (), times=3) for one in (data, private))
+    gains = without.squared_errors - with_them.squared_errors
+    if with_them.squared_errors.mean() > _WORTH_A_FIGURE * without.squared_errors.mean():
+        return private
+    evidence = {"lifted": with_them, "private": without}
+    is_sure = is_clear(gains.sum() / np.linalg.norm(gains), 1)
+    return private.with_findings(Finding(Kind.RARE, names, {}, evidence)) if is_sure else private

@@ -194,9 +194,11 @@ def _with_entities(data: Dataset, tie: Tie, without: Collection[str]) -> Dataset
     )
 
 
-def quick_score(data: Dataset, without: Collection[str], groups: Ints | None = None) -> Predictions:
+def quick_score(
+    data: Dataset, without: Collection[str], groups: Ints | None = None, times: int = 1
+) -> Predictions:
     """The quick model's held-out rows under the data's own split, from whole `groups`."""
-    data = data.take(affordable(data, data.dependence.units if groups is None else groups))
+    data = data.take(affordable(data, data.dependence.units if groups is None else groups, times))
     splits = data.dependence.inner_splits(N_FOLDS, data.y, 0)
     return tested(quick_predictions(data, splits, without))
 

@@ -11,6 +11,7 @@ from .._runtime.storable import FORMS, Fields, require
 from ..classifiers.base import TableClassifier
 from ..encoding.numbers import DateParts, MissingFlags, Numbers
 from ..encoding.step import Step
+from ..members.trees import n_pure_leaves
 from ..model.record import FitRecord
 from ..table.column import IGNORED, Column
 from ..table.notation.base import DATE, NUMBER, TEXT, Notation
@@ -101,6 +102,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
     "rrc": [_renamed(chances="sources")],
     "schema": [_as_columns],
     "softmax": [_renamed(sharpness="inverse_temperature")],
+    "trees": [lambda old: old | {"lone_leaves": n_pure_leaves(old["values"])}],
 }
 
 

@@ -11,6 +11,7 @@ from .cells import MISSING, TRUTHS
 from .spellings import EXACT, LOOSE, MATCHING, TURKISH, LooseKey, caseless, digest, plain
 
 UNSEEN, BLANK = -1, -2  # in place of a category's code
+RARE = "(rare)"  # the category that stands for all that few people have, and for unseen ones
 NUMBER_PATTERN = r"[-+]?([0-9]+([.,][0-9]*)?|\.[0-9]+)(e[-+]?[0-9]{1,2})?"
 LARGEST_CODE = 2.0**53  # from here on, different codes would be the same double
 
@@ -32,7 +33,7 @@ def loose_key(text: str, matching: str = LOOSE) -> LooseKey:
 class Lookup:
     """Finds a text among known ones: as it is, or else by its plain form, or by its loose key.
 
-    A form that two known texts share finds neither. A known text may be hidden behind a hash.
+    A form that two known texts share finds neither. Files of format 3 hide some behind a hash.
     """
 
     def __init__(
@@ -58,15 +59,6 @@ class Lookup:
                 return self._hidden[hashed]
         return UNSEEN
 
-    def hidden_name(self, code: int) -> str:
-        """A name for a category that `find` still knows it by, but that does not show it."""
-        text = self.known[code]
-        if is_hidden(text) or plain(text) in self._blanks:
-            return text
-        forms = list(self._forms(text))
-        level = int(forms[1] in self._levels[1])
-        return f"(rare {self._digest(forms[level], level):016x})"
-
     def salt_of(self, level: int) -> int:
         return self.salt + 2 * level
 
@@ -89,7 +81,7 @@ class Lookup:
     def _levels(self) -> list[dict[LooseKey, int]]:
         levels: list[dict[LooseKey, int]] = [{}, {}]
         for code, text in enumerate(self.known):
-            if not is_hidden(text):
+            if not _HIDDEN.fullmatch(text):
                 for codes, form in zip(levels, self._forms(text), strict=True):
                     codes[form] = UNSEEN if form in codes else code
         plains, keys = ({f: c for f, c in codes.items() if c != UNSEEN} for codes in levels)
@@ -102,7 +94,7 @@ class Lookup:
 
 
 def is_hidden(category: str) -> bool:
-    return _HIDDEN.fullmatch(category) is not None
+    return category == RARE or _HIDDEN.fullmatch(category) is not None
 
 
 def markers_of(na: Collection[str] | None) -> frozenset[str]:

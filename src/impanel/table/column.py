@@ -1,7 +1,7 @@
 """One column of the training table: its kind, values and notation, and what may be shown."""
 
-from collections.abc import Callable, Collection
-from dataclasses import field, replace
+from collections.abc import Callable
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints
-from .categories import UNSEEN, Lookup, markers_of, usual_spellings
+from .categories import RARE, UNSEEN, Lookup, markers_of, usual_spellings
 from .cells import distinct, rows_by_spelling, spelling, tidy
 from .notation.base import DATE, DURATION, NUMBER, TEXT, TRUTH, Context, Notation, Parser
 from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
@@ -43,7 +43,7 @@ class Column:
     is_text: bool = False  # whether its words are read: those of free text, or of categories too
     analyzer: str = WORDS  # the entry of `ANALYZERS` that finds those words
     stand_ins: Ints | None = None  # the codes whose predictions are averaged for an unseen one
-    salt: int = 0  # of the hashes that hide its rare categories
+    salt: int = 0  # of the hashes that hide rare categories in files of format 3
 
     def __post_init__(self) -> None:
         require(self.kind in (NUMBER, CATEGORY, DATE, TEXT, IGNORED), "unknown kind of column")
@@ -116,13 +116,10 @@ class Column:
         number = f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
         return f"{number} s" if self.notation.form == DURATION else number
 
-    def hiding_all_but(self, shown: Collection[int]) -> "Column":
-        """With a hash for the name of every other category. No code changes."""
-        names = [
-            name if code in shown else self.lookup.hidden_name(code)
-            for code, name in enumerate(self.categories)
-        ]
-        return replace(self, categories=names)
+    @property
+    def rare_code(self) -> int | None:
+        """The code that its rare and unseen categories share, if they have one."""
+        return len(self.categories) - 1 if self.categories[-1:] == [RARE] else None
 
     def ignored(self) -> "Column":
         """Only its notation is kept, by which a later file's cells are copied."""

@@ -42,6 +42,9 @@ class Dataset:
     target_name: str | None = None
     files: Ints | None = None  # each row's file or sheet, if the table was read from several
     findings: tuple[Finding, ...] = ()
+    kept_keys: Sequence[
+        str
+    ] = ()  # columns of few rows for each value, which the user wants learned
     sampled_from: Whole | None = None
     missing_cells: int | None = None  # of the user's frame, with the cells that are not trained on
     notes: Sequence[str] = ()  # from building it
@@ -101,6 +104,11 @@ class Dataset:
         if not self.directions:  # a sparse table may have millions of names
             return np.zeros(self.table.matrix.shape[1], dtype=int)
         return np.array([self.directions.get(name, 0) for name in self.table.schema.used_names])
+
+    def places_of(self, rows: Ints) -> Ints:
+        """Where these rows of the user's table are in the dataset."""
+        by_row = np.argsort(self.rows)  # a fold in time order has them unsorted
+        return by_row[np.searchsorted(self.rows, rows, sorter=by_row)]
 
     def found(self, *kinds: Kind) -> Finding | None:
         return next((one for one in self.findings if one.kind in kinds), None)

@@ -21,6 +21,7 @@ class Kind(Enum):
     TELLS_IF_KNOWN = auto()  # or do so for rows whose value was learned
     # Columns that stay.
     DIRTY_STRINGS = auto()
+    RARE = auto()  # their rare categories are not learned, and would help
     TEXT_UNREAD = auto()
     TEXT_HEADED_AS_KEY = auto()
     GIVEAWAY = auto()

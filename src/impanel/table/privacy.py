@@ -1,4 +1,4 @@
-"""Summaries of a table that show no value which only a few people have.
+"""The privacy rule: nothing is learned, stored or shown that rests on fewer than five people.
 
 `people` gives a number to the person behind each row, as `Dependence.people` does.
 """
@@ -8,14 +8,18 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._runtime.limits import FEWEST_PEOPLE
-from .._runtime.types import Bools, Floats, Ints
+from .._runtime.types import Bools, Floats, Ints, Matrix
 
 # A string as `repr` writes it. An apostrophe within or after a word starts none.
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 _WITHHELD_EXAMPLES = re.compile(r", such as '…'( and \d+ more)?(?=[.;])")
 _IN_REMEDIES = (",", ".", "time")
+
+FEWEST_FOR_A_WORD = 2  # people. Few labelled texts cannot do without their rarer words
+FEWEST_ROWS_FOR_THE_RULE = 4 * FEWEST_PEOPLE  # a smaller table would have nothing left to learn
 
 
 def without_cells(notes: Iterable[str], names: Iterable[object]) -> list[str]:
@@ -49,6 +53,14 @@ def is_shared(values: Ints | Floats, people: Ints, enough: int | None = None) ->
     return ((np.bincount(pairs // n_people) >= enough) & (np.bincount(codes) >= FEWEST_PEOPLE))[
         codes
     ]
+
+
+def people_with(cells: Matrix, people: Ints) -> Ints:
+    """For each column, how many different people have a cell that is not zero."""
+    if len(pd.unique(people)) < len(people):
+        owners = sparse.csr_array((np.ones(len(people), np.float32), (people, range(len(people)))))
+        cells = owners @ (cells != 0)
+    return np.ravel((cells != 0).sum(axis=0))
 
 
 def coarse_quantiles(matrix: Floats, people: Ints, levels: Floats) -> Floats:

@@ -15,7 +15,7 @@ from .._runtime.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints, Matrix, TableLike
 from ..errors import InputError, listed
-from .categories import is_hidden
+from .categories import RARE, is_hidden
 from .cells import spelling, tidy
 from .column import CATEGORY, IGNORED, Column, are_unseen, as_numbers
 from .containers import (
@@ -32,7 +32,6 @@ from .containers import (
 from .names import match_names, missing_columns
 from .notation.base import DATE, NUMBER, TEXT, Context, attached_notations
 from .notation.numbers import LARGEST_NUMBER
-from .spellings import digest
 from .texts import Texts
 
 _SALTS = 2**30
@@ -54,7 +53,7 @@ class Schema:
     described: dict[str, Column]
     named: bool  # false where the names were made up for an array
     sparse: bool
-    salt: int = 0  # of every hash in the model
+    salt: int = 0  # of every hash in a model of format 3
 
     def __post_init__(self) -> None:
         require(within(self.used, len(self.names)), "unknown column")
@@ -69,7 +68,7 @@ class Schema:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
         _refuse_repeated(names)
-        has_sizes, columns, salt = is_frame and width <= _MOST_SIZED, [], 0
+        has_sizes, columns = is_frame and width <= _MOST_SIZED, []
         if not all_sparse and (has_sizes or not _are_bare_numbers(X)):
             noted = attached_notations(X)
             for name, (label, cells) in zip(names, as_frame(X).items(), strict=True):
@@ -78,11 +77,10 @@ class Schema:
                 if has_sizes and cells.dtype.kind in "iuf":
                     sized = column.notation.with_sizes_of(as_numbers(cells))
                     column = replace(column, notation=sized)
-                if column.kind == CATEGORY:  # a salt made from the data keeps a fit repeatable
-                    salt = digest("".join(column.categories[:1000]), salt) % _SALTS
+
                 columns.append(column)
-        described = {column.name: replace(column, salt=salt) for column in columns}
-        return cls(names, np.arange(width), described, is_frame, all_sparse, salt)
+        described = {column.name: column for column in columns}
+        return cls(names, np.arange(width), described, is_frame, all_sparse)
 
     def __len__(self) -> int:
         return len(self.used)
@@ -321,7 +319,8 @@ class Table:
         is_unseen = self.schema.categorical[column] and are_unseen(value)
         if is_unseen or is_hidden(text):  # the model has no name for it, but the row has
             text = tidy(spelling(self.cells(column).iloc[row]))
-        return f"{text}, unseen in training" if is_unseen else text
+        is_unseen = is_unseen and text != RARE
+        return f"{text}, rare or unseen in training" if is_unseen else text
 
     def take(self, rows: Ints | slice) -> "Table":
         if isinstance(rows, slice) and rows == slice(0, len(self)):

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._runtime.onnx_runtime import onnx_runtime
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats
 from ..errors import InputError
@@ -90,7 +91,7 @@ class SentenceEncoder:
 
 def _library(name: str) -> Any:
     try:
-        return import_module(name)
+        return onnx_runtime() if name == "onnxruntime" else import_module(name)
     except ModuleNotFoundError:
         raise InputError(
             f"A sentence encoder needs {name}. Install it with: pip install 'impanel[text]'"

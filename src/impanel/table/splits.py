@@ -11,9 +11,10 @@ from sklearn.utils import check_random_state
 
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import storable_dataclass
-from .._runtime.types import Floats, Ints, Matrix, Seed, TableLike
+from .._runtime.types import Bools, Floats, Ints, Matrix, Seed, TableLike
 from ..errors import InputError
 from .keys import Key
+from .privacy import is_shared
 
 Split = tuple[Ints, Ints]
 
@@ -101,6 +102,7 @@ class Dependence:
     new_entities: Ints | None = None  # numbers each entity that is tested as new, and else is -1
     test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
     key: Key | None = None  # that the groups, people or entities were read from
+    fewest_people: int = 1  # on whom anything that is learned must rest
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -136,6 +138,12 @@ class Dependence:
         ):
             return self.persons
         return np.arange(n_rows) if self.units is None else self.units
+
+    def is_shared(self, values: Ints | Floats, more: int = 0) -> Bools:
+        """For each row, whether enough people have its value for a model to learn from that."""
+        if self.fewest_people == 1:
+            return np.ones(len(values), dtype=bool)
+        return is_shared(values, self.people(len(values)), self.fewest_people + more)
 
     @property
     def kind(self) -> str:

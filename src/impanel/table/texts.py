@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
@@ -13,14 +13,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._runtime.limits import MAX_TEXT_CHARACTERS
-from .._runtime.types import Floats, Ints, Matrix
+from .._runtime.limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
+from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..errors import note
 from .cells import distinct, tidy
 from .sentence_encoder import SentenceEncoder
 from .spellings import CharacterMap, caseless, digest, plain
 
 LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that have no spaces
+
+
+_SHORTEST_STEM, _MANY_WITH_AN_END = 3, 0.1  # characters, and a share of the people
 
 
 def is_in_a_word(character: str) -> bool:
@@ -63,6 +66,41 @@ def _segmenter(language: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
+class Pieces:
+    """Some strings as their words, and those as their runs of characters."""
+
+    words: list[str]
+    word_counts: Matrix  # (strings, words)
+    ngrams: list[str]
+    ngram_counts: Matrix  # (words, ngrams)
+
+    @cached_property
+    def _traits(self) -> tuple[Bools, Bools, Bools]:
+        """Which words are of a script without spaces, which runs are long, and which end a word."""
+        return (
+            np.array([bool(_WITHOUT_SPACES.search(word)) for word in self.words], dtype=bool),
+            np.array([len(one) >= _SHORTEST_STEM for one in self.ngrams], dtype=bool),
+            np.array([" " in one for one in self.ngrams], dtype=bool),
+        )
+
+    def counts_without_rare_words(self, wrote: Matrix, fewest: int, are_codes: bool) -> Matrix:
+        """`wrote` is (people, strings). A word of too few would be learned through its runs.
+
+        So it keeps only the long runs of shared words, and of codes the ends that many have.
+        """
+        is_unspaced, is_long, is_an_end = self._traits
+        used = (wrote @ self.word_counts).sign()
+        is_rare = (used.sum(axis=0) < fewest) & ~is_unspaced
+        is_a_stem = is_long & (self.ngram_counts.T @ ~is_rare > 0)
+        many = max(_MANY_WITH_AN_END * wrote.shape[0], 2 * FEWEST_PEOPLE)
+        is_kept = is_a_stem | (are_codes & is_an_end & (self.ngram_counts.T @ used.sum(0) >= many))
+        runs = self.ngram_counts.copy()
+        runs.data *= ~is_rare.repeat(np.diff(runs.indptr)) | is_kept[runs.indices]
+        runs.eliminate_zeros()
+        return self.word_counts @ runs
+
+
+@dataclass(frozen=True, eq=False)
 class Analyzer:
     """How a text is cut into terms: single words and pairs of them, or runs of characters."""
 
@@ -74,16 +112,19 @@ class Analyzer:
 
     def count(self, strings: list[str]) -> tuple[list[str], Matrix]:
         """Every term of the strings, and how often each string has it."""
-        texts = (
-            self.fold((plain(string) if self.tidies else string)[: self.most_characters])
-            for string in strings
-        )
         if self.of_words:
-            return _counted(_with_pairs(self.words(text)) for text in texts)
-        # These n-grams end at spaces, so a word that recurs needs cutting up only once.
-        words, word_counts = _counted(map(str.split, texts))
-        ngrams, ngram_counts = _counted(_runs(f" {word} ") for word in words)
-        return ngrams, word_counts @ ngram_counts
+            return _counted(_with_pairs(self.words(text)) for text in self._folded(strings))
+        pieces = self.pieces(strings)
+        return pieces.ngrams, pieces.word_counts @ pieces.ngram_counts
+
+    def pieces(self, strings: list[str]) -> "Pieces":
+        """Runs of characters end at spaces, so a word that recurs needs cutting up only once."""
+        words, word_counts = _counted(map(str.split, self._folded(strings)))
+        return Pieces(words, word_counts, *_counted(_runs(f" {word} ") for word in words))
+
+    def _folded(self, strings: list[str]) -> Iterator[str]:
+        for string in strings:
+            yield self.fold((plain(string) if self.tidies else string)[: self.most_characters])
 
     def words(self, text: str) -> list[str]:
         return text.translate(self._only_words).split()
@@ -115,6 +156,7 @@ class Texts:
     places: Ints
     # Rows taken from these share the counts, so that all folds cut each string up only once.
     _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
+    _pieces: list[Pieces] = field(default_factory=list)  # shared too, once training has made them
     are_parts: bool = False  # of the first string, which has lost some of its words in each
     _vectors: dict[SentenceEncoder, dict[str, Floats]] = field(default_factory=dict)  # shared too
 
@@ -165,6 +207,25 @@ class Texts:
         strings = [self.strings[i] for i in used]
         known.update({one: encoder.vector(plain(one)) for one in strings if one not in known})
         return np.array([known[one] for one in strings]).reshape(-1, encoder.width)[places]
+
+    def by_person(self, people: Ints) -> Matrix:
+        """How often each of the rows' people wrote each string."""
+        cells = np.ones(len(people), np.float32), (pd.factorize(people)[0], self.places)
+        return sparse.csr_array(cells, (len(pd.unique(people)), len(self.strings)))
+
+    def without_rare_words(self, people: Ints, fewest: int, are_codes: bool) -> "Texts":
+        """For training: the same texts, whose runs of characters spell no rare word."""
+        with _COUNTING:
+            if not self._pieces:
+                self._pieces.append(pieces := ANALYZERS[CHARACTERS].pieces(self.strings))
+                counts = pieces.word_counts @ pieces.ngram_counts
+                self._counts[CHARACTERS, 0] = digests(pieces.ngrams, 0), counts
+        own = self._pieces[0].counts_without_rare_words(self.by_person(people), fewest, are_codes)
+        counts = {
+            (WORDS, 0): self.counts(WORDS, 0),
+            (CHARACTERS, 0): (self._counts[CHARACTERS, 0][0], own),
+        }
+        return replace(self, _counts=counts)
 
     def counts(self, analyzer: str, salt: int) -> tuple[Ints, Matrix]:
         """The digest of every term of the strings, and how often each string has that term."""

@@ -7,12 +7,17 @@ from ..errors import InputError, listed, note
 from ..export import to_onnx
 from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
-from ..model.contents import rows_held
-from ..reports.model import rows_held_text
+from ..reports.model import privacy_text
 from ..table.notation.base import DURATION, NUMBER
 from .inputs import open_model
 
 _CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")
+
+
+_ON_TELEMETRY = (
+    "Where it runs, set ORT_DISABLE_TELEMETRY=1. Otherwise ONNX Runtime may send its makers the "
+    "graph's metadata, which has your column and class names."
+)
 
 
 def export_model(model: Path, output: Path, positive: str | None) -> str:
@@ -29,7 +34,7 @@ def export_model(model: Path, output: Path, positive: str | None) -> str:
     ]
     said = (one for one in graph.metadata_props if one.key not in ("classes", "columns"))
     lines += [f"  {one.key}: {one.value}" for one in said]
-    return "\n".join([*lines, rows_held_text(rows_held(classifier, in_graph=True), "graph")])
+    return "\n".join([*lines, privacy_text(classifier, in_graph=True), _ON_TELEMETRY])
 
 
 def _write_card(model: Any, path: Path, positive: Any = None) -> str:

@@ -92,8 +92,10 @@ def fit(
         The column that says how much each row counts. With a frame, it may also be the weights.
     method : str, default="auto"
         The name of a method, such as "eabc" or "adacost".
-    time, metric, text, exportable, keep_rows : optional
+    time, metric, text, exportable : optional
         For "auto": the `time_budget` and the other settings of `AutoClassifier`.
+    keep_rows : bool, default=False
+        Whether the model may learn and store what rests on fewer than five people.
     embed : bool, default=False
         Whether to read text by its meaning too, through a pretrained sentence encoder. It is
         downloaded the first time. For "auto", and for the methods that select from a pool.
@@ -152,7 +154,6 @@ def fit(
         metric=metric,
         text=text,
         exportable=exportable,
-        keep_rows=keep_rows,
     )
     settings["embed"] = embed = encoder or embed
     if embed and not abilities.embeds:
@@ -180,11 +181,17 @@ def fit(
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
             X, dependence = dependence_in(X, groups and find_column(names, groups), when)
             text, use = (one and find_columns(list(X), one) for one in (settings.get("text"), use))
-            settings |= {"text": text, "use": use, "independent": independent}
+            settings |= {
+                "text": text,
+                "use": use,
+                "independent": independent,
+                "keep_rows": keep_rows,
+            }
             settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
             with stopping_on_interrupt() if abilities.has_budget else nullcontext():
-                data = model.prepare(X, y, weights, dependence, Roles(use, independent=independent))
+                roles = Roles(use, independent=independent, keeps_rows=keep_rows)
+                data = model.prepare(X, y, weights, dependence, roles)
                 estimate = model.train(data, seed=seed, positive=positive)
         _note_other_class(model, estimate)
         if abilities.keeps_constraints and levels is None:
@@ -218,8 +225,7 @@ def _held_out_by_group(
     model: TableClassifier, data: Dataset, estimate: Estimate, grouping: pd.DataFrame
 ) -> GroupReview:
     # The decision was chosen on probabilities of the final model's scale, so it is tried on those.
-    places = np.searchsorted(data.rows, estimate.rows)
-    rows = aligned(estimate.held_out, places, data, model.predict_proba)
+    rows = aligned(estimate.held_out, data.places_of(estimate.rows), data, model.predict_proba)
     rows = replace(rows, decided=model.decide(rows.support))
     return review_groups(model, rows, grouping.iloc[estimate.rows], model.positive_index())
 
@@ -231,8 +237,8 @@ def _auto_settings(method: str, abilities: Abilities, **settings: Any) -> dict[s
         given["metric"] = choice_meant("--metric", given["metric"], GOALS)
     if given and not abilities.has_budget:
         note(
-            "--time, --metric, --text, --exportable and --keep-rows are for auto. They have no "
-            f"effect on {method}."
+            "--time, --metric, --text and --exportable are for auto. They have no effect on "
+            f"{method}."
         )
         return {}
     return given

@@ -64,6 +64,7 @@ class NewTable:
         self._schema, target = self.model.schema_, self.model.target_name_
         options = read_options(reading, source, background)
         self._rows = open_source(source, options, self._schema.names)
+        self._key = key.column if (key := self.model.record_.key) else None
         self.frame = self._rows.frame  # None for a file
         self.name = name_of(source, "the table")
         self.title = f"the model{'' if target is None else f' of {target}'} on {self.name}"
@@ -72,16 +73,14 @@ class NewTable:
         return self._rows.chunks(self._schema, keep, label)
 
     def features(self) -> Iterator[pd.DataFrame]:
-        return (features for features, _ in self.chunks())
+        return self._rows.features(self._schema, self._key)
 
     def sample(self, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
-        return self._rows.sample(self._schema, most, seed)
+        return self._rows.sample(self._schema, most, seed, self._key)
 
     def labelled(self, target: Any, weight: Any, by: Sequence[Any] = ()) -> LabelledRows:
-        classes, key = self.model.class_names_, self.model.record_.key
-        return self._rows.for_scoring(
-            self._schema, classes, target, weight, by, key.column if key else None
-        )
+        classes = self.model.class_names_
+        return self._rows.for_scoring(self._schema, classes, target, weight, by, self._key)
 
     def background(self) -> pd.DataFrame | None:
         """Read the rows to compare with, if any were given, in the same way as this table."""

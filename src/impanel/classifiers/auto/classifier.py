@@ -63,8 +63,9 @@ class AutoClassifier(PanelClassifier):
     exportable : bool, default=False
         Whether to keep to what `to_onnx` can export.
     keep_rows : bool, default=False
-        Whether the model may store training rows. SVMs, nearest neighbours and weights that are
-        chosen for each row are then tried too. Share such a model only as you would the table.
+        Whether the model may learn and store what rests on fewer than five people: rare categories,
+        small leaves and training rows. SVMs, nearest neighbours and weights that are chosen for
+        each row are then tried too. Share such a model only as you would the table.
     monotonic_cst : dict, default=None
         By column, 1 if a higher value may only raise the probability of the second of `classes_`,
         and -1 if it may only lower it. With `levels`, that of reaching each level. Only members

@@ -97,7 +97,7 @@ class GrowingClassifier(TableClassifier):
         source = table.source.copy() if encoding_for(self._member) is None else None
         self._seen = replace(data, table=Table(table.schema, source, table.matrix))
         self._grows = grows
-        self._remember(data, keeps_rows=grows)
+        self._remember(data)
 
     @property
     def _stored_rows(self) -> list[Any] | None:

@@ -137,7 +137,7 @@ def are_numbered_dates(heading: str, cells: Iterable[Any], other_dates: int = 0)
 
 
 def likeliest_years(years: np.ndarray) -> tuple[int, int]:
-    """The shortest span of years with these last two digits.
+    """The shortest span of years with these last two digits, out to whole decades if it can be.
 
     It starts in the 1900s if it would otherwise start after 2029 or end after 2059.
     """
@@ -145,7 +145,13 @@ def likeliest_years(years: np.ndarray) -> tuple[int, int]:
     gaps = (digits - np.roll(digits, 1) - 1) % 100
     start, length = int(digits[gaps.argmax()]), 99 - int(gaps.max())
     start += 1900 if start >= 30 or start + length >= 60 else 2000
-    return start, start + length
+    low, high = start // 10 * 10, (start + length) // 10 * 10 + 9
+    # The exact ends would be somebody's year of birth.
+    return (
+        (low, high)
+        if high - low < 100
+        else (start - (99 - length) // 2, start + 99 - (99 - length) // 2)
+    )
 
 
 def durations(texts: Sequence[str], in_minutes: bool = False) -> np.ndarray:
