@@ -170,7 +170,7 @@ def recurring_table(n_rows, seed):
 
 
 def test_recurring_rows_are_served_and_each_kind_gets_its_own_figure():
-    model = quick(portfolio=["linear", "forest"]).fit(*recurring_table(600, 1))
+    model = quick(portfolio=["linear", "forest"], keep_rows=True).fit(*recurring_table(600, 1))
     assert model.score(*recurring_table(400, 2)) > 0.85
     assert model.estimate_["verdict"].startswith("The model shows no skill for rows unlike any")
     assert model.estimate_["alternatives"]["shuffled"]["scores"]["panel"]["accuracy"] > 0.85

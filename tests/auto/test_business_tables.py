@@ -141,7 +141,7 @@ def test_the_default_learns_a_label_that_only_two_large_categories_tell_together
     y = random.integers(2, size=(40, 40))[shop, product]
     X = pd.DataFrame({"shop": shop, "product": product}).map("k{}".format)
     model = AutoClassifier(time_budget=None, portfolio=["lightgbm"], cv=2, random_state=0)
-    model.set_params(independent=True, n_jobs=1).fit(X[:5_000], y[:5_000])
+    model.set_params(independent=True, keep_rows=True, n_jobs=1).fit(X[:5_000], y[:5_000])
     assert any("crosses" in name for name in model.members_)
     assert model.score(X[5_000:], y[5_000:]) > 0.85
 

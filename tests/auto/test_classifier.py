@@ -262,7 +262,7 @@ def test_the_day_of_the_week_and_many_categories_are_learned():
     town = random.integers(60, size=1200)
     X = pd.DataFrame({"day": days, "town": [f"t{i}" for i in town]})
     for y, family in ((days.day_of_week >= 5, "forest"), (town % 2, "linear")):
-        model = auto(portfolio=[family], cv=0.3).fit(X[:800], y[:800])
+        model = auto(portfolio=[family], cv=0.3, use=["town"]).fit(X[:800], y[:800])
         assert model.score(X[800:], y[800:]) > 0.97
 
 

@@ -1,6 +1,7 @@
 """Rare and unseen categories, and the terms of a text: what a model keeps, and how it answers."""
 
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from impanel.encoding.text import NGrams
 from impanel.errors import ImpanelWarning
 from impanel.members.linear import logistic_regression
 from impanel.selection import All
-from impanel.table.categories import is_hidden
 from impanel.table.dataset import Dataset
 from impanel.table.schema import Schema
 from impanel.table.splits import Dependence
@@ -72,16 +72,16 @@ def test_unseen_categories_make_one_note():
     assert message.endswith("and 4 more.")
 
 
-def test_a_rare_category_is_still_known_but_cannot_be_read(tmp_path):
+def test_a_category_of_two_people_is_not_in_the_file_and_is_answered_as_unseen(tmp_path):
     cells, people = ["flu", "cold"] * 20 + ["Kuru"] * 8, [*range(40), *[40, 41] * 4]
     y = [0] * 40 + [1] * 8
     assert "Kuru" in tree_of(cells, y).schema_[0].categories  # eight rows, of as many people
     impanel.save(tree_of(cells, y, groups=people), tmp_path / "model")
     assert b"kuru" not in zipfile.ZipFile(tmp_path / "model").read("model.json").lower()
     model = impanel.load(tmp_path / "model")
-    assert [*map(is_hidden, model.schema_[0].categories)] == [True, False, False]
-    answer = impanel.predict(model, pd.DataFrame({"c": ["KURU "]}), reasons=1).iloc[0]
-    assert (answer["prediction"], answer["reason_1"][:8]) == (1, "c = KURU")
+    assert model.schema_[0].categories == ["cold", "flu"]
+    answers = model.predict_proba(pd.DataFrame({"c": ["Kuru", "never seen"]}))
+    assert answers[0].tolist() == answers[1].tolist()
 
 
 def test_a_term_of_one_person_is_not_kept_even_as_a_hash():
@@ -96,6 +96,7 @@ def test_a_term_of_one_person_is_not_kept_even_as_a_hash():
 def test_a_cross_of_small_categories_keeps_no_rare_combination():
     codes = np.vstack([np.random.default_rng(0).integers(3, size=(600, 2)), [[3, 0], [3, 1]]])
     data = Dataset.of(pd.DataFrame(codes).astype(str).radd("c"), codes.sum(axis=1) % 2)
+    data = replace(data, dependence=Dependence(fewest_people=5))
     encoder = Encoder.fit_transform(data, Encoding(crosses=True))[0]
     (cross,) = [step for step in encoder.steps if isinstance(step, Cross)]
     assert len(cross.keys) == 9

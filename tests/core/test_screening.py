@@ -431,4 +431,4 @@ def test_the_command_names_its_split_and_independent_overrules_it(run, tmp_path,
     estimate = json.loads(run("fit", table, *quick).out)["estimate"]
     assert (estimate["split"], list(estimate["alternatives"])) == ("groups", ["shuffled", "with"])
     estimate = json.loads(run("fit", table, *quick, "--independent").out)["estimate"]
-    assert (estimate["split"], estimate["alternatives"]) == ("shuffled", {})
+    assert (estimate["split"], list(estimate["alternatives"])) == ("shuffled", ["with"])

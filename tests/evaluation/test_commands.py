@@ -12,7 +12,7 @@ QUICK = ["--target", "answer", "--methods", "naive-bayes,majority", "--folds", 3
 
 def write_table(path, seed=0, **more):
     X, y = mixed_table(seed=seed)
-    X.drop(columns="size").assign(**more, answer=y).to_csv(path, index=False)
+    X.assign(**more, answer=y).to_csv(path, index=False)
     return path
 
 

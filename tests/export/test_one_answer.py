@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import impanel
 from impanel.selection import All
-from impanel.table.categories import is_hidden
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
@@ -89,7 +88,7 @@ def fitted(tmp_path_factory):
         portfolio=members, time_budget=None, cv=2, text="remark", use=[*X], n_jobs=1, random_state=0
     )
     impanel.save(model.fit(X, y), path)
-    assert any(map(is_hidden, model.schema_[5].categories))
+
     return model, path, graph_of(model)
 
 

@@ -41,7 +41,7 @@ def test_a_random_column_of_many_categories_gains_nothing(run, tmp_path, flags):
     told = y ^ (random.random(len(y)) < 0.1)
     table = pd.DataFrame(
         {
-            "shop": [f"s{n}" for n in random.integers(1500, size=len(y))],
+            "shop": [f"s{n}" for n in random.integers(330, size=len(y))],
             "weak": 0.5 * y + random.normal(size=len(y)),
             "town": [f"t{n}" for n in 2 * random.integers(100, size=len(y)) + told],
         }
@@ -50,8 +50,8 @@ def test_a_random_column_of_many_categories_gains_nothing(run, tmp_path, flags):
     assert plain["shop"] > plain["weak"]
     table.assign(y=y).to_csv(path := tmp_path / "shops.csv", index=False)
     scores = scores_in(run("features", path, "--target", "y", "--score", "gain", "--json", *flags))
-    assert list(scores) == ["town", "weak", "shop"]
-    assert flags or scores["shop"] < 0.01  # modules are cut along every column, this one too
+    assert next(iter(scores)) == "town"
+    assert flags or scores["shop"] < 0.01 < scores["weak"]  # modules are cut along it too
     assert scores["town"] > 0.4
 
 

@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ def test_missing_and_unseen_cells_are_named_so(run):
     Path("odd.csv").write_text("late_payments,income,<b>$job$\n,50,diver\n")
     out = run("predict", "m.impanel", "odd.csv", "--reasons", 3).out
     assert "late_payments = missing (" in out
-    assert "= diver, unseen in training (" in out
+    assert "= diver, rare or unseen in training (" in out
 
 
 def test_explain_ranks_the_columns_with_their_directions(run):
@@ -183,10 +184,10 @@ def test_a_few_extreme_numbers_do_not_pass_for_the_usual_one(sign):
     X, y = pd.DataFrame({"gain": np.tile(gains, 8)}), np.tile(gains != 0, 8)
     model = impanel.SelectiveClassifier([LogisticRegression()], random_state=0).fit(X, y)
     explanation = model.explain(X[:50], background=X[:50])
-    (effect,) = effects_of(explanation, label=1, most=None)
+    effect = replace(*effects_of(explanation, label=1, most=None), people=np.arange(50))
     np.testing.assert_array_equal(effect.shown_cells, [0] * 46 + [np.nan] * 4)
     assert effect.by_group()["size"].to_dict() == {"0": 46}
     assert effect.by_group()["mean"]["0"] < 0
     (of_two_rows,) = effects_of(model.explain(X[45:47], background=X[:50]), label=1, most=None)
-    assert "missing" not in of_two_rows.by_group().index
+    assert "missing" not in replace(of_two_rows, people=np.arange(2)).by_group().index
     assert direction(of_two_rows) == ("up when higher" if sign > 0 else "down when higher")

@@ -210,8 +210,8 @@ def test_a_note_or_an_error_names_its_model_unless_it_holds_for_all(model):
         result = impanel.evaluate(models, table)
     unlabelled, unseen = (str(one.message) for one in caught if one.category is ImpanelWarning)
     assert [unlabelled] == result.models["old"].notes
-    assert unseen.startswith("For 'new': Some categories were unseen")
-    assert "For 'new': Some categories were unseen" in html.unescape(result.to_html())
+    assert unseen.startswith("For 'new': Some categories were rare or unseen")
+    assert "For 'new': Some categories were rare or unseen" in html.unescape(result.to_html())
     with pytest.raises(InputError, match=r"^For 'new': The table lacks 'hotel'"):
         impanel.evaluate(models, LATER.drop(columns="hotel"))
 

@@ -1,6 +1,7 @@
 """Figures by group, weak slices, and the report for the person who decides."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -239,7 +240,7 @@ def test_the_bars_of_bands_are_in_order_and_none_rests_on_a_few_rows(model):
     table.loc[:1, "age"] = None
     explanation = model.explain(table)
     [effect] = [one for one in effects_of(explanation, 1, None) if one.name == "age"]
-    draw_effect(effect, ax := Figure().subplots())
+    draw_effect(replace(effect, people=np.arange(100)), ax := Figure().subplots())
     counts = table["age"].value_counts()
     assert [label.get_text() for label in ax.get_yticklabels()] == [
         f"{age} ({counts[age]})" for age in AGES

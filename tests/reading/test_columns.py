@@ -341,7 +341,7 @@ def test_short_years_stay_together(column, cells, years):
 
 
 def test_a_century_on_which_programs_disagree_is_pointed_out(column):
-    with pytest.warns(ImpanelWarning, match="as 1955 to 1985.*four digits"):
+    with pytest.warns(ImpanelWarning, match="as 1950 to 1989.*four digits"):
         column(["31/01/85", "30/01/55"])
 
 

@@ -151,7 +151,7 @@ def _told_by_column(data: Dataset, column: int) -> tuple[float, float]:
     ranges, counts = _ranges(data, column), np.bincount(data.y, minlength=data.n_classes)
     sizes, is_empty = np.bincount(ranges), np.isnan(data.table.matrix[:, column])
     cuts = [is_empty] * bool(is_empty.any())
-    if sizes.max() >= len(data) / 3:
+    if sizes.max() >= len(data) / 3 and len(sizes) > 3:  # a plain yes or no has no placeholder
         cuts.append(ranges == sizes.argmax())
     decided = [_decided(cut.astype(int), data.y, _EXCEPTIONS) for cut in cuts]
     # Any good measurement is sure at its far end, and some of many categories are of one class.

@@ -95,7 +95,8 @@ class GrowingClassifier(TableClassifier):
         self._learn(data, resume)
         table = data.table
         source = table.source.copy() if encoding_for(self._member) is None else None
-        self._seen = replace(data, table=Table(table.schema, source, table.matrix))
+        kept = replace(data.dependence, persons=None, fewest_people=1)  # more rows lift the rule
+        self._seen = replace(data, table=Table(table.schema, source, table.matrix), dependence=kept)
         self._grows = grows
         self._remember(data)
 
