@@ -125,7 +125,7 @@ def test_one_message_lists_every_column_that_needs_a_flag(read):
         read('a,b,c\n"1,234",x,01/02/2024\n5,y,03/04/2024\n')
 
 
-@pytest.mark.parametrize("typo", ["3..7", "4O", "unknown", "9 lb"])
+@pytest.mark.parametrize("typo", ["3..7", "4O", "unknown", "9 Mio"])
 @pytest.mark.parametrize("levels", [5, 200])
 def test_a_few_mistyped_cells_are_missing(column, typo, levels):
     numbers = [i % levels for i in range(200)]

@@ -34,14 +34,14 @@ def standardized(text: str) -> str:
 def is_currency(unit: str) -> bool:
     """Whether `unit` is a currency's sign, code or abbreviation, such as €, EUR or kr."""
     if re.fullmatch("[A-Z]{3}", unit):
-        return unit in _locale("en").currencies
+        return unit in locale_of("en").currencies
     signed = not set(unit).isdisjoint(CURRENCY_SIGNS + "円원")
     return signed or (0 < len(unit) <= 4 and unit.rstrip(".") in _currency_names())
 
 
 @cache
 def _currency_names() -> set[str]:
-    symbols = {s for language in LANGUAGES for s in _locale(language).currency_symbols.values()}
+    symbols = {s for language in LANGUAGES for s in locale_of(language).currency_symbols.values()}
     return {standardized(symbol).rstrip(".") for symbol in symbols} | {"Fr", "TL"}
 
 
@@ -62,7 +62,7 @@ def folded_words(text: str) -> list[str]:
 @cache
 def date_words(language: str) -> dict[str, int]:
     """Each word that a language's dates may hold, and its month or other meaning."""
-    locale, widths = _locale(language), ("abbreviated", "wide")
+    locale, widths = locale_of(language), ("abbreviated", "wide")
     patterns = " ".join(str(pattern) for pattern in locale.date_formats.values())
     literals = re.sub(r"'(.*?)'|[A-Za-z]", r" \1 ", patterns)  # such as 'de' and 年
     weekdays = " ".join(name for width in widths for name in locale.days["format"][width].values())
@@ -81,7 +81,7 @@ def date_words(language: str) -> dict[str, int]:
     return words | {"de": {"mrz": 3, "maerz": 3}, "en": {"tues": 0, "thurs": 0}}.get(language, {})
 
 
-def _locale(language: str) -> Any:
+def locale_of(language: str) -> Any:
     from babel import Locale
 
     return Locale.parse(language)

@@ -13,6 +13,7 @@ from ..._runtime.types import Bools
 from ...errors import InputError, note
 from ..cells import NO_QUANTITY, Values, as_text
 from .locales import CURRENCY_SIGNS, is_currency, standardized
+from .units import are_one_unit
 
 _CURRENCY = rf"(?:[A-Z]{{0,3}}[{CURRENCY_SIGNS}])"
 _LETTER = r"(?:[^\W\d_]|[\u0900-\u0e3a\u0e47-\u0e4e])"  # Indian and Thai vowels are marks
@@ -31,6 +32,9 @@ _WHOLE_AMOUNT = re.compile(r"(?<=\d)(?:([.,])--?|/-)(?= |$)")  # 12,- is not neg
 _BESIDE_NUMBER = re.compile(
     r"-?(?:([^\d\s-]{2,4}|[A-Z](?= )) ?-?\d[\d.,' /-]*|[\d.,' ]+([^\d\s]{2,4}))"
 )
+_BEFORE_WORDS = re.compile(  # not 4B or 12AB, which are codes
+    rf"(.*?\d\+?)(?: |(?![A-Z]+$|[a-z]$))({_LETTER}(?:{_LETTER}|[ ./-]){{0,30}})"
+)
 _WITH_POINT = re.compile(
     r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|[1-9]\d{0,2}([' ]\d{3})+)(\.\d*)?"
 )
@@ -42,6 +46,7 @@ LARGEST_NUMBER = 1e30  # stays finite in float32, which trees train in
 NAME_THE_MARK = "Name the decimal mark: --decimal '.' or --decimal ','."
 _AMBIGUOUS_MARK = "In column {!r}, the mark in {!r} could separate thousands or decimals. "
 _MANY_AMBIGUOUS = 10  # so many cells like 3.782, beside whole numbers, prove thousands
+_MOST_INFLECTIONS = 12
 _CHOICE_LIST = re.compile(r"[12]?\d(, ?[12]?\d)*")
 
 
@@ -58,11 +63,12 @@ class Readings(NamedTuple):
     is_bound: bool = False
 
 
-def parse_number(cell: Any, currency: str = "") -> Readings | None:
+def parse_number(cell: Any, known: str = "") -> Readings | None:
     """The ways to read `cell` as a number, if there are any.
 
-    A `currency` in letters, such as Rp, may stand beside it. A bound counts as its limit, or half
-    a last digit beyond if it excludes the limit: `5+` is 5, and `<5` is 4.5.
+    The column's `known` unit or currency may stand beside it, however long and in any inflection.
+    A bound counts as its limit, or half a last digit beyond if it excludes the limit: `5+` is 5,
+    and `<5` is 4.5.
     """
     if not isinstance(cell, str):
         return Readings(cell, cell)
@@ -73,8 +79,10 @@ def parse_number(cell: Any, currency: str = "") -> Readings | None:
     if "-" in (cell := standardized(cell)):
         cell = _WHOLE_AMOUNT.sub(lambda dash: f"{dash[1]}00" if dash[1] else "", cell)
     match = _DECORATED.fullmatch(cell)
-    if match is None and currency:
-        match = _DECORATED.fullmatch(re.sub(rf"{re.escape(currency)}\.?", "¤", cell))
+    if match is None and known:
+        match = _DECORATED.fullmatch(re.sub(rf"{re.escape(known)}\.?", "¤", cell))
+        if (worded := _BEFORE_WORDS.fullmatch(cell)) and are_one_unit(known, _unit(worded[2])):
+            match = _DECORATED.fullmatch(f"{worded[1]}¤")
     if match is None:
         return Readings(cell, cell) if cell.lower().lstrip("+-") in ("inf", "infinity") else None
     sign = _SIGNS.get(match["sign"] + match["inner_sign"] + match["last_sign"])
@@ -88,17 +96,40 @@ def parse_number(cell: Any, currency: str = "") -> Readings | None:
         point = None
     if side := bool(match["above"]) - bool(match["below"]):
         point, comma = (limit and _just_beyond(Decimal(limit), side) for limit in (point, comma))
-    unit = ((match["currency"] or "") + (match["unit"] or "")).strip(" .")
-    unit = unit.removesuffix("s") if len(unit) > 2 else unit  # 1 year, 2 years
+    unit = _unit((match["currency"] or "") + (match["unit"] or "")).replace("¤", known)
+    unit = known if known and unit and are_one_unit(known, unit) else unit
     is_bound = bool(side or match["limit"] or match["plus"] or match["onward"])
-    return Readings(point, comma, unit.replace("¤", currency), is_bound) if point or comma else None
+    return Readings(point, comma, unit, is_bound) if point or comma else None
+
+
+def _unit(written: str) -> str:
+    unit = written.strip(" .")
+    return unit.removesuffix("s") if len(unit) > 2 else unit  # 1 year, 2 years
 
 
 def _just_beyond(limit: Any, side: int) -> str:
     return str(limit + Decimal(5 * side).scaleb(limit.as_tuple().exponent - 1))
 
 
-def written_currency(texts: Sequence[str]) -> str:
+def written_unit(texts: Sequence[str]) -> str:
+    """The column's currency in letters, or the unit of nearly all the `texts` that have one."""
+    if currency := _written_currency(texts):
+        return currency
+    units = Counter[str]()
+    for text in texts:
+        if found := parse_number(text):
+            units[found.unit] += 1
+        elif (worded := _BEFORE_WORDS.fullmatch(standardized(text))) and parse_number(worded[1]):
+            units[_unit(worded[2])] += 1
+    del units[""]
+    if not 0 < len(units) <= _MOST_INFLECTIONS:
+        return ""
+    usual = units.most_common(1)[0][0]
+    agreeing = sum(count for unit, count in units.items() if are_one_unit(usual, unit))
+    return usual if agreeing >= 0.9 * units.total() else ""
+
+
+def _written_currency(texts: Sequence[str]) -> str:
     """The currency in letters, such as EUR or kr, that most of `texts` have beside their number."""
     found = filter(None, (_BESIDE_NUMBER.fullmatch(standardized(text)) for text in texts))
     words = Counter((match[1] or match[2]).rstrip(".") for match in found)
@@ -115,8 +146,8 @@ class ColumnReadings(NamedTuple):
     units: np.ndarray
 
     @classmethod
-    def of(cls, cells: Sequence[Any], currency: str = "") -> "ColumnReadings":
-        parsed = [parse_number(cell, currency) or Readings(None, None) for cell in cells]
+    def of(cls, cells: Sequence[Any], known: str = "") -> "ColumnReadings":
+        parsed = [parse_number(cell, known) or Readings(None, None) for cell in cells]
         point, comma, units, _ = np.array(parsed, dtype=object).reshape(-1, 4).T
         point, comma = (pd.to_numeric(way, errors="coerce") for way in (point, comma))
         return cls(point, comma, units)

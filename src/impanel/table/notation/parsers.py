@@ -40,8 +40,9 @@ from .numbers import (
     mask_markers,
     parse_number,
     split_readings,
-    written_currency,
+    written_unit,
 )
+from .units import is_multiplier
 
 T = TypeVar("T")
 
@@ -64,8 +65,8 @@ class NumberParser(QuantityParser):
         if values.cells and not values.sample_with_digits:
             return False
         parsed = list(map(parse_number, values.sample))
-        if not all(parsed) and (currency := written_currency(values.sample_with_digits)):
-            parsed = [parse_number(cell, currency) for cell in values.sample]
+        if not all(parsed) and (unit := written_unit(values.sample_with_digits)):
+            parsed = [parse_number(cell, unit) for cell in values.sample]
         numbers = list(filter(None, parsed))
         are_bands = bool(numbers) and all(found.is_bound for found in numbers)  # <=50 and >50
         return 2 * len(numbers) >= len(parsed) and not are_bands
@@ -118,20 +119,26 @@ class NumberParser(QuantityParser):
         return False
 
     def _infer_cells(self, values: Values) -> tuple[np.ndarray, Notation]:
-        has_other_cells = not all(map(parse_number, values.sample))
-        currency = written_currency(values.sample_with_digits) if has_other_cells else ""
-        point, comma, units = ColumnReadings.of(values.cells, currency)
+        point, comma, units = ColumnReadings.of(values.cells)
+        failed = np.isnan(point) & np.isnan(comma)
+        odd = np.flatnonzero(failed | (units != ""))
+        # The sample shows whether most cells have a currency, and the odd cells show a rare unit.
+        word = written_unit(values.sample_with_digits) if odd.size else ""
+        word = word or written_unit([values.texts[i] for i in odd[:: odd.size // SAMPLE_SIZE + 1]])
+        if word and (failed.any() or {*units} - {"", word}):
+            point, comma, units = ColumnReadings.of(values.cells, word)
         counts = Counter(units[~(np.isnan(point) & np.isnan(comma))])
         unit = max(counts, key=lambda unit: counts[unit], default="")
         fraction = any(isinstance(cell, Percentage) for cell in values.cells)
         is_money = len(counts.keys() - {""}) == 1 and is_currency(max(counts))
-        unit = "%" if fraction else max(counts) if is_money else unit
+        is_implied = _is_implied(word, units, np.fmin(abs(point), abs(comma)), values.counts)
+        unit = "%" if fraction else max(counts) if is_money else word if is_implied else unit
         in_other_unit = units != unit
-        # Beside 3 kg, a bare 0 or <5 is in kg. Beside 1.2 M or 5%, a bare 900 may be anything.
+        # A bare 0 or <5 is in any unit. Beside 1.2 M or 5%, a bare 900 may be anything.
         for i in np.flatnonzero(in_other_unit & (units == "")):
             bare = parse_number(values.cells[i])
             in_other_unit[i] = not (
-                is_money or fraction or not point[i] or (bare and bare.is_bound)
+                is_implied or is_money or fraction or not point[i] or (bare and bare.is_bound)
             )
         if in_other_unit.any():
             point, comma = (np.where(in_other_unit, np.nan, way) for way in (point, comma))
@@ -140,8 +147,9 @@ class NumberParser(QuantityParser):
         numbers = readings.ranked(mark)[0] if given else readings.preferring(mark)
         if fraction:
             numbers = np.where(units == "%", numbers / 100, numbers)
-        elif unit and not np.isnan(numbers).any():
-            note(f"Read column {values.name!r} as numbers, leaving off {unit!r}.")
+        elif unit and (is_implied or not np.isnan(numbers).any()):
+            same = " Numbers without it count as being in that unit too." * is_implied
+            note(f"Read column {values.name!r} as numbers, leaving off {unit!r}.{same}")
         return numbers, Notation(NUMBER, mark, unit=unit, fraction=fraction)
 
     def finish(self, column: pd.Series, notation: Notation) -> Inferred:
@@ -435,7 +443,8 @@ def infer_column(
 def notation_in_memory(column: pd.Series, noted: Notation | None) -> Notation:
     """The notation of a frame's column. `noted` is how its file wrote it, if that is known.
 
-    The dtypes are the user's choice, so text is never taken for numbers, but may hold times.
+    The dtypes are the user's choice, so bare digits stay text. Times and `20 anos` have no dtype
+    that pandas would have given them, so they are recognised.
     """
     inferred = infer_dtype(column) if column.count() else "empty"
     if inferred == "complex":
@@ -447,7 +456,7 @@ def notation_in_memory(column: pd.Series, noted: Notation | None) -> Notation:
     elif inferred == "categorical" or (noted and noted.form == TEXT and inferred == "string"):
         found = Notation(TEXT)
     else:
-        found = _notation_of_times(column) or Notation(TEXT)
+        found = _notation_of_quantities(column) or Notation(TEXT)
     # A column whose form differs from the noted one was changed after it was read.
     return noted if noted and noted.form == found.form else found
 
@@ -466,16 +475,32 @@ def read_each(names: Iterable[str], read: Callable[[str], T]) -> dict[str, T]:
     return results
 
 
-def _notation_of_times(column: pd.Series) -> Notation | None:
-    """The notation of a frame's column, if it holds dates or durations."""
+def _notation_of_quantities(column: pd.Series) -> Notation | None:
+    """The notation of a frame's column, if it holds dates, durations or numbers with a unit."""
     if (form := stored_form(column)) is None:
         step = len(column) // (10 * SAMPLE_SIZE) + 1  # a part is enough to rule out most text
         form = _detect(Values.of(column.dropna()[::step]).without(NO_QUANTITY))
-    if form in (DATE, DURATION):
+    if form in (DATE, DURATION, NUMBER):
         with suppress(InputError), without_notes():
-            if (notation := infer_column(column, Context())[1]).form in (DATE, DURATION):
+            notation = infer_column(column, Context())[1]
+            if notation.form in (DATE, DURATION) or notation.unit[:1].isalpha():
                 return notation
     return None
+
+
+def _is_implied(unit: str, units: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether the bare numbers are in the `unit` that others name, as 21 beside `20 anos` is.
+
+    Their sizes must agree, which those of `6 months` beside ages in years do not.
+    """
+    has_unit, is_bare = ((units == each) & (sizes > 0) for each in (unit, ""))
+    if unit in ("", "%") or not has_unit.any() or not is_bare.any() or is_multiplier(unit):
+        return False
+    few, many = sorted((sizes[has_unit], sizes[is_bare]), key=len)
+    is_within = many.min() <= few.min() and few.max() <= many.max()
+    if has_unit.sum() == 1 and rows[has_unit].sum() > 3:  # it may be a code: 99 unknown
+        return bool(is_within)
+    return bool(1 / 4 <= np.median(few) / np.median(many) <= 4 or (len(few) < 3 and is_within))
 
 
 def _detect(values: Values) -> str:
