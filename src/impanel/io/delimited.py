@@ -10,6 +10,7 @@ import re
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice, starmap
@@ -25,7 +26,17 @@ from ..table.categories import na_is_a_code
 from ..table.cells import MISSING
 from ..table.names import name_key
 from ..table.notation.numbers import DecimalEvidence
-from .header import HEAD_ROWS, Likeness, find_layout, usual_length
+from .header import (
+    HEAD_ROWS,
+    PREAMBLE_ROWS,
+    Likeness,
+    find_layout,
+    is_title,
+    note_preamble,
+    preamble_length,
+    repeats,
+    usual_length,
+)
 from .raw import InputFile, RawTable, Request
 
 _BLOCK_CHARACTERS = 2**20
@@ -37,10 +48,28 @@ _DIALECT_LINES = 100
 
 
 def open_delimited(file: InputFile, request: Request) -> Iterator[RawTable]:
+    if count := _preamble_lines(file, request):
+        file.skip(count)
+        note_preamble(count)
     table = _Delimited(file, request)
     layout, headerless = table.layout, request.options.header is False
     decimals = DecimalEvidence(layout.head, table.dialect.delimiter)
     yield RawTable(layout.names, table.chunks, decimals, layout.text, headerless)
+
+
+def _preamble_lines(file: InputFile, request: Request) -> int:
+    """How many lines of a long preamble stand above the table. They would hide its dialect."""
+    top = file.head[:_BLOCK_CHARACTERS].decode(file.text.encoding, errors="ignore")
+    lines = [*islice(io.StringIO(top.removeprefix("\ufeff"), newline=None), PREAMBLE_ROWS)]
+    for sep in request.options.sep or (s for s in "\t;|, " if s in "".join(lines[-30:])):
+        reader, rows, ends = csv.reader(lines, delimiter=sep, skipinitialspace=True), [], [0]
+        with suppress(csv.Error):
+            for row in reader:
+                rows.append(row)
+                ends.append(reader.line_num)
+        if (count := preamble_length(rows, request)) is not None:
+            return ends[count]
+    return 0
 
 
 class _Delimited:
@@ -155,8 +184,8 @@ class _Delimited:
         A ragged row is an error, since nothing shows which cell it lacks or has spare.
         """
         width, length, sep = len(self.layout.names), self._length, self.dialect.delimiter
-        rows = []
-        for line, cells in records:
+        rows, records = [], list(records)
+        for at, (line, cells) in enumerate(records):
             if not "".join(cells).strip():
                 is_row = width == 1 or len(cells) in (width, length)
                 if is_row and self._request.every_row:
@@ -166,6 +195,10 @@ class _Delimited:
                 continue
             may_trail = len(cells) == length or (sep == " " and len(cells) > width)
             if len(cells) != width and (not may_trail or "".join(cells[width:]).strip()):
+                following = (row for _, row in records[at:] if not is_title(row, width))
+                if is_title(cells, width) and repeats(next(following, ()), self.layout.names):
+                    rows.append(cells[:width] + [""] * (length - len(cells[:width])))
+                    continue  # it is skipped with the header below it
                 remedy = f"Put quotes around cells that hold {sep!r}"
                 raise InputError(
                     f"Line {line} has {counted(len(cells), 'cell')}, but the table has "

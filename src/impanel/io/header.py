@@ -17,6 +17,9 @@ from .raw import Request, check_width
 
 HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 50
+PREAMBLE_ROWS = 5_000
+_FEWEST_PREAMBLE_ROWS = 10  # fewer are titles, which may be part of the header
+_MOST_SEARCHED_CELLS = 20_000
 _MOST_DESCRIBING_ROWS = 3
 _ORANGE_TYPE = re.compile(r"([cdst]|continuous|discrete|string|text|time)|\S+( \S+)+|")
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}
@@ -80,6 +83,7 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
         )
     check_width(max(map(len, rows)), MAX_COLUMNS)
     header, start = ([], 0) if options.header is False else _find_header(rows, request)
+    rows = [*rows[:start], *_without_repeats(rows[start:], rows[start - 1] if start else ())]
     describing, types = _describing_rows(rows[start:], request) if start else (0, ())
     if describing:
         shown = listed([" ".join(row).strip()[:40] for row in rows[start : start + describing]])
@@ -104,6 +108,70 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
     return Layout(names, start, max(length, len(header)), head, text)
 
 
+def preamble_length(rows: Sequence[Row], request: Request) -> int | None:
+    """How many rows to pass over so that the header is near the top, or None if none is seen.
+
+    The header is as long as the last rows, and holds a wanted name or starts a run of such rows.
+    """
+    if request.options.skip_rows is not None or request.options.header is False:
+        return 0
+    filled = [i for i, row in enumerate(rows) if "".join(row).strip()]
+    if not (lengths := [len(rows[i]) for i in filled[-30:] if len(rows[i]) > 1]):
+        return None
+    keys, length = {*map(name_key, request.wanted)}, usual_length(lengths)
+    half = usual_length([_extent(rows[i]) for i in filled[-30:] if len(rows[i]) == length]) / 2
+    spanning = 0
+    for place, i in enumerate(filled):
+        row, is_comment = rows[i], rows[i][0].startswith("#")
+        if len(row) < length - 1 or sum(map(bool, map(str.strip, row))) <= half:
+            continue
+        if keys:
+            is_header = 2 * len(keys.intersection(map(name_key, row))) > len(keys)
+        else:
+            is_header = not is_comment and {len(rows[j]) for j in filled[place:][:5]} == {length}
+            if is_header and (2 * spanning > place or any(map(_is_quantity, row))):
+                return 0  # what is above may be data, or the header may be
+        if is_header and place < _FEWEST_PREAMBLE_ROWS:
+            return 0
+        if is_header:
+            below = [len(rows[j]) == length for j in filled[place + 1 :]]
+            if sum(below) < max(0.8 * len(below), 1 if keys else 3):
+                return None  # no table follows, as happens with the wrong separator
+            return i - (len(rows[i - 1]) == len(row) and not rows[i - 1][0].startswith("#"))
+        if (spanning := spanning + (not is_comment)) * length > _MOST_SEARCHED_CELLS:
+            break
+    return None
+
+
+def note_preamble(count: int) -> None:
+    note(f"Skipped the first {count:,} lines, above the header. To choose, pass --skip-rows.")
+
+
+def is_title(row: Row, width: int) -> bool:
+    """Whether a row that stands above a repeated header is blank or a title, and so not data."""
+    filled = [cell for cell in map(str.strip, row) if cell]
+    if len(filled) > 1:  # as in "Region:,South"
+        return _extent(row) == 2 and width > 4 and not _is_quantity(filled[0])
+    return width > 2 or not any(map(_is_quantity, filled))
+
+
+def _without_repeats(rows: Sequence[Row], header: Row) -> list[Row]:
+    """The rows, less those that repeat the `header` and the titles above them."""
+    kept: list[Row] = []
+    for row in rows:
+        if not repeats(row, header):
+            kept.append(row)
+            continue
+        while kept and is_title(kept[-1], len(header)):
+            kept.pop()
+    return kept
+
+
+def repeats(row: Row, header: Row) -> bool:
+    pairs = zip_longest(row, header, fillvalue="")
+    return len(header) > 1 and all(a.strip().casefold() == b.strip().casefold() for a, b in pairs)
+
+
 def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]:
     """The names, from one row or from several, and the position of the row after them."""
     keys, options = {name_key(name) for name in request.wanted}, request.options
@@ -121,7 +189,9 @@ def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]
         hits = [found(b, _completed(a, b, b), _completed(b, c, b)) for a, b, c in near]
     # A title may hold a wanted name too, but it does not span the table.
     first = last = max(range(len(hits)), key=lambda i: (hits[i], i in spanning, -i))
-    header, body = [cell.strip() for cell in rows[first]], rows[first + 1 :]
+    header = [cell.strip() for cell in rows[first]]
+    body = _without_repeats(rows[first + 1 :], header)
+    rows = [*rows[: first + 1], *body]
     named = hits[first] > len(keys) / 2 and (first == 0 or len(keys) > 1)
     numbered = not hits[first] and header == [*map(str, range(len(header)))]  # as pandas names them
     if options.header is None and not named and not numbered:
@@ -134,8 +204,8 @@ def _find_header(rows: Sequence[Row], request: Request) -> tuple[list[str], int]
     # A blank or repeated name is completed from the rows below it, or else from the row above.
     for below in () if options.header else body[: _MOST_DESCRIBING_ROWS - 1]:
         names = _completed(header, below, header)
-        gain, repeats = found(names) - found(header), len({*header, ""}) <= sum(map(bool, header))
-        if names == header or gain < 0 or (request.every_row and not gain and not repeats):
+        gain, has_twins = found(names) - found(header), len({*header, ""}) <= sum(map(bool, header))
+        if names == header or gain < 0 or (request.every_row and not gain and not has_twins):
             break
         # A row of sub-headings is blank under the names that need none, the label's among them.
         alone = [cell for cell, a, b in zip(below, header, names, strict=False) if a == b != ""]

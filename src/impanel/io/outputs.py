@@ -47,8 +47,10 @@ _SUFFIXES: dict[FileKind, tuple[str, ...]] = {
     "table": (".csv", ".gz", ".xlsx", ".parquet"),
 }
 _BYTES_TO_TELL_KIND = 65_536
-_TABLE_NAME = re.compile(
-    r"[^.]*(.*\.(csv|tsv|tab|txt|data?|arff|svm|svmlight|libsvm|xls[xbm]?|ods|parq(uet)?))?(\.gz)?"
+TABLE_NAME = re.compile(
+    r".*\.(csv|tsv|tab|txt|data?|arff|svm|svmlight|libsvm|xls[xbm]?|ods|parq(uet)?|jsonl|ndjson"
+    r"|dta|z?sav|por|sas7bdat|xpt)(\.(gz|bz2|xz|zip))?",
+    re.IGNORECASE,
 )
 _STANDARD_STREAM = Path("-")
 
@@ -58,24 +60,31 @@ def printable(text: str) -> str:
     return CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def table_files(path: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The files that a folder, a pattern or a list stands for, in order."""
+def listed_files(path: PathLike | Iterable[PathLike]) -> dict[Path, Path | None]:
+    """The files that a folder, a pattern or a list stands for, in order.
+
+    Each has its path below its folder, or None if the user named it.
+    """
     if not isinstance(path, str | os.PathLike):
-        return list(dict.fromkeys(file for item in path for file in table_files(item)))
+        return {file: below for item in path for file, below in listed_files(item).items()}
+    found: dict[Path, Path | None]
     path = Path(path).expanduser()
     if path.is_dir():
-        # Spark, Excel and file managers keep their own files beside the tables.
-        hidden = re.compile(r"(^|/)([._]|~\$)")
-        found = [f for f in path.rglob("*") if not hidden.search(f.relative_to(path).as_posix())]
-        found = [f for f in found if f.is_file() and f.stat().st_size]
-        found = [f for f in found if _TABLE_NAME.fullmatch(f.name.lower())]
+        files = (f for f in path.rglob("*") if f.is_symlink() or not f.is_dir())
+        found = {f: f.relative_to(path) for f in files}
     elif re.search(r"[*?[]", str(path)) and not path.exists():
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        found = list({f for m in matches if m.name[:2] != "~$" for f in table_files(m)})
+        found = listed_files([m for m in matches if m.name[:2] != "~$"])
     else:
-        return [path]
+        return {path: None}
     # Part 2 comes before part 10.
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    order = sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return {file: found[file] for file in order}
+
+
+def is_aside(below: Path) -> bool:
+    """Whether this is among the files that Spark, Excel and others keep beside the tables."""
+    return any(part.startswith((".", "_", "~$")) for part in below.parts)
 
 
 def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | None) -> None:
@@ -86,7 +95,14 @@ def check_outputs(inputs: Iterable[object], **outputs: PathLike | list[Path] | N
     Call this before the long work whose results belong there.
     """
     listed = chain.from_iterable(one if isinstance(one, list | tuple) else [one] for one in inputs)
-    files = table_files([one for one in listed if isinstance(one, str | os.PathLike)])
+    found = listed_files([one for one in listed if isinstance(one, str | os.PathLike)])
+    # A folder may also hold an earlier model or report, which may be replaced.
+    kept = {s for kind, suffixes in _SUFFIXES.items() if kind != "table" for s in suffixes}
+    files = [
+        file
+        for file, below in found.items()
+        if not below or not (is_aside(below) or file.suffix.lower() in {*kept, ".json", ".md"})
+    ]
     in_use = {_identity(file, 0) for file in files}
     for kind in _BEGINNINGS:
         given = outputs.pop(kind, None) or []

@@ -1,13 +1,16 @@
 """One table from all of its parts: a file, its sheets, several files, or a database's answer.
 
-Repeated headers and a closing row of totals are left out.
+Repeated headers with their titles and a closing row of totals are left out.
 """
 
 import gzip
+import lzma
 import re
+import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, pairwise
 from os import PathLike
@@ -18,13 +21,15 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, counted, listed, note
+from ..errors import InputError, counted, listed, note, without_notes
 from ..table.cells import as_text, tidy
-from ..table.names import default_name, match_names
+from ..table.names import default_name, match_names, name_key
 from ..table.notation.numbers import ColumnReadings, parse_number
 from .database import is_address, open_database
+from .date_orders import DateOrders
 from .formats import open_file
-from .outputs import table_files
+from .header import is_title
+from .outputs import TABLE_NAME, is_aside, listed_files
 from .raw import FILE_WEIGHT, RawTable, Request
 
 Location = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -43,13 +48,15 @@ def open_table(path: Location, request: Request) -> Iterator[RawTable]:
         first = next(parts)
 
         def chunks(as_typed: Collection[str], decimal: str) -> Iterator[pd.DataFrame]:
-            count, decimal_marks = 0, set()
+            count, decimal_marks, options = 0, set(), request.options
+            dropped = match_names(first.names, [*map(str, options.drop)]).values()
+            orders = DateOrders(options.date_order, dropped, first.mixed_dates)
             for part in chain([first], parts):
                 with _naming_errors(part.place):
                     names = _shared_names(part, first)
                     first.first_rows.append(count)
                     decimal_marks.add(part.decimals.mark)
-                    if decimal_marks >= {".", ","} and not request.options.decimal:
+                    if decimal_marks >= {".", ","} and not options.decimal:
                         raise InputError(
                             "Some parts have decimal points and some decimal commas. Save them "
                             "all in one way."
@@ -57,6 +64,7 @@ def open_table(path: Location, request: Request) -> Iterator[RawTable]:
                     typed = {own for own, name in names.items() if name in as_typed}
                     for frame in _data_rows(part.chunks(typed, decimal), request.every_row):
                         frame = frame if part is first else frame.rename(columns=names)
+                        frame = orders.aligned(frame, part.place, as_typed)
                         yield frame.set_axis(pd.RangeIndex(count, count := count + len(frame)))
             if not count:
                 raise InputError("There are no data rows.")
@@ -70,7 +78,7 @@ def _parts(path: Location, request: Request) -> Generator[RawTable]:
         with open_database(str(path), request) as table:
             yield table
         return
-    if not (files := table_files(path)):
+    if not (files := _table_files(path, request)):
         raise InputError("No file here holds a table.")
     root = Path(path if isinstance(path, str | PathLike) else "").expanduser()
     if len(files) > 1:
@@ -80,7 +88,49 @@ def _parts(path: Location, request: Request) -> Generator[RawTable]:
         place = "" if file == root else _source_name(below)
         with _naming_errors(place), closing(open_file(file, request)) as tables:
             for table in tables:
-                yield _with_partition(replace(table, place=place), below)
+                whole = f"{place} {table.place}".strip()
+                yield _with_partition(replace(table, place=whole), below)
+
+
+def _table_files(path: Location, request: Request) -> list[Path]:
+    """The files to read. A note names those of a folder that are passed over.
+
+    A file that is not named like a table is a part if it has most of the others' columns.
+    """
+    found = listed_files(path)
+
+    def may_be_part(file: Path) -> bool:
+        if not (below := found[file]):
+            return True
+        # Beside sales.csv, sales.csv.bak is a copy, but sales.csv.1 is an older log.
+        original = file.with_name(re.sub(r"(\.[^\W\d]\w*|~)$", "", file.name))
+        is_copy = original != file and original in found and TABLE_NAME.fullmatch(original.name)
+        return not (is_aside(below) or is_copy) and file.is_file() and file.stat().st_size > 0
+
+    files = [*filter(may_be_part, found)]
+    sure = [file for file in files if not found[file] or TABLE_NAME.fullmatch(file.name)]
+    if doubtful := {file: _header(file, request) for file in {*files}.difference(sure)}:
+        known = [_header(f, request) for f in sure[:1] if f.is_file()] or doubtful.values()
+        wanted, counts = {*map(name_key, request.wanted)}, Counter(known)
+        usual = max(
+            counts, key=lambda names: (len(names & wanted), bool(names), counts[names], len(names))
+        )
+        files = [f for f in files if f not in doubtful or 2 * len(doubtful[f] & usual) > len(usual)]
+    others = (found[file] for file in found.keys() - files)
+    if named := sorted(str(f) for f in others if f and not any(p[0] == "." for p in f.parts)):
+        note(
+            f"Passed over {counted(len(named), 'file')} in the folder: {listed(named, most=20)}. "
+            "To read one all the same, list the files, or give a pattern that matches them."
+        )
+    return files
+
+
+def _header(file: Path, request: Request) -> frozenset[str]:
+    """The keys of a file's columns, or none if it is no table."""
+    tables = open_file(file, request)
+    with suppress(InputError), _naming_errors(""), without_notes(), closing(tables):
+        return frozenset(map(name_key, next(tables).names))
+    return frozenset()
 
 
 def _with_partition(table: RawTable, file: Path) -> RawTable:
@@ -131,8 +181,8 @@ def _naming_errors(name: str) -> Iterator[None]:
             f"Some of the text is not {encoding}. Name its encoding with --encoding, such as "
             "cp1252 or gbk."
         )
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        message = "The gzip file is damaged or cut short."
+    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+        message = "The compressed file is damaged or cut short."
     except OSError as error:
         message = f"{error.strerror or error}."
     raise InputError(f"{name}: {message}" if name else message) from None
@@ -140,11 +190,13 @@ def _naming_errors(name: str) -> Iterator[None]:
 
 def _data_rows(chunks: Iterable[pd.DataFrame], every_row: bool) -> Iterator[pd.DataFrame]:
     """The data rows of one file or sheet. With `every_row`, totals count among them."""
-    repeats = 0
+    repeats, titles = 0, list[str]()
     for frame, following in pairwise(chain((chunk for chunk in chunks if len(chunk)), [None])):
         assert frame is not None
         if len(repeated := _repeated_headers(frame)):
-            frame, repeats = frame.drop(index=repeated), repeats + len(repeated)
+            above = _titles(frame, repeated)
+            titles += filter(None, above.values())
+            frame, repeats = frame.drop(index=[*repeated, *above]), repeats + len(repeated)
         if following is None and _ends_in_totals(frame):
             done = "It is predicted all the same." if every_row else "It is skipped."
             note(f"The last row holds totals. {done}")
@@ -152,7 +204,8 @@ def _data_rows(chunks: Iterable[pd.DataFrame], every_row: bool) -> Iterator[pd.D
         if len(frame):
             yield frame
     if repeats:
-        note(f"Skipped {counted(repeats, 'row')} where the header is repeated.")
+        also = f", and what stands above: {listed(titles)}" if titles else ""
+        note(f"Skipped {counted(repeats, 'row')} where the header is repeated{also}.")
 
 
 def concatenated(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -165,11 +218,33 @@ def _repeated_headers(frame: pd.DataFrame) -> pd.Index:
     named = [name for i, name in enumerate(frame) if name != default_name(i)]
     if len(named) < 2 or any(dtype.kind != "O" for dtype in frame.dtypes[named]):
         return frame.index[:0]
+    folded = {name.casefold() for name in named}
     for name in named:
-        spellings = [cell for cell in frame[name].unique() if tidy(as_text(cell)) == name]
+        spellings = [c for c in frame[name].unique() if tidy(as_text(c)).casefold() in folded]
         if (frame := frame[frame[name].isin(spellings)]).empty:
-            break
-    return frame.index
+            return frame.index
+    rows = {
+        at: [tidy(as_text(c)).casefold() for c in row] for at, *row in frame[named].itertuples()
+    }
+    headers = {at: row for at, row in rows.items() if {*row} == folded}
+    if moved := [row for row in headers.values() if row != [name.casefold() for name in named]]:
+        raise InputError(
+            f"The header is repeated with its columns in another order: {listed(moved[0])}. Give "
+            "all blocks the same order, or put each in a file of its own."
+        )
+    return pd.Index(headers)
+
+
+def _titles(frame: pd.DataFrame, headers: pd.Index) -> dict[Any, str]:
+    """The titles and blank rows just above these repeated headers, by their index."""
+    found = {}
+    for start in frame.index.get_indexer(headers):
+        for at in reversed(range(start)):
+            row = ["" if pd.isna(cell) else tidy(as_text(cell)) for cell in frame.iloc[at]]
+            if not is_title(row, frame.shape[1]):
+                break
+            found[frame.index[at]] = " ".join(row).strip()
+    return found
 
 
 def _ends_in_totals(frame: pd.DataFrame) -> bool:

@@ -1,7 +1,10 @@
 """What a format's reader is given, and what it yields: columns whose types are not settled yet."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import pandas as pd
 
@@ -18,6 +21,11 @@ from ..table.notation.numbers import DecimalEvidence
 from .options import ReadOptions
 
 _SAMPLE_CHARACTERS = 20_000
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
 FILE_WEIGHT = (
     "impanel_row_weight"  # the column of a file's own row weights, which is not in `names`
 )
@@ -38,21 +46,25 @@ class InputFile:
     """A file or standard input, decompressed, which can be looked at before it is read.
 
     `head` is its first `head_size` bytes. Nothing is decoded until its text is asked for.
+    An archive's `member` is read in place of `path`.
     """
 
-    def __init__(self, path: Path, options: ReadOptions, head_size: int) -> None:
+    def __init__(
+        self, path: Path, options: ReadOptions, head_size: int, member: IO[bytes] | None = None
+    ) -> None:
         self.path, self._options, self._head_size = path, options, head_size
-        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        self.suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
         self.first_line = 1 + (options.skip_rows or 0)  # the number of the first in `sample`
         with ExitStack() as stack:
-            is_stdin = str(path) == "-"
-            raw: Any = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
+            given = member or (sys.stdin.buffer if str(path) == "-" else None)
+            raw: Any = given or stack.enter_context(path.open("rb"))
             self._stream: Any = io.BufferedReader(raw, head_size)  # `peek` sees far, even in a pipe
             stack.callback(self._stream.detach)  # which leaves standard input open
-            if is_gzipped := self._stream.peek().startswith(b"\x1f\x8b"):
-                self._stream = io.BufferedReader(gzip.GzipFile(fileobj=self._stream), head_size)
+            start = self._stream.peek()
+            if unpack := next((u for sign, u in _UNPACKERS.items() if re.match(sign, start)), None):
+                self._stream = io.BufferedReader(unpack(self._stream), head_size)
             self.head: bytes = self._stream.peek()
-            self.on_disk = not is_gzipped and not is_stdin and path.is_file()
+            self.on_disk = not unpack and not given and path.is_file()
             self._stack = stack.pop_all()
 
     def close(self) -> None:
@@ -75,6 +87,14 @@ class InputFile:
     def sample(self) -> str:
         """The first lines of the text."""
         return (self.text.read(_SAMPLE_CHARACTERS) + self.text.readline()).removeprefix("\ufeff")
+
+    def skip(self, count: int) -> None:
+        """Pass over so many more lines, so that `sample` starts after them."""
+        sampled = io.StringIO(self.sample)
+        for _ in islice(chain(sampled, self.text), count):
+            pass
+        self.sample = sampled.read() + self.text.read(_SAMPLE_CHARACTERS) + self.text.readline()
+        self.first_line += count
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Every line of the text, with its number."""
@@ -109,7 +129,8 @@ class RawTable:
     decimals: DecimalEvidence = field(default_factory=lambda: DecimalEvidence({}))
     declared_text: Collection[str] = ()  # by the file itself
     headerless: bool = False
-    place: str = ""  # the file, if the table has several
+    place: str = ""  # the file or sheet, if the table has several
+    mixed_dates: set[str] = field(default_factory=set)  # columns whose parts differ in date order
     first_rows: list[int] = field(default_factory=list)  # of each part, once it has been read
 
 

@@ -48,12 +48,12 @@ def read_table(
     categorical: str | Iterable[str | int] = (),
     numeric: str | Iterable[str | int] = (),
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, ARFF, svmlight, Parquet or the answer to a query.
+    """Read delimited text, a workbook, Parquet, a file of another format, or a query's answer.
 
     Parameters
     ----------
     path : str, path or list
-        A file, which may be gzipped, or "-" for standard input. The files of a folder, a pattern
+        A file, which may be compressed, or "-" for standard input. The files of a folder, a pattern
         or a list are read as one table. With `query`, a database's URL or an SQLite file.
     target : str or int, optional
         The label column, by name or position. It stays text, as typed, and rows without a

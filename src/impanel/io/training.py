@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -66,7 +67,10 @@ def read_training_file(
     columns = {name: inferred[name][0] if name in inferred else frame[name] for name in frame}
     kept = {n: cells.array for n, cells in columns.items() if n not in unnamed or cells.count()}
     table = pd.DataFrame(kept, index=frame.index, copy=False)
-    attach_notations(table, {name: notation for name, (_, notation) in inferred.items()})
+    notations = {name: notation for name, (_, notation) in inferred.items()}
+    for name in raw.mixed_dates.intersection(notations):  # so a later file must show its order
+        notations[name] = replace(notations[name], style="")
+    attach_notations(table, notations)
     if len(raw.first_rows) > 1:
         table.attrs[FIRST_ROWS] = json.dumps(raw.first_rows)
     return table, raw.names
