@@ -112,6 +112,7 @@ def test_new_cells_are_read_as_in_training(seen, trained, new, expected):
         (["31/01/2024"], ["01/02/2024", "01/31/2024"], "month first.*--date-order"),
         (["2024-01-31"], ["01/02/2024", "31/01/2024"], "two ways.*--date-order"),
         (["5 kg", "7 kg"], ["9 lb"], "is in 'kg', but it has '9 lb'"),
+        (["500", "700"], ["2 million"], "Write that number out"),
         (["55%", "25%"], ["0.85"], "percentage or a fraction"),
         (["05:17:13"], ["0.22"], "needs durations"),
     ],

@@ -19,7 +19,8 @@ def column(read):
 @pytest.mark.parametrize("every", [1, 2, 7, 100])
 @pytest.mark.parametrize("ages", [AGES, AGES[:8] * 10])
 @pytest.mark.parametrize(
-    "unit", [" anos", "anos", " Mitarbeiter", " years old", "歳", " лет", " ปี", " tuổi", " km/h"]
+    "unit",
+    [" anos", "anos", " Mitarbeiter", " years old", "歳", " лет", " ปี", " tuổi", " km/h", "m²"],
 )
 def test_a_unit_in_some_or_all_cells(column, unit, ages, every):
     cells = [f"{age}{unit * (i % every == 0)}" for i, age in enumerate(ages)]
@@ -65,6 +66,11 @@ def test_another_unit_is_not_mixed_in(column, usual, others):
 )
 def test_levels_stay_text(column, cells):
     assert column(cells * 5).tolist() == cells * 5
+
+
+def test_a_long_unit_does_not_hide_the_mark_of_thousands(column):
+    numbers = [*range(1_101, 1_140), 465, 20]
+    assert column(f"{n:,} Mitarbeiter".replace(",", ".") for n in numbers).tolist() == numbers
 
 
 @pytest.mark.parametrize("from_file", [True, False])

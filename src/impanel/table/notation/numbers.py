@@ -33,7 +33,7 @@ _BESIDE_NUMBER = re.compile(
     r"-?(?:([^\d\s-]{2,4}|[A-Z](?= )) ?-?\d[\d.,' /-]*|[\d.,' ]+([^\d\s]{2,4}))"
 )
 _BEFORE_WORDS = re.compile(  # not 4B or 12AB, which are codes
-    rf"(.*?\d\+?)(?: |(?![A-Z]+$|[a-z]$))({_LETTER}(?:{_LETTER}|[ ./-]){{0,30}})"
+    rf"(.*?\d\+?)(?: |(?![A-Z]+$|[a-z]$))({_LETTER}(?:{_LETTER}|[ ./-]){{0,30}}(?:(?<=m)[23])?)"
 )
 _WITH_POINT = re.compile(
     r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|[1-9]\d{0,2}([' ]\d{3})+)(\.\d*)?"
@@ -202,6 +202,9 @@ class DecimalEvidence:
         if self.points and "," not in joined and not _has_only_threes(joined):
             return  # the column can prove nothing but the point, which is proved already
         found = {text: ways for text in texts if (ways := parse_number(text))}
+        if len(found) < len(texts) and (unit := written_unit([t for t in texts if t[0].isdigit()])):
+            unit = "" if is_currency(unit) else unit  # amounts have rules of their own
+            found = {text: ways for text in texts if (ways := parse_number(text, unit))}
         if len(found) < 0.9 * len(texts):
             return
         if any(ways.comma is None for ways in found.values()):

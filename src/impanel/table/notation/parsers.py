@@ -35,6 +35,7 @@ from .numbers import (
     LARGEST_NUMBER,
     NAME_THE_MARK,
     ColumnReadings,
+    DecimalEvidence,
     Percentage,
     are_choice_lists,
     mask_markers,
@@ -42,7 +43,7 @@ from .numbers import (
     split_readings,
     written_unit,
 )
-from .units import is_multiplier
+from .units import are_one_unit, is_multiplier
 
 T = TypeVar("T")
 
@@ -189,13 +190,17 @@ class NumberParser(QuantityParser):
             if unit == trained:
                 continue
             found = values.describe((units == unit) & ~np.isnan(numbers))
+            if unit and not trained and is_multiplier(unit):
+                raise InputError(f"Column {name!r} has {found}. Write that number out in full.")
             expected = unit and self.context.units.setdefault(name, trained or unit)
-            if unit != expected:
+            if unit != expected and not are_one_unit(expected, unit):
                 raise InputError(
                     f"Column {name!r} is in {expected!r}, but it has {found}. Convert that."
                 )
             had = f"Column {name!r} had {repr(trained) if trained else 'no unit'} in training"
-            self.context.notes.setdefault((name, "unit"), f"{had}, but has {found}.")
+            assumed = f"Column {name!r} is in {trained!r}, so {found} is taken to be in it too."
+            said = assumed if trained[:1].isalpha() else f"{had}, but has {found}."
+            self.context.notes.setdefault((name, "unit"), said)
         size, low, high = abs(numbers), notation.low, notation.high
         fraction: Any = notation.holds_fractions
         if trained == "%":  # a bare 0.85 may be 85%; and among fractions, so may a bare 85
@@ -482,7 +487,8 @@ def _notation_of_quantities(column: pd.Series) -> Notation | None:
         form = _detect(Values.of(column.dropna()[::step]).without(NO_QUANTITY))
     if form in (DATE, DURATION, NUMBER):
         with suppress(InputError), without_notes():
-            notation = infer_column(column, Context())[1]
+            head = {str(column.name): column.head(SAMPLE_SIZE).tolist()} if form == NUMBER else {}
+            notation = infer_column(column, Context(decimals=DecimalEvidence(head)))[1]
             if notation.form in (DATE, DURATION) or notation.unit[:1].isalpha():
                 return notation
     return None

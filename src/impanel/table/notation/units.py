@@ -34,7 +34,7 @@ def _are_one_word(first: str, second: str) -> bool:
 
 @cache
 def _spans() -> dict[str, set[tuple[str, str]]]:
-    """Each word for a span of time, with its language and span. Their plurals are the least regular."""
+    """The language and span of each word for a time, whose plurals are the least regular."""
     from babel.units import format_unit
 
     found: dict[str, set[tuple[str, str]]] = {}
