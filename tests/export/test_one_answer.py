@@ -1,7 +1,10 @@
 """A row in any spelling gets one answer from the command, a frame, a record and the graph."""
 
 import csv
+import locale
 import os
+import shutil
+import subprocess
 import unicodedata
 from pathlib import Path
 
@@ -118,6 +121,30 @@ def test_untidy_rows_get_one_answer_alone_and_among_others(fitted, seed, run, tm
         for rows in (np.arange(70), *random.choice(70, (4, 1))):
             found = door(X.iloc[rows])
             np.testing.assert_allclose(found, expected[rows], atol=1e-6, err_msg=door.__name__)
+
+
+@pytest.mark.parametrize("german", [False, True])
+def test_the_graph_reads_codes_of_any_length_in_any_locale(fitted, german, tmp_path, monkeypatch):
+    codes = ["0.50", "0,5", ".5", "5e-1", "+1.", "1.5", "2.75", "0.1e+2", "100e-02", "-0.0", "1e99"]
+    codes += [
+        "9" * 400,
+        "0" * 400 + "2",
+        "1." + "0" * 400,
+        "0." + "0" * 400 + "1",
+        "9" * 300 + "e99",
+    ]
+    X = drawn(np.random.default_rng(0), 1).iloc[[0] * len(codes)].assign(code=codes)
+    expected, before = fitted[0].predict_proba(X), locale.setlocale(locale.LC_NUMERIC)
+    try:
+        if german:
+            command = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"]
+            if not shutil.which("localedef") or subprocess.run(command, check=False).returncode:
+                pytest.skip("needs the sources of a German locale")
+            monkeypatch.setenv("LOCPATH", str(tmp_path))
+            locale.setlocale(locale.LC_NUMERIC, "de_DE")
+        np.testing.assert_allclose(fitted[2](X), expected, atol=1e-6)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
 
 
 def test_the_graph_answers_zero_rows(fitted):

@@ -1,11 +1,6 @@
 """Sheets, folders, patterns, lists and databases give the table that one file would."""
 
-import getpass
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from servers import postgresql_server
 from sklearn.linear_model import LogisticRegression
 
 from impanel import SelectiveClassifier, predict, read_table
@@ -108,32 +104,9 @@ def sqlite(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def postgresql():
-    """A server of its own, which listens only on a socket in a private folder."""
-    debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
-    initdb = shutil.which("initdb") or max(debian, default=None)
-    if not initdb or os.name == "nt":
-        pytest.skip("needs PostgreSQL")
-    psycopg = pytest.importorskip("psycopg", exc_type=ImportError)
-    user = "nobody" if getpass.getuser() == "root" else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory(dir="/tmp") as home:  # a socket's path must be short
-
-        def run(program, *arguments):
-            program = Path(initdb).resolve().with_name(program)
-            subprocess.run([program, "-D", "data", *arguments], check=True, user=user, cwd=home)
-
-        Path(home, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(home, user)
-        run(
-            "initdb", "-N", "-U", "ann", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8"
-        )
-        run("pg_ctl", "start", "-l", "log", "-o", f"-F -h '' -k {home}")
-        try:
-            with psycopg.connect(host=home, user="ann", password=PASSWORD, dbname="postgres") as db:
-                db.execute(ROWS)
-            yield f"postgresql+psycopg://ann:{PASSWORD}@/postgres?host={home}"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    with postgresql_server(PASSWORD) as (connection, url):
+        connection.execute(ROWS)
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

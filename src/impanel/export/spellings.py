@@ -13,10 +13,11 @@ import numpy as np
 
 from ..table.categories import LARGEST_CODE, NUMBER_PATTERN, UNSEEN, Lookup
 from ..table.cells import TRUTHS
-from ..table.spellings import HIGH_HALF, MATCHING, PADDING, PAIRS, decomposed
+from ..table.spellings import HIGH_HALF, MATCHING, PADDING, PAIRS, all_characters, decomposed
 from .graph import Value
 
 _COMBINING_CLASSES = 256
+_LEAST_POWER = -323  # of ten; a smaller number is 0 as a double
 
 
 def plain(cells: Value) -> Value:
@@ -89,13 +90,6 @@ def replaced(cells: Value, changes: dict[str, str]) -> Value:
 
 
 @cache
-def all_characters() -> str:
-    """Those that this Python knows, without the ones for private use."""
-    every = map(chr, range(sys.maxunicode + 1))
-    return "".join(one for one in every if unicodedata.category(one) not in ("Cn", "Co", "Cs"))
-
-
-@cache
 def _changes(fold: Callable[[str], str], are_plain: bool = False) -> dict[str, str]:
     """What `fold` makes of each character that it changes, and that can occur."""
     possible = [one for one in all_characters() if not are_plain or decomposed(one) == one]
@@ -147,11 +141,35 @@ def _digests_of_keys(keys: Value, salt: int) -> Value:
     """A key that is a number or a truth value is hashed as a double."""
     typed = replaced(keys, {word: str(value) for word, value in TRUTHS.items()})
     is_number = matches(typed, NUMBER_PATTERN)
-    pieces = characters(is_number.where(typed, "0"))
-    numbers = joined(replaced(pieces, {",": "."})).cast(float)
+    numbers = _as_doubles(is_number.where(typed, "0"))
     numbers = numbers.op("Equal", 0.0).where(0.0, numbers)  # not -0.0
     is_number = is_number.op("And", numbers.op("Abs") < LARGEST_CODE)
     return is_number.where(digests(numbers, salt), digests(keys, salt))
+
+
+def _as_doubles(cells: Value) -> Value:
+    """Strings that match `NUMBER_PATTERN`, as doubles. A huge one is only kept above 1e19.
+
+    The runtime's cast takes its decimal mark from the host's locale, and fails beyond a double's
+    range. So it gets 1.5 as 15e-1, with an exponent that is in range.
+    """
+    pieces = characters(cells)
+
+    def has(pattern: str) -> Value:
+        return matches(pieces, pattern).cast(int)
+
+    def since(pattern: str) -> Value:
+        return has(pattern).op("CumSum", 1).op("Min", 1)
+
+    in_exponent = since("e")
+    digits = has("[0-9]") - has("[0-9]") * in_exponent
+    n_decimals, n_digits = ((digits * since(one)).sum(1, False) for one in ("[.,]", "[1-9]"))
+    exponent = joined((in_exponent > has("e")).where(pieces, ""))
+    size = replaced(exponent, {"": "0"}).cast(int) - n_decimals + n_digits
+    power = (size.op("Clip", -300, 20) - n_digits).cast(str)
+    whole = joined((in_exponent + has("[.,]") > 0).where("", pieces))
+    numbers = whole.op("StringConcat", "e").op("StringConcat", power).cast(float)
+    return (size < _LEAST_POWER).where(0.0, numbers)
 
 
 def _found(cells: Value, codes: dict) -> Value:

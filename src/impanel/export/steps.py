@@ -12,6 +12,7 @@ from ..encoding.formulas import LARGEST, Formulas, GroupGaps
 from ..encoding.numbers import AffineScaler, DateParts, MissingFlags, Numbers, RankScaler
 from ..encoding.text import Embedding, NGrams, TextScores
 from ..members.base import Filler
+from ..table.spellings import all_characters
 from ..table.texts import ANALYZERS, LONGEST_NGRAM, Analyzer
 from . import spellings
 from .columns import GraphTable
@@ -202,5 +203,5 @@ def _next(pieces: Value) -> Value:
 @cache
 def _word_class(analyzer: Analyzer) -> str:
     inside = analyzer.is_in_a_word if analyzer.of_words else str.isspace
-    ranges = spellings.character_ranges(filter(inside, spellings.all_characters()))
+    ranges = spellings.character_ranges(filter(inside, all_characters()))
     return f"[{ranges}]" if analyzer.of_words else f"[^{ranges}]"

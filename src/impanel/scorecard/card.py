@@ -16,6 +16,21 @@ POINTS_TO_DOUBLE = 20  # the odds, as is usual in lending
 LOG_ODDS_OF_A_POINT = np.log(2) / POINTS_TO_DOUBLE
 
 
+def edge_above(number: float) -> float:
+    """The largest double that is `number` in single precision.
+
+    A cut there lies on no value, and each value is on one side of it as a double and as a float32.
+    """
+    single = np.float32(number)
+    middle = (float(single) + float(np.nextafter(single, np.float32(np.inf)))) / 2
+    return float(np.nextafter(middle, -np.inf))
+
+
+def named_by(cut: float) -> float:
+    """The short number whose edge is `cut`, or else the cut itself."""
+    return float(str(np.float32(cut))) if edge_above(cut) == cut else cut
+
+
 @storable_dataclass("card_ranges")
 class Ranges:
     """A column of numbers or dates. A range includes its upper cut, and the last line is blanks."""
@@ -32,10 +47,11 @@ class Ranges:
         return np.where(np.isnan(values), len(self.points) - 1, np.searchsorted(self.cuts, values))
 
     def cut_texts(self, column: Column) -> list[str]:
-        """Return the cuts with all their digits. A date's cut is just before the day it names."""
+        """Return the numbers that the cuts are just above, or the days they are just before."""
         if column.kind == DATE:
             return [str(np.datetime64(round(cut), "D")) for cut in self.cuts.tolist()]
-        return [spelling(cut) if abs(cut) < 1e15 else repr(cut) for cut in self.cuts.tolist()]
+        numbers = map(named_by, self.cuts.tolist())
+        return [spelling(number) if abs(number) < 1e15 else repr(number) for number in numbers]
 
     def texts(self, column: Column) -> list[str]:
         cuts, form = self.cut_texts(column), column.notation.form

@@ -7,7 +7,7 @@ column is shrunk to almost nothing, a strong one keeps its jumps, and nothing ne
 
 from collections.abc import Iterator
 from dataclasses import InitVar, dataclass, replace
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 
 import numpy as np
 from scipy.optimize import brentq, isotonic_regression
@@ -20,7 +20,7 @@ from ..table.categories import is_hidden
 from ..table.dataset import Dataset
 from ..table.privacy import coarse_quantiles, is_shared
 from ..table.unseen import model_schema
-from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges
+from .card import LOG_ODDS_OF_A_POINT, Card, Groups, Ranges, edge_above
 
 _PRIOR_VARIANCES = np.geomspace(1e-3, 10, 25)
 _MOST_ROWS, _MOST_SPARSE_COLUMNS, _MOST_CANDIDATES = 100_000, 300, 100
@@ -229,23 +229,27 @@ def fine_bins(data: Dataset, cells: Floats) -> Iterator[Ranges | Groups]:
             n = len(codes)
             yield Groups(name, np.zeros(n + 2, dtype=int), np.sort(codes), np.arange(n), n)
         else:
-            cuts = _round_cuts(quantiles[:, j])
+            cuts = _round_cuts(quantiles[:, j], schema.dates[j])
             if schema.dates[j]:
                 cuts = np.nextafter(np.unique(np.floor(cuts) + 1), -np.inf)
             yield Ranges(name, np.zeros(len(cuts) + 2, dtype=int), cuts)
 
 
-def _round_cuts(quantiles: Floats) -> Floats:
-    """Return the roundest number between each quantile and the next.
+def _round_cuts(quantiles: Floats, are_days: bool) -> Floats:
+    """Return a cut just above the roundest number between each quantile and the next.
 
-    A value that spans several quantiles, such as a common zero, is itself the cut.
+    A value that spans several quantiles, such as a common zero, is itself that number.
     """
     values, counts = np.unique(quantiles[~np.isnan(quantiles)], return_counts=True)
     cuts = []
     for (low, high), count in zip(pairwise(values.tolist()), counts, strict=False):
         coarsest = -int(np.log10(max(abs(low), abs(high)))) - 2
         rounded = (round(x, coarsest + more) for more in range(18) for x in ((low + high) / 2, low))
-        cuts.append(low if count > 1 else next((x for x in rounded if low <= x < high), low))
+        # Where single precision is too coarse for the column, an edge would be far from its name.
+        reach = 0 if are_days else max(0.01, 1e-5 * (high - low))
+        numbers = chain(rounded if count == 1 else (), [low])
+        edges = (edge if (edge := edge_above(x)) - x < reach else x for x in numbers)
+        cuts.append(next((cut for cut in edges if low <= cut < high), low))
     return np.array(cuts) + 0.0
 
 

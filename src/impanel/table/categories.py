@@ -59,6 +59,10 @@ class Lookup:
                 return self._hidden[hashed]
         return UNSEEN
 
+    def find_loosely(self, text: str) -> int:
+        """The place of the only known text that has the loose key of `text`, or `UNSEEN`."""
+        return self._levels[1].get(loose_key(text, self.matching), UNSEEN)
+
     def salt_of(self, level: int) -> int:
         return self.salt + 2 * level
 

@@ -6,8 +6,10 @@ defined character by character, apart from the `PAIRS`.
 """
 
 import struct
+import sys
 import unicodedata
 from collections.abc import Callable
+from functools import cache
 
 from sklearn.utils import murmurhash3_32
 
@@ -28,6 +30,13 @@ class CharacterMap(dict[int, str]):
     def __missing__(self, code: int) -> str:
         self[code] = self._convert(chr(code))
         return self[code]
+
+
+@cache
+def all_characters() -> str:
+    """Those that this Python knows, without the ones for private use."""
+    every = map(chr, range(sys.maxunicode + 1))
+    return "".join(one for one in every if unicodedata.category(one) not in ("Cn", "Co", "Cs"))
 
 
 def decomposed(text: str) -> str:
