@@ -2,8 +2,11 @@
 
 import json
 import pickle
+import shutil
 import sys
+import unicodedata
 import zipfile
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -24,7 +27,7 @@ from impanel.screening.screen import Roles, screened
 from impanel.storage.packing import Packer
 from impanel.table.dataset import Dataset
 from impanel.table.sentence_encoder import SentenceEncoder
-from impanel.table.texts import gaps_and_words
+from impanel.table.texts import Texts, gaps_and_words
 
 WORDS = {
     "animal": "dog cat horse rabbit sheep cow goat mouse lion tiger",
@@ -98,6 +101,57 @@ def test_a_vector_is_the_mean_of_the_tokens_or_the_first_if_the_encoder_says_so(
     (tiny / "1_Pooling").mkdir()
     (tiny / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
     np.testing.assert_allclose(SentenceEncoder.load(tiny).vector("dog a b c"), [1, 0, 0])
+
+
+def pooling(folder, config):
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(config))
+    return SentenceEncoder.load(folder).vector("dog a b c")
+
+
+def test_the_pooling_mode_is_followed_or_refused(tiny):
+    for mode, vector in (("cls", [1, 0, 0]), (["cls"], [1, 0, 0]), ("mean", [0.8, 0, 0.6])):
+        np.testing.assert_allclose(pooling(tiny, {"pooling_mode": mode}), vector)
+    for config in ({"pooling_mode": "lasttoken"}, {"pooling_mode_max_tokens": True}):
+        with pytest.raises(InputError, match="asks for 'mean' or 'cls'"):
+            pooling(tiny, config)
+
+
+def test_weights_beside_the_graph_go_into_the_model(tiny, tmp_path):
+    onnx, table = pytest.importorskip("onnx"), sentences()
+    (path,) = tiny.rglob("model.onnx")
+    how = {"save_as_external_data": True, "location": "model.onnx_data", "size_threshold": 0}
+    onnx.save(onnx.load(path), path, **how)
+    model = quick(embed=tiny).fit(table[["text"]], table["kind"])
+    impanel.save(model, tmp_path / "saved")
+    path.with_name("model.onnx_data").unlink()
+    assert impanel.load(tmp_path / "saved").predict(NEW[:2]).tolist() == ["animal", "food"]
+    with pytest.raises(InputError, match="model.onnx_data"):
+        SentenceEncoder.load(tiny)
+
+
+def test_a_multilingual_tokenizer_gets_composed_text(tiny):
+    hub, onnx = pytest.importorskip("huggingface_hub"), pytest.importorskip("onnx")
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    try:
+        shutil.copy(hub.hf_hub_download(name, "tokenizer.json"), tiny / "tokenizer.json")
+    except Exception:
+        pytest.skip("needs the Hugging Face hub")
+    (path,) = tiny.rglob("model.onnx")
+    graph, meanings = onnx.load(path), np.random.default_rng(0).normal(size=(250_100, 3))
+    (table,) = graph.graph.initializer
+    table.CopyFrom(onnx.numpy_helper.from_array(meanings.astype(np.float32), table.name))
+    onnx.save(graph, path)
+    texts = ["배송이 너무 늦었어요", "ありがとうございます", "Tôi rất hài lòng với sản phẩm"]
+    tokenizer = import_module("tokenizers").Tokenizer.from_str(
+        (tiny / "tokenizer.json").read_text("utf-8")
+    )
+    encode = tokenizer.compile().encode
+    expected = [meanings[ids.ids].mean(axis=0) for ids in map(encode, texts)]
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    cells = pd.Series([*texts, *(unicodedata.normalize("NFD", text) for text in texts)])
+    vectors = Texts.of(cells, {""}).vectors(SentenceEncoder.load(tiny))
+    np.testing.assert_allclose(vectors, [*expected, *expected], atol=1e-5)
 
 
 def test_each_distinct_text_is_encoded_once_for_all_folds(tiny, monkeypatch):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +17,7 @@ import numpy as np
 from .._runtime.onnx_runtime import onnx_runtime
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats
-from ..errors import InputError
+from ..errors import InputError, listed
 
 # A folder, "owner/name" or "owner/name@revision" on the hub, or True for the default encoder.
 Source = bool | str | os.PathLike[str]
@@ -26,6 +28,8 @@ _MOST_CHARACTERS = 16 * MOST_TOKENS  # the rest of a text is not worth cutting i
 # The 8-bit weights come first: they are a quarter of the size, faster, and about as accurate.
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
+# How a graph names a file of weights: the key, and then the name's length. `onnx` is not needed.
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 _TEXTS_REMEMBERED = 1024  # reasons ask for the same reference texts with every row
 
 
@@ -38,24 +42,27 @@ class SentenceEncoder:
     tokenizer: np.ndarray
     pools_first_token: bool  # or else a text's vector is the mean of its tokens' vectors
     width: int
+    composes: bool = False  # whether texts are put in NFC, which multilingual tokenizers expect
+    weights: dict[str, np.ndarray] = field(default_factory=dict)  # the graph's own files, by name
 
     def __post_init__(self) -> None:
-        require(self.graph.dtype == self.tokenizer.dtype == np.uint8, "an encoder is not bytes")
+        files = (self.graph, self.tokenizer, *self.weights.values())
+        require(all(file.dtype == np.uint8 for file in files), "an encoder is not bytes")
 
     @classmethod
     def load(cls, source: Source) -> "SentenceEncoder":
         name, folder = find_encoder(source)
-        pooling = (folder / _POOLING).read_bytes() if (folder / _POOLING).is_file() else "{}"
-        is_first = bool(json.loads(pooling).get("pooling_mode_cls_token"))
-        graph = np.fromfile(_graphs_in(folder)[0], np.uint8)
-        tokenizer = np.fromfile(folder / _TOKENIZER, np.uint8)
-        encoder = cls(name, graph, tokenizer, is_first, width=0)
+        path, is_first = _graphs_in(folder)[0], _pools_first_token(name, folder / _POOLING)
+        graph, tokenizer = (np.fromfile(file, np.uint8) for file in (path, folder / _TOKENIZER))
+        weights = {one: np.fromfile(path.parent / one, np.uint8) for one in _weight_files(path)}
+        encoder = cls(name, graph, tokenizer, is_first, width=0, composes=True, weights=weights)
         return replace(encoder, width=len(encoder.vector("a text")))
 
     def vector(self, text: str) -> Floats:
         """The text's vector, of length 1. An empty text has zeros."""
         if not text.strip():
             return np.zeros(self.width, np.float32)
+        text = unicodedata.normalize("NFC", text) if self.composes else text
         try:
             return self._encode(text[:_MOST_CHARACTERS].encode(errors="replace").decode())
         except InputError:
@@ -71,6 +78,9 @@ class SentenceEncoder:
         runtime, tokenizers = _library("onnxruntime"), _library("tokenizers")
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
+        if files := list(self.weights.values()):
+            sizes = [*map(len, files)]
+            options.add_external_initializers_from_files_in_memory([*self.weights], files, sizes)
         session = runtime.InferenceSession(self.graph.tobytes(), options, ["CPUExecutionProvider"])
         inputs = [one.name for one in session.get_inputs()]
         editable = tokenizers.Tokenizer.from_str(self.tokenizer.tobytes().decode())
@@ -87,6 +97,32 @@ class SentenceEncoder:
             return vector / (np.linalg.norm(vector) or 1)
 
         return encode
+
+
+def _pools_first_token(name: str, file: Path) -> bool:
+    """sentence-transformers writes `"pooling_mode": "cls"`, or else a flag for each mode."""
+    try:
+        config = dict(json.loads(file.read_bytes())) if file.is_file() else {}
+    except (ValueError, TypeError):
+        raise InputError(f"{_POOLING} of the encoder {name!r} is damaged. Copy it again.") from None
+    flags = [key for key, is_on in config.items() if key.startswith("pooling_mode_") and is_on]
+    given = np.ravel(config.get("pooling_mode") or flags or "mean").tolist()
+    modes = [re.sub("^pooling_mode_|_tokens?$", "", str(mode)) for mode in given]
+    if modes not in (["cls"], ["mean"], ["mean_sqrt_len"]):  # the last two differ only in length
+        raise InputError(
+            f"The encoder {name!r} pools its tokens by {listed(modes)}. Choose one whose "
+            f"{_POOLING} asks for 'mean' or 'cls'."
+        )
+    return modes == ["cls"]
+
+
+def _weight_files(graph: Path) -> set[str]:
+    """The files beside a large graph that hold its weights."""
+    data = graph.read_bytes()
+    names = {data[at.end() : at.end() + at[1][0]].decode() for at in _LOCATION.finditer(data)}
+    if outside := [name for name in names if Path(name).anchor or ".." in Path(name).parts]:
+        raise InputError(f"The encoder's weights {listed(outside)} must be in its own folder.")
+    return names
 
 
 def _library(name: str) -> Any:
@@ -112,8 +148,9 @@ def find_encoder(source: Source) -> tuple[str, Path]:
         folder = _downloaded(name, revision or None)
     if not _is_whole(folder):
         raise InputError(
-            f"The encoder {name!r} needs the files {_TOKENIZER} and onnx/model.onnx. Choose one "
-            "with ONNX weights, such as Xenova/all-MiniLM-L6-v2."
+            f"The encoder {name!r} needs the files {_TOKENIZER} and onnx/model.onnx, and "
+            "model.onnx_data if its weights are there. Choose one with ONNX weights, "
+            "such as Xenova/all-MiniLM-L6-v2."
         )
     return name, folder
 
@@ -123,7 +160,8 @@ def _graphs_in(folder: Path) -> list[Path]:
 
 
 def _is_whole(folder: Path) -> bool:
-    return bool(_graphs_in(folder)) and (folder / _TOKENIZER).is_file()
+    weights = [one.parent / name for one in _graphs_in(folder)[:1] for name in _weight_files(one)]
+    return bool(_graphs_in(folder)) and all(map(Path.is_file, [folder / _TOKENIZER, *weights]))
 
 
 def _downloaded(name: str, revision: str | None) -> Path:
@@ -137,7 +175,11 @@ def _downloaded(name: str, revision: str | None) -> Path:
         # With no network this fails at once, where a download would try again and again.
         files = {one.rfilename for one in hub.model_info(name, revision=revision).siblings}
         graphs = [graph for graph in _GRAPHS if graph in files]
-        return Path(snapshot(allow_patterns=[_TOKENIZER, _POOLING, *graphs[:1]]))
+        folder = Path(snapshot(allow_patterns=[_TOKENIZER, _POOLING, *graphs[:1]]))
+        for graph in graphs[:1]:
+            for weights in _weight_files(folder / graph):
+                snapshot(allow_patterns=(Path(graph).parent / weights).as_posix())
+        return folder
     except Exception as error:  # of the hub, of its HTTP library or of the disk
         raise InputError(
             f"The encoder {name!r} is no folder, and could not be downloaded from the Hugging "
