@@ -1,15 +1,18 @@
 """The answer to an SQL query, through the optional SQLAlchemy. No message holds a password."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import pandas as pd
 
 from ..errors import InputError
+from ..table.cells import BINARY
 from ..table.names import unique_names
 from .raw import RawTable, Request, stored_column
 
@@ -30,11 +33,14 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
             'It needs a query, as in --query "SELECT * FROM t". If it is a file, download it.'
         )
     try:
+        from urllib.request import url2pathname
+
         import sqlalchemy
     except ImportError:
         raise InputError("Reading a database needs SQLAlchemy: pip install sqlalchemy.") from None
     try:
-        url = sqlalchemy.make_url(address if is_address(address) else f"sqlite:///{address}")
+        file = sqlalchemy.URL.create("sqlite", database=address)  # in which % and ? mean nothing
+        url = sqlalchemy.make_url(address if is_address(address) else file)
     except (sqlalchemy.exc.ArgumentError, ValueError):
         url = None
     if url is None or "@" in f"{url.host}{url.host and url.database}":
@@ -42,9 +48,12 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
     secrets = [url.password, *(value for key, value in url.query.items() if _SECRET.search(key))]
     if url.drivername == "postgres":  # as PostgreSQL's own programs allow
         url = url.set(drivername="postgresql")
-    if url.get_backend_name() == "sqlite" and "uri" not in url.query:  # open it read-only
-        file = Path(url.database or "").expanduser().resolve().as_uri()
-        url = url.set(database=file).update_query_dict({"mode": "ro", "uri": "true"})
+    if url.get_backend_name() == "sqlite":  # open it read-only, whatever the URL asks for
+        name = url.database or ""
+        if "uri" in url.query and name.startswith("file:"):
+            name = url2pathname(urlsplit(name).path)
+        uri = _sqlite_uri(Path(name).expanduser().resolve())
+        url = url.set(database=uri).update_query_dict({"mode": "ro", "uri": "true"})
 
     @contextmanager
     def explained() -> Iterator[None]:
@@ -77,8 +86,16 @@ def open_database(address: str, request: Request) -> Iterator[RawTable]:
             yield RawTable(names, chunks)
 
 
+def _sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a Windows share's server goes into the path."""
+    text = path.as_posix()
+    return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
+
+
 def _cell(cell: Any) -> Any:
     """A driver's value as a workbook would hold it."""
     if isinstance(cell, Decimal):
         return int(cell) if cell.is_finite() and cell == int(cell) else float(cell)
+    if isinstance(cell, BINARY):
+        return bytes(cell)
     return "" if cell is None else str(cell) if isinstance(cell, list | dict) else cell

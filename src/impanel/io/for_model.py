@@ -41,7 +41,7 @@ def read_chunks(
         labels = list(match_names(raw.names, [] if label is None else [label]).values())
         features = _Features(raw, schema, options, kept=kept + labels)
         for frame in features.chunks():
-            typed = {name: _as_typed(frame[name]) for name in kept}
+            typed = {name: _as_kept(frame[name]) for name in kept}
             typed |= {TYPED_LABEL: _as_typed(frame[labels[0]])} if labels else {}
             yield features.parse(frame), pd.DataFrame(typed, index=frame.index)
         features.report()
@@ -104,6 +104,15 @@ def _read_other(
 def _as_typed(column: pd.Series) -> pd.Series:
     places, cells = factorized(column)
     return pd.Series(pd.Series([*map(as_text, cells), ""], dtype=str).array[places], column.index)
+
+
+def _as_kept(column: pd.Series) -> pd.Series:
+    """Binary keys stay bytes, so that the output can be joined on them."""
+    if column.dtype == object and bytes in set(map(type, column)):
+        return column.map(
+            lambda cell: cell if type(cell) is bytes else as_text(cell) or None, "ignore"
+        )
+    return _as_typed(column)
 
 
 class _Features:

@@ -3,7 +3,7 @@
 import gzip
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import chain
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from ..errors import InputError, note
+from ..table.cells import BINARY, hexadecimal
 from .outputs import naming_failures, printable, replacing
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ def write_table(chunks: Iterable[pd.DataFrame], path: Path | None, *, raw: bool 
     check_table_name(path)
     with replacing(path, "table") as draft:
         if (suffix := path.suffix.lower()) == ".xlsx":
-            _write_workbook(iter(within_row_limit(chunks, path)), draft, path.name)
+            _write_workbook(map(_without_bytes, within_row_limit(chunks, path)), draft, path.name)
         elif suffix == ".parquet":
             _write_parquet(iter(chunks), draft)
         else:
@@ -68,6 +69,17 @@ def check_table_name(path: Path | None) -> None:
         )
     if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
         raise InputError("Writing Parquet needs pyarrow: pip install pyarrow.")
+
+
+def _without_bytes(table: pd.DataFrame, but: Collection[str] = ()) -> pd.DataFrame:
+    """The table with its binary cells as text, except in the columns `but`."""
+    table = table.copy(deep=False)
+    for name, column in table.items():
+        may_hold = column.dtype.kind in "OS" and column.dtype != "str" and name not in but
+        if may_hold and any(isinstance(cell, BINARY) for cell in column):
+            cells = [hexadecimal(bytes(c)) if isinstance(c, BINARY) else c for c in column]
+            table[name] = pd.Series(cells, column.index, object)
+    return table
 
 
 def escape_formulas(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -97,7 +109,7 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
 
 def _csv_pieces(chunks: Iterable[pd.DataFrame], raw: bool) -> Iterator[str]:
     escaped: list[str] = []
-    for number, chunk in enumerate(chunks):
+    for number, chunk in enumerate(map(_without_bytes, chunks)):
         if not raw:
             chunk, formulas = escape_formulas(chunk)
             escaped = escaped or formulas
@@ -167,6 +179,8 @@ def _write_parquet(chunks: Iterator[pd.DataFrame], path: Path) -> None:
         field.with_type(pyarrow.string()) if field.type == pyarrow.null() else field
         for field in pyarrow.Schema.from_pandas(first, preserve_index=False)
     )
+    binary = [field.name for field in schema if "binary" in str(field.type)]
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for chunk in chain([first], chunks):
-            writer.write_table(pyarrow.Table.from_pandas(chunk, schema, preserve_index=False))
+            rows = _without_bytes(chunk, binary)
+            writer.write_table(pyarrow.Table.from_pandas(rows, schema, preserve_index=False))

@@ -25,20 +25,33 @@ MISSING = frozenset(
 NO_QUANTITY = MISSING | {"", "None", "NaT"}  # in a text column, `None` is often a real answer
 TRUTHS = dict.fromkeys(["true", "wahr", "vrai", "verdadero"], 1)  # as spreadsheets write them
 TRUTHS |= dict.fromkeys(["false", "falsch", "faux", "falso"], 0)
+BINARY = (bytes, bytearray, memoryview)
+_NOT_TEXT = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]|\A(\\x|\s+\Z)")
 
 
 def spelling(value: Any) -> str:
     """A value as text. 1 and 1.0 are one category: a missing cell turns one into the other."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return _binary_text(bytes(value)) if isinstance(value, BINARY) else str(value)
+
+
+def hexadecimal(cell: bytes) -> str:
+    """Bytes as PostgreSQL writes and reads them."""
+    return "\\x" + cell.hex()
+
+
+def _binary_text(cell: bytes) -> str:
+    """Some programs store text as bytes. Any other bytes are spelled so that they stay apart."""
+    text = cell.decode(errors="replace")
+    return hexadecimal(cell) if _NOT_TEXT.search(text) else text
 
 
 def as_text(value: Any) -> str:
     """A stored value as a user would type it."""
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return value.decode(errors="replace") if isinstance(value, bytes) else spelling(value)
+    return spelling(value)
 
 
 def tidy(text: str) -> str:
@@ -53,8 +66,8 @@ def factorized(column: pd.Series) -> tuple[Ints, list[Any]]:
     """Each cell's place (-1 if missing) among the distinct values, and those values."""
     try:
         places, values = pd.factorize(column)
-    except TypeError:  # cells such as lists cannot be hashed
-        places, values = pd.factorize(column.map(str, na_action="ignore"))
+    except (TypeError, ValueError):  # cells such as lists and buffers cannot be hashed
+        places, values = pd.factorize(column.map(spelling, na_action="ignore"))
     if values.dtype == np.float32:  # or 0.1 becomes 0.10000000149
         return places, [float(str(value)) for value in values.to_numpy()]
     return places, np.asarray(values, dtype=object).tolist()

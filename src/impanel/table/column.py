@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Floats, Ints
 from .categories import RARE, UNSEEN, Lookup, markers_of, usual_spellings
-from .cells import distinct, rows_by_spelling, spelling, tidy
+from .cells import distinct, factorized, rows_by_spelling, spelling, tidy
 from .notation.base import DATE, DURATION, NUMBER, TEXT, TRUTH, Context, Notation, Parser
 from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
 from .spellings import EXACT, LOOSE, MATCHING, plain
@@ -95,7 +95,11 @@ class Column:
         return float(code) if code >= 0 else UNSEEN_CELL if code == UNSEEN else np.nan
 
     def codes(self, cells: pd.Series) -> Floats:
-        places, spellings = distinct(cells)
+        places, values = factorized(cells)
+        known = self.lookup.exact  # a saved model may know bytes as Python prints them
+        spellings = (
+            str(v) if type(v) is bytes and str(v) in known else spelling(v) for v in values
+        )
         return np.array([*map(self.code, spellings), np.nan])[places]
 
     def unseen_in(self, cells: pd.Series) -> dict[str, int]:

@@ -28,7 +28,7 @@ def take_columns(X: TableLike, columns: Ints) -> TableLike:
 def as_table(X: TableLike) -> TableLike:
     """A frame, a two-dimensional array or a CSR matrix, with at least one row and column."""
     if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+        X = _in_pandas(X)
     if isinstance(X, Mapping) and not sparse.issparse(X):  # one record, or whole columns
         X = pd.DataFrame(X if X and all(map(pd.api.types.is_list_like, X.values())) else [X])
     elif are_records(X):
@@ -40,6 +40,20 @@ def as_table(X: TableLike) -> TableLike:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # or NumPy turns the numbers into text too
     return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+def _in_pandas(table: Any) -> Any:
+    """Another library's table, whose integers stay whole beside a null."""
+    if not type(table).__module__.startswith(("polars", "pyarrow")):
+        return table.to_pandas()
+    try:
+        frame = table.to_pandas(integer_object_nulls=True)
+    except ImportError:
+        raise InputError("Reading a polars table needs pyarrow: pip install pyarrow.") from None
+    for j, (_, cells) in enumerate(frame.items() if frame.ndim == 2 else ()):
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) == "integer":
+            frame.isetitem(j, cells.astype("Int64" if cells.dropna().max() < 2**63 else "UInt64"))
+    return frame
 
 
 def _in_its_own_type(cells: pd.Series) -> pd.Series:
