@@ -118,6 +118,7 @@ def test_the_pooling_mode_is_followed_or_refused(tiny):
 
 
 def test_weights_beside_the_graph_go_into_the_model(tiny, tmp_path):
+    pytest.importorskip("onnxruntime", minversion="1.32")  # older ones may refuse such weights
     onnx, table = pytest.importorskip("onnx"), sentences()
     (path,) = tiny.rglob("model.onnx")
     how = {"save_as_external_data": True, "location": "model.onnx_data", "size_threshold": 0}

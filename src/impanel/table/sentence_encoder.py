@@ -79,8 +79,14 @@ class SentenceEncoder:
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         if files := list(self.weights.values()):
-            sizes = [*map(len, files)]
-            options.add_external_initializers_from_files_in_memory([*self.weights], files, sizes)
+            if not (
+                add := getattr(options, "add_external_initializers_from_files_in_memory", None)
+            ):
+                raise InputError(
+                    f"The encoder {self.name!r} keeps its weights beside its graph, which needs a "
+                    "newer ONNX Runtime: pip install --upgrade onnxruntime."
+                )
+            add([*self.weights], files, [*map(len, files)])
         session = runtime.InferenceSession(self.graph.tobytes(), options, ["CPUExecutionProvider"])
         inputs = [one.name for one in session.get_inputs()]
         editable = tokenizers.Tokenizer.from_str(self.tokenizer.tobytes().decode())

@@ -8,7 +8,7 @@ from ..export import to_onnx
 from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
 from ..reports.model import privacy_text
-from ..table.notation.base import DURATION, NUMBER
+from ..table.notation.base import NUMBER
 from .inputs import open_model
 
 _CARD_SUFFIXES = (".sql", ".csv", ".gz", ".xlsx", ".parquet")
@@ -53,15 +53,13 @@ def _write_card(model: Any, path: Path, positive: Any = None) -> str:
     with replacing(path, "query") as draft:
         draft.write_text(f"{model.to_sql(positive)}\n", encoding="utf-8", newline="")
     notations = {one.name: one.notation for one in model.schema_ if one.kind == NUMBER}
-    if written := [
-        n for n, how in notations.items() if how.unit or how.style == "," or how.form == DURATION
-    ]:
+    if written := [n for n, how in notations.items() if how.unit or how.style == ","]:
         note(
-            f"The training table wrote {listed(written)} with units, decimal commas or as "
-            "durations. The SQL cannot read those, so store them as plain numbers."
+            f"The training table wrote {listed(written)} with units or decimal commas. The SQL "
+            "cannot read those, so store them as plain numbers."
         )
     return (
         f"Wrote {path}, one expression for the probability of "
         f"{model.class_names_[model.sql_class(positive)]!r}. The database must hold numbers as "
-        "plain numbers, and dates as dates or like 2024-01-31."
+        "plain numbers, times like 14:30:00, and dates like 2024-01-31 in UTC."
     )
