@@ -252,8 +252,10 @@ class Forest(Learner):
         columns = np.ascontiguousarray(X.T, dtype=float)
         share = self.column_share or len(used) ** -0.5
         fewest = rows.dependence.fewest_people
-        min_leaf = max(self.min_leaf, FEWEST_PEOPLE if fewest > 1 else 1)
-        settings = max(int(share * len(used)), 1), self.n_cuts, min_leaf, rows.people, fewest
+        min_leaf, n_cuts, bootstrap = self.min_leaf, self.n_cuts, self.bootstrap
+        if fewest > 1:  # larger leaves leave fewer splits, which must then be chosen with more care
+            min_leaf, n_cuts, bootstrap = max(min_leaf, FEWEST_PEOPLE), n_cuts + 2, False
+        settings = max(int(share * len(used)), 1), n_cuts, min_leaf, rows.people, fewest
         weight = np.ones(n_rows) if (unit := rows.unit_weight) is None else unit
         most = n_rows // min_leaf + 1
         room: Any = np.empty(most, np.int32), np.empty(most), np.empty((most, 2), np.int32)
@@ -261,7 +263,7 @@ class Forest(Learner):
         trees, roots, n_nodes = [], [], 0
         for number in range(self.n_trees):
             drawn = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
-            counted, seed = weight * (drawn if self.bootstrap else 1), random.integers(2**31)
+            counted, seed = weight * (drawn if bootstrap else 1), random.integers(2**31)
             n = grow_tree(columns, rows.y, counted, *settings, seed, *room, leaves)
             feature, threshold, links = (array[:n].copy() for array in room)
             n_leaves = n_nodes + number  # each tree has one leaf more than it has splits
