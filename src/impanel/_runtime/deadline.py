@@ -70,10 +70,10 @@ def stoppable() -> Iterator[Deadline]:
 
 
 @contextmanager
-def stopping_on_interrupt() -> Iterator[None]:
+def stopping_on_interrupt() -> Iterator[Deadline]:
     """The first Ctrl-C ends the time budget of the fit in this block. A second one aborts."""
     if threading.current_thread() is not threading.main_thread():  # no other gets signals
-        yield
+        yield NEVER
         return
     with stoppable() as deadline:
 
@@ -83,7 +83,7 @@ def stopping_on_interrupt() -> Iterator[None]:
 
         usual = signal.signal(signal.SIGINT, stop)
         try:
-            yield
+            yield deadline
         finally:
             signal.signal(signal.SIGINT, usual)
     if deadline.passed:

@@ -31,6 +31,7 @@ from ..reports.decision import described
 from ..reports.findings import note_findings
 from ..reports.verdict import summary
 from ..screening.screen import Roles, screened, with_cost_of_privacy
+from ..table.cells import spelling
 from ..table.classes import find_class, label_codes
 from ..table.dataset import Dataset
 from ..table.sentence_encoder import Source, find_encoder
@@ -87,7 +88,7 @@ class TableClassifier(FittedModel):
                 private = under_the_privacy_rule(data)
                 data = with_cost_of_privacy(data, private) if self.abilities.has_budget else private
             note_findings(data.findings)
-            data = data.constrained(self.monotonic_cst, self.levels)
+            data = data.constrained(self.monotonic_cst, self.levels).with_positive()
             data.note_minus_one()
         if isinstance(X, pd.DataFrame) and not data.table.schema.sparse:
             data = replace(data, missing_cells=int(X.isna().to_numpy().sum()))
@@ -102,13 +103,14 @@ class TableClassifier(FittedModel):
         Given a `seed` for its splits, there is an estimate even if that takes further fits. Its
         verdict speaks of the class `positive`.
         """
+        data = data.with_positive(named := find_class(data.class_names, positive))
         with keeping_notes() as notes:
             self._check_settings()
             if seed is None:
                 estimate = self._fit(data, **extras)
             else:
                 estimate = self._fit_and_estimate(data, seed)
-        record, self.named_positive_ = self.record_, find_class(self.class_names_, positive)
+        record, self.named_positive_ = self.record_, named
         record.notes = self.shareable(dict.fromkeys([*data.notes, *notes]))
         if record.profile is not None:  # only now, so that folds never pay
             record.profile = with_periods(record.profile, data, self.schema_.used)
@@ -140,7 +142,7 @@ class TableClassifier(FittedModel):
         Parameters
         ----------
         positive : label, default=None
-            The class to flag. None means the one named before, or else the rarer of two.
+            The class to flag. None means the one named before, or else the fit's positive class.
         recall, precision, share : float, default=None
             The share of that class to catch, of flags that are right, or of all rows to flag.
             The threshold that gives it is chosen on held-out predictions.
@@ -254,7 +256,9 @@ class TableClassifier(FittedModel):
             if data.missing_cells is None
             else data.missing_cells,
             left_out=schema.ignored_names,
+            positive=data.with_positive().positive,
             order=data.order,
+            levels=None if data.levels is None else [*map(spelling, data.levels)],
             directions=data.directions,
             key=key,
             has_people=data.dependence.groups is not None

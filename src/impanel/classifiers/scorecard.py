@@ -42,10 +42,11 @@ class ScorecardClassifier(TableClassifier):
     max_lines : int, default=8
         The most lines for one column, including the line for missing cells.
     monotonic_cst : dict, default=None
-        By column, 1 if its points may only rise with its value, and -1 if they may only fall.
-        Points count towards the second of `classes_`, or towards the higher `levels`.
+        By column, 1 if a higher value may only raise the probability of the second of `classes_`,
+        or of the higher `levels`, and -1 if it may only lower it.
     levels : list, default=None
-        The classes from lowest to highest. More than two classes need this.
+        The classes from lowest to highest. More than two classes need this. Points count towards
+        the higher levels, or without any towards the positive class.
     cv : int, float, splitter or "time", default=None
         How rows are held out for the estimate and for decisions, as in `AutoClassifier`. None
         means five folds, or a quarter of a table of more than 3,000 rows.
@@ -140,7 +141,7 @@ class ScorecardClassifier(TableClassifier):
                 f"an order. If {listed(data.class_names)} have one, list them from lowest to "
                 "highest with --levels (in Python, levels=). Otherwise use the method auto."
             )
-        return np.arange(2) if order is None else order
+        return np.array([1, 0] if data.positive == 0 else [0, 1]) if order is None else order
 
     def _fit(self, data: Dataset) -> Estimate:
         """A card is so quick to fit that it always gets an estimate, which decisions need."""
@@ -158,8 +159,11 @@ class ScorecardClassifier(TableClassifier):
         from ..scorecard.training import fit_card
 
         schema, size = data.table.schema, (self.max_columns, self.max_lines)
+        # Without levels, a direction speaks of the second class, and the points may not.
+        sign = -1 if self.levels is None and data.positive == 0 else 1
+        directions = {name: sign * one for name, one in data.directions.items()}
         with one_core():
-            self.card_ = fit_card(data, self._order(data), data.directions, size, seed)
+            self.card_ = fit_card(data, self._order(data), directions, size, seed)
         columns = np.sort([schema.index(one.name) for one in self.card_.columns])
         self._remember(replace(data, table=data.table.of_columns(columns)))
         # The card has a line for unseen categories, and so needs no stand-ins.

@@ -67,6 +67,7 @@ TABLE = argument(
 MODEL = argument("model", "MODEL", Path, "A file from `impanel fit -o`.")
 TARGET = flag("--target COL", str, "The label column: a name, or a position such as -1.", REQUIRED)
 WEIGHT = flag("--weight COL", str, "The column that says how much each row counts.")
+COUNTS = flag("--counts/--no-counts", bool, "Whether the weights are counts of cases.")
 GROUPS = flag("--groups COL", str, "Rows that share this value, such as a person's, stay together.")
 BY = flag("--by COLS", list[str], "Give the figures of each group in these columns.")
 INDEPENDENT = switch("--independent", "Do not look for groups or time order: shuffle the rows.")
@@ -80,7 +81,7 @@ JSON = switch("--json", "Print the result as JSON.")
 
 TRAINING = [SEED, JOBS, flag("--scheduler ADDRESS", str, "Train on this Dask cluster.")]
 DECISION = [
-    flag("--positive LABEL", str, "The class of interest; by default the rarer of two."),
+    flag("--positive LABEL", str, "The class of interest; the fit says which it took."),
     flag("--recall R", float, "Catch this share of the positive class, such as 0.8."),
     flag("--precision P", float, "Flag so that this share of the flags is right."),
     flag("--share S", float, "Flag this share of the rows."),

@@ -41,6 +41,8 @@ def predict(output: Path | None, **given: Any) -> None:
     flags.TABLE,
     flag("--target COL", str, "The label column, if not as in training."),
     flags.WEIGHT,
+    flags.COUNTS,
+    flags.GROUPS,
     flags.BY,
     *flags.DECISION,
     flags.REPORT,

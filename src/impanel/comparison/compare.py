@@ -20,7 +20,7 @@ from ..metrics.predictions import Predictions
 from ..reports.comparison import Comparison, TableFacts
 from ..reports.formats import MEASURES
 from ..reports.progress import drawing_bars
-from ..table.classes import find_class
+from ..table.classes import find_class, level_ranks
 from ..table.constraints import level_order, listed_levels
 from ..table.containers import as_table
 from ..table.dataset import Dataset
@@ -137,7 +137,7 @@ def compare(
     with drawing_bars(Console(stderr=True)) if progress else nullcontext():
         results = run_all(methods, datasets, splits, seed, cache, n_jobs)
     _pass_on_notes(results)
-    results = {key: _with_order(result, orders[key[0][0]]) for key, result in results.items()}
+    results = {key: _with_levels(result, levels) for key, result in results.items()}
     rows = [
         _row(
             place, name, splits[place], results[place, name], positives[place[0]], orders[place[0]]
@@ -191,12 +191,13 @@ def _pass_on_notes(results: dict[tuple[Place, str], FoldResult]) -> None:
         note(f"The method {name!r} failed{where}, and the others went on. {error}")
 
 
-def _with_order(result: FoldResult, order: Any) -> FoldResult:
+def _with_levels(result: FoldResult, levels: Any) -> FoldResult:
     """Let every method predict its median level, or the gaps would be those of that rule alone."""
-    if order is None or (rows := result.predictions) is None:
+    if levels is None or (rows := result.predictions) is None:
         return result
     decided = None if rows.is_proba else rows.decided
-    return replace(result, predictions=replace(rows, order=order, decided=decided))
+    order, ranks = level_order(levels, rows.classes), level_ranks(levels, rows.classes)
+    return replace(result, predictions=replace(rows, order=order, ranks=ranks, decided=decided))
 
 
 def _row(

@@ -99,6 +99,8 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         "columns": json.dumps(kinds),
         **{kind: how for kind, how in _HOW_TO_PASS.items() if kind in kinds.values()},
     }
+    if (positive := model.positive_index()) is not None:
+        metadata["positive"] = json.dumps(labels.tolist()[positive])
     if model.decision_ is not None:
         metadata["decision"] = rule_text(model.decision_, model.class_names_)
     return graph.model(metadata, producer_name="impanel", producer_version=VERSION)

@@ -113,7 +113,12 @@ def cross_validate(
     held = data.take(np.concatenate(tested))
     predictions = {
         name: Predictions(
-            held.y, np.vstack(blocks), held.weight, data.class_names, order=data.order
+            held.y,
+            np.vstack(blocks),
+            held.weight,
+            data.class_names,
+            order=data.order,
+            ranks=data.ranks,
         )
         for name, blocks in parts.items()
     }

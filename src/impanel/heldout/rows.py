@@ -55,6 +55,7 @@ class HeldOut(Predictions):
         columns = [one for one in (self.y, self.weight, self.dependence.groups) if one is not None]
         require([one.shape == (n_rows,) for one in columns], "held-out rows disagree")
         require(is_an_order(self.order, n_classes), "levels disagree")
+        require(self.level_places.shape == (n_classes,), "levels disagree")
 
     def take(self, rows: Any) -> Self:
         return replace(super().take(rows), dependence=self.dependence.take(rows))

@@ -119,8 +119,8 @@ def _accuracy(rows: HeldOut, widening: float) -> AgainstConstant:
 def cost_against_constant(rows: HeldOut, metric: Metric, widening: float = 1) -> AgainstConstant:
     """A mean cost, beside that of the cheapest class to give every row."""
     cost = rows.score(metric, widening)
-    known = rows.classes if rows.order is None else rows.order  # without labels new to the model
-    constants = [metric.score(rows.always(label)) for label in range(len(known))]
+    constants = [metric.score(rows.always(label)) for label in range(len(rows.classes))]
+    constants = np.nan_to_num(constants, nan=np.inf).tolist()  # a label that is no level
     if cost.low < 0 <= min(cost.value, *constants):
         cost = cost._replace(low=0.0)
     always = rows.classes[int(np.argmin(constants))]

@@ -1,5 +1,6 @@
 """Reading a file for a fitted model, whose schema and not the file decides each column's type."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +10,7 @@ import pandas as pd
 
 from ..errors import InputError, listed, note, without_notes
 from ..table.cells import as_text, factorized, spelling
+from ..table.keys import FIRST_ROWS
 from ..table.names import find_column, find_columns, is_position, match_names, missing_columns
 from ..table.notation.base import NUMBER, TEXT
 from ..table.notation.parsers import infer_column, read_each
@@ -80,6 +82,8 @@ def read_like(
     places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
     weights = frame.filter([] if others is None else [FILE_WEIGHT])
     table = pd.concat([table, *added, weights, frame[labels]], axis=1)
+    if others is not None and len(raw.first_rows) > 1:
+        table.attrs[FIRST_ROWS] = json.dumps(raw.first_rows)
     return table.iloc[:, np.argsort(places)] if others is None else table
 
 

@@ -123,14 +123,21 @@ def best_guess(proba: Floats, order: Ints | None) -> Ints:
     return (proba[:, : len(order)] @ distances(order)).argmin(axis=1)
 
 
-def mean_distance_of(matrix: Floats, order: Ints) -> float:
-    """Return by how many levels a prediction misses. Labels beyond `order` do not count."""
-    known = matrix[: len(order), : len(order)]
-    return float((known * distances(order)).sum() / known.sum()) if known.any() else np.nan
+def _among_levels(matrix: Floats, places: Floats) -> tuple[Floats, Floats]:
+    """Return the confusions and the distances of the classes whose place is not NaN."""
+    known = np.flatnonzero(~np.isnan(places))
+    return matrix[np.ix_(known, known)], np.abs(places[known, None] - places[known])
 
 
-def quadratic_kappa_of(matrix: Floats, order: Ints) -> float:
+def mean_distance_of(matrix: Floats, places: Floats) -> float:
+    """Return by how many levels a prediction misses."""
+    known, apart = _among_levels(matrix, places)
+    return float((known * apart).sum() / known.sum()) if known.any() else np.nan
+
+
+def quadratic_kappa_of(matrix: Floats, places: Floats) -> float:
     """Return the share of the squared distance that is saved, against predictions in any order."""
-    known, squares = matrix[: len(order), : len(order)], distances(order) ** 2
+    known, apart = _among_levels(matrix, places)
+    squares = apart**2
     by_chance = known.sum(axis=1) @ squares @ known.sum(axis=0)
     return float(1 - (known * squares).sum() * known.sum() / by_chance) if by_chance else np.nan

@@ -108,8 +108,8 @@ def _of_matrix(function: Callable[[Floats], float], rows: Predictions) -> float:
     return function(rows.matrix)
 
 
-def _of_levels(function: Callable[[Floats, Ints], float], rows: Predictions) -> float:
-    return np.nan if rows.order is None else function(rows.matrix, rows.order)
+def _of_levels(function: Callable[[Floats, Floats], float], rows: Predictions) -> float:
+    return function(rows.matrix, rows.level_places)
 
 
 def _mean_cost(costs: Floats, rows: Predictions) -> float:

@@ -59,6 +59,7 @@ class Predictions:
     decided: Ints | None = None  # the predicted classes, where those are not the likeliest
     is_proba: bool = True  # or else `support` only ranks
     order: Ints | None = None  # the classes from the lowest level to the highest
+    ranks: Floats | None = None  # each class's place among the listed levels, which may have gaps
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -92,6 +93,16 @@ class Predictions:
     @property
     def row_weights(self) -> Floats:
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    @property
+    def level_places(self) -> Floats:
+        """Each class's place among the levels. NaN for a label that is none of them."""
+        if self.ranks is not None:
+            return self.ranks
+        places = np.full(self.support.shape[1], np.nan)
+        if self.order is not None:
+            places[self.order] = np.arange(len(self.order))
+        return places
 
     @property
     def residuals(self) -> Floats:

@@ -27,6 +27,7 @@ from ..metrics.confusion import best_guess
 from ..scorecard.card import Card
 from ..selection.base import Selector
 from ..table.cells import spelling
+from ..table.classes import level_ranks
 from ..table.constraints import level_values
 from ..table.estimator import TableEstimator
 from ..table.privacy import without_cells
@@ -147,9 +148,13 @@ class FittedModel(ClassifierMixin, TableEstimator, ABC):
         Levels that are numbers count as those. Others count as 1 for the lowest, 2, and so on.
         """
         check_is_fitted(self)
+        return self.level_from(self.predict_proba(X))
+
+    def level_from(self, proba: Floats) -> Floats:
         if (order := self.record_.order) is None:
             raise InputError("The classes have no order. Fit with levels= to give them one.")
-        return self.predict_proba(X) @ level_values(self.class_names_, order)
+        ranks = level_ranks(self.record_.levels, self.class_names_)
+        return proba @ level_values(self.class_names_, order, ranks)
 
     def decide(self, proba: Floats) -> Ints:
         if self.decision_ is None:
@@ -157,10 +162,12 @@ class FittedModel(ClassifierMixin, TableEstimator, ABC):
         return self.decision_.decide(proba)
 
     def positive_index(self) -> int | None:
-        """The class that was named, or else the rarer of two, where that is known."""
-        if self.named_positive_ is not None or self.record_.held_out is None:
-            return self.named_positive_
-        return self.record_.held_out.rarer_of_two
+        """The class that was named, or else the one of two that the fit settled on."""
+        record = self.record_
+        settled = record.positive if self.named_positive_ is None else self.named_positive_
+        if settled is None and record.held_out is not None:  # a file from before it was stored
+            return record.held_out.rarer_of_two
+        return settled
 
     def explain(
         self, X: TableLike, *, background: TableLike = None, random_state: Seed = 0
@@ -206,6 +213,7 @@ class FittedModel(ClassifierMixin, TableEstimator, ABC):
     def shareable(self, notes: Iterable[str], more_names: Iterable[object] = ()) -> list[str]:
         """The notes as a file or a report may hold them: they quote names, and no cell."""
         names = [*self.schema_.names, *self.record_.left_out, self.target_name_, *self.class_names_]
+        names += self.record_.levels or []
         return without_cells(notes, [*names, *self.members_, *self.failures_, *more_names])
 
     def _answer(self, table: Table) -> Floats:

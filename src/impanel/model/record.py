@@ -54,7 +54,10 @@ class FitRecord:
     missing_cells: int | None = None
     left_out: list[str] = field(default_factory=list)  # the columns that are no features
     notes: list[str] = field(default_factory=list)
+    positive: int | None = None  # of two classes, the one of interest
+    counted: bool = False  # whether the table's weights were counts of cases
     order: Ints | None = None  # the classes from the lowest level to the highest
+    levels: list[str] | None = None  # as listed, with those that no row had
     directions: dict[str, int] = field(default_factory=dict)  # as in `monotonic_cst`
     key: Key | None = None  # what ties rows together, in this and later tables
     has_people: bool = False  # whether one person could have several rows

@@ -19,15 +19,17 @@ from ..monitoring.expected import ExpectedScores
 from ..monitoring.profile import Profile
 from ..selection.votes import MEASURES, Votes, diversity
 from ..table.cells import spelling
-from ..table.classes import label_codes
+from ..table.classes import label_codes, level_ranks
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes, with_copies_together
-from ..table.keys import Key
+from ..table.keys import files_of
 from ..table.names import match_names
 from ..table.schema import Table
 from ..table.splits import Dependence
 from .fitted import GIVE_ROWS, FittedModel
 from .record import FitRecord
+
+_ALIKE = 15  # negligible gaps: 7.5 points of accuracy between two even classes
 
 
 def predictions_of(model: Estimator, X: TableLike, y: Any, weight: Any = None) -> Predictions:
@@ -42,21 +44,31 @@ def predictions_of(model: Estimator, X: TableLike, y: Any, weight: Any = None) -
     proba = model.predict_proba(X)
     if len(codes) != len(proba):
         raise InputError(f"X has {len(proba):,} rows, but y has {len(codes):,}.")
-    decided = order = None
+    decided = order = ranks = None
     if isinstance(model, FittedModel):
         decided, order = model.decide(proba), model.record_.order
+        ranks = level_ranks(model.record_.levels, names + unseen)
     proba = np.pad(proba, [(0, 0), (0, len(unseen))])
     weight = None if weight is None else np.asarray(weight, float)
-    return Predictions(codes, proba, weight, names + unseen, decided, order=order)
+    rows = Predictions(codes, proba, weight, names + unseen, decided, order=order, ranks=ranks)
+    if order is not None and len(unlisted := np.flatnonzero(np.isnan(rows.level_places))):
+        note(
+            f"The levels lack {listed([rows.classes[i] for i in unlisted.tolist()])}, so the mean distance "
+            "and the quadratic kappa leave those rows out."
+        )
+    return rows
 
 
-def held_out_of(model: FittedModel, X: TableLike, y: Any, weight: Any, table: Table) -> HeldOut:
+def held_out_of(
+    model: FittedModel, X: TableLike, y: Any, weight: Any, table: Table, groups: Ints | None = None
+) -> HeldOut:
     """A model's predictions on a test table, whose rows depend on each other as training's did.
 
     `table` is `X` as the model encodes it. The column of groups need not be one of its features.
+    `groups` that are given overrule it.
     """
     rows, positions = predictions_of(model, table, y, weight), np.arange(len(table))
-    if (groups := _groups_in(X, model.record_.key)) is not None:
+    if (groups := groups_in(model, X) if groups is None else groups) is not None:
         dependence = Dependence(groups)
     else:  # rows that come in time have their luck in spells
         dependence = Dependence(times=positions if model.record_.is_in_time else None)
@@ -67,13 +79,15 @@ def held_out_of(model: FittedModel, X: TableLike, y: Any, weight: Any, table: Ta
 def people_in(model: FittedModel, X: TableLike, table: Table) -> Ints | None:
     """Whose each new row is. None if people have several rows, but `X` does not say which."""
     if model.record_.has_people:
-        return _groups_in(X, model.record_.key)
+        return groups_in(model, X)
     return pd.factorize(row_hashes(table))[0]
 
 
-def _groups_in(X: TableLike, key: Key | None) -> Ints | None:
-    """The groups of a frame, if it has the key's column."""
-    if key is None or not isinstance(X, pd.DataFrame):
+def groups_in(model: FittedModel, X: TableLike) -> Ints | None:
+    """The groups of a frame, if it has the column or the files by which the fit found them."""
+    if (key := model.record_.key) is None:
+        return files_of(X) if model.record_.has_people else None
+    if not isinstance(X, pd.DataFrame):
         return None
     by_text = {str(name): name for name in X.columns}
     found = match_names(list(by_text), [key.column])
@@ -110,7 +124,7 @@ def pairwise_diversity(model: Estimator, X: TableLike, y: Any) -> pd.DataFrame:
 class AgainstFit(TypedDict):
     value: float
     estimate: float
-    standing: str  # "worse", "better" or "as estimated"
+    standing: str  # "worse", "better", "as estimated" or "unclear"
 
 
 def against_fit(model: FittedModel, today: HeldOut) -> dict[str, AgainstFit]:
@@ -128,9 +142,12 @@ def against_fit(model: FittedModel, today: HeldOut) -> dict[str, AgainstFit]:
             continue
         now, then = today.score(metric), held_out.score(metric)
         chance = np.hypot(now.high - now.value, then.high - then.value)
-        least = max(chance, negligible_gap(metric, today))
+        negligible = negligible_gap(metric, today)
         behind = metric.as_loss(now.value) - metric.as_loss(promised)
-        standing = "as estimated" if abs(behind) <= least else "worse" if behind > 0 else "better"
+        if abs(behind) > max(chance, negligible):
+            standing = "worse" if behind > 0 else "better"
+        else:  # finding no gap shows a likeness only if a large one would have been found
+            standing = "as estimated" if abs(behind) + chance <= _ALIKE * negligible else "unclear"
         found[metric.name] = {"value": now.value, "estimate": promised, "standing": standing}
     return found
 

@@ -3,6 +3,9 @@
 It is a Bloom filter with one bit for each row, after which a quarter of all bits are flipped at
 random, as in randomised response. A row's bit is then about twice as likely to be set if it was
 trained on, which confirms nothing. Some dozens of rows together do tell.
+
+Where new rows are likely to repeat training rows, finding them tells nothing. But a new table will
+seldom repeat each as often, so a second such filter has the rows with their numbers of copies.
 """
 
 from dataclasses import replace
@@ -13,14 +16,16 @@ import pandas as pd
 
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Ints
 from ..table.dataset import Dataset
-from ..table.dependence import row_hashes
+from ..table.dependence import RECURRING, rare_copies, row_hashes
 from ..table.schema import Table
 
 _FLIPPED = 0.25
 _BITS_PER_ROW, _MOST_BITS = 4, 2**17  # of a larger table, only some rows leave a trace
 _MOST_ROWS_OF_A_GROUP = 3  # or one person's many rows would tell together
 _ROWS_AT_ONCE = 20_000
+_SAME_NUMBER = 0.4  # the most that a Poisson count gives to one number, with some room
 _SURE = 3.3  # in standard errors: new rows go this far once in 2,000 tables
 
 
@@ -30,6 +35,7 @@ class Trace:
     n_places: int
     traced_share: float  # of the distinct training rows
     chance_share: float  # of new rows, those that equal a training row anyway
+    tally: "Trace | None" = None  # of the rows that have copies, each with its number
 
     def __post_init__(self) -> None:
         is_bytes = self.bits.dtype == np.uint8 and self.bits.ndim == 1 and len(self.bits) > 0
@@ -37,24 +43,44 @@ class Trace:
 
     @classmethod
     def of(cls, data: Dataset) -> "Trace":
-        hashes = _hashes(data.table)
-        distinct, first, copies = np.unique(hashes, return_index=True, return_counts=True)
+        distinct, first, copy, copies = np.unique(
+            _hashes(data.table), return_index=True, return_inverse=True, return_counts=True
+        )
+        groups = None if data.dependence.groups is None else data.dependence.groups[first]
+        chance = copies[copies > 1].sum() / len(data)  # after Good and Turing
+        if chance <= _SAME_NUMBER:
+            return cls._of(distinct, groups, chance)
+        rare = rare_copies(data.table, copy)
+        if len(rare) > RECURRING[1] * len(data):  # such copies were made, and are not met again
+            return cls._of(distinct, groups, chance - len(rare) / len(data))
+        trace, repeats = cls._of(distinct, groups, chance), copies > 1
+        if len(rare) < _SAME_NUMBER * len(data):  # as in a design that has each row equally often
+            return trace
+        groups = None if groups is None else groups[repeats]
+        return replace(trace, tally=cls._of(_tallied(distinct, copies), groups, _SAME_NUMBER))
+
+    @classmethod
+    def _of(cls, distinct: Any, groups: Ints | None, chance: float) -> "Trace":
         traced = distinct
-        if (groups := data.dependence.groups) is not None:
-            place_in_group = pd.Series(distinct).groupby(groups[first]).cumcount().to_numpy()
+        if groups is not None:
+            place_in_group = pd.Series(distinct).groupby(groups).cumcount().to_numpy()
             traced = distinct[place_in_group < _MOST_ROWS_OF_A_GROUP]
         n_places = 8 * (_BITS_PER_ROW * len(traced) // 8 + 32)
         bits, places = np.zeros(min(n_places, _MOST_BITS), bool), traced % np.uint64(n_places)
         bits[places[places < len(bits)]] = True
         # Seeded by all the rows: the same for the same table, and unknown to anyone without it.
         bits ^= np.random.default_rng(distinct.sum()).random(len(bits)) < _FLIPPED
-        chance = copies[copies > 1].sum() / len(data)  # after Good and Turing
         return cls(np.packbits(bits), n_places, len(traced) / len(distinct), float(chance))
 
     def trained_share(self, table: Table) -> float:
         """Roughly what share of these rows were trained on, or 0 unless some surely were."""
-        bits = np.unpackbits(self.bits)
-        places = np.unique(_hashes(table)) % np.uint64(self.n_places)
+        distinct, copies = np.unique(_hashes(table), return_counts=True)
+        if (share := self._share(distinct)) or self.tally is None:
+            return share
+        return self.tally._share(_tallied(distinct, copies))
+
+    def _share(self, distinct: Any) -> float:
+        bits, places = np.unpackbits(self.bits), distinct % np.uint64(self.n_places)
         if not len(hits := bits[places[places < len(bits)]]):
             return 0.0
         usual = bits.mean()
@@ -64,6 +90,10 @@ class Trace:
         if share - _SURE * error <= self.chance_share:
             return 0.0
         return 1.0 if share + 2 * error > 1 else float(share)
+
+
+def _tallied(distinct: Any, copies: Ints) -> Any:
+    return pd.util.hash_array((distinct + copies.astype(np.uint64))[copies > 1])
 
 
 def _hashes(table: Table) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from math import isnan
 
 import numpy as np
@@ -90,15 +90,40 @@ class Contest(Result):
         title = metric.title_for(self._rows[leader])
         own, other = (f"{self._score(metric, name):.3f}" for name in (leader, second))
         if self.best is None:
-            why = "within chance" if gap.low <= 0 <= gap.high else "too small to count"
+            is_small = abs(gap.value) <= negligible_gap(metric, self._rows[second])
+            is_sure = not gap.low <= 0 <= gap.high
+            why = "too small to count" if is_sure and is_small else "within chance"
+            why += " among so many models" * (is_sure and not is_small)
             lead = f"{leader!r} ties for the lead with {listed(self._tied)}"
             lead = "The models tie" if len(self._tied) == len(self._others) else lead
-            return f"{lead}. The gap in {title}, from {own} for {leader!r} to {other}, is {why}."
+            if marked := self._marked():
+                lead = f"No model is clearly best in {title}, by which they are judged"
+            text = f"{lead}. The gap in {title}, from {own} for {leader!r} to {other}, is {why}."
+            return f"{text} But {', and '.join(marked)}." if marked else text
         best = "better" if len(self._others) == 1 else "best"
         text = f"{leader!r} is {best}: its {title} is {own}, against {other} for {second!r}."
         if (accuracy := self._gap(ACCURACY, leader, second)).high < 0:
             text += f" But its accuracy is {-100 * accuracy.value:.1f} points lower."
         return text
+
+    def _direction(self, metric: Metric, name: str) -> str:
+        """How a model stands against the first."""
+        gap = self._gap(metric, name, self._first)
+        if isnan(gap.value) or gap.low <= 0 <= gap.high:
+            return "unclear"
+        if abs(gap.value) <= negligible_gap(metric, self._rows[name]):
+            return "too small to count"
+        return "better" if (gap.value > 0) == metric.higher_is_better else "worse"
+
+    def _marked(self) -> list[str]:
+        """The scores that the tables mark as better or worse among the leaders, in words."""
+        leaders, found = [self._ranked[0], *self._tied], []
+        others = [name for name in self._others if name in leaders and self._first in leaders]
+        for name, direction in product(others, ("better", "worse")):
+            metrics = [one for one in self._metrics if self._direction(one, name) == direction]
+            if titles := " and ".join(one.title_for(self._rows[name]) for one in metrics):
+                found.append(f"{name!r} is {direction} than {self._first!r} in {titles}")
+        return found
 
     def _changes(self, name: str) -> list[Row]:
         """The rows that get another class than from the first model, by both classes."""
@@ -141,7 +166,7 @@ class Contest(Result):
         for name in self._others:
             gaps = [self._gap(metric, name, self._first) for metric in self._metrics]
             lines = [
-                {"score": title} | _gap_cells(gap, metric)
+                {"score": title} | _gap_cells(gap, self._direction(metric, name))
                 for title, gap, metric in zip(titles, gaps, self._metrics, strict=True)
                 if not isnan(gap.value)
             ]
@@ -170,10 +195,9 @@ def _are_alike(metrics: list[Metric]) -> bool:
     return all((one.name, one.costs) == (metrics[0].name, metrics[0].costs) for one in metrics)
 
 
-def _gap_cells(gap: Interval, metric: Metric) -> dict[str, str]:
-    is_better = (gap.value > 0) == metric.higher_is_better
+def _gap_cells(gap: Interval, direction: str) -> dict[str, str]:
     return {
         "difference": f"{gap.value:+.3f}",
         "95% interval": f"{gap.low:+.3f} to {gap.high:+.3f}",
-        "direction": "unclear" if gap.low <= 0 <= gap.high else "better" if is_better else "worse",
+        "direction": direction,
     }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats, Json
+from .._runtime.types import Floats, Ints, Json
 from ..errors import percent
 from ..heldout.skill import skill
 from ..metrics.metric import (
@@ -73,10 +73,11 @@ class Evaluation(Result):
         by: pd.DataFrame,
         title: str,
         notes: list[str],
+        groups: Ints | None = None,
     ) -> None:
         self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
         table, trace, named = model.encode(X), model.record_.trace, model.named_positive_
-        self.tested = rows = held_out_of(model, X, y, weight, table)
+        self.tested = rows = held_out_of(model, X, y, weight, table, groups)
         # A model that was fitted to lower a cost is judged on that cost.
         fitted_for = model.estimate_.get("skill", {}).get("costs") if model.estimate_ else None
         self._fitted_cost = self._cost(fitted_for)
@@ -243,6 +244,8 @@ def _against_fit_text(found: dict[str, AgainstFit]) -> str:
         lead = f"It does {'partly ' * ('better' in standings)}worse here than"
     elif "better" in standings:
         lead = "It does better here than"
+    elif "unclear" in standings:
+        lead = "The intervals are too wide to tell whether it does as well here as"
     scores = (
         f"accuracy {percent(x['value'], 1)} against {percent(x['estimate'], 1)}"
         if name == ACCURACY.name

@@ -132,10 +132,14 @@ class ModelReport(Result):
         if record.class_rows is not None:
             classes = [f"{c} ({n:,})" for c, n in zip(classes, record.class_rows, strict=True)]
         of_target = "" if model.target_name_ is None else f" of {model.target_name_!r}"
-        return {
+        facts = {
             "Table": ", ".join(filter(None, table)),
             f"Classes{of_target}": classes_text(classes),
         }
+        if (positive := model.positive_index()) is not None:
+            other = "; --positive names another" * (model.named_positive_ is None)
+            facts["Positive class"] = f"{model.class_names_[positive]!r}{other}"
+        return facts
 
     def _reliance(self) -> pd.Series:
         """Each column's share in the predictions, from the largest down, where it has any."""
@@ -168,8 +172,9 @@ def _constraints(model: FittedModel) -> Iterator[str]:
     """State the order of the classes and the directions of columns, whichever were given."""
     levels, directions = _levels(model), model.record_.directions
     if model.record_.order is not None:
+        rising = " < ".join(model.record_.levels or levels)
         predicts = "" if model.decision_ else " It predicts the median level, which misses least."
-        yield f"The model takes the classes in the order {' < '.join(levels)}.{predicts}"
+        yield f"The model takes the classes in the order {rising}.{predicts}"
     for direction, start, end in ((1, levels[0], levels[-1]), (-1, levels[-1], levels[0])):
         if names := [repr(name) for name, own in directions.items() if own == direction]:
             yield (

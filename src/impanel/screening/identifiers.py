@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Floats
+from ..table.column import Column
 from ..table.dataset import Dataset
 from ..table.findings import Kind
 from ..table.keys import groups_of
@@ -26,11 +27,17 @@ def kind_of_column(data: Dataset, column: int) -> Kind | None:
     """What a column of categories or whole numbers is, if it is not an ordinary one."""
     values = data.table.matrix[:, column]
     present = data.take(np.flatnonzero(~np.isnan(values))) if np.isnan(values).any() else data
-    if len(present) < FEWEST_ROWS_TO_TELL:
-        return None
+    if len(present) < FEWEST_ROWS_TO_TELL:  # sentences are told by their form, from however few
+        is_text = has_sentences(data.table.schema[column]) and _has_few_people_each(data, column)
+        return Kind.FREE_TEXT if is_text and len(present) >= 0.7 * len(data) else None
     if data.table.schema.categorical[column]:
         return _kind_of_strings(data, present, column)
     return _kind_of_whole_numbers(data, present, column)
+
+
+def has_sentences(column: Column) -> bool:
+    words = [_count_words(cell) for cell in _sample_of(column.categories or [""])]
+    return bool(np.mean(words) >= _WORDS_IN_A_SENTENCE + 2 * is_headed_as_key(column.name))
 
 
 def _has_few_people_each(data: Dataset, column: int) -> bool:
@@ -51,7 +58,7 @@ def _kind_of_strings(data: Dataset, present: Dataset, column: int) -> Kind | Non
     if not _has_few_people_each(present, column):
         has_a_tail = np.mean(np.bincount(codes) <= 2) >= 0.1 and len(cells) >= FEWEST_ROWS_TO_TELL
         return Kind.DIRTY_STRINGS if has_a_tail and np.mean(words >= 1) >= 0.7 else None
-    if words.mean() >= _WORDS_IN_A_SENTENCE + 2 * is_headed_as_key(data.table.schema[column].name):
+    if has_sentences(data.table.schema[column]):
         return Kind.FREE_TEXT
     if len({re.sub(r"\d+", "0", cell) for cell in cells}) == 1:  # such as LP001002
         digits = np.array([float(re.sub(r"\D", "", cell)[-15:] or 0) for cell in categories])

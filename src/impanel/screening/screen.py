@@ -18,7 +18,13 @@ from ..table.schema import Schema, Table
 from ..table.splits import Dependence
 from ..table.unseen import rare_codes
 from .clocks import dated_ties, file_order
-from .identifiers import FEWEST_ROWS_TO_TELL, is_a_quantity, is_headed_as_key, kind_of_column
+from .identifiers import (
+    FEWEST_ROWS_TO_TELL,
+    has_sentences,
+    is_a_quantity,
+    is_headed_as_key,
+    kind_of_column,
+)
 from .keys import has_few_rows_each, is_whole, may_be_groups
 from .leaks import confirmed, filled_in_afterwards, suspects_in
 from .quick_model import one_row_each
@@ -42,6 +48,7 @@ class Roles:
     independent: bool = False  # whether to look for no groups and no time order
     keeps_rows: bool = False  # whether the privacy rule is lifted
     is_timeless: bool = False  # whether the search for an order has been made already
+    embeds: bool = False  # whether sentences are read by meaning, even if they repeat
 
 
 def screened(data: Dataset, roles: Roles) -> Dataset:
@@ -210,6 +217,8 @@ def _kinds_of_columns(data: Dataset) -> dict[str, Kind]:
 def _with_texts(data: Dataset, kinds: dict[str, Kind], roles: Roles) -> Dataset:
     free = [name for name, kind in kinds.items() if kind == Kind.FREE_TEXT]
     also = [name for name, kind in kinds.items() if kind == Kind.DIRTY_STRINGS]
+    if roles.embeds:
+        also += [c.name for c in data.table.schema if c.name not in kinds and has_sentences(c)]
     if not (roles.reads_text and (free or also)):
         return data
     keys = [Finding(Kind.TEXT_HEADED_AS_KEY, [name]) for name in free if is_headed_as_key(name)]

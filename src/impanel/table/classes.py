@@ -6,10 +6,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Ints
+from .._runtime.types import Floats, Ints
 from ..errors import InputError, did_you_mean, listed
 from .categories import Lookup
 from .cells import distinct, spelling
+
+NEAR_EVEN = 0.35  # the rarer class's share, from which its being rarer says little
+_YES, _NO = {"yes", "y", "true", "positive"}, {"0", "0.0", "-1", "-1.0"}
+
+
+def usual_positive(classes: Sequence[str], totals: Floats, yes_from: float = NEAR_EVEN) -> int:
+    """The rarer of two classes, or a label such as 1 or "yes" if the rarer has `yes_from`."""
+    names = [name.casefold() for name in classes]
+    words = _YES | {"1", "1.0", "+1"} if _NO.intersection(names) else _YES  # 1 beside 2 is a code
+    says_yes = [place for place, name in enumerate(names) if name in words]
+    if len(says_yes) == 1 and totals.min() >= yes_from * totals.sum():
+        return says_yes[0]
+    return int(totals[1] <= totals[0])
+
+
+def level_ranks(levels: Any, classes: Sequence[str]) -> Floats | None:
+    """Each class's place among all the listed levels, from 0. NaN if it is not listed."""
+    if levels is None:
+        return None
+    known, ranks = Lookup(classes), np.full(len(classes), np.nan)
+    for rank, level in enumerate(levels):
+        if (place := known.find(spelling(level))) >= 0:
+            ranks[place] = rank
+    return ranks
 
 
 def find_class(classes: Sequence[str], label: Any) -> int | None:

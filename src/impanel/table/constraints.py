@@ -82,11 +82,12 @@ def level_order(levels: Any, classes: Sequence[str]) -> Ints | None:
     return np.array(order)
 
 
-def level_values(classes: Sequence[str], order: Ints) -> Floats:
+def level_values(classes: Sequence[str], order: Ints, ranks: Floats | None = None) -> Floats:
     """Return each class's number if all are numbers that run one way, or else its level from 1."""
     numbers = np.asarray(pd.to_numeric(list(classes), errors="coerce"), dtype=float)
     steps = np.diff(numbers[order])
-    return numbers if (steps > 0).all() or (steps < 0).all() else np.argsort(order) + 1.0
+    places = np.argsort(order) if ranks is None else ranks
+    return numbers if (steps > 0).all() or (steps < 0).all() else places + 1.0
 
 
 def apparent_order(classes: Sequence[str]) -> Ints | None:

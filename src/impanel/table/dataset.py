@@ -11,7 +11,9 @@ from sklearn.utils import column_or_1d
 from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, listed, note
+from .categories import Lookup
 from .cells import spelling
+from .classes import level_ranks, usual_positive
 from .constraints import column_directions, level_order
 from .findings import Finding, Kind
 from .keys import files_of
@@ -28,6 +30,7 @@ class Whole(NamedTuple):
 
     X: TableLike
     class_rows: Ints
+    class_totals: Floats  # by weight
     times: Ints | None  # of all its rows, if the sample is the newest
 
 
@@ -52,6 +55,7 @@ class Dataset:
     sentence_encoder: SentenceEncoder | None = None  # which has encoded the table's texts
     levels: Any = None  # the labels from lowest to highest, if they have an order
     directions: dict[str, int] = field(default_factory=dict)  # 1 or -1, by constrained column
+    positive: int | None = None  # of two classes; settled on the whole table, and kept by its parts
 
     @classmethod
     def of(
@@ -99,6 +103,22 @@ class Dataset:
         return level_order(self.levels, self.class_names)
 
     @property
+    def ranks(self) -> Floats | None:
+        return level_ranks(self.levels, self.class_names)
+
+    def with_positive(self, named: int | None = None) -> "Dataset":
+        """Settle which of two classes is of interest, unless that is done and none is `named`."""
+        if self.n_classes != 2:
+            return replace(self, positive=None)
+        if (positive := self.positive if named is None else named) is None:
+            whole = self.sampled_from
+            totals: Any = whole.class_totals if whole else np.bincount(self.y, self.weight, 2)
+            if np.ptp(totals) < 0.01 * totals.sum():  # as by weights that are meant to even them
+                totals = self.class_rows
+            positive = usual_positive(self.class_names, totals)
+        return replace(self, positive=positive)
+
+    @property
     def used_directions(self) -> Ints:
         """For each column of the matrix, its direction, or 0 if it is free."""
         if not self.directions:  # a sparse table may have millions of names
@@ -126,6 +146,13 @@ class Dataset:
                 "with --levels (in Python, levels=)."
             )
         data = replace(self, levels=levels, directions=directions)
+        if levels is not None and len(levels) > self.n_classes:
+            known = Lookup(self.class_names)
+            absent = [name for name in map(spelling, levels) if known.find(name) < 0]
+            note(
+                f"No row has the level {listed(absent)}, so the model will never predict it. It "
+                "still counts in the distance between levels."
+            )
         if directions and (names := data._against_their_direction()):
             note(
                 f"In these rows the label goes against the direction given for {listed(names)}. "
@@ -147,8 +174,8 @@ class Dataset:
     def note_minus_one(self) -> None:
         """scikit-learn's mark for "no label" cannot be told from a class, as in -1, 0 and 1."""
         others = [name for name in self.class_names if name not in ("-1", "-1.0")]
-        are_codes = all(name.removesuffix(".0").isdecimal() for name in others)
-        if are_codes and 2 <= len(others) < self.n_classes:
+        is_a_scale = (pd.to_numeric(pd.Series(others), errors="coerce") < 0).any()
+        if 2 <= len(others) < self.n_classes and not is_a_scale:
             note(
                 "The label -1 is learned as a class of its own. If it stands for no label, as in "
                 "scikit-learn, leave those cells empty or drop their rows."

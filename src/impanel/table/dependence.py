@@ -17,7 +17,7 @@ from .splits import Dependence
 
 ROW_ORDER = "rows"
 _COMMON = 3  # copies of a row that chance alone would give
-_RECURRING = (0.15, 0.9)  # the least and the greatest share of rows that have a copy
+RECURRING = (0.15, 0.9)  # the least and the greatest share of rows that have a copy
 _NEW_ROWS_WANTED = 300
 _FEWEST_DISTINCT_ROWS, _MOST_COLUMNS_TO_COINCIDE = 20, 100
 
@@ -82,10 +82,7 @@ def with_copies_together(data: Dataset) -> Dataset:
     it too.
     """
     copy = pd.factorize(row_hashes(data.table))[0]
-    counts = np.bincount(copy)
-    rows = np.flatnonzero((counts[copy] > 1) & (counts[copy] < max(10, len(data) / 50)))
-    rows = rows[_expected_copies(data.table, rows, counts[copy[rows]]) < _COMMON]
-    if not len(rows) or len(counts) < _FEWEST_DISTINCT_ROWS:
+    if not len(rows := rare_copies(data.table, copy)):
         return data
     groups = data.dependence.groups
     unit = np.arange(len(data)) if groups is None else groups
@@ -94,6 +91,14 @@ def with_copies_together(data: Dataset) -> Dataset:
     if np.bincount(joined).max() > max(len(data) / 2, np.bincount(unit).max()):
         return data  # the copies chain most groups into one, which would leave no split
     return replace(data, dependence=replace(data.dependence, joined=joined))
+
+
+def rare_copies(table: Table, copy: Ints) -> Ints:
+    """The rows that have more copies than chance would give them. `copy` numbers the distinct."""
+    if len(counts := np.bincount(copy)) < _FEWEST_DISTINCT_ROWS:
+        return copy[:0]
+    rows = np.flatnonzero((counts[copy] > 1) & (counts[copy] < max(10, len(table) / 50)))
+    return rows[_expected_copies(table, rows, counts[copy[rows]]) < _COMMON]
 
 
 def with_recurring_rows(data: Dataset) -> Dataset:
@@ -108,7 +113,7 @@ def with_recurring_rows(data: Dataset) -> Dataset:
         return data
     has_copy = np.bincount(unit)[unit] > 1
     by_class = pd.Series(has_copy).groupby(data.y).agg(["mean", "size"]).query("size >= 30")["mean"]
-    if not _RECURRING[0] <= has_copy.mean() <= _RECURRING[1] or by_class.max() > 3 * by_class.min():
+    if not RECURRING[0] <= has_copy.mean() <= RECURRING[1] or by_class.max() > 3 * by_class.min():
         return data
     share_new = np.clip((_NEW_ROWS_WANTED - np.sum(~has_copy)) / has_copy.sum(), 0.1, 0.25)
     is_new = ~has_copy | (np.random.default_rng(0).random(unit.max() + 1) < share_new)[unit]

@@ -23,6 +23,7 @@ def compare_files(
     methods: str,
     target: str,
     weight: str | None,
+    counts: bool | None,
     groups: str | None,
     order: str | None,
     output: list[Path] | None,
@@ -44,7 +45,9 @@ def compare_files(
     with on_cluster(scheduler):
         tables = {}
         for name, file in _named(files).items():
-            X, y, weights = read_labelled(file, target, reading, weight, seed, order == ROW_ORDER)
+            X, y, weights = read_labelled(
+                file, target, reading, weight, seed, order == ROW_ORDER, counts
+            )
             splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
             as_typed = {found: typed for typed, found in splitting.items()}
             tables[name] = X.rename(columns=as_typed), y, weights

@@ -4,11 +4,19 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import pandas as pd
+
+from .._runtime.types import Ints
 from ..errors import InputError, keeping_notes, listed, note, without_notes
 from ..io.outputs import check_outputs
+from ..model.fitted import FittedModel
+from ..model.scoring import groups_in
 from ..pool.candidates import numbered
 from ..reports.contest import Contest, attributed
 from ..reports.evaluation import Evaluation
+from ..table.dependence import dependence_in
+from ..table.names import find_column, find_columns
+from .counts import weights_are_counts, written_out
 from .inputs import NewTable, columns_by
 from .request import DecisionRequest
 
@@ -19,6 +27,8 @@ def evaluate(
     *,
     target: Any = None,
     weight: Any = None,
+    counts: bool | None = None,
+    groups: str | None = None,
     by: Any = None,
     positive: Any = None,
     recall: float | None = None,
@@ -43,6 +53,11 @@ def evaluate(
         the labels themselves.
     weight : str, int or array, optional
         The column that says how much each row counts. With a frame, it may also be the weights.
+    counts : bool, optional
+        Whether the weights are counts of cases, as in `fit`.
+    groups : str, optional
+        Rows that share their value in this column count together in every interval. Without it,
+        the column by which the fit kept rows together does that.
     by : str or list of str, optional
         Columns by whose groups the figures are given too. They need not be features.
     positive, recall, precision, share, threshold, costs : optional
@@ -67,17 +82,44 @@ def evaluate(
     first, *others = tables.values()
     target, by = _target([first, *others], target), columns_by(by)
 
+    are_counts = None
+
     def scored(new: NewTable) -> Evaluation:
+        nonlocal are_counts
         with keeping_notes() as notes:
             decided = request.applied(new.model)
-            X, y, weights, grouping = new.labelled(target, weight, by)
-            return Evaluation(decided, X, y, weights, grouping, f"Scores of {new.title}", notes)
+            rows = new.labelled(target, weight, by if groups is None else (*by, groups))
+            if are_counts is None:  # the first model settles it for all
+                features = rows.X.filter(decided.schema_.used_names)
+                are_counts = weights_are_counts(rows, counts, features, decided.record_.counted)
+            X, y, weights, grouping = written_out(rows) if are_counts else rows
+            units = _groups(decided, X, grouping, groups)
+            grouping = grouping[find_columns(list(grouping), by)] if groups else grouping
+            title = f"Scores of {new.title}"
+            return Evaluation(decided, X, y, weights, grouping, title, notes, units)
 
     title = f"{len(tables)} models on {first.name}"
     result = Contest(_each(scored, tables), title) if others else scored(first)
     if report is not None:
         result.to_html(report)
     return result
+
+
+def _groups(
+    model: FittedModel, X: pd.DataFrame, columns: pd.DataFrame, name: str | None
+) -> Ints | None:
+    """Each row's group: by the column that is named, or else as the fit found them."""
+    if name is not None:
+        return dependence_in(columns, find_column(list(columns), name), None)[1].groups
+    if (found := groups_in(model, X)) is None and model.record_.has_people:
+        key = model.record_.key
+        lacks = f"this table has no column {key.column!r}" if key else "no column names them"
+        note(
+            f"The fit kept groups of rows together, but {lacks}. If its rows come in groups too, "
+            "the intervals here are too narrow: name their column with --groups (in Python, "
+            "groups=)."
+        )
+    return found
 
 
 def _each(

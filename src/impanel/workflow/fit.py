@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.cluster import on_cluster
-from .._runtime.deadline import stopping_on_interrupt
+from .._runtime.deadline import NEVER, stopping_on_interrupt
 from ..classifiers.auto.building import GOALS
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
@@ -46,6 +46,7 @@ def fit(
     *,
     target: Any,
     weight: Any = None,
+    counts: bool | None = None,
     method: str = DEFAULT_METHOD,
     time: float | None = None,
     metric: str | None = None,
@@ -90,6 +91,9 @@ def fit(
         The label column, by name or position. With a frame, it may also be the labels themselves.
     weight : str, int or array, optional
         The column that says how much each row counts. With a frame, it may also be the weights.
+    counts : bool, optional
+        Whether the weights count cases, so that a row of weight 100 is 100 rows. Otherwise each row
+        is one case, as in a survey. By default the table decides, and a note says which it is.
     method : str, default="auto"
         The name of a method, such as "eabc" or "adacost".
     time, metric, text, exportable : optional
@@ -171,8 +175,8 @@ def fit(
     )
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y, weights, grouping = read_grouped(
-                table, target, reading, weight, seed, in_order, columns_by(by)
+            X, y, weights, grouping, counted = read_grouped(
+                table, target, reading, weight, seed, in_order, columns_by(by), counts
             )
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
@@ -189,11 +193,10 @@ def fit(
             }
             settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
-            with stopping_on_interrupt() if abilities.has_budget else nullcontext():
+            with stopping_on_interrupt() if abilities.has_budget else nullcontext(NEVER) as stop:
                 roles = Roles(use, independent=independent, keeps_rows=keep_rows)
                 data = model.prepare(X, y, weights, dependence, roles)
                 estimate = model.train(data, seed=seed, positive=positive)
-        _note_other_class(model, estimate)
         if abilities.keeps_constraints and levels is None:
             suggest_levels(model.class_names_)
         if abilities.has_budget and not embed and not exportable:
@@ -208,14 +211,17 @@ def fit(
         if grouping.shape[1]:
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     model.record_ = replace(
-        model.record_, notes=model.shareable(notes, [*names, *grouping]), method=method
+        model.record_,
+        notes=model.shareable(notes, [*names, *grouping]),
+        method=method,
+        counted=counted,
     )
     if output is not None:
         save(model, output, background=not no_background)
     if report is not None:
         model.report(report)
     if suspects is not None:
-        write_suspects(model, data, estimate, X, y, suspects)
+        write_suspects(model, data, estimate, X, y, suspects, may_refit=not stop.passed)
     if unmet is not None:
         raise unmet
     return model
@@ -252,13 +258,4 @@ def _suggest_embedding(model: TableClassifier) -> None:
             f"With so few rows in a class, --embed may help: it also reads "
             f"{listed(np.array(schema.used_names)[schema.free_text])} by meaning. It is for "
             "sentences in English; --encoder takes an encoder for other languages."
-        )
-
-
-def _note_other_class(model: TableClassifier, estimate: Estimate) -> None:
-    metric, rows, named = estimate.metric, estimate.held_out, model.named_positive_
-    if named is not None and metric.title_for(rows) != metric.of_class(named).title_for(rows):
-        note(
-            f"The fit aimed for the {metric.title_for(rows)}. --positive chooses the class of "
-            "the verdict and the decision, and not that of --metric."
         )

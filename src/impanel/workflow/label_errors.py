@@ -124,12 +124,16 @@ def _held_out_proba(
 
 
 def write_suspects(
-    model: Any, data: Dataset, estimate: Estimate, X: Any, y: Any, path: Any
+    model: Any, data: Dataset, estimate: Estimate, X: Any, y: Any, path: Any, may_refit: bool
 ) -> None:
     """The most suspect first. `X` is indexed by position among the file's data rows."""
+    if not may_refit and len(estimate.rows) < len(data.without_zero_weights()):
+        note(f"{path} is not written, since judging every label would take more fits.")
+        return
     every_row = label_errors(model, data, estimate, X, y)
     table = every_row[every_row.pop("suspect")]
     table = table.sort_values("suspicion", ascending=False, kind="stable").round({"suspicion": 4})
+    table = table[~table.index.duplicated()]  # the cases of one counted row
     write_table([table.set_axis(table.index + 1).reset_index(names="row")], path)
     wrong = f"An estimated {every_row['suspicion'].sum():,.0f} of {len(y):,} labels are wrong"
     if not ranks_better_than_chance(model.estimate_["skill"]):

@@ -24,7 +24,6 @@ from ..reports.drift import noting_drift
 from ..reports.reasons import reason_columns
 from ..reports.scorecard import card_reasons
 from ..table.classes import need_positive
-from ..table.constraints import level_values
 from .inputs import NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
 from .request import DecisionRequest
@@ -120,6 +119,12 @@ def predict(
     columns = _Columns(model, proba, explain, is_a_list)
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
+        other = " To list another class, add --positive (in Python, positive=)." * (
+            positive is None
+        )
+        note(
+            f"The list has the rows likeliest to be {model.class_names_[columns.ranked]!r}.{other}"
+        )
     if reasons is not None:
         columns.n_reasons = reasons
         if not model.abilities.has_card:  # whose reasons are its own points
@@ -181,7 +186,7 @@ class _Columns:
         if ranked is None or model.decision_ is not None:
             columns["prediction"] = model.classes_[decided]
         if (order := model.record_.order) is not None:
-            columns["expected_level"] = proba @ level_values(model.class_names_, order)
+            columns["expected_level"] = model.level_from(proba)
         for i, label in enumerate(model.classes_):
             if self.with_proba or i == ranked:
                 columns[f"p_{label}"] = proba[:, i]

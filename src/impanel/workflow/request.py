@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listed, note
@@ -12,12 +13,10 @@ from ..heldout.decisions import one_goal
 from ..io.options import several
 from ..io.sources import is_path, read_table
 from ..table.cells import spelling
-from ..table.classes import find_class, need_positive
+from ..table.classes import find_class, need_positive, usual_positive
 from ..table.constraints import apparent_order, listed_levels
 from ..table.dataset import encode_labels
 from ..table.names import find_columns
-
-_AFFIRMATIVE = {"1", "1.0", "yes", "y", "true"}
 
 
 def constraint_settings(
@@ -40,8 +39,7 @@ def _class_of_interest(y: pd.Series, positive: Any) -> int:
     names = [spelling(label) for label in classes.tolist()]
     if (named := find_class(names, positive)) is not None:
         return named
-    says_yes = names[-1].casefold() in _AFFIRMATIVE
-    return int(says_yes or 2 * codes.sum() <= len(codes))
+    return usual_positive(names, np.bincount(codes).astype(float), yes_from=0)
 
 
 def suggest_levels(classes: list[str]) -> None:

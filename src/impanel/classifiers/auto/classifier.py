@@ -37,7 +37,7 @@ class AutoClassifier(PanelClassifier):
     metric : str or scorer, default="log_loss"
         "log_loss", "auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "g_mean",
         "mcc", "cen", or a scikit-learn scorer. Those that judge labels tune a weight for each
-        class, which `predict_proba` includes. F1 is of the rarer of two classes, else the mean.
+        class, which `predict_proba` includes. F1 is of the positive one of two, else the mean.
     max_members : int, default=10
     cv : int, float, splitter or "time", default=5
         Where members are judged: in this many stratified folds, on this share of the rows, or on

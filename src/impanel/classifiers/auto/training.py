@@ -15,6 +15,7 @@ from ...errors import InputError, listed, note, without_notes
 from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
 from ...members.panel import Voter
+from ...metrics.metric import RARER
 from ...pool.pool import Pool
 from ...screening.clocks import times_of
 from ...screening.screen import Roles, order_in, screened
@@ -50,6 +51,8 @@ class AutoFit:
         data = embedded(data, model.embed, model.n_jobs, self._deadline)
         in_folds, dependence = is_in_folds(cv), data.dependence
         self.metric = goal_of(model.metric, data.classes)
+        if self.metric.positive == RARER and data.positive is not None:
+            self.metric = self.metric.of_class(data.positive)
         if self.metric.judges_labels and data.levels is not None and data.n_classes > 2:
             raise InputError(
                 f"With levels the prediction is the median level, which cannot also aim for "
@@ -157,6 +160,7 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     n_rows = X.shape[0]
     most = n_rows if seconds is None else affordable_rows(X, seconds)
     roles = Roles(model.use, model.text, True, independent=model.independent or not may_sample)
+    roles = replace(roles, embeds=bool(model.embed))
 
     def of_rows(rows: Ints, weight: Any) -> Dataset:
         labels = take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
@@ -176,6 +180,7 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
             times = times_of(clock.encode(X), order.names) if order.names else np.arange(n_rows)
             dependence = replace(dependence, times=times)
     weight = None if weight is None else np.asarray(weight, dtype=float)
+    whole = Whole(X, np.bincount(codes), np.bincount(codes, weight).astype(float), dependence.times)
     rows, weight = dependence.sample(codes, weight, most, seed)
     which = "drawn at random" if dependence.times is None else "the newest"
     note(
@@ -184,4 +189,4 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     )
     data = of_rows(rows, weight).with_findings(*filter(None, [order]))
     data = screened(data, replace(roles, is_timeless=True))
-    return replace(data, sampled_from=Whole(X, np.bincount(codes), dependence.times))
+    return replace(data, sampled_from=whole)

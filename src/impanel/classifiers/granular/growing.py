@@ -81,6 +81,8 @@ class GrowingClassifier(TableClassifier):
         if before.record_.background is None:
             self.record_ = self.without_background().record_
         places = np.searchsorted(self.classes_, before.classes_).tolist()
+        if len(places) == len(self.classes_):
+            self.record_.positive = before.record_.positive
         if before.named_positive_ is not None:
             self.named_positive_ = places[before.named_positive_]
         if (decision := before.decision_) is None or len(places) == len(self.classes_):

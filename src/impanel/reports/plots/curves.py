@@ -13,6 +13,7 @@ from ..._runtime.types import Estimator, Floats, TableLike
 from ...errors import InputError
 from ...heldout.decisions import Gains
 from ...metrics.predictions import Predictions, Ranking
+from ...model.fitted import FittedModel
 from ...model.scoring import predictions_of
 from ...table.classes import find_class
 from ..sections import Picture
@@ -29,10 +30,10 @@ def plot_roc(
 ) -> Axes:
     """The ROC curve of a fitted model, on rows that it should never have seen.
 
-    It is of the `positive` class; by default the rarer of two, or each of more against the rest.
+    It is of the `positive` class; by default the model's, or each of many against the rest.
     """
     predictions = predictions_of(model, X, y)
-    return draw_roc({"": predictions}, find_class(predictions.classes, positive), ax)
+    return draw_roc({"": predictions}, _class_of(model, predictions, positive), ax)
 
 
 def plot_precision_recall(
@@ -40,7 +41,7 @@ def plot_precision_recall(
 ) -> Axes:
     """Precision against recall, for the same classes as `plot_roc`."""
     predictions = predictions_of(model, X, y)
-    return draw_precision_recall({"": predictions}, find_class(predictions.classes, positive), ax)
+    return draw_precision_recall({"": predictions}, _class_of(model, predictions, positive), ax)
 
 
 def plot_calibration(
@@ -48,12 +49,18 @@ def plot_calibration(
 ) -> Axes:
     """How often a class occurs against the probability given to it, with classes as `plot_roc`."""
     predictions = predictions_of(model, X, y)
-    return draw_calibration({"": predictions}, find_class(predictions.classes, positive), ax)
+    return draw_calibration({"": predictions}, _class_of(model, predictions, positive), ax)
 
 
 def plot_confusion(model: Estimator, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
     """The confusion matrix, in rows counted, and shaded by their share of the true class."""
     return draw_confusion(predictions_of(model, X, y), ax)
+
+
+def _class_of(model: Estimator, rows: Predictions, named: Any) -> int | None:
+    if named is None and isinstance(model, FittedModel):
+        return model.positive_index()
+    return find_class(rows.classes, named)
 
 
 def curve_pictures(models: Mapping[str, Predictions], positive: int | None) -> Iterator[Picture]:
