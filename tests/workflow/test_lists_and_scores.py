@@ -103,8 +103,8 @@ def test_evaluate_keeps_files_whole_if_the_fit_had_groups(tmp_path):
 @pytest.mark.parametrize("share_copied", [0.7, 1])
 def test_the_training_table_is_known_when_most_rows_have_copies(share_copied):
     def copied(seed):
-        table = table_of(300, seed)
-        table = pd.concat([table, *[table[: int(300 * share_copied)]] * 2])
+        table = table_of(500, seed)
+        table = pd.concat([table, *[table[: int(500 * share_copied)]] * 2])
         return Dataset.of(table[["x", "z"]], table["y"])
 
     trace = Trace.of(copied(0))

@@ -53,7 +53,7 @@ def predictions_of(model: Estimator, X: TableLike, y: Any, weight: Any = None) -
     rows = Predictions(codes, proba, weight, names + unseen, decided, order=order, ranks=ranks)
     if order is not None and len(unlisted := np.flatnonzero(np.isnan(rows.level_places))):
         note(
-            f"The levels lack {listed([rows.classes[i] for i in unlisted.tolist()])}, so the mean distance "
+            f"The levels lack {listed(np.array(rows.classes)[unlisted])}, so the mean distance "
             "and the quadratic kappa leave those rows out."
         )
     return rows

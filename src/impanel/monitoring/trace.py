@@ -5,7 +5,8 @@ random, as in randomised response. A row's bit is then about twice as likely to 
 trained on, which confirms nothing. Some dozens of rows together do tell.
 
 Where new rows are likely to repeat training rows, finding them tells nothing. But a new table will
-seldom repeat each as often, so a second such filter has the rows with their numbers of copies.
+seldom repeat each as often, so some rows leave their one bit in a second filter instead, together
+with their number of copies.
 """
 
 from dataclasses import replace
@@ -16,7 +17,7 @@ import pandas as pd
 
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
-from .._runtime.types import Ints
+from .._runtime.types import Bools, Ints
 from ..table.dataset import Dataset
 from ..table.dependence import RECURRING, rare_copies, row_hashes
 from ..table.schema import Table
@@ -35,7 +36,7 @@ class Trace:
     n_places: int
     traced_share: float  # of the distinct training rows
     chance_share: float  # of new rows, those that equal a training row anyway
-    tally: "Trace | None" = None  # of the rows that have copies, each with its number
+    tally: "Trace | None" = None  # of half the rows that have copies, each with its number
 
     def __post_init__(self) -> None:
         is_bytes = self.bits.dtype == np.uint8 and self.bits.ndim == 1 and len(self.bits) > 0
@@ -46,25 +47,24 @@ class Trace:
         distinct, first, copy, copies = np.unique(
             _hashes(data.table), return_index=True, return_inverse=True, return_counts=True
         )
-        groups = None if data.dependence.groups is None else data.dependence.groups[first]
+        is_traced = np.ones(len(distinct), bool)
+        if (groups := data.dependence.groups) is not None:
+            place_in_group = pd.Series(distinct).groupby(groups[first]).cumcount().to_numpy()
+            is_traced = place_in_group < _MOST_ROWS_OF_A_GROUP
         chance = copies[copies > 1].sum() / len(data)  # after Good and Turing
-        if chance <= _SAME_NUMBER:
-            return cls._of(distinct, groups, chance)
-        rare = rare_copies(data.table, copy)
-        if len(rare) > RECURRING[1] * len(data):  # such copies were made, and are not met again
-            return cls._of(distinct, groups, chance - len(rare) / len(data))
-        trace, repeats = cls._of(distinct, groups, chance), copies > 1
-        if len(rare) < _SAME_NUMBER * len(data):  # as in a design that has each row equally often
-            return trace
-        groups = None if groups is None else groups[repeats]
-        return replace(trace, tally=cls._of(_tallied(distinct, copies), groups, _SAME_NUMBER))
+        # Copies that chance explains may be of a design, which has them as often in every table.
+        rare = len(rare_copies(data.table, copy)) / len(data) if chance > _SAME_NUMBER else 0
+        if rare > RECURRING[1]:  # such copies were made, and are not met again
+            return cls._of(distinct, is_traced, chance - rare)
+        in_tally, tallied = _tallied(distinct, copies)
+        if rare <= _SAME_NUMBER or not is_traced[in_tally].any() or not is_traced[~in_tally].any():
+            return cls._of(distinct, is_traced, chance)
+        tally = cls._of(tallied, is_traced[in_tally], _SAME_NUMBER)
+        return replace(cls._of(distinct, is_traced & ~in_tally, chance), tally=tally)
 
     @classmethod
-    def _of(cls, distinct: Any, groups: Ints | None, chance: float) -> "Trace":
-        traced = distinct
-        if groups is not None:
-            place_in_group = pd.Series(distinct).groupby(groups).cumcount().to_numpy()
-            traced = distinct[place_in_group < _MOST_ROWS_OF_A_GROUP]
+    def _of(cls, distinct: Any, is_traced: Bools, chance: float) -> "Trace":
+        traced = distinct[is_traced]
         n_places = 8 * (_BITS_PER_ROW * len(traced) // 8 + 32)
         bits, places = np.zeros(min(n_places, _MOST_BITS), bool), traced % np.uint64(n_places)
         bits[places[places < len(bits)]] = True
@@ -77,7 +77,7 @@ class Trace:
         distinct, copies = np.unique(_hashes(table), return_counts=True)
         if (share := self._share(distinct)) or self.tally is None:
             return share
-        return self.tally._share(_tallied(distinct, copies))
+        return self.tally._share(_tallied(distinct, copies)[1])
 
     def _share(self, distinct: Any) -> float:
         bits, places = np.unpackbits(self.bits), distinct % np.uint64(self.n_places)
@@ -92,8 +92,10 @@ class Trace:
         return 1.0 if share + 2 * error > 1 else float(share)
 
 
-def _tallied(distinct: Any, copies: Ints) -> Any:
-    return pd.util.hash_array((distinct + copies.astype(np.uint64))[copies > 1])
+def _tallied(distinct: Any, copies: Ints) -> tuple[Bools, Any]:
+    """Which rows belong in the tally, and their hashes there."""
+    belongs = (copies > 1) & (distinct >> np.uint64(63) > 0)
+    return belongs, pd.util.hash_array((distinct + copies.astype(np.uint64))[belongs])
 
 
 def _hashes(table: Table) -> Any:

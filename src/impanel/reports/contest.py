@@ -95,9 +95,10 @@ class Contest(Result):
             why = "too small to count" if is_sure and is_small else "within chance"
             why += " among so many models" * (is_sure and not is_small)
             lead = f"{leader!r} ties for the lead with {listed(self._tied)}"
-            lead = "The models tie" if len(self._tied) == len(self._others) else lead
-            if marked := self._marked():
-                lead = f"No model is clearly best in {title}, by which they are judged"
+            marked = self._marked()
+            if len(self._tied) == len(self._others):
+                lead = "No model is clearly best" if marked else "The models tie"
+            lead += f" in {title}, by which they are judged" * bool(marked)
             text = f"{lead}. The gap in {title}, from {own} for {leader!r} to {other}, is {why}."
             return f"{text} But {', and '.join(marked)}." if marked else text
         best = "better" if len(self._others) == 1 else "best"
