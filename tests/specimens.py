@@ -115,6 +115,11 @@ class Grown:
         self.fit = lambda X, y: model.partial_fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
 
 
+class Grouped:
+    def __init__(self, model):
+        self.fit = lambda X, y: model.fit(X, y, groups=pd.Series(X.index // 2, name="household"))
+
+
 def small_method(name):
     model = make_method(name, random_state=0, **({"cv": 0.3} if name == "scorecard" else {}))
     return model.set_params(**{key: SMALLER[key] for key in SMALLER.keys() & model.get_params()})
@@ -151,6 +156,7 @@ def specimens():
         "costed": (Decided(small_method("greedy"), costs={y[0]: 5}), numbers),
         "ordered": (ordered.set_params(metric="log_loss"), X),
         "kernel": (small_method("auto").set_params(portfolio=["kernel"], max_members=1), numbers),
+        "grouped": (Grouped(small_method("auto")), X),
         "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),
         "newton-imputer": (NewtonImputer(), numbers),

@@ -72,7 +72,7 @@ def rows_climbed_to(proba, X):
     return len({*map(tuple, rows)} & {*map(tuple, X.to_numpy())})
 
 
-@pytest.mark.parametrize("rows_each", [1, 6])
+@pytest.mark.parametrize("rows_each", [1, 3])
 def test_a_hill_climb_finds_no_more_rows_than_on_a_model_of_other_people(rows_each):
     (X, y, person), (other, other_y, _) = survey(0, rows_each), survey(1, rows_each)
     groups = person if rows_each > 1 else None
@@ -80,7 +80,7 @@ def test_a_hill_climb_finds_no_more_rows_than_on_a_model_of_other_people(rows_ea
     by_chance = rows_climbed_to(both_doors(fitted(other, other_y, ["forest"], groups=groups))[0], X)
     assert rows_held(model) == 0
     for proba in both_doors(model):
-        assert rows_climbed_to(proba, X) <= by_chance + 3
+        assert rows_climbed_to(proba, X) <= by_chance + 1
     lifted = fitted(X, y, ["forest"], keep_rows=True, exportable=True)
     assert rows_climbed_to(both_doors(lifted)[0], X) > by_chance + 20
     assert rows_held(lifted) > 0

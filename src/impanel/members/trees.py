@@ -23,6 +23,7 @@ from .base import Learner, Rows, Softmax, per_class
 
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
 
+_FEW_VALUES = 12
 _MOST_LEAVES_AT_ONCE = 2**20
 _MOST_DENSE_CELLS = 20_000_000  # a larger sparse table is cut to its fullest columns
 
@@ -254,7 +255,9 @@ class Forest(Learner):
         fewest = rows.dependence.fewest_people
         min_leaf, n_cuts, bootstrap = self.min_leaf, self.n_cuts, self.bootstrap
         if fewest > 1:  # larger leaves leave fewer splits, which must then be chosen with more care
-            min_leaf, n_cuts, bootstrap = max(min_leaf, FEWEST_PEOPLE), n_cuts + 2, False
+            times = 2 if _have_few_values(columns) else 1
+            fewest, min_leaf = times * fewest, max(min_leaf, times * FEWEST_PEOPLE)
+            n_cuts, bootstrap = n_cuts + 2, False
         settings = max(int(share * len(used)), 1), n_cuts, min_leaf, rows.people, fewest
         weight = np.ones(n_rows) if (unit := rows.unit_weight) is None else unit
         most = n_rows // min_leaf + 1
@@ -286,3 +289,9 @@ class Forest(Learner):
             baseline=np.zeros(n_classes),
             lone_leaves=n_pure_leaves(values) if min_leaf == 1 else 0,
         )
+
+
+def _have_few_values(columns: Floats) -> bool:
+    """As a survey's answers do. There, many overlapping leaves of five still point to some rows."""
+    some = np.sort(columns[:, :1_000], axis=1)
+    return bool(np.median(np.count_nonzero(np.diff(some, axis=1), axis=1)) < _FEW_VALUES)
