@@ -112,7 +112,8 @@ class Dataset:
             return replace(self, positive=None)
         if (positive := self.positive if named is None else named) is None:
             whole = self.sampled_from
-            totals: Any = whole.class_totals if whole else np.bincount(self.y, self.weight, 2)
+            weight = None if self.weight is None else self.weight / self.weight.max()  # no overflow
+            totals: Any = whole.class_totals if whole else np.bincount(self.y, weight, 2)
             if np.ptp(totals) < 0.01 * totals.sum():  # as by weights that are meant to even them
                 totals = self.class_rows
             positive = usual_positive(self.class_names, totals)
