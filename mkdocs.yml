@@ -22,6 +22,7 @@ plugins:
             docstring_style: numpy
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
+            filters: ["!^_", "!^(prepare|train|shareable|without_background|abilities)$"]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

@@ -7,7 +7,7 @@ from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
 MODULES = ["presets", "selection", "features", "preprocessing", "evaluation", "metrics", "errors"]
-INHERITED_BY_ALL = "impanel.ensembles.base.TableClassifier"
+INHERITED_BY_ALL = "impanel.classifiers.base.TableClassifier"
 
 
 def entry(path, inherited=False):
