@@ -32,7 +32,7 @@ SURVEY = pd.DataFrame(
     {
         "age": [*range(20, 59), 99],
         "sex": [1, 2] * 20,
-        "day": pd.Timestamp("2024-01-31"),
+        "day": pd.Timestamp("2024-01-31").as_unit("ns"),  # pyreadstat may miswrite other units
         "y": [0, 1] * 20,
     }
 )

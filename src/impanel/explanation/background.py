@@ -118,7 +118,7 @@ class Background:
 def _are_somebodys(made_up: Table, data: Dataset) -> Bools:
     """Which rows happen to equal a rare training row, as they may in a table of few values."""
     hashes, people = row_hashes(data.table), data.people
-    return np.isin(row_hashes(made_up), hashes[~is_shared(hashes, people)])
+    return np.isin(row_hashes(made_up), hashes[~is_shared(hashes, people)], kind="sort")
 
 
 def _typical_rows(table: Table, y: Ints, avoided: Bools) -> Ints:
