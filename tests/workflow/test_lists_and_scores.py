@@ -61,6 +61,7 @@ def test_the_positive_class_is_of_the_whole_table_and_reaches_every_result(tmp_p
     assert top["x"].min() > 1
     assert "Positive class: 'churned'" in model.report().to_text()
     assert model.estimate_["titles"]["f1"] == "F1 of 'churned'"
+    pytest.importorskip("onnxruntime")
     metadata = {one.key: one.value for one in impanel.to_onnx(model).metadata_props}
     assert json.loads(metadata["positive"]) == "churned"
 

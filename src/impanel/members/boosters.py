@@ -1,5 +1,6 @@
 """Gradient boosting, with LightGBM's trees or symmetric ones, stopped early on held-out folds."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -167,7 +168,7 @@ class _LightGBM:
 
     def member(self, n_rounds: int) -> Member:
         booster, rows = self._booster, self._some_rows
-        member = from_lightgbm_text(booster.model_to_string(num_iteration=n_rounds))
+        member = from_lightgbm_text(text := booster.model_to_string(num_iteration=n_rounds))
         own = booster.predict(_readable(rows), num_iteration=n_rounds, num_threads=1)
         own = np.reshape(own, (rows.shape[0], -1))
         if member is None or not same_numbers(member.predict_proba(rows)[:, -own.shape[1] :], own):
@@ -175,7 +176,9 @@ class _LightGBM:
         if self._train.dependence.fewest_people == 1:
             return member
         assert isinstance(member.scorer, Trees)
-        return Softmax(member.scorer.without_small_leaves(self._train))
+        sizes = re.findall(r"^leaf_count=(.*)", text, re.MULTILINE)
+        fewest_rows = np.array([min(map(int, one.split()), default=0) for one in sizes])
+        return Softmax(member.scorer.without_small_leaves(self._train, fewest_rows))
 
 
 def _readable(X: Matrix) -> Matrix:

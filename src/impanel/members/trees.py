@@ -107,11 +107,19 @@ class Trees:
     def scores(self, X: Matrix) -> Floats:
         return per_class(self.sums(X))
 
-    def without_small_leaves(self, rows: Rows) -> "Trees":
-        """Boosted trees, where a leaf of too few people has the mean value of its tree."""
-        people, n_trees, n_leaves = rows.people, len(self.roots), len(self.values)
+    def without_small_leaves(self, rows: Rows, fewest_rows: Ints) -> "Trees":
+        """Boosted trees, where a leaf of too few people has the mean value of its tree.
+
+        `fewest_rows` is the size of each tree's smallest leaf, which spares most trees the count.
+        """
+        people, fewest = rows.people, rows.dependence.fewest_people
+        most_of_too_few = np.sort(np.bincount(people))[1 - fewest :].sum()
+        roots, n_leaves = self.roots[fewest_rows <= most_of_too_few], len(self.values)
+        if not (n_trees := len(roots)):
+            return self
         numbered = replace(
             self,
+            roots=roots,
             offsets=np.arange(n_trees, dtype=np.int32),
             values=np.arange(n_leaves, dtype=float)[:, None],
             baseline=np.zeros(n_trees),
@@ -122,9 +130,9 @@ class Trees:
             leaves = numbered.sums(rows.X[by_person[block]]).astype(np.intp)
             count_people(leaves, people[by_person[block]], last, counts)
             tree_of[leaves] = np.arange(n_trees)
-        kept = counts * (counts >= rows.dependence.fewest_people)
+        kept = counts * (counts >= fewest)
         totals, sizes = (np.bincount(tree_of, kept * of, n_trees) for of in (self.values[:, 0], 1))
-        values = np.where(kept > 0, self.values[:, 0], (totals / sizes.clip(1))[tree_of])
+        values = np.where(kept == counts, self.values[:, 0], (totals / sizes.clip(1))[tree_of])
         return replace(self, values=values[:, None], lone_leaves=0)
 
     def widened(self, classes: Ints, n_classes: int, columns: Ints | None) -> "Trees":
