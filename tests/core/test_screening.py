@@ -227,6 +227,17 @@ def test_later_rows_that_are_easier_and_rows_appended_to_a_sorted_file_are_no_ti
     assert (data.dependence.kind, notes) == ("shuffled", "")
 
 
+def test_an_identifier_that_predicts_is_left_out_but_the_verdict_gives_the_score_with_it():
+    X, _, random = plain(4_000)
+    keys = random.integers(600, size=(2, len(X)))
+    y = 1.2 * random.normal(size=600)[keys].sum(axis=0) + random.logistic(size=len(X)) > 0
+    data, _ = screen(X.assign(p=[*map(word, keys[0])], q=[*map(word, keys[1])]), y)
+    assert data.table.schema.ignored_names == ["p", "q"]
+    found = data.found(Kind.TELLS, Kind.TELLS_IF_KNOWN)
+    assert sorted(found.names) == ["p", "q"]
+    assert AUC.score(found.evidence["with"]) > 0.65
+
+
 def test_a_dozen_managers_are_a_category_with_a_second_figure():
     X, _, random = plain()
     manager = random.integers(12, size=N)

@@ -24,8 +24,8 @@ _NOTES = {
     Kind.PERSONAL: "Left out, since a model of them would list who has which label: {names}."
     + _TO_KEEP,
     Kind.ROW_NUMBER: "Left out as identifiers that only number the rows: {names}." + _TO_KEEP,
-    Kind.IDENTIFIER: "Left out as identifiers, since few rows share each value and they say "
-    "nothing of a new row's label: {names}." + _TO_KEEP,
+    Kind.IDENTIFIER: "Left out as identifiers, since few rows share each value: {names}."
+    + _TO_KEEP,
     Kind.FREE_TEXT: "Left out as free text, which only the method auto reads: {names}.",
     Kind.HUGE: "Left out, since their numbers are too large to be told apart: {names}. Subtract or "
     "divide to bring them under 15 digits.",

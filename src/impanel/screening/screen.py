@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.limits import MAX_EMPTY_COLUMNS
+from .._runtime.types import Ints
 from ..errors import InputError, did_you_mean, listed
+from ..metrics.predictions import Predictions
 from ..table.categories import Lookup
 from ..table.containers import take_columns
 from ..table.dataset import Dataset
@@ -147,11 +149,9 @@ def _with_persons(data: Dataset, left_out: dict[str, Kind]) -> Dataset:
     """An identifier that repeats says whose each row is, even where that flatters no score."""
     if data.dependence.persons is not None:
         return data
-    names = [name for name, kind in left_out.items() if kind == Kind.IDENTIFIER]
-    keys = {name: groups_of(data.table.values(data.table.schema.index(name))) for name in names}
-    if not (names := [name for name in names if may_be_groups(keys[name])]):
+    if not (keys := _repeating_identifiers(data, left_out)):
         return data
-    name = max(names, key=lambda name: keys[name].max())
+    name = max(keys, key=lambda name: keys[name].max())
     key = data.dependence.key or Key(name)
     return replace(data, dependence=replace(data.dependence, persons=keys[name], key=key))
 
@@ -172,15 +172,34 @@ def _with_second_figures(
     if key and not key.is_a_part and left_out.get(key.column) == Kind.PERSONAL:
         names.append(key.column)
         known = replace(data, dependence=Dependence(times=data.dependence.times))
-    if names:
-        with_them = quick_score(known, left_out.keys() - names, data.dependence.persons)
-        if (
-            with_them.squared_errors.mean()
-            < _WORTH_A_FIGURE * quick_score(data, left_out).squared_errors.mean()
-        ):
-            kind = Kind.TELLS if known is data else Kind.TELLS_IF_KNOWN
-            data = data.with_findings(Finding(kind, names, evidence={"with": with_them}))
-    return data
+    repeating = list(_repeating_identifiers(data, left_out))
+    if not (names := [*repeating, *names]):
+        return data
+    times, persons = 3 if repeating else 1, data.dependence.persons  # a value must recur among them
+    with_them = quick_score(known, left_out.keys() - names, persons, times)
+    without = quick_score(data, left_out, persons, times)
+    if known is data and not _is_clearly_better(with_them, without):
+        return data
+    if known is not data and _loss(with_them) >= _WORTH_A_FIGURE * _loss(without):
+        return data
+    kind = Kind.TELLS if known is data else Kind.TELLS_IF_KNOWN
+    return data.with_findings(Finding(kind, names, evidence={"with": with_them}))
+
+
+def _loss(rows: Predictions) -> float:
+    return float(rows.squared_errors.mean())
+
+
+def _is_clearly_better(one: Predictions, other: Predictions) -> bool:
+    """On the same rows."""
+    gains = other.squared_errors - one.squared_errors
+    return bool(is_clear(gains.sum() / (np.linalg.norm(gains) + 1e-12), 1))
+
+
+def _repeating_identifiers(data: Dataset, left_out: dict[str, Kind]) -> dict[str, Ints]:
+    names = [name for name, kind in left_out.items() if kind == Kind.IDENTIFIER]
+    keys = {name: groups_of(data.table.values(data.table.schema.index(name))) for name in names}
+    return {name: groups for name, groups in keys.items() if may_be_groups(groups)}
 
 
 def _without_many_empty_columns(data: Dataset) -> Dataset:
@@ -290,9 +309,9 @@ def with_cost_of_privacy(data: Dataset, private: Dataset) -> Dataset:
     if not (names := [name for name, share in shares.items() if share > _MANY_RARE]):
         return private
     with_them, without = (quick_score(one, (), times=3) for one in (data, private))
-    gains = without.squared_errors - with_them.squared_errors
-    if with_them.squared_errors.mean() > _WORTH_A_FIGURE * without.squared_errors.mean():
+    if _loss(with_them) > _WORTH_A_FIGURE * _loss(without) or not _is_clearly_better(
+        with_them, without
+    ):
         return private
     evidence = {"lifted": with_them, "private": without}
-    is_sure = is_clear(gains.sum() / np.linalg.norm(gains), 1)
-    return private.with_findings(Finding(Kind.RARE, names, {}, evidence)) if is_sure else private
+    return private.with_findings(Finding(Kind.RARE, names, {}, evidence))
