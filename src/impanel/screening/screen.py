@@ -176,8 +176,13 @@ def _with_second_figures(
     if not (names := [*repeating, *names]):
         return data
     times, persons = 3 if repeating else 1, data.dependence.persons  # a value must recur among them
-    with_them = quick_score(known, left_out.keys() - names, persons, times)
-    without = quick_score(data, left_out, persons, times)
+    others = {name: kind for name, kind in left_out.items() if name not in names}
+    tested = known
+    if known is data and data.dependence.groups is None:  # with them, fewer rows are copies
+        apart = replace(data, dependence=replace(data.dependence, joined=None))
+        tested = replace(data, dependence=with_copies_together(_without(apart, others)).dependence)
+    with_them = quick_score(tested, others, persons, times)
+    without = quick_score(tested if known is data else data, left_out, persons, times)
     if known is data and not _is_clearly_better(with_them, without):
         return data
     if known is not data and _loss(with_them) >= _WORTH_A_FIGURE * _loss(without):
