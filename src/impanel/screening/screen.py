@@ -166,29 +166,32 @@ def _with_second_figures(
     explained = {*left_out, *(n for one in data.findings if one.kind in tied for n in one.names)}
     if leak := confirmed(data, {n: x for n, x in suspects.items() if n not in explained}, left_out):
         data = data.with_findings(leak)
-    key = data.dependence.key
-    names = [name for name, kind in left_out.items() if kind == Kind.FILLED_AFTERWARDS]
-    known = data
-    if key and not key.is_a_part and left_out.get(key.column) == Kind.PERSONAL:
-        names.append(key.column)
-        known = replace(data, dependence=Dependence(times=data.dependence.times))
+    return _with_figure_for_left_out(data, left_out)
+
+
+def _with_figure_for_left_out(data: Dataset, left_out: dict[str, Kind]) -> Dataset:
+    """With the quick model's score with the left-out columns that may predict, if they do."""
+    key, persons = data.dependence.key, data.dependence.persons
+    is_a_key = bool(key and not key.is_a_part and left_out.get(key.column) == Kind.PERSONAL)
     repeating = list(_repeating_identifiers(data, left_out))
-    if not (names := [*repeating, *names]):
+    filled = [name for name, kind in left_out.items() if kind == Kind.FILLED_AFTERWARDS]
+    if not (names := [*repeating, *filled, *([key.column] if key and is_a_key else [])]):
         return data
-    times, persons = 3 if repeating else 1, data.dependence.persons  # a value must recur among them
     others = {name: kind for name, kind in left_out.items() if name not in names}
-    tested = known
-    if known is data and data.dependence.groups is None:  # with them, fewer rows are copies
+    times = 3 if repeating else 1  # as many rows, so that a value recurs among them
+    known = data
+    if is_a_key:  # it can only help for people who were learned from
+        known = replace(data, dependence=Dependence(times=data.dependence.times))
+    elif data.dependence.groups is None:  # with these columns, fewer rows are copies
         apart = replace(data, dependence=replace(data.dependence, joined=None))
-        tested = replace(data, dependence=with_copies_together(_without(apart, others)).dependence)
-    with_them = quick_score(tested, others, persons, times)
-    without = quick_score(tested if known is data else data, left_out, persons, times)
-    if known is data and not _is_clearly_better(with_them, without):
-        return data
-    if known is not data and _loss(with_them) >= _WORTH_A_FIGURE * _loss(without):
-        return data
-    kind = Kind.TELLS if known is data else Kind.TELLS_IF_KNOWN
-    return data.with_findings(Finding(kind, names, evidence={"with": with_them}))
+        known = replace(data, dependence=with_copies_together(_without(apart, others)).dependence)
+    with_them = quick_score(known, others, persons, times)
+    without = quick_score(data if is_a_key else known, left_out, persons, times)
+    if is_a_key:
+        kind, helps = Kind.TELLS_IF_KNOWN, _loss(with_them) < _WORTH_A_FIGURE * _loss(without)
+    else:
+        kind, helps = Kind.TELLS, _is_clearly_better(with_them, without)
+    return data.with_findings(Finding(kind, names, evidence={"with": with_them})) if helps else data
 
 
 def _loss(rows: Predictions) -> float:
