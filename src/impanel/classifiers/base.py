@@ -261,6 +261,8 @@ class TableClassifier(FittedModel):
             levels=None if data.levels is None else [*map(spelling, data.levels)],
             directions=data.directions,
             key=key,
+            clock=data.dependence.clock,
+            horizon=data.dependence.horizon,
             has_people=data.dependence.groups is not None
             or bool(key and key.column not in schema.used_names),
             fewest_people=data.dependence.fewest_people,

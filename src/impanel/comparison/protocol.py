@@ -15,7 +15,7 @@ from ..table.dataset import Dataset
 from ..table.dependence import dependence_in, per_row, with_copies_together
 from ..table.findings import Kind
 from ..table.keys import groups_of
-from ..table.splits import Dependence, Split, forward_splits
+from ..table.splits import Dependence, Split
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ def prepare(
     if isinstance(weight, str):
         weight, X = per_row(X, weight, "sample_weight"), X.drop(columns=weight)
     data = _screened(Dataset.of(X, y, weight, dependence), protocol)
-    if (times := data.dependence.times) is None:
+    if data.dependence.times is None:
         seeds = np.random.default_rng(protocol.seed).integers(2**31, size=protocol.repeats)
         repeats = [data.splits(protocol.cv, seed) for seed in seeds.tolist()]
     elif isinstance(protocol.cv, Integral) and data.dependence.groups is None:
-        repeats = [forward_splits(times, int(protocol.cv))]
+        repeats = [[one for one in data.dependence.forward(int(protocol.cv)) if len(one[0])]]
     else:
         repeats = [data.splits(protocol.cv, protocol.seed)]
     splits = {

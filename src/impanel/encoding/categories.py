@@ -95,7 +95,7 @@ def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
         values = np.append(np.arange(n_slots - 1), np.nan)[:, None]
         code = CategoryCode(column, np.arange(n_slots), values)
     elif method == "target" and np.count_nonzero(counts) > MOST_INDICATORS:
-        splits = data.dependence.blocks(data.y, 5, seed)
+        splits = data.dependence.cross_fitting(data.y, 5, seed)
         shares, cross_fitted = class_shares(data, slots, n_slots, splits)
         code = CategoryCode(column, np.arange(n_slots), shares * (counts > 0)[:, None])
         return code, cross_fitted * is_shared[:, None]
@@ -213,7 +213,7 @@ def fit_crosses(data: Dataset, crosses: bool, seed: int) -> Iterator[Fitted]:
     chosen = [one for one in singles if _sizes(data, one)[0] > MOST_INDICATORS]
     step = -(-len(data) // _MOST_ROWS_TO_CHOOSE_ON)
     useful = _useful_crosses(data.take(np.arange(0, len(data), step)), singles, seed)
-    splits = data.dependence.blocks(data.y, 10, seed)
+    splits = data.dependence.cross_fitting(data.y, 10, seed)
     for columns in chosen + useful[: _MOST_OUTPUTS // max(data.n_classes, 2)]:
         sizes = _sizes(data, columns)
         keys, slots = np.unique(_keys(data.table, columns, sizes), return_inverse=True)
@@ -238,7 +238,7 @@ def _useful_crosses(data: Dataset, singles: list[Columns], seed: int) -> list[Co
 
     Those of a large category need no clear gain: its cells are too small to show one by one.
     """
-    splits: list[Split] = data.dependence.blocks(data.y, 3, seed)
+    splits: list[Split] = data.dependence.cross_fitting(data.y, 3, seed)
     truth = np.eye(data.n_classes)[data.y][:, int(data.n_classes == 2) :]
     residuals: dict[Columns, Floats] = {(): truth - truth.mean(axis=0)}
     n_cells: dict[Columns, int] = {(): 1}

@@ -27,7 +27,7 @@ class Residuals:
         weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.mean()
         truth = np.eye(n_classes)[int(n_classes == 2) :, data.y]
         proba, importance = truth.copy(), np.zeros(matrix.shape[1])
-        for train, test in data.dependence.blocks(data.y, 3, seed):
+        for train, test in data.dependence.cross_fitting(data.y, 3, seed):
             if weight[train].any():
                 model = QuickModel(_SETTINGS, int(np.clip(np.sqrt(len(train)), 10, 40)), n_classes)
                 model.fit(matrix[train], data.y[train], weight[train], categorical=[])

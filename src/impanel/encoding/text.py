@@ -159,7 +159,7 @@ def class_scores(
     """A linear model's weights and its cross-fitted scores, unless those tell nothing."""
     cross_fitted = np.zeros((len(data), 1 if data.n_classes == 2 else data.n_classes))
     mean = np.zeros((X.shape[1], cross_fitted.shape[1]), np.float32)
-    splits = data.dependence.blocks(data.y, 3, seed)
+    splits = data.dependence.cross_fitting(data.y, 3, seed)
     for train, test in splits:
         rows = train if most_rows is None else train[:: 1 + len(train) // most_rows]
         weight = None if data.weight is None else data.weight[rows]

@@ -71,7 +71,7 @@ def held_out_of(
     if (groups := groups_in(model, X) if groups is None else groups) is not None:
         dependence = Dependence(groups)
     else:  # rows that come in time have their luck in spells
-        dependence = Dependence(times=positions if model.record_.is_in_time else None)
+        dependence = Dependence(times=1.0 * positions if model.record_.is_in_time else None)
     data = Dataset(table, rows.y, np.array(rows.classes), None, positions, dependence)
     return HeldOut.of(rows, with_copies_together(data).dependence)
 

@@ -1,90 +1,48 @@
 """Proposes orders in time: dates, numbers that are written as dates are, and the file's order."""
 
-import calendar
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
 
-from .._runtime.types import Floats, Ints
-from ..table.column import CATEGORY, Column
+from .._runtime.types import Floats
+from ..table.clock import NEARLY_ALL, Clock, month_numbers
 from ..table.dataset import Dataset
-from ..table.notation.base import DATE, NUMBER
-from ..table.schema import Table
 from .identifiers import heading_words
 from .quick_model import affordable, centred_labels, centred_ranks
 from .ties import Tie, agreement
 
 _FEWEST_ROWS, _FEWEST_MOMENTS, _MOST_CLOCKS, _N_STRETCHES = 150, 6, 3, 12
-_NEARLY_ALL = 0.9  # of a column's cells, so that a few odd ones switch nothing off
 _LONGEST_SPAN = 30  # years. A date that spans more describes someone, as a date of birth does
 # Where the cells could be a clock's or not, a heading breaks the tie.
 _OF_TIME = {"time", "timestamp", "date", "year", "month", "week", "day", "period", "step", "t"}
 _OF_NO_EVENT = {"birth", "birthday", "birthdate", "born", "dob", "hired", "built", "founded"}
 
 
-def dated_ties(data: Dataset) -> list[Tie]:
+def dated_ties(data: Dataset, fewest_moments: int = _FEWEST_MOMENTS) -> list[Tie]:
     """The columns that may say when a row came about, those that sort the file first."""
     table, schema, ties = data.table, data.table.schema, []
     some = table.matrix[:: 1 + len(table) // 2_000, :500]
     numbers = np.flatnonzero(~(schema.categorical | schema.free_text)[:500]).tolist()
-    months = [j for j in range(some.shape[1]) if _months(schema[j], some[:, j]) is not None]
+    months = [j for j in range(some.shape[1]) if month_numbers(schema[j], some[:, j]) is not None]
     for j in numbers:
         name, values = schema[j].name, some[~np.isnan(some[:, j]), j]
-        words, (unit, is_year) = set(heading_words(name)), _years_in_a_unit(schema[j], values)
-        if len(values) < len(some) / 2 or words & _OF_NO_EVENT or not (unit or words & _OF_TIME):
+        words, clock = set(heading_words(name)), Clock.of(table, [name])
+        if len(values) < len(some) / 2 or words & _OF_NO_EVENT:
             continue
-        sorts = _sortedness(values) > _NEARLY_ALL
-        if sorts or (unit and unit * np.ptp(np.quantile(values, [0.05, 0.95])) < _LONGEST_SPAN):
-            names = [name, *(schema[month].name for month in months[:is_year])]
-            if sorts or not is_year or months or words & _OF_TIME:
-                ties.append(Tie(names, times=times_of(table, names), is_readable=True, lead=sorts))
-    ties = [tie for tie in ties if tie.times is not None and tie.times.max() + 1 >= _FEWEST_MOMENTS]
+        if not (clock.is_dated or words & _OF_TIME):
+            continue
+        if clock.is_a_year and months:
+            clock = replace(clock, columns=[name, schema[months[0]].name])
+        times, sorts = clock.times(table), _sortedness(values) > NEARLY_ALL
+        span = np.ptp(np.quantile(times[np.isfinite(times)], [0.05, 0.95]))
+        is_an_event = bool(clock.is_dated and span < 365 * _LONGEST_SPAN)
+        is_an_event &= not clock.is_a_year or bool(months or words & _OF_TIME)
+        if (sorts or is_an_event) and len(np.unique(times)) >= fewest_moments:
+            ties.append(Tie(clock.columns, times=times, clock=clock, is_readable=True, lead=sorts))
     return sorted(ties, key=lambda tie: -tie.lead)[:_MOST_CLOCKS]
-
-
-def times_of(table: Table, names: Sequence[str]) -> Ints:
-    """Each row's rank by a column, by a year and a month, or with no `names` by its place.
-
-    A row without a date counts as the oldest, so that it is learned from and never tested.
-    """
-    if not names:
-        return np.arange(len(table))
-    values, *month = (table.matrix[:, table.schema.index(name)] for name in names)
-    if month and (numbers := _months(table.schema[names[1]], month[0])) is not None:
-        values = 13 * values + np.nan_to_num(numbers)
-    return np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)[1]
-
-
-def _years_in_a_unit(column: Column, values: Floats) -> tuple[float, bool]:
-    """The years in a step of 1 if the values are written as times, and whether they are years."""
-    if column.kind == DATE or not len(values):
-        return 1 / 365, False
-
-    def mostly(low: float, high: float, holds: Any = True) -> bool:
-        return bool(np.mean((values >= low) & (values < high) & holds) > _NEARLY_ALL)
-
-    for ticks in (1, 1e3, 1e6, 1e9):  # Unix time from 1990 to 2040
-        if mostly(6.3e8 * ticks, 2.2e9 * ticks):
-            return 1 / ticks / 86_400 / 365, False
-    for scale in (1, 1e2, 1e4, 1e8, 1e10):  # 2024, 202401, 20240131, and with a time of day
-        has_a_month = np.isin(values // (scale / 100) % 100, range(1, 13)) | (scale == 1)
-        if mostly(1900 * scale, 2100 * scale, has_a_month & (values % 1 == 0)):
-            return 1 / scale, scale == 1
-    return 0, False
-
-
-def _months(column: Column, values: Floats) -> Floats | None:
-    """The cells as months from 1 to 12, if that is what they are."""
-    if column.kind == CATEGORY and 3 < len(column.categories) <= 12:
-        names = [name.lower() for name in calendar.month_abbr]
-        numbers = pd.Index(names).get_indexer([name[:3].lower() for name in column.categories])
-        known = np.append(numbers, 0)[np.nan_to_num(values, nan=-1).astype(np.intp)]
-        return known.astype(float) if numbers.min() > 0 else None
-    seen = set(pd.unique(values[~np.isnan(values)]).tolist()) if column.kind == NUMBER else set()
-    return values if seen == set(range(1, 13)) else None
 
 
 def _sortedness(values: Floats) -> float:
@@ -108,7 +66,7 @@ def file_order(data: Dataset, without: Collection[str] = ()) -> list[Tie]:
     columns = [j for j, name in enumerate(schema.used_names[:200]) if name not in without]
     if any(_sorts_the_file(data.table.matrix[:, j], schema.categorical[j]) for j in columns):
         return []
-    return [Tie([], times=np.arange(len(y)))]
+    return [Tie([], times=np.arange(len(y), dtype=float), clock=Clock([]))]
 
 
 def has_a_slow_column(data: Dataset) -> bool:
@@ -119,7 +77,7 @@ def has_a_slow_column(data: Dataset) -> bool:
     return bool(np.any((ranks[1:] * ranks[:-1]).sum(axis=0) > 0.5 * np.square(ranks).sum(axis=0)))
 
 
-def change_along(data: Dataset, times: Ints) -> float:
+def change_along(data: Dataset, times: Floats) -> float:
     """A z-score of how much the labels, or their relation to a column, change with time.
 
     This costs next to nothing, and spares independent rows the quick models.
@@ -140,8 +98,8 @@ def change_along(data: Dataset, times: Ints) -> float:
     return max(in_runs, -ndtri(min(p_value * series.shape[1], 0.5)))
 
 
-def times_or_dates(data: Dataset) -> Ints | None:
-    """Each row's rank in time: by the fit's order, or else by a date that says when it arose."""
+def times_or_dates(data: Dataset) -> Floats | None:
+    """Each row's time: by the fit's order, or else by a date that says when it arose."""
     if data.dependence.times is not None or not data.table.schema.dates.any():
         return data.dependence.times
     return next((tie.times for tie in dated_ties(data)), None)
@@ -155,7 +113,7 @@ def _sorts_the_file(values: Floats, is_category: bool) -> bool:
         places = pd.Series(np.arange(len(present)))
         present = places.groupby(present).transform("median").to_numpy()
     steps = np.diff(present)
-    if min(np.mean(steps < 0), np.mean(steps > 0)) > (1 - _NEARLY_ALL) / 2:
+    if min(np.mean(steps < 0), np.mean(steps > 0)) > (1 - NEARLY_ALL) / 2:
         return False
     ranks, places = centred_ranks(present[:, None])[:, 0], np.linspace(-1, 1, len(present))
     gaps = np.diff(np.quantile(present, np.linspace(0, 1, 11)))

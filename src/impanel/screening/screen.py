@@ -181,7 +181,8 @@ def _with_figure_for_left_out(data: Dataset, left_out: dict[str, Kind]) -> Datas
     times = 3 if repeating else 1  # as many rows, so that a value recurs among them
     known = data
     if is_a_key:  # it can only help for people who were learned from
-        known = replace(data, dependence=Dependence(times=data.dependence.times))
+        in_time = Dependence(times=data.dependence.times, horizon=data.dependence.horizon)
+        known = replace(data, dependence=in_time)
     elif data.dependence.groups is None:  # with these columns, fewer rows are copies
         apart = replace(data, dependence=replace(data.dependence, joined=None))
         known = replace(data, dependence=with_copies_together(_without(apart, others)).dependence)

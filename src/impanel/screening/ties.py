@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._runtime.types import Floats, Ints
+from ..table.clock import Clock
 from ..table.dataset import Dataset
 from ..table.keys import Key, merged_groups
 from ..table.splits import Dependence
@@ -27,7 +28,8 @@ class Tie:
 
     names: list[str]  # the columns that it comes from
     groups: Ints | None = None
-    times: Ints | None = None
+    times: Floats | None = None
+    clock: Clock | None = None
     key: Key | None = None  # how to find the groups in another table
     is_readable: bool = False  # whether a model could read a row's group or time off those columns
     group_size: float = 0  # how many rows share a typical row's group
@@ -35,7 +37,7 @@ class Tie:
 
     def applied(self, dependence: Dependence) -> Dependence:
         if self.groups is None:
-            return replace(dependence, times=self.times)
+            return replace(dependence, times=self.times, clock=self.clock)
         units = (
             self.groups
             if dependence.units is None

@@ -58,6 +58,7 @@ _KINDS_BY_MODULE = {
     "selection.region": "row_space profile_space track_record",
     "selection.static": "all single_best greedy steady_greedy confusion_entropy genetic",
     "selection.wrappers": "frienemy with_options semi_dynamic",
+    "table.clock": "horizon clock",
     "table.column": "column",
     "table.keys": "key",
     "table.notation.base": "notation",

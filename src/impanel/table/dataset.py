@@ -31,7 +31,7 @@ class Whole(NamedTuple):
     X: TableLike
     class_rows: Ints
     class_totals: Floats  # by weight
-    times: Ints | None  # of all its rows, if the sample is the newest
+    times: Floats | None  # of all its rows, if the sample is the newest
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, TableLike
 from ..errors import InputError, did_you_mean, listed
+from .clock import Clock, Horizon
 from .dataset import Dataset
 from .keys import Key, connected
 from .schema import Schema, Table
@@ -22,16 +23,19 @@ _NEW_ROWS_WANTED = 300
 _FEWEST_DISTINCT_ROWS, _MOST_COLUMNS_TO_COINCIDE = 20, 100
 
 
-def dependence_in(X: TableLike, groups: Any, order: Any) -> tuple[TableLike, Dependence]:
+def dependence_in(
+    X: TableLike, groups: Any, order: Any, horizon: Horizon | None = None
+) -> tuple[TableLike, Dependence]:
     """The table without its column of groups, which is no feature, and how its rows depend.
 
     `groups` and `order` are each a column's name, a value for each row, or None.
     """
     codes = None if groups is None else _group_codes(X, groups)
-    times = None if order is None else np.unique(_times(X, order), return_inverse=True)[1]
+    clock, times = (None, None) if order is None else _clock_and_times(X, order)
+    dependence = Dependence(codes, times, clock=clock, horizon=horizon)
     if isinstance(groups, str):
-        return X.drop(columns=groups), Dependence(codes, times, key=Key(groups))
-    return X, Dependence(codes, times)
+        return X.drop(columns=groups), replace(dependence, key=Key(groups))
+    return X, dependence
 
 
 def per_row(X: TableLike, given: Any, role: str) -> pd.Series:
@@ -62,9 +66,9 @@ def _group_codes(X: TableLike, groups: Any) -> Ints:
     return codes
 
 
-def _times(X: TableLike, order: Any) -> Floats:
+def _clock_and_times(X: TableLike, order: Any) -> tuple[Clock, Floats]:
     if isinstance(order, str) and order == ROW_ORDER and order not in getattr(X, "columns", []):
-        return np.arange(X.shape[0], dtype=float)
+        return Clock([]), np.arange(X.shape[0], dtype=float)
     column = per_row(X, order, "order").to_frame()
     table = Schema.infer(column).encode(column)
     if table.schema.categorical[0] or table.n_missing:
@@ -72,7 +76,8 @@ def _times(X: TableLike, order: Any) -> Floats:
             f"order has values such as {listed(column.iloc[:3, 0])}, which are not all numbers or "
             f"dates like 2024-12-31. Rewrite them, or sort the rows and order by {ROW_ORDER!r}."
         )
-    return table.matrix[:, 0]
+    clock = Clock.of(table, table.schema.used_names)
+    return clock if isinstance(order, str) else replace(clock, columns=[]), clock.times(table)
 
 
 def with_copies_together(data: Dataset) -> Dataset:

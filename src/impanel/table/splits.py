@@ -13,13 +13,14 @@ from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.storable import storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix, Seed, TableLike
 from ..errors import InputError
+from .clock import Clock, Horizon
 from .keys import Key
 from .privacy import is_shared
 
 Split = tuple[Ints, Ints]
 
 IN_TIME = "time"  # as `cv`: the rows are oldest first
-_FOLDS_IN_TIME = 3
+_FOLDS_IN_TIME, _PERIODS, _FEWEST_IN_A_PERIOD = 4, 8, 25
 _MOST_NESTED_SPLITS = 10
 _FEWEST_SAMPLED, _PLENTY_SAMPLED = 3, 100  # rows of a class
 
@@ -70,7 +71,7 @@ def _first_of_each_class(by_class: Ints, counts: Ints, wanted: Floats) -> Ints:
     return np.sort(by_class[place_in_class < np.repeat(wanted, counts)])
 
 
-def forward_splits(times: Ints, n_folds: int, tested_share: float | None = None) -> list[Split]:
+def _forward_splits(times: Floats, n_folds: int, tested_share: float | None = None) -> list[Split]:
     """Each fold trains on all that is strictly earlier than its test rows.
 
     The folds test the latest `tested_share` of the rows; with None, all but the first part.
@@ -96,13 +97,15 @@ class Dependence:
     """Which rows are not independent. Every split of them is made here, so that all respect it."""
 
     groups: Ints | None = None  # a group is never on both sides of a split
-    times: Ints | None = None  # a row is tested only by a model of earlier rows
+    times: Floats | None = None  # a row is tested only by a model of earlier rows
     joined: Ints | None = None  # the groups, or single rows, joined wherever a row has a copy
     persons: Ints | None = None  # whose each row is, even where the user calls them independent
     new_entities: Ints | None = None  # numbers each entity that is tested as new, and else is -1
     test_units: Ints | None = None  # what testing keeps whole, where it parts some of the copies
     key: Key | None = None  # that the groups, people or entities were read from
     fewest_people: int = 1  # on whom anything that is learned must rest
+    clock: Clock | None = None  # that the times were read from
+    horizon: Horizon | None = None  # and is learned from only once this has passed
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: TableLike) -> "Dependence":
@@ -115,7 +118,8 @@ class Dependence:
                 raise InputError("groups must give one value for each row.")
             groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
         in_time = isinstance(cv, str) and cv == IN_TIME
-        times = np.arange(X.shape[0] if hasattr(X, "shape") else len(X)) if in_time else None
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X) if in_time else 0
+        times = np.arange(n_rows, dtype=float) if in_time else None
         return cls(groups, times, key=Key(name) if isinstance(name, str) else None)
 
     @property
@@ -215,7 +219,7 @@ class Dependence:
                 "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
                 "that takes groups, such as GroupKFold."
             )
-        return splits
+        return splits if self.horizon is None else self._tested_at_all([*map(self._known, splits)])
 
     def inner_splits(self, cv: float, y: Ints, seed: int) -> list[Split]:
         """Folds or a held-out share for a method's own tuning: none if the rows allow none."""
@@ -229,11 +233,16 @@ class Dependence:
         if self.times is None:
             return self.blocks(y, n_folds, seed)
         n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
-        return [self.apart(split) for split in forward_splits(self.times, n_folds, 0.5)]
+        return self.forward(n_folds, 0.5)
+
+    def forward(self, n_folds: int, tested_share: float | None = None) -> list[Split]:
+        """Folds in time order that test the latest share of the rows, or all but a first part."""
+        assert self.times is not None
+        return [*map(self.apart, _forward_splits(self.times, n_folds, tested_share))]
 
     def holdout(self, y: Ints, share: float, seed: int) -> Split:
         if self.times is not None:
-            return self.apart(forward_splits(self.times, 1, share)[0])
+            return self.forward(1, share)[0]
         if self.units is None:
             return stratified_holdout(y, share, seed)
         group, labels = self._by_group(y)
@@ -254,15 +263,46 @@ class Dependence:
         order = order[np.lexsort((-np.bincount(group)[order], labels[order]))]  # the large first
         return _each_against_the_rest((np.argsort(order) % n_blocks)[group])
 
+    def cross_fitting(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
+        """As `blocks`, but no block learns from the labels whose horizon overlaps its own."""
+        splits = self.blocks(y, n_blocks, seed)
+        if self.horizon is None or (times := self.times) is None:
+            return splits
+        known = self.horizon.after(times)
+
+        def distant(rest: Ints, block: Ints) -> Ints:
+            is_distant = (known[rest] <= times[block].min()) | (times[rest] >= known[block].max())
+            return rest[is_distant] if is_distant.any() else rest
+
+        return [(distant(rest, block), block) for rest, block in splits]
+
     def nested(self, y: Ints, folds: Ints, seed: int) -> list[Split]:
-        """Splits of out-of-fold rows, to judge what is learned from them. `folds` tested them."""
+        """Splits of out-of-fold rows, to judge what is learned from them. `folds` tested them.
+
+        In time order there are none, if no period follows one whose labels are known.
+        """
         numbers, folds = np.unique(folds, return_inverse=True)
-        if self.times is not None and len(np.unique(self.times)) > 5:
-            return forward_splits(self.times, 4, 0.8)
+        if self.times is not None:
+            periods = self.periods(folds)
+            forward = (
+                self._known((np.flatnonzero(periods < i), np.flatnonzero(periods == i)))
+                for i in range(1, periods.max() + 1)
+            )
+            return [split for split in forward if len(split[0])]
         if len(numbers) > 1:
             return _each_against_the_rest(folds % _MOST_NESTED_SPLITS)
         splits = self.blocks(y, 5, seed)
         return splits if len(splits) > 1 else stratified_folds(y, 5, seed)
+
+    def periods(self, folds: Ints) -> Ints:
+        """Each tested row's period, from 0 up. A period is a fold in time, or a part of one."""
+        assert self.times is not None
+        n_periods = np.clip(len(folds) // _FEWEST_IN_A_PERIOD, 2, _PERIODS)
+        n_parts = -(-n_periods // len(np.unique(folds)))
+        by_fold = pd.Series(self.times).groupby(folds)
+        parts = (by_fold.rank(method="min") - 1) * n_parts // by_fold.transform("size")
+        starts = by_fold.obj.groupby([folds, parts]).transform("min")
+        return np.unique(starts, return_inverse=True)[1]
 
     def _by_group(self, y: Ints) -> tuple[Ints, Ints]:
         """Each row's group from 0 up, and each group's rarest class, by its rank in size."""
@@ -273,19 +313,33 @@ class Dependence:
         return group, labels
 
     def apart(self, split: Split) -> Split:
-        """Without the test rows that share a group with a training row, or are no later."""
+        """Without the test rows that share a group with a training row, or are no later.
+
+        Nor is a row trained on if its label is not yet known when the test rows begin.
+        """
         train, test = split
         if self.units is not None:
             test = test[~np.isin(self.units[test], self.units[train])]
         if self.times is not None and len(train):
             test = test[self.times[test] > self.times[train].max()]
-        return train, test
+        return self._known((train, test))
+
+    def _known(self, split: Split) -> Split:
+        train, test = split
+        if self.horizon is None or self.times is None or not len(test):
+            return split
+        return train[self.horizon.after(self.times[train]) <= self.times[test].min()], test
 
     def _tested_at_all(self, splits: list[Split]) -> list[Split]:
         if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
             return splits
         if self.times is None:
             raise InputError("Every row is in the same group, so none can be held out.")
+        if self.horizon is not None:
+            raise InputError(
+                f"With a horizon of {self.horizon}, no label is known when the later rows begin, "
+                "so none can be tested. Give rows that span a longer time, or check --horizon."
+            )
         raise InputError(
             "Every group of the later rows also has earlier ones, so none can be held out. Give "
             "either the groups or the order."

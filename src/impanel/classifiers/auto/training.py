@@ -17,10 +17,10 @@ from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...metrics.metric import RARER
 from ...pool.pool import Pool
-from ...screening.clocks import times_of
 from ...screening.screen import Roles, order_in, screened
 from ...selection.static import All
 from ...selection.votes import Votes
+from ...table.clock import Clock
 from ...table.containers import as_table, take
 from ...table.dataset import Dataset, Whole, encode_labels
 from ...table.dependence import with_recurring_rows
@@ -175,10 +175,10 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
         with without_notes():
             pilot = of_rows(stratified_sample(codes, min(most, _PILOT_ROWS), seed), None)
         if order := order_in(pilot):
-            schema = pilot.table.schema
-            clock = schema.of_columns(np.array([*map(schema.index, order.names)], dtype=int))
-            times = times_of(clock.encode(X), order.names) if order.names else np.arange(n_rows)
-            dependence = replace(dependence, times=times)
+            schema, clock = pilot.table.schema, Clock.of(pilot.table, order.names)
+            schema = schema.of_columns(np.array([*map(schema.index, order.names)], dtype=int))
+            times = clock.times(schema.encode(X)) if order.names else np.arange(float(n_rows))
+            dependence = replace(dependence, times=times, clock=clock)
     weight = None if weight is None else np.asarray(weight, dtype=float)
     whole = Whole(X, np.bincount(codes), np.bincount(codes, weight).astype(float), dependence.times)
     rows, weight = dependence.sample(codes, weight, most, seed)
