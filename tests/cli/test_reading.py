@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from impanel import SelectiveClassifier, read_table, save
 from impanel.cli.flags import READING
 from impanel.selection import All
-from impanel.workflow.inputs import read_labelled
+from impanel.workflow.training_rows import read_labelled
 
 
 def test_every_argument_of_read_table_is_a_flag():
@@ -18,14 +18,14 @@ def test_every_argument_of_read_table_is_a_flag():
 def test_the_label_is_split_off_after_drop(tmp_path):
     (tmp_path / "table.data").write_text("9;1,5;007;a\n8;2,5;008;b\n")
     flags = {"header": False, "drop": ["-1", "0"]}
-    X, y, _ = read_labelled(tmp_path / "table.data", "2", flags)
+    X, y, *_ = read_labelled(tmp_path / "table.data", "2", flags)
     assert (X.to_dict("list"), y.tolist()) == ({"column_1": [1.5, 2.5]}, ["007", "008"])
 
 
 @pytest.fixture
 def evaluate(run, tmp_path):
     (tmp_path / "train.csv").write_text("size,y\n" + "1,no\n9,yes\n" * 6)
-    X, y, _ = read_labelled(tmp_path / "train.csv", "y", {})
+    X, y, *_ = read_labelled(tmp_path / "train.csv", "y", {})
     model = SelectiveClassifier([LogisticRegression()], All(), cv=2, n_jobs=1).fit(X, y)
     save(model, tmp_path / "model")
 

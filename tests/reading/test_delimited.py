@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.errors import ImpanelWarning, InputError
 from impanel.io import formats
-from impanel.workflow.inputs import read_labelled
+from impanel.workflow.training_rows import read_labelled
 
 pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
 
@@ -236,7 +236,7 @@ def test_empty_and_repeated_names(read):
 def test_the_target_is_found_after_drop(read, tmp_path, target):
     table = read(CLEAN, target=target, drop=["city,sold"])
     assert list(table) == ["size", "rooms"]
-    _, y, _ = read_labelled(tmp_path / "table.csv", target, {"drop": ["city,sold"]})
+    _, y, *_ = read_labelled(tmp_path / "table.csv", target, {"drop": ["city,sold"]})
     assert y.tolist() == ["3", "4", "2", "5"]
 
 

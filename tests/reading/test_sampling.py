@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 from impanel import read_table
 from impanel.errors import ImpanelWarning
 from impanel.io import delimited, training
-from impanel.workflow.inputs import read_labelled
+from impanel.workflow.training_rows import Timing, read_labelled
 
 ROWS = 30_000
 
@@ -25,7 +25,7 @@ def path(tmp_path, monkeypatch):
 def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, monkeypatch):
     monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="a random [34],... of its 30,000 rows"):
-        (X, y, weight), (again, *_), (other, *_) = (
+        (X, y, weight, *_), (again, *_), (other, *_) = (
             read_labelled(path, "y", {}, seed=seed) for seed in (0, 0, 1)
         )
     assert X.index.is_monotonic_increasing
@@ -43,7 +43,7 @@ def test_a_large_file_is_sampled_evenly_in_order_and_with_its_rare_class(path, m
 def test_a_file_in_order_keeps_its_newest_rows(path, monkeypatch):
     monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     with pytest.warns(ImpanelWarning, match="the newest [34],... of its 30,000 rows"):
-        X, _, _ = read_labelled(path, "y", {}, in_order=True)
+        X, _, *_ = read_labelled(path, "y", {}, timing=Timing(in_order=True))
     assert X.index.tolist() == [17_000, *range(ROWS - len(X) + 1, ROWS)]
 
 
@@ -51,7 +51,7 @@ def test_a_weight_column_is_lowered_for_a_rare_class_too(path, monkeypatch):
     monkeypatch.setattr(training, "SAMPLE_BYTES", 550_000)
     path.write_text(pd.read_csv(path).assign(w=5).to_csv(index=False))
     with pytest.warns(ImpanelWarning, match="The file is large"):
-        _, y, weight = read_labelled(path, "y", {}, "w")
+        _, y, weight, *_ = read_labelled(path, "y", {}, "w")
     assert weight.max() == 5
     assert weight[y == "odd"].sum() / weight.sum() == pytest.approx(2 / ROWS, rel=0.01)
 
@@ -66,3 +66,18 @@ def test_without_a_rare_class_a_sample_has_no_weights(path, monkeypatch):
 @pytest.mark.filterwarnings("error")
 def test_a_file_that_fits_is_read_whole(path):
     assert len(read_labelled(path, "y", {})[0]) == ROWS
+
+
+@pytest.mark.parametrize("timing", [Timing(order="as_of"), Timing(independent=False)])
+def test_a_large_file_with_a_clock_keeps_its_newest_rows(path, tmp_path, monkeypatch, timing):
+    monkeypatch.setattr(training, "SAMPLE_BYTES", 2_000_000)
+    random, months = np.random.default_rng(0), pd.date_range("2023-01-01", periods=20, freq="MS")
+    table = pd.MultiIndex.from_product([range(ROWS // 20), months.strftime("%d.%m.%Y")])
+    table = table.to_frame(index=False, name=["customer", "as_of"]).sample(frac=1, random_state=0)
+    table.assign(y=random.choice(["a", "b"], ROWS)).to_csv(tmp_path / "table.csv", index=False)
+    with pytest.warns(ImpanelWarning, match="the newest"):
+        X, *_ = read_labelled(tmp_path / "table.csv", "y", {"date_order": "dmy"}, timing=timing)
+    rows_by_month = X["as_of"].value_counts().sort_index()
+    assert rows_by_month.index.tolist() == months[-len(rows_by_month) :].tolist()
+    assert len(X) < ROWS / 2
+    assert (rows_by_month.iloc[1:] == ROWS // 20).all()

@@ -227,7 +227,7 @@ class TableClassifier(FittedModel):
     def _fit_and_estimate(self, data: Dataset, seed: int) -> Estimate:
         """As `_fit`, but with an estimate even if the method has to be fitted again for it."""
         return self._fit(data) or estimate_by_refitting(
-            self._fit_with_rivals, data, self._aim(data), seed
+            self._fit_with_rivals, data, self._aim(data), seed, self.cv
         )
 
     def _fit_with_rivals(self, data: Dataset) -> dict[str, Any]:
@@ -297,10 +297,12 @@ def estimate_by_refitting(
 ) -> Estimate:
     """`fit` gives the method and its rivals by name, fitted on the rows that it is given.
 
-    Unless `cv` says how to split, a large table holds out only a quarter of its rows.
+    Unless `cv` says how to split, a large table holds out only a quarter of its rows, or in time
+    order has only three origins.
     """
-    if cv is not None or len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE:
-        splits = data.splits(5 if cv is None else cv, seed)
+    is_small = len(data) <= _MOST_ROWS_TO_CROSS_VALIDATE
+    if cv is not None or is_small or data.dependence.times is not None:
+        splits = data.splits((5 if is_small else 3) if cv is None else cv, seed)
         method = f"{len(splits)}-fold cross-validation of the whole method"
         method = method if len(splits) > 1 else "a second fit that held out some rows"
     else:

@@ -29,6 +29,7 @@ _METRIC = "What the verdict is about: auc, f1, fit-seconds and more, which a wro
     flags.GROUPS,
     flag("--order COL", str, "Test on rows that are later by this column."),
     switch("--in-order", "The file is oldest first: test on later rows."),
+    flag("--horizon SPAN", str, "How long after its row a label is known, such as 90d."),
     flags.INDEPENDENT,
     flag("--text COLS", list[str], "Read these columns as free text."),
     switch("--embed", "Also read text by its meaning. Downloads a 23 MB encoder for English."),

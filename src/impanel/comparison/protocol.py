@@ -69,7 +69,7 @@ def prepare(
         seeds = np.random.default_rng(protocol.seed).integers(2**31, size=protocol.repeats)
         repeats = [data.splits(protocol.cv, seed) for seed in seeds.tolist()]
     elif isinstance(protocol.cv, Integral) and data.dependence.groups is None:
-        repeats = [[one for one in data.dependence.forward(int(protocol.cv)) if len(one[0])]]
+        repeats = [data.dependence.backtest(int(protocol.cv))]
     else:
         repeats = [data.splits(protocol.cv, protocol.seed)]
     splits = {

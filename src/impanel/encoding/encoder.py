@@ -14,8 +14,9 @@ from ..table.containers import dense
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
 from .categories import fit_categories, fit_crosses
+from .dates import fit_clock, fit_dates
 from .formulas import fit_formulas
-from .numbers import fit_date_parts, fit_missing_flags, fit_numbers
+from .numbers import fit_missing_flags, fit_numbers
 from .step import Encoding, Fitted, Output, Step
 from .text import fit_embeddings, fit_text
 
@@ -24,9 +25,10 @@ _MOST_CELLS_TO_DENSIFY = 10**8
 # In the order of their outputs: what fits each kind of step, and the settings that it takes.
 # Category codes come last, where LightGBM's member looks for them.
 _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
-    (fit_numbers, ("scale", "impute", "coarse", "fill_sparse")),
-    (fit_date_parts, ("scale", "impute", "coarse")),
-    (fit_formulas, ("formulas", "scale", "impute", "coarse", "seed")),
+    (fit_clock, ("dates",)),
+    (fit_numbers, ("dates", "scale", "impute", "coarse", "fill_sparse")),
+    (fit_dates, ("dates", "scale", "impute", "coarse")),
+    (fit_formulas, ("formulas", "dates", "scale", "impute", "coarse", "seed")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_text, ("text", "seed")),
     (fit_embeddings, ("embed", "seed")),

@@ -19,7 +19,7 @@ from ..table.schema import Schema, Table
 from .categories import slots_of
 from .numbers import Numbers, is_numeric
 from .residuals import MOST_ROWS, Residuals
-from .step import Fitted, Output, ScalingMethod
+from .step import DateView, Fitted, Output, ScalingMethod
 
 OPERATIONS = {"+": np.add, "−": np.subtract, "×": np.multiply, "/": np.divide}
 LARGEST = 1e30  # beyond this a result is missing, as it is after a division by zero
@@ -99,7 +99,13 @@ def _evaluated(by_column: Floats, columns: Ints, operations: Ints) -> Floats:
 
 
 def fit_formulas(
-    data: Dataset, most_cells: int, scale: ScalingMethod, impute: bool, coarse: bool, seed: int
+    data: Dataset,
+    most_cells: int,
+    dates: DateView,
+    scale: ScalingMethod,
+    impute: bool,
+    coarse: bool,
+    seed: int,
 ) -> Iterator[Fitted]:
     """Try formulas of up to `most_cells` values in all, and keep those that explain most errors."""
     if not most_cells:
@@ -108,7 +114,7 @@ def fit_formulas(
     residuals, schema = Residuals.of(sample, seed), data.table.schema
     by_use = np.argsort(-residuals.importance, kind="stable")
     is_number = pd.DataFrame(sample.table.matrix).nunique().to_numpy() > 2
-    is_number &= is_numeric(schema)
+    is_number &= is_numeric(data, dates)
     is_number &= data.used_directions == 0  # a formula could turn a constrained column around
     numbers = by_use[is_number[by_use]]
     n_paired = int(np.sqrt(2 * most_cells / len(OPERATIONS) / len(sample)))

@@ -1,4 +1,4 @@
-"""Numbers and the parts of dates: filled, scaled, binned, and flagged where they were missing."""
+"""Numbers: filled, scaled, binned, and flagged where they were missing."""
 
 import warnings
 from collections.abc import Iterator
@@ -14,14 +14,12 @@ from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
 from ..table.privacy import FEWEST_FOR_A_WORD, coarse_quantiles, people_with, to_digits
 from ..table.schema import Schema, Table
-from .step import Fitted, Output, ScalingMethod
+from .step import DateView, Fitted, Output, ScalingMethod
 
 _KNOTS = 64
 
 _ROWS_FOR_QUANTILES, _ROWS_FOR_COARSE_QUANTILES = 50_000, 10_000
 _DIGITS_FOR_TREES = 4
-
-PARTS = ("month", "day of the month", "day of the week", "hour")
 
 
 @storable_dataclass("affine_scaler")
@@ -146,9 +144,14 @@ class MissingFlags:
 
 
 def fit_numbers(
-    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool, fill_sparse: bool
+    data: Dataset,
+    dates: DateView,
+    scale: ScalingMethod,
+    impute: bool,
+    coarse: bool,
+    fill_sparse: bool,
 ) -> Iterator[Fitted]:
-    if len(columns := np.flatnonzero(is_numeric(data.table.schema))):
+    if len(columns := np.flatnonzero(is_numeric(data, dates))):
         yield Numbers(columns, fill_sparse=fill_sparse).fitted(data, scale, impute, coarse)
 
 
@@ -156,13 +159,17 @@ def fit_missing_flags(data: Dataset, flag_missing: bool) -> Iterator[Fitted]:
     table = data.table
     if flag_missing and not table.schema.sparse:
         has_gaps = people_with(np.isnan(table.matrix), data.people) >= data.dependence.fewest_people
-        has_gaps &= is_numeric(table.schema)
+        has_gaps &= is_numeric(data, "raw")
         if len((step := MissingFlags(np.flatnonzero(has_gaps))).columns):
             yield step, step.transform(table)
 
 
-def is_numeric(schema: Schema) -> Bools:
-    return ~(schema.categorical | schema.free_text)
+def is_numeric(data: Dataset, dates: DateView) -> Bools:
+    """Which columns a member reads as the numbers that they are."""
+    holds = ~(data.table.schema.categorical | data.table.schema.free_text)
+    if dates != "raw":
+        holds[data.passing] = False
+    return holds
 
 
 def _without_cells_of_few(X: Matrix, data: Dataset) -> Matrix:
@@ -226,28 +233,3 @@ def quantile_bins(values: Floats, n_bins: int) -> Ints:
 def bin_of_rank(below: Any, equal: Any, total: Any, n_bins: int) -> Ints:
     """The bin of a value's middle rank, from how many values are below it and how many equal."""
     return ((2 * below + equal) * n_bins // np.maximum(2 * total, 1)).clip(max=n_bins - 1)
-
-
-@storable_dataclass("date_parts")
-class DateParts(Numbers):
-    """Each of `PARTS` for all columns in turn, counted from zero. Weeks start on Monday."""
-
-    def outputs(self, schema: Schema) -> list[Output]:
-        whole = super().outputs(schema)
-        return [Output(f"{name}: {part}", sources) for part in PARTS for name, sources in whole]
-
-    def _read(self, table: Table) -> Floats:
-        days = table.matrix[:, self.columns]
-        whole = np.floor(np.nan_to_num(days)).astype(np.int64)
-        months = whole.astype("datetime64[D]").astype("datetime64[M]")
-        first_days = months.astype("datetime64[D]").astype(np.int64)
-        parts = [months.astype(np.int64) % 12, whole - first_days, (whole + 3) % 7, days % 1 * 24]
-        return np.hstack([np.where(np.isnan(days), np.nan, part) for part in parts])
-
-
-def fit_date_parts(
-    data: Dataset, scale: ScalingMethod, impute: bool, coarse: bool
-) -> Iterator[Fitted]:
-    # The parts of a constrained date would rise and fall as it rises.
-    if len(columns := np.flatnonzero(data.table.schema.dates & (data.used_directions == 0))):
-        yield DateParts(columns).fitted(data, scale, impute, coarse)

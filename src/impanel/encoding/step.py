@@ -7,6 +7,8 @@ from .._runtime.types import Matrix
 from ..table.schema import Schema, Table
 
 ScalingMethod = Literal["none", "standard", "unit", "rank"]
+# In time order, a "lasting" view has no date as a number, and a "dated" one has the clock first.
+DateView = Literal["raw", "lasting", "dated"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Encoding:
     coarse: bool = False  # round medians and scales, so that none gives away a cell
     flag_missing: bool = False  # add a column for each number that training saw missing
     categories: Literal["onehot", "codes", "target", "sparse"] = "onehot"
+    dates: DateView = "raw"
     crosses: bool = False  # add counts and class shares of categories and their combinations
     formulas: int = 0  # add formulas of the numbers, after trying up to this many of their values
     text: Literal["scores", "ngrams", "none"] = "scores"

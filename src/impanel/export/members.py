@@ -10,6 +10,7 @@ from .._runtime.types import Ints
 from ..classifiers.base import TableClassifier
 from ..members.base import Average, Chain, Constant, EstimatorMember, Partial, Softmax
 from ..members.calibration import Calibrated, Calibration
+from ..members.fading import Fading
 from ..members.kernel import MOST_PERIODS, FourierModel, KernelMachine, OneAgainstOne
 from ..members.linear import BernoulliBayes, GaussianBayes, Linear
 from ..members.neighbors import Neighbors
@@ -61,6 +62,14 @@ def _continuation_ratio(member: ContinuationRatio, X: Value) -> Value:
         stopped.append(step.columns([0]))
         reached = step.columns([1])
     return X.graph.hstack([*stopped, reached]).columns(np.argsort(member.order))
+
+
+@predict_proba.of(Fading)
+def _fading(member: Fading, X: Value) -> Value:
+    beyond = (X.columns([0]) - member.last).filled(np.inf).op("Max", 0.0)
+    share = (beyond * float(np.log(0.5) / member.half_life)).op("Exp")
+    lasting = predict_proba(member.lasting, X.op("Slice", [1], [2**31], [1]))
+    return lasting + share * (predict_proba(member.dated, X) - lasting)
 
 
 @predict_proba.of(Calibrated)

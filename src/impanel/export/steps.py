@@ -7,9 +7,10 @@ from operator import add
 import numpy as np
 
 from ..encoding.categories import KEY_MODULUS, CategoryCode, Cross, Indicators
+from ..encoding.dates import DateParts
 from ..encoding.encoder import Encoder
 from ..encoding.formulas import LARGEST, Formulas, GroupGaps
-from ..encoding.numbers import AffineScaler, DateParts, MissingFlags, Numbers, RankScaler
+from ..encoding.numbers import AffineScaler, MissingFlags, Numbers, RankScaler
 from ..encoding.text import Embedding, NGrams, TextScores
 from ..members.base import Filler
 from ..table.spellings import all_characters
@@ -67,7 +68,7 @@ def _date_parts(step: DateParts, rows: GraphTable) -> Value:
     parts = [month.op("Mod", 12), day - month.look_up(firsts), (number + 3).op("Mod", 7)]
     missing = whole - whole  # NaN, or zero
     blocks = [*(part.cast(float) + missing for part in parts), (days - whole) * 24.0]
-    return _finished(step, days.graph.hstack(blocks))
+    return _finished(step, days.graph.hstack(blocks).columns(step.places))
 
 
 @transform.of(MissingFlags)

@@ -46,6 +46,7 @@ class Estimate:
     held_out: HeldOut
     rivals: dict[str, Predictions]  # on the same rows; the class shares are one
     rows: Ints  # their positions in the user's table
+    periods: Ints | None = None  # in time order, the number of each row's period
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -54,7 +55,14 @@ class Estimate:
 
     def take(self, rows: Ints) -> "Estimate":
         rivals = {name: rival.take(rows) for name, rival in self.rivals.items()}
-        return replace(self, held_out=self.held_out.take(rows), rivals=rivals, rows=self.rows[rows])
+        periods = None if self.periods is None else self.periods[rows]
+        return replace(
+            self,
+            held_out=self.held_out.take(rows),
+            rivals=rivals,
+            rows=self.rows[rows],
+            periods=periods,
+        )
 
     def by_novelty(self) -> "tuple[Estimate, Estimate] | None":
         """The rows of new and of known entities, if both were tested and the new are harder."""
@@ -68,9 +76,11 @@ class Estimate:
         together = replace(new.held_out, dependence=Dependence(entities[is_new]))
         return None if of_new <= _HARDER * of_known else (replace(new, held_out=together), known)
 
-    def scores(self) -> dict[str, dict[str, float | None]]:
+    def scores(self, *more: Metric) -> dict[str, dict[str, float | None]]:
         models = {PANEL: self.held_out, **self.rivals}
-        return {name: scores_of(rows, self.metrics.values()) for name, rows in models.items()}
+        return {
+            name: scores_of(rows, [*self.metrics.values(), *more]) for name, rows in models.items()
+        }
 
     def gap(self, metric: Metric) -> Gap | None:
         """Against the best member, or else the strongest rival that learned from the columns."""
@@ -124,7 +134,9 @@ def cross_validate(
     }
     predictions[MAJORITY] = _likeliest(predictions[MAJORITY])
     held_out = HeldOut.of(predictions.pop(PANEL), held.dependence)
-    return Estimate(method, metric, held_out, predictions, held.rows)
+    folds = np.repeat(np.arange(len(tested)), [*map(len, tested)])
+    periods = None if held.dependence.times is None else held.dependence.periods(folds)
+    return Estimate(method, metric, held_out, predictions, held.rows, periods)
 
 
 def _likeliest(rows: Predictions) -> Predictions:

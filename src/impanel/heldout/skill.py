@@ -8,9 +8,10 @@ from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Ints
 from ..metrics.metric import AUC, AVERAGE_PRECISION, COST, MEAN_DISTANCE, QUADRATIC_KAPPA, Metric
 from ..metrics.predictions import Predictions
+from .periods import accuracy_outlook, auc_outlook
 from .rows import Bounds, HeldOut
 
 TOP_SHARE = 0.1
@@ -54,6 +55,7 @@ class Skill(TypedDict, total=False):
     interval: list[float]
     baseline: float
     significant: bool
+    is_for_next_period: bool  # whether the interval is
     costs: list[list[float]] | None
     always: str
     auc: "Skill"
@@ -63,9 +65,16 @@ class Skill(TypedDict, total=False):
 
 
 def skill(
-    rows: HeldOut, aim: Metric, positive: int | None = None, shares: Predictions | None = None
+    rows: HeldOut,
+    aim: Metric,
+    positive: int | None = None,
+    shares: Predictions | None = None,
+    periods: Ints | None = None,
 ) -> Skill:
-    """`shares` are the training folds' class shares, if the rows come from cross-validation."""
+    """`shares` are the training folds' class shares, if the rows come from cross-validation.
+
+    Given the `periods` of a backtest, the intervals of AUC and accuracy are for the next period.
+    """
     if not (labels := _ranked_classes(rows)):
         return Skill(
             metric=AUC.name, value=None, interval=[0.0, 1.0], baseline=0.5, significant=False
@@ -76,12 +85,23 @@ def skill(
         widening, chance = _WIDENING_FOR_FOLDS, max(by_shares, chance)
     auc = rows.auc(labels, widening)
     found = Skill(metric=AUC.name, **auc.as_dict(), baseline=chance, significant=auc.low > chance)
+    if periods is not None and (outlook := auc_outlook(rows, periods, labels)):
+        is_ranked = outlook.least_mean > 0.5
+        found |= Skill(
+            **outlook.next_period.as_dict(),
+            baseline=0.5,
+            significant=is_ranked,
+            is_for_next_period=True,
+        )
     if aim.name == COST:
         cost = cost_against_constant(rows, aim, widening)
         is_cheaper = cost["interval"][1] < cost["baseline"] and found["significant"]
         found = cast(Skill, {"metric": COST, "costs": aim.costs, **cost, "auc": found})
         found["significant"] = is_cheaper
     found["accuracy"] = _accuracy(rows, widening)
+    if periods is not None:
+        ends = [*found["accuracy"]["interval"], *accuracy_outlook(rows, periods).next_period]
+        found["accuracy"]["interval"] = [min(ends), max(ends)]
     if (rare := _rare_class(rows, positive)) is not None:
         found["rare_class"] = _ranking_of(rows, rare)
     if rows.order is not None:

@@ -24,7 +24,7 @@ from .labels import labels_in, weights_in
 from .options import ReadOptions
 from .parts import Location
 from .raw import FILE_WEIGHT
-from .training import read_training_file
+from .training import Ages, read_training_file
 
 _FOR_FRAMES = ("drop", "categorical", "similar_labels")
 
@@ -171,18 +171,18 @@ class Source(ABC):
 
     @abstractmethod
     def _read(
-        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+        self, target: Any, by: Sequence[Any], seed: int, ages: Ages | None
     ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
         """The table to train on, its labels, and the names among which a position counts."""
 
     def for_training(
-        self, target: Any, weight: Any, by: Sequence[Any], seed: int, in_order: bool
+        self, target: Any, weight: Any, by: Sequence[Any], seed: int, ages: Ages | None
     ) -> LabelledRows:
         """The labelled rows. The columns `by` are read even if the options drop them.
 
-        `seed` draws a sample of a file that is too large, or if it is `in_order` the newest stay.
+        `seed` draws a sample of a file that is too large, or given `ages` the newest stay.
         """
-        frame, y, names = self._read(target, by, seed, in_order)
+        frame, y, names = self._read(target, by, seed, ages)
         weight = find_column(names, weight) if isinstance(weight, str | int) else weight
         weights = weights_in(frame, weight, y.index)
         frame = frame if len(frame) == len(y) else frame.loc[y.index]
@@ -267,9 +267,9 @@ class FileSource(Source):
         return self._scoring_rows(schema, frame, y, weight, whole[_columns(whole, by)])
 
     def _read(
-        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+        self, target: Any, by: Sequence[Any], seed: int, ages: Ages | None
     ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-        frame, names = read_training_file(self.path, target, self.options, seed, in_order, by)
+        frame, names = read_training_file(self.path, target, self.options, seed, ages, by)
         return frame, frame[find_column(names, target)], names
 
 
@@ -310,7 +310,7 @@ class FrameSource(Source):
         return self._scoring_rows(schema, frame, y, weight, grouping, y.name)
 
     def _read(
-        self, target: Any, by: Sequence[Any], seed: int, in_order: bool
+        self, target: Any, by: Sequence[Any], seed: int, ages: Ages | None
     ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
         frame = self.frame.reset_index(drop=True)
         y = labels_in(frame, target, self.options.similar_labels)

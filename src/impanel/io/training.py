@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._runtime.limits import MAX_CLASSES
 from .._runtime.types import Floats
-from ..errors import InputError, note
+from ..errors import InputError
 from ..table.keys import FIRST_ROWS
 from ..table.names import default_name, find_column, find_columns, is_position
 from ..table.notation.base import NUMBER, TEXT, attach_notations
@@ -22,6 +22,10 @@ from .options import ReadOptions
 from .parts import Location, concatenated, open_table
 from .raw import FILE_WEIGHT, Request
 
+# For each row of a chunk, a number between 0 and 1 that is the lower the newer the row is.
+Ages = Callable[[pd.DataFrame], Floats]
+
+SAMPLED_FROM = "impanel_sampled_from"  # in a frame's attrs: the rows of its whole file
 SAMPLE_BYTES = 2**29
 _SURELY_FITS = 2**25  # bytes of text
 _BYTES_PER_ROW = 100  # what training adds to a row, however few its columns
@@ -33,7 +37,7 @@ def read_training_file(
     target: str | int | None,
     options: ReadOptions,
     seed: int | None = None,
-    in_order: bool = False,
+    ages: Ages | None = None,
     spared: Iterable[str | int] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table as `read_table` gives it, and the names of all the file's columns.
@@ -56,8 +60,11 @@ def read_training_file(
         as_typed = {label or "", *forms, *(raw.declared_text if raw.decimals.separator else ())}
         chunks = raw.chunks(as_typed, options.decimal or raw.decimals.mark or ".")
         chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
+        n_rows = None
         if seed is not None and label is not None:
-            chunks = iter(_sampled(chunks, label, seed, in_order))
+            sample, n_rows = _sampled(chunks, label, seed, ages)
+            chunks = iter(sample)
+            del sample
         frame = concatenated(chunks)
         if label is not None:
             frame = labelled_rows(frame, label, options.similar_labels)
@@ -73,30 +80,30 @@ def read_training_file(
     attach_notations(table, notations)
     if len(raw.first_rows) > 1:
         table.attrs[FIRST_ROWS] = json.dumps(raw.first_rows)
+    if n_rows is not None:
+        table.attrs[SAMPLED_FROM] = n_rows
     return table, raw.names
 
 
 def _sampled(
-    chunks: Iterable[pd.DataFrame], label: str, seed: int, in_order: bool
-) -> list[pd.DataFrame]:
-    """The chunks, thinned to about `SAMPLE_BYTES`: at random, or `in_order` to the newest rows.
+    chunks: Iterable[pd.DataFrame], label: str, seed: int, ages: Ages | None
+) -> tuple[list[pd.DataFrame], int | None]:
+    """The chunks, thinned to about `SAMPLE_BYTES`: at random, or by their `ages` to the newest.
 
-    A very rare class keeps more rows than its share, and those get a lower `FILE_WEIGHT`.
+    A very rare class keeps more rows than its share, and those get a lower `FILE_WEIGHT`. If any
+    were dropped, the number of all rows comes second.
     """
     chunks = iter(chunks)
     if len(start := list(islice(chunks, 2))) == 1:  # it has been read whole
-        return start
+        return start, None
     top = start[0].head(1_000)
     row_bytes = top.memory_usage(deep=True).sum() / len(top) + _BYTES_PER_ROW
     random, sample = np.random.default_rng(seed), _Reservoir(label, int(SAMPLE_BYTES / row_bytes))
     for chunk in chain(start, chunks):
-        places = sample.seen + np.arange(len(chunk))
-        sample.add(chunk, 1 / (2 + places) if in_order else random.random(len(chunk)))
+        keys = random.random(len(chunk))  # which, beside ages, only break their ties
+        sample.add(chunk, keys if ages is None else ages(chunk) * (1 - 1e-12 * keys))
     frames = sample.weighted_frames()
-    if sample.held < sample.seen:
-        which = "the newest" if in_order else "a random"
-        note(f"The file is large, so {which} {sample.held:,} of its {sample.seen:,} rows are used.")
-    return frames
+    return frames, sample.seen if sample.held < sample.seen else None
 
 
 class _Reservoir:

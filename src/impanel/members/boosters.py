@@ -83,7 +83,11 @@ class BoostedTrees(Learner):
         """
         if lone := len(folds) == 1:
             train = folds[0][0]
-            kept, held = train.dependence.holdout(train.y, min(0.1, 2e4 / len(train.y)), 0)
+            if not (
+                splits := train.dependence.inner_splits(min(0.1, 2e4 / len(train.y)), train.y, 0)
+            ):
+                return [self.learn(train, n_classes)]
+            [(kept, held)] = splits
             folds = [(train.take(kept), train.take(held))]
         boosters = [self._booster(train, test, n_classes) for train, test in folds]
         most_trees = int(np.clip(len(folds[0][0].y), *_MOST_TREES))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Ints, Matrix
@@ -12,6 +13,7 @@ from ..metrics.predictions import Predictions
 from .base import Member
 
 _MOST_CLASSES_TUNED = 12
+_USUAL_SHIFT = 0.1  # of a class's log weight, from a backtest to later rows
 _SHIFTS = np.linspace(-3, 3, 31)  # of one class's log weight
 
 
@@ -27,10 +29,42 @@ class Calibration:
         require(0 < self.inverse_temperature <= 100 and self.floor > 0, "calibration out of range")
 
     @classmethod
-    def fit(cls, proba: Floats, y: Ints, weight: Floats | None, prior_std: float) -> "Calibration":
+    def fit(
+        cls,
+        proba: Floats,
+        y: Ints,
+        weight: Floats | None,
+        prior_std: float,
+        keeps_level: bool = False,
+    ) -> "Calibration":
+        """If it `keeps_level`, doubt pulls towards the mean prediction, and not to even odds.
+
+        That is for rows in time order, where a spell of one class would otherwise shift them all.
+        """
         # Zeros are lifted to half the least probability: in a forest they only mean no vote.
         floor = max(min(proba[proba > 0].min() / 2, 1e-3), 1e-15) if not proba.all() else 1e-15
-        return cls(fit_inverse_temperature(np.log(proba + floor), y, weight, prior_std), floor)
+        level = np.log(np.average(proba, 0, weight) + 1e-6) * keeps_level
+        factor = fit_inverse_temperature(np.log(proba + floor) - level, y, weight, prior_std, level)
+        return cls(
+            factor, floor, np.exp((1 - factor) * (level - level.max())) if keeps_level else None
+        )
+
+    def for_later_rows(self, rows: Predictions, periods: Ints) -> "Calibration":
+        """With the classes shifted as far as most periods of a backtest had them mispredicted."""
+        expected, weight = self.apply(rows.support), rows.row_weights / rows.row_weights.mean()
+        seen, due = (
+            pd.DataFrame(weight[:, None] * one).groupby(periods).sum().to_numpy() + 1
+            for one in (np.eye(expected.shape[1])[rows.y], expected)
+        )
+        if len(gaps := np.log(seen / due)) < 2:
+            return self
+        gaps -= gaps.mean(axis=1, keepdims=True)
+        doubt = 2 * gaps.var(axis=0, ddof=1) / len(gaps)  # neighbouring periods share their luck
+        return self._weighted(gaps.mean(axis=0) * _USUAL_SHIFT**2 / (_USUAL_SHIFT**2 + doubt))
+
+    def _weighted(self, bias: Floats) -> "Calibration":
+        bias = bias if self.class_weights is None else bias + np.log(self.class_weights)
+        return replace(self, class_weights=np.exp(bias - bias.min()))
 
     def apply(self, proba: Floats) -> Floats:
         lifted = proba + self.floor
@@ -70,7 +104,7 @@ class Calibration:
             losses = [loss(np.where(lead + shift > 0, label, rival)) for shift in _SHIFTS]
             smoothed = np.convolve(np.pad(losses, 1, mode="edge"), [0.25, 0.5, 0.25], mode="valid")
             bias[label] += _SHIFTS[np.argmin(smoothed + price * _SHIFTS**2)]
-        return replace(self, class_weights=np.exp(bias - bias.min())) if bias.any() else self
+        return self._weighted(bias) if bias.any() else self
 
 
 @storable_dataclass("calibrated")
@@ -83,13 +117,18 @@ class Calibrated:
 
 
 def fit_inverse_temperature(
-    scores: Floats, y: Ints, weight: Floats | None = None, prior_std: float | None = None
+    scores: Floats,
+    y: Ints,
+    weight: Floats | None = None,
+    prior_std: float | None = None,
+    offset: Floats | None = None,
 ) -> float:
     """The factor on held-out scores whose softmax has the least log loss.
 
     For log probabilities give `prior_std`, the spread of a normal prior on the factor's logarithm.
     It keeps a few rows, or rows without an error, from deciding. Scores in any other unit have no
-    such prior, so their labels are slightly doubted instead, as in Platt's scaling.
+    such prior, so their labels are slightly doubted instead, as in Platt's scaling. `offset` is
+    added to each class's score after the factor.
     """
     logs = np.ascontiguousarray(scores.T) - scores.max(axis=1)
     weight = np.ones(len(y)) if weight is None else weight / weight.mean()
@@ -102,7 +141,7 @@ def fit_inverse_temperature(
     else:
         factor, precision, least, most = 1.0, prior_std**-2, 0.1, 20.0
     for _ in range(30):  # Newton's method on the logarithm
-        shares = np.exp(factor * logs)
+        shares = np.exp(factor * logs + (0 if offset is None else offset[:, None]))
         shares /= shares.sum(axis=0)
         mean = np.einsum("kn,kn->n", shares, logs)
         variance = np.einsum("kn,kn,kn->n", shares, logs, logs) - mean**2

@@ -30,6 +30,25 @@ class Alternative(Tested):
     columns: list[str]
 
 
+class Period(TypedDict):
+    """One stretch of a backtest."""
+
+    first: str
+    last: str
+    rows: int
+    scores: Scores
+    shares: dict[str, float]  # of each class
+    predicted: dict[str, float]  # each class's mean probability
+
+
+class Ageing(TypedDict):
+    """The scores of two quick models on the same rows, of which one is older by `age`."""
+
+    age: str
+    fresh: dict[str, float]
+    stale: dict[str, float]
+
+
 class Summary(Tested):
     """What `estimate_` holds."""
 
@@ -39,6 +58,9 @@ class Summary(Tested):
     skill: Skill
     verdict: str
     comparison: str | None
+    periods: list[Period]  # none unless the rows are in time order
+    horizon: str | None
+    ageing: Ageing | None
 
 
 @storable("fit_record")

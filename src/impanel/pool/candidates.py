@@ -81,6 +81,7 @@ class Candidate:
     bag: Bag | None = None
     calibrate: bool = True  # whether scores are calibrated in training, at the cost of more fits
     max_rows: int | None = None  # it trains on a sample of this size, which bounds its time
+    half_life: float | None = None  # in time order, the share of rows over which weights halve
 
     @property
     def learner(self) -> Learner | None:

@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._runtime.cluster import ClusterError
 from .._runtime.deadline import NEVER, Deadline
 from .._runtime.parallel import stream_tasks, track
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Ints
 from ..errors import InputError, note
 from ..members.panel import Voter
 from ..selection.votes import Votes
@@ -62,6 +62,12 @@ class Pool:
         self.judged, self.folds = data.take(tested[self._counted]), folds[tested][self._counted]
         if len(self.judged) < 1 + self._racing:
             raise InputError("cv leaves too few rows of positive weight to judge the members on.")
+
+    @cached_property
+    def periods(self) -> Ints | None:
+        """Each judged row's period, if the rows are in time order."""
+        dependence = self.judged.dependence
+        return None if dependence.times is None else dependence.periods(self.folds)
 
     @property
     def names(self) -> list[str]:

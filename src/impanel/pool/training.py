@@ -19,6 +19,8 @@ from ..table.dataset import Dataset
 from ..table.splits import Split
 from .candidates import Candidate
 
+_WEIGHT_OF_THE_OLDEST = 0.01  # so that they still teach what the newest rows have no case of
+
 
 @dataclass(frozen=True)
 class EncodedFold:
@@ -55,8 +57,13 @@ class Fold:
             X, X_test = train.table.source, None if test is None else test.table.source
         else:
             _, X, X_test = self._steps.encode(candidate.encoding)
+        weight, times = train.weight, train.dependence.times
+        if candidate.half_life and times is not None:
+            age = 1 - np.searchsorted(np.sort(times), times, "right") / len(times)
+            recency = 0.5 ** (age / candidate.half_life) + _WEIGHT_OF_THE_OLDEST
+            weight = recency / recency.mean() * (1 if weight is None else weight)
         return EncodedFold(
-            Rows(X, train.y, train.weight, train.dependence),
+            Rows(X, train.y, weight, train.dependence),
             None if test is None else Rows(X_test, test.y, test.weight),
             train.classes,
             own_labels=candidate.encoding is None,

@@ -47,6 +47,14 @@ _NOTES = {
     f"with each other, {_OVERRULE}.",
     Kind.TIME_ORDER: f"{_CHANGES} So the scores are of later rows than were learned from. If new "
     f"rows will be like a random draw from this table, {_OVERRULE}.",
+    Kind.SNAPSHOTS: "There is a row for each {entity} and {names}, so the scores are of later rows "
+    f"than were learned from. If new rows will be like a random draw from this table, {_OVERRULE}.",
+    Kind.CLOCK: "The horizon counts from {names}. To name another column, add --order.",
+    Kind.OVERLAP: "The labels of one {entity} overlap for about {horizon}, as if each looked that "
+    "far ahead. So no test learns from labels of the {horizon} before it. If you know how long a "
+    "label takes, add --horizon (in Python, horizon=).",
+    Kind.STAND_IN: "Left out, since they only tell the period and do not help on later rows: "
+    "{names}." + _TO_KEEP,
     Kind.RARE: "Categories of fewer than five people are not learned, and {names} has many. With "
     "them a quick model gets {lifted}, and without them {private}. If the model need not be "
     "private, add --keep-rows (in Python, keep_rows=True).",
@@ -65,7 +73,7 @@ def note_findings(findings: Iterable[Finding]) -> None:
         along = names or "the file's order"
         which = " without the columns that give labels away" * bool(one.counts.get("suspects"))
         words = {"names": names, "first": first, "along": along, "which": which}
-        note(_NOTES[one.kind].format(**words, **one.counts, **scores))
+        note(_NOTES[one.kind].format(**words, **one.counts, **one.words, **scores))
 
 
 def on_giveaways(finding: Finding) -> str:

@@ -17,6 +17,7 @@ from ..model.contents import rows_held
 from ..model.fitted import FittedModel
 from ..model.record import Summary
 from ..table.privacy import FEWEST_ROWS_FOR_THE_RULE
+from .backtest import backtest_section
 from .explanation import reliance_details
 from .formats import records
 from .result import Result
@@ -92,13 +93,15 @@ class ModelReport(Result):
         skill = estimate.get("skill") if estimate else None
         if rows is not None:
             rows = replace(rows, decided=model.decide(rows.support))
+        positive = model.positive_index()
         advice = model.decision_.text if model.decision_ else _advice(skill)
         sections = [
             notes_section(model.notes_),
-            choices_section(model, rows, model.positive_index()),
+            choices_section(model, rows, positive),
             # In place of advice on flags, the page shows what each threshold would give.
             Section("Decision", [advice] if advice else [], is_on_page=bool(model.decision_)),
             Section("Constraints", [*_constraints(model)], is_plain=True),
+            backtest_section(estimate, model.class_names_[-1 if positive is None else positive]),
             *review_sections(model.record_.groups, model.record_.weak_slices),
             self._reliance_section(skill),
             Section("Scores", details=self._held_out_scores(rows)),
@@ -108,7 +111,7 @@ class ModelReport(Result):
             Section("Privacy", [privacy_text(model)]),
             columns_section(columns_of(model)),
         ]
-        said = [] if rows is None else opening(model, rows, model.positive_index(), skill)
+        said = [] if rows is None else opening(model, rows, positive, skill)
         if has_giveaways := bool(estimate and "without" in estimate.get("alternatives", ())):
             said.append(_GIVEN_AWAY)
         is_alarming = has_giveaways or (skill is not None and not skill["significant"])

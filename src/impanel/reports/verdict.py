@@ -23,6 +23,7 @@ from ..model.record import Alternative, Summary
 from ..table.dataset import Dataset
 from ..table.findings import Finding, Kind
 from ..table.splits import Dependence
+from .backtest import ageing_of, periods_of
 from .findings import right_text, second_figure
 from .wording import auc_text, cost_text, p_text, share_text
 
@@ -62,7 +63,8 @@ def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bo
         more.append(f"For {of_known}, it is {right_text(known)}.")
     more += map(second_figure, data.findings)
     rows = estimate.held_out
-    found = skill(rows, estimate.metric, positive, estimate.rivals[MAJORITY])
+    found = skill(rows, estimate.metric, positive, estimate.rivals[MAJORITY], estimate.periods)
+    ageing, horizon = data.found(Kind.AGEING), data.dependence.horizon
     sentences = [verdict(found, scope, advises=not both), *more, against_auto]
     return {
         "method": method,
@@ -74,6 +76,9 @@ def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bo
         "skill": found,
         "verdict": " ".join(filter(None, sentences)),
         "comparison": None if is_card else comparison(estimate),
+        "periods": periods_of(estimate),
+        "horizon": None if horizon is None else str(horizon),
+        "ageing": None if ageing is None else ageing_of(ageing),
     }
 
 
@@ -142,7 +147,7 @@ def _on_skill(found: Skill, scope: str, advises: bool) -> str:
         return f"{has} at ranking{scope}: {_auc_text(found)}. {doubt}"
     low, high = accuracy["interval"]
     return (
-        f"{has}{scope}: it is right on {percent(accuracy['value'], 1)} of rows (95% interval "
+        f"{has}{scope}: it is right on {percent(accuracy['value'], 1)} of rows ({_interval(found)}"
         f"{percent(low, 1)} to {percent(high, 1)}), against {percent(accuracy['baseline'], 1)} "
         f"for {always}. Its AUC is {_auc_range(found, '')}, against {_baseline(found)}."
     )
@@ -163,7 +168,13 @@ def _on_cost(found: Skill, scope: str) -> str:
 
 
 def _auc_text(found: Skill) -> str:
-    return f"its AUC is {_auc_range(found, '95% interval ')}, against {_baseline(found)}"
+    return f"its AUC is {_auc_range(found, _interval(found))}, against {_baseline(found)}"
+
+
+def _interval(found: Skill) -> str:
+    return (
+        "95% interval for the next period " if found.get("is_for_next_period") else "95% interval "
+    )
 
 
 def _baseline(found: Skill) -> str:

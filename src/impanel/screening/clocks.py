@@ -24,6 +24,8 @@ _OF_NO_EVENT = {"birth", "birthday", "birthdate", "born", "dob", "hired", "built
 def dated_ties(data: Dataset, fewest_moments: int = _FEWEST_MOMENTS) -> list[Tie]:
     """The columns that may say when a row came about, those that sort the file first."""
     table, schema, ties = data.table, data.table.schema, []
+    if schema.sparse:
+        return []
     some = table.matrix[:: 1 + len(table) // 2_000, :500]
     numbers = np.flatnonzero(~(schema.categorical | schema.free_text)[:500]).tolist()
     months = [j for j in range(some.shape[1]) if month_numbers(schema[j], some[:, j]) is not None]

@@ -19,6 +19,7 @@ from ..table.keys import Key, groups_of
 from ..table.schema import Schema, Table
 from ..table.splits import Dependence
 from ..table.unseen import rare_codes
+from .ageing import stand_ins, with_ageing
 from .clocks import dated_ties, file_order
 from .identifiers import (
     FEWEST_ROWS_TO_TELL,
@@ -30,6 +31,7 @@ from .identifiers import (
 from .keys import has_few_rows_each, is_whole, may_be_groups
 from .leaks import confirmed, filled_in_afterwards, suspects_in
 from .quick_model import one_row_each
+from .snapshots import with_a_clock, with_found_horizon, with_snapshots
 from .splitting import quick_score, with_found_groups, with_found_order
 from .ties import is_clear
 
@@ -47,6 +49,7 @@ class Roles:
     use: Any = ()  # columns to keep
     text: Any = ()  # columns to read as free text
     reads_text: bool = False  # whether the method can
+    reads_dates: bool = False  # whether it makes sure itself that a date carries forward
     independent: bool = False  # whether to look for no groups and no time order
     keeps_rows: bool = False  # whether the privacy rule is lifted
     is_timeless: bool = False  # whether the search for an order has been made already
@@ -63,7 +66,7 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     use, free = _named(schema, roles.use, "use"), _named(schema, roles.text, "text")
     data = _with_tiny_classes(data)
     if schema.sparse:
-        return with_copies_together(_without_many_empty_columns(data))
+        return with_copies_together(_without_many_empty_columns(with_a_clock(data, ())))
     kinds = _kinds_of_columns(data) | dict.fromkeys(free, Kind.FREE_TEXT)
     useless = [name for name, kind in kinds.items() if kind not in _TEXTS and name not in use]
     copies = with_copies_together(_without(data, {name: kinds[name] for name in useless}))
@@ -81,18 +84,26 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     kept = _TEXTS if roles.reads_text else {Kind.DIRTY_STRINGS}
     left_out = {name: kind for name, kind in kinds.items() if kind not in kept and name not in use}
     data = _with_second_figures(_with_persons(data, left_out), left_out, suspects)
+    passing = [schema[j].name for j in data.passing if roles.reads_dates]
+    left_out |= dict.fromkeys(stand_ins(data, [*left_out, *passing], use), Kind.STAND_IN)
+    data = with_ageing(data, [*left_out, *passing])
     keys = [name for name in use if kinds.get(name) in _KEYS or _is_a_key(table, name)]
     data = replace(data, table=table, kept_keys=keys)
     return with_copies_together(_without(_with_texts(data, kinds, roles), left_out))
 
 
-def order_in(data: Dataset) -> Finding | None:
+def in_found_order(data: Dataset) -> Dataset:
     """Only the search for an order in time, by which a large table's newest rows are chosen."""
     if data.table.schema.sparse:
-        return None
-    without = [name for name, kind in _kinds_of_columns(data).items() if kind != Kind.DIRTY_STRINGS]
-    ties = [*dated_ties(data), *file_order(data, without)]
-    return with_found_order(data, ties, without, suspects_in(data, without)).found(Kind.TIME_ORDER)
+        return data
+    kinds = _kinds_of_columns(data)
+    without = [name for name, kind in kinds.items() if kind != Kind.DIRTY_STRINGS]
+    suspects, data = suspects_in(data, without), with_snapshots(data, kinds, without)
+    if data.dependence.times is None:
+        ties = dated_ties(data) + ([] if data.dependence.horizon else file_order(data, without))
+        data = with_a_clock(with_found_order(data, ties, without, suspects), suspects)
+    of_order = (Kind.TIME_ORDER, Kind.SNAPSHOTS, Kind.CLOCK)
+    return replace(data, findings=tuple(one for one in data.findings if one.kind in of_order))
 
 
 def _with_dependence(
@@ -106,17 +117,21 @@ def _with_dependence(
     """Dates are tried first. The file's order is last, since groups may stand together in it."""
     without = [*useless, *suspects]
     if roles.independent:  # people are still found, as no model should learn who is who
+        data = with_a_clock(data, suspects)
         found = with_found_groups(data, kinds, without, use).dependence
         return replace(
             data, dependence=replace(data.dependence, persons=found.persons, key=found.key)
         )
+    if data.dependence.times is not None or not roles.is_timeless:
+        data = with_snapshots(data, kinds, without)
     seeks_order = data.dependence.times is None and not roles.is_timeless
     if seeks_order:
         data = with_found_order(data, dated_ties(data), useless, suspects)
-    data = with_found_groups(data, kinds, without, use)
+    if (data := with_a_clock(data, suspects)).dependence.persons is None:
+        data = with_found_groups(data, kinds, without, use)
     if seeks_order and data.dependence.times is None:
         data = with_found_order(data, file_order(data, useless), useless, suspects)
-    return data
+    return with_found_horizon(data)
 
 
 def _is_a_key(table: Table, name: str) -> bool:

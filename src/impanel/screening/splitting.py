@@ -25,7 +25,7 @@ from .quick_model import (
 from .ties import Tie, agreement, flattery, is_clear
 
 _MOST_ASKED = 3
-_PURE = 0.9  # the agreement from which a group's rows count as sharing one label
+PURE = 0.9  # the agreement from which a group's rows count as sharing one label
 _FEWEST_PURE, _STRETCHES = 10, 20
 _LEAST_FOR_A_MEASURE = 0.5  # an agreement. A number with decimals seldom names anything
 _SOLVED = 0.01  # a Brier loss
@@ -79,7 +79,7 @@ def with_found_groups(
         tie, *ties = ties
         assert tie.groups is not None
         is_kept = bool(tie.key) and tie.names[0] in use
-        is_pure = tie.lead > _PURE and int(np.sum(np.bincount(tie.groups) > 1)) >= _FEWEST_PURE
+        is_pure = tie.lead > PURE and int(np.sum(np.bincount(tie.groups) > 1)) >= _FEWEST_PURE
         has_few_rows = tie.groups.max() + 1 >= MANY_VALUES and tie.group_size <= FEW_ROWS
         is_unread = not tie.is_readable and bool(tie.key or not tie.names)  # a part, or the file
         are_people = not is_kept and (is_pure or has_few_rows or is_unread)
@@ -92,11 +92,11 @@ def with_found_groups(
             continue
 
         if are_people:
-            data = _with_people(data, tie, without, is_pure)
+            data = with_people(data, tie, without, is_pure)
         elif is_kept or not tie.key or _are_individuals(data, tie):
             data, has_entities = _with_entities(data, tie, without), True
         elif size > _LEAST_FOR_A_CATEGORY:
-            data, has_entities = _with_figure_for_new(data, tie, without), True
+            data, has_entities = with_figure_for_new(data, tie, without), True
     return data
 
 
@@ -132,7 +132,7 @@ def _are_individuals(data: Dataset, tie: Tie) -> bool:
     )
 
 
-def _with_people(data: Dataset, tie: Tie, without: Collection[str], is_pure: bool) -> Dataset:
+def with_people(data: Dataset, tie: Tie, without: Collection[str], is_pure: bool) -> Dataset:
     """People are held out whole.
 
     If they recur in time, the headline is for later rows, unless those repeat their labels."""
@@ -140,12 +140,12 @@ def _with_people(data: Dataset, tie: Tie, without: Collection[str], is_pure: boo
     dependence = tie.applied(replace(data.dependence, persons=tie.groups))
     kind = Kind.PEOPLE if tie.key else Kind.LINKED if tie.names else Kind.FILES
     counts = {"rows": len(data), "values": int(tie.groups.max()) + 1}
-    if not _tests_enough(dependence, data.y):
+    if (dependence.horizon and not is_pure) or not _tests_enough(dependence, data.y):
         if not is_pure or not data.found(Kind.TIME_ORDER):
             data = replace(
                 data, dependence=replace(data.dependence, persons=tie.groups, key=tie.key)
             )
-            return _with_figure_for_new(data, tie, without)
+            return with_figure_for_new(data, tie, without)
         dependence = replace(dependence, times=None)
         data = replace(
             data, findings=tuple(one for one in data.findings if one.kind != Kind.TIME_ORDER)
@@ -160,7 +160,7 @@ def _with_people(data: Dataset, tie: Tie, without: Collection[str], is_pure: boo
     )
 
 
-def _with_figure_for_new(data: Dataset, tie: Tie, without: Collection[str]) -> Dataset:
+def with_figure_for_new(data: Dataset, tie: Tie, without: Collection[str]) -> Dataset:
     """The headline stays that of known values, and the quick model gives the one for new ones."""
     assert tie.groups is not None
     sample = data.take(rows := affordable(data, tie.groups))
@@ -182,7 +182,7 @@ def _with_entities(data: Dataset, tie: Tie, without: Collection[str]) -> Dataset
     assert tie.groups is not None
     groups = pd.Series(tie.groups).groupby(data.people).transform("first").to_numpy()
     if data.dependence.times is not None or np.mean(groups != tie.groups) > 0.05:
-        return _with_figure_for_new(data, tie, without)
+        return with_figure_for_new(data, tie, without)
     held = Dependence(groups).holdout(data.y, np.clip(1_000 / len(data), 0.3, 0.5), 0)[1]
     new_entities = np.full(len(data), -1)
     new_entities[held] = groups[held]

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._runtime.storable import FORMS, Fields, require
 from ..classifiers.base import TableClassifier
-from ..encoding.numbers import DateParts, MissingFlags, Numbers
+from ..encoding.dates import DateParts
+from ..encoding.numbers import MissingFlags, Numbers
 from ..encoding.step import Step
 from ..members.trees import n_pure_leaves
 from ..model.record import FitRecord

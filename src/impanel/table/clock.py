@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.storable import require, storable_dataclass
-from .._runtime.types import Floats
+from .._runtime.types import Floats, TableLike
 from ..errors import InputError
 from .column import CATEGORY, Column, as_dates, as_numbers
 from .notation.base import DATE, NUMBER
-from .schema import Table
+from .schema import Schema, Table
 
 DAYS, MONTHS, STEPS = "day", "month", "step"
 UNIX_TIME, DIGITS, COUNT = "unix time", "digits", "count"  # a clock's form may also be DATE
@@ -133,6 +133,12 @@ class Clock:
         elif self.form == DIGITS:
             values = _days_of_digits(values, self.scale)
         return np.where(np.isnan(values), -np.inf, values)
+
+    def read(self, X: TableLike, schema: Schema) -> Floats:
+        """The times of a table that has not been encoded, at the cost of only their columns."""
+        if not self.columns:
+            return np.arange(X.shape[0], dtype=float)
+        return self.times(schema.of_columns(np.array([*map(schema.index, self.columns)])).encode(X))
 
     def text_of(self, time: float) -> str:
         """A time as a reader would write it. Where only the order is known, that is a row."""

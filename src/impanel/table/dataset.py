@@ -126,6 +126,20 @@ class Dataset:
             return np.zeros(self.table.matrix.shape[1], dtype=int)
         return np.array([self.directions.get(name, 0) for name in self.table.schema.used_names])
 
+    @property
+    def passing(self) -> Ints:
+        """The columns whose values later rows cannot share: the clock, and then the other dates.
+
+        There are none if the clock is all that there is to learn from, or is constrained.
+        """
+        clock, schema, is_free = self.dependence.clock, self.table.schema, self.used_directions == 0
+        if clock is None or not {*clock.columns[:1]}.intersection(schema.used_names):
+            return np.arange(0)
+        first = schema.index(clock.columns[0])
+        others = np.flatnonzero(schema.dates & is_free & schema.dates[first])
+        passing = np.append(first, others[others != first])
+        return passing if is_free[first] and len(schema) > 1 else passing[:0]
+
     def places_of(self, rows: Ints) -> Ints:
         """Where these rows of the user's table are in the dataset."""
         by_row = np.argsort(self.rows)  # a fold in time order has them unsorted

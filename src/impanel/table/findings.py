@@ -16,6 +16,7 @@ class Kind(Enum):
     FREE_TEXT = auto()
     HUGE = auto()
     FILLED_AFTERWARDS = auto()
+    STAND_IN = auto()  # for the period
     EMPTY = auto()
     TELLS = auto()  # some of those predict
     TELLS_IF_KNOWN = auto()  # or do so for rows whose value was learned
@@ -33,6 +34,10 @@ class Kind(Enum):
     ENTITIES = auto()
     KNOWN_VALUES = auto()  # the headline is for known ones, and there is a figure for new ones
     TIME_ORDER = auto()
+    SNAPSHOTS = auto()  # a row for each entity and date
+    CLOCK = auto()  # the date that a given horizon counts from
+    OVERLAP = auto()  # of one entity's labels
+    AGEING = auto()
     # Of the labels.
     TINY_CLASSES = auto()
 
@@ -42,5 +47,6 @@ class Finding:
     kind: Kind
     names: Sequence[str] = ()  # of the columns or the classes that it is about
     counts: Mapping[str, int] = field(default_factory=dict)
-    # The quick model's held-out rows: "shuffled", "later", new "groups", "with" or "without".
+    # The quick model's held-out rows, such as "shuffled", "later", new "groups" or "without".
     evidence: Mapping[str, Predictions] = field(default_factory=dict)
+    words: Mapping[str, str] = field(default_factory=dict)  # for the other gaps in its note

@@ -232,17 +232,19 @@ class Dependence:
         """In time order they test the later half, so that none trains on too few rows."""
         if self.times is None:
             return self.blocks(y, n_folds, seed)
-        n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
-        return self.forward(n_folds, 0.5)
+        return self.backtest(n_folds, 0.5)
 
-    def forward(self, n_folds: int, tested_share: float | None = None) -> list[Split]:
+    def backtest(self, n_folds: int, tested_share: float | None = None) -> list[Split]:
         """Folds in time order that test the latest share of the rows, or all but a first part."""
         assert self.times is not None
-        return [*map(self.apart, _forward_splits(self.times, n_folds, tested_share))]
+        if tested_share is not None:
+            n_folds = max(min(n_folds, len(np.unique(self.times)) - 1), 1)
+        splits = _forward_splits(self.times, n_folds, tested_share)
+        return self._tested_at_all([*map(self.apart, splits)])
 
     def holdout(self, y: Ints, share: float, seed: int) -> Split:
         if self.times is not None:
-            return self.forward(1, share)[0]
+            return self.apart(_forward_splits(self.times, 1, share)[0])
         if self.units is None:
             return stratified_holdout(y, share, seed)
         group, labels = self._by_group(y)
@@ -298,7 +300,7 @@ class Dependence:
         """Each tested row's period, from 0 up. A period is a fold in time, or a part of one."""
         assert self.times is not None
         n_periods = np.clip(len(folds) // _FEWEST_IN_A_PERIOD, 2, _PERIODS)
-        n_parts = -(-n_periods // len(np.unique(folds)))
+        n_parts = max(n_periods // len(np.unique(folds)), 1)
         by_fold = pd.Series(self.times).groupby(folds)
         parts = (by_fold.rank(method="min") - 1) * n_parts // by_fold.transform("size")
         starts = by_fold.obj.groupby([folds, parts]).transform("min")

@@ -11,7 +11,7 @@ from ..io.outputs import check_outputs
 from ..reports.comparison import Comparison
 from ..table.dependence import ROW_ORDER
 from ..table.names import match_names
-from .inputs import read_labelled
+from .training_rows import Timing, read_labelled
 
 _WRITERS = {".csv": "to_csv", ".json": "to_json", ".md": "to_markdown", ".tex": "to_latex"}
 
@@ -43,11 +43,10 @@ def compare_files(
         )
     settings |= {"cv": folds, "time_budget": time, "n_jobs": jobs, "random_state": seed}
     with on_cluster(scheduler):
-        tables = {}
+        tables, in_order = {}, order == ROW_ORDER
+        timing = Timing(None if in_order else order, in_order)
         for name, file in _named(files).items():
-            X, y, weights = read_labelled(
-                file, target, reading, weight, seed, order == ROW_ORDER, counts
-            )
+            X, y, weights, *_ = read_labelled(file, target, reading, weight, seed, timing, counts)
             splitting = match_names(list(X.columns), [*filter(None, [groups, order])])
             as_typed = {found: typed for typed, found in splitting.items()}
             tables[name] = X.rename(columns=as_typed), y, weights

@@ -17,7 +17,7 @@ from ..reports.features import TITLES, FeatureRanking
 from ..reports.findings import note_findings
 from ..screening.screen import Roles, screened
 from ..table.dataset import Dataset
-from .inputs import read_labelled
+from .training_rows import read_labelled
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -47,7 +47,7 @@ def rank_features(
         modules = {name: value for name, value in given.items() if value is not None}
         modules["random_state"] = seed
     with on_cluster(scheduler):
-        X, y, weights = read_labelled(table, target, reading, seed=seed)
+        X, y, weights, *_ = read_labelled(table, target, reading, seed=seed)
         if weights is not None:
             note("The scores count every row alike, though the file gives the rows weights.")
         scores = rank_columns(X, y, score, jobs, modules)[:top]

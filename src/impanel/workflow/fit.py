@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,15 @@ from ..reports.review import review_groups
 from ..screening.screen import Roles
 from ..storage import save
 from ..table.cells import spelling
+from ..table.clock import Horizon
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
 from ..table.sentence_encoder import Source
-from .inputs import columns_by, read_grouped
+from .inputs import columns_by
 from .label_errors import write_suspects
 from .request import DecisionRequest, constraint_settings, suggest_levels
+from .training_rows import Timing, read_labelled
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -53,6 +56,8 @@ def fit(
     groups: str | None = None,
     order: str | None = None,
     in_order: bool = False,
+    horizon: Any = None,
+    cv: Any = None,
     independent: bool = False,
     text: Any = None,
     embed: Source = False,
@@ -111,6 +116,11 @@ def fit(
         The column of times. The model is then tested on later rows than it trained on.
     in_order : bool, default=False
         Whether the rows are oldest first, which has the same effect as `order`.
+    horizon : str or timedelta, optional
+        How long after its row a label is known, such as "90d" or "3mo". No split then learns from a
+        label that was not known when its test rows begin. A bare number counts steps of `order`.
+    cv : int, float or splitter, optional
+        The folds, the share of rows or the splits on which the model is tested.
     independent : bool, default=False
         Whether to take the rows as independent, and look for no groups and no order in time.
     use : list of str, optional
@@ -167,23 +177,26 @@ def fit(
         raise InputError(
             f"{method} cannot use --increasing, --decreasing or --levels. Choose auto or scorecard."
         )
+    if (horizon := Horizon.of(horizon)) and independent:
+        raise InputError("Give either --horizon or --independent, not both.")
     if suspects is not None:
         check_table_name(suspects := Path(suspects))
     check_outputs([table, costs], model=output, report=report, table=suspects)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
+    timing = Timing(order, in_order, horizon, independent)
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y, weights, grouping, counted = read_grouped(
-                table, target, reading, weight, seed, in_order, columns_by(by), counts
+            X, y, weights, grouping, counted = read_labelled(
+                table, target, reading, weight, seed, timing, counts, columns_by(by)
             )
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             if in_order and order is not None:
                 raise InputError("Give either --order or --in-order, not both.")
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
-            X, dependence = dependence_in(X, groups and find_column(names, groups), when)
+            X, dependence = dependence_in(X, groups and find_column(names, groups), when, horizon)
             text, use = (one and find_columns(list(X), one) for one in (settings.get("text"), use))
             settings |= {
                 "text": text,
@@ -193,8 +206,10 @@ def fit(
             }
             settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
+            model.cv = model.cv if cv is None else cv
             with stopping_on_interrupt() if abilities.has_budget else nullcontext(NEVER) as stop:
-                roles = Roles(use, independent=independent, keeps_rows=keep_rows)
+                is_split = independent or not isinstance(cv, Real | None)
+                roles = Roles(use, independent=is_split, keeps_rows=keep_rows)
                 data = model.prepare(X, y, weights, dependence, roles)
                 estimate = model.train(data, seed=seed, positive=positive)
         if abilities.keeps_constraints and levels is None:

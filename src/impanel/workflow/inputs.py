@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats
 from ..classifiers.base import TableClassifier
 from ..errors import InputError
 from ..io.database import is_address
 from ..io.for_model import Chunk
 from ..io.options import ReadOptions, several
 from ..io.sources import LabelledRows, is_path, open_source, read_options
-from ..screening.screen import refuse_continuous
 from ..storage import load
-from .counts import weights_are_counts, written_out
 
 _MOST_BACKGROUND_ROWS = 50_000
 
@@ -92,39 +89,3 @@ class NewTable:
             options = replace(options, query=None)
         source = open_source(table, options, self._schema.names)
         return source.sample(self._schema, _MOST_BACKGROUND_ROWS)[0]
-
-
-def read_labelled(
-    table: Any,
-    target: Any,
-    reading: dict[str, Any],
-    weight: Any = None,
-    seed: int = 0,
-    in_order: bool = False,
-    counts: bool | None = None,
-) -> tuple[pd.DataFrame, pd.Series, Floats | None]:
-    """Return the features, the labels and any weights, of the rows that have a label.
-
-    The features and labels are indexed by position among the table's rows. `seed` draws the
-    sample, if a file is too large to train on. If its rows are `in_order`, the newest are kept.
-    """
-    return read_grouped(table, target, reading, weight, seed, in_order, (), counts)[:3]
-
-
-def read_grouped(
-    table: Any,
-    target: Any,
-    reading: dict[str, Any],
-    weight: Any,
-    seed: int,
-    in_order: bool,
-    by: Sequence[str | int],
-    counts: bool | None,
-) -> tuple[pd.DataFrame, pd.Series, Floats | None, pd.DataFrame, bool]:
-    """As `read_labelled`; then the columns `by`, even if dropped, and whether it had counts."""
-    source = open_source(table, read_options(reading, table))
-    rows = source.for_training(target, weight, by, seed, in_order)
-    refuse_continuous(rows.y.astype(str))
-    are_counts = weights_are_counts(rows, counts, rows.X)
-    X, y, weights, grouping = written_out(rows) if are_counts else rows
-    return X, y, None if weights is None else weights.to_numpy(), grouping, are_counts

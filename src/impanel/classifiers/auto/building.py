@@ -55,16 +55,25 @@ class FittedEnsemble:
 
 
 class EnsembleBuilder:
-    """Calibrates the members on some votes once, for any number of ways to select from them."""
+    """Calibrates the members on some votes once, for any number of ways to select from them.
+
+    In time order, `periods` numbers each row's period.
+    """
 
     def __init__(
-        self, votes: Votes, metric: Metric, most_cells: int, calibrate: bool = True
+        self,
+        votes: Votes,
+        metric: Metric,
+        most_cells: int,
+        calibrate: bool = True,
+        periods: Ints | None = None,
     ) -> None:
         most_cells //= 3 if _ranks(metric) else 1  # sorting takes longer than adding
         most_rows = max(most_cells // votes.n_classes, min(500, 20 * most_cells // votes.n_classes))
         rows, weight = INDEPENDENT.sample(votes.y, votes.sample_weight, most_rows, 0)
         votes = replace(votes.of_rows(rows), sample_weight=weight)  # with a few of every class
-        votes = votes.of_rows(slice(None, None, max(len(rows) // most_rows, 1)))
+        votes = votes.of_rows(some := slice(None, None, max(len(rows) // most_rows, 1)))
+        self._periods = None if periods is None else periods[rows[some]]
         self._metric, self._calibrate = metric, calibrate
         self._calibrations = [self._confidence(p, votes, _MEMBER_PRIOR_STD) for p in votes.proba]
         self._votes = _calibrated(votes, self._calibrations)
@@ -91,13 +100,17 @@ class EnsembleBuilder:
         fitted = clone(selector).fit(votes)
         proba, y, weight = panel_proba(fitted, votes), votes.y, votes.sample_weight
         confidence = self._confidence(proba, votes, _PANEL_PRIOR_STD)
+        if self._periods is not None and self._calibrate:
+            confidence = confidence.for_later_rows(Predictions(y, proba, weight), self._periods)
         calibration = confidence.tuned_for(self._metric, Predictions(y, proba, weight))
         return FittedEnsemble(among, [self._calibrations[i] for i in among], fitted, calibration)
 
     def _confidence(self, proba: Floats, votes: Votes, prior_std: float) -> Calibration:
         if not self._calibrate:
             return Calibration()
-        return Calibration.fit(proba, votes.y, votes.sample_weight, prior_std)
+        return Calibration.fit(
+            proba, votes.y, votes.sample_weight, prior_std, self._periods is not None
+        )
 
 
 def _ranks(metric: Metric) -> bool:

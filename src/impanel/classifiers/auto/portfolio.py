@@ -20,6 +20,7 @@ from ...encoding.step import Encoding
 from ...errors import InputError, check_choice, listed, note
 from ...members.base import Directions
 from ...members.boosters import SYMMETRIC_SETTINGS, BoostedTrees, SymmetricTrees
+from ...members.fading import FadingLearner
 from ...members.fitting import Screened
 from ...members.kernel import FourierRidge
 from ...members.linear import Additive, MonotoneLogistic, SparseLinear, logistic_regression
@@ -65,6 +66,7 @@ class Entry:
     when: Sized[bool] = True
     rows: Sized[int]  # the most that it trains on
     columns: Sized[int | None] = None  # the most that it reads, which are then screened
+    half_life: float | None = None  # of its rows' weights, as a share of the rows
     leads: bool = False  # whether it is among the cheap and varied few that start each round
     ordered: bool = False  # whether ordered classes add a continuation-ratio twin
     monotone: bool | float = False  # its learner's own monotone twin, or the `C` of a linear one
@@ -73,6 +75,8 @@ class Entry:
         encoding = _at(size, self.encoding)
         if not _at(size, self.when) or (encoding and not size.suits(encoding)):
             return None
+        if encoding and encoding.dates == "raw":
+            encoding = replace(encoding, dates="lasting")
         if encoding and encoding.formulas:
             encoding = replace(encoding, formulas=size.formula_cells)
         settings = {**self.usual, **self.settings}
@@ -80,7 +84,9 @@ class Entry:
         if n_columns := _at(size, self.columns):
             estimator = Screened(estimator, n_columns)
         rows = _at(size, self.rows)
-        return Candidate(self.name, estimator, encoding, calibrate=False, max_rows=rows)
+        return Candidate(
+            self.name, estimator, encoding, calibrate=False, max_rows=rows, half_life=self.half_life
+        )
 
 
 def _at(size: ProblemSize, value: Sized[Any]) -> Any:
@@ -125,6 +131,14 @@ def _suits_additive(s: ProblemSize) -> bool:
 
 def _boosted(n_categorical: int, **settings: Any) -> Estimator:
     return BoostedTrees(settings, n_categorical)
+
+
+def _fading(n_categorical: int, **settings: Any) -> Estimator:
+    return FadingLearner(*(BoostedTrees(settings, n_categorical) for _ in range(2)))
+
+
+def _in_time(s: ProblemSize) -> bool:
+    return s.in_time
 
 
 def _too_wide_to_bin(s: ProblemSize) -> bool:
@@ -256,6 +270,8 @@ PORTFOLIO = [
                      leads=True, ordered=True),
     _screened_linear("linear-few", 1, STANDARD, columns=lambda s: s.screened_width // 6),
     _linear("linear", 0, STANDARD, {"C": 0.3}, leads=True, ordered=True, monotone=0.3),
+    _linear("linear-recent", 0, RANKED, {"C": 0.1}, when=_in_time, half_life=0.1, leads=True,
+            monotone=0.1),
     _linear("linear-ranks", 0, RANKED, {"C": 0.1}, ordered=True, monotone=0.1),
     _linear("linear-loose", 1, STANDARD, {"C": 30}, monotone=30),
     _additive("additive", 0, RANKED, {"strength": 0.05}, ordered=True),
@@ -265,6 +281,11 @@ PORTFOLIO = [
 
     _on_columns("lightgbm", 0, leads=True, ordered=True, settings={
         "feature_fraction": _column_share(lambda s: 0.8 if s.use_holdout else 0.5)}),
+    _on_columns("lightgbm-recent", 0, when=_in_time, half_life=0.15, leads=True, settings={
+        **_RANDOM, "learning_rate": _faster(0.1)}),
+    _on_columns("lightgbm-newest", 1, when=_in_time, half_life=0.03, settings=_BAGGED),
+    _lightgbm("lightgbm-dated", 0, replace(CODES, dates="dated"), learner=_fading, monotone=False,
+              when=lambda s: s.has_clock and not s.wide, leads=True),
     _on_crosses("lightgbm-crosses", settings={
         **_CROSSED, **_RANDOM, "learning_rate": _faster(0.1)}),
     _on_crosses("lightgbm-crosses-flexible", settings={
@@ -439,7 +460,7 @@ def _ordered(one: Candidate, data: Dataset) -> Candidate:
 def _only_monotone(planned: list[Planned], data: Dataset) -> list[Planned]:
     """Only the monotone twins, since a weighted mean is monotone if all its members are."""
     # Every encoding writes the numbers first, and builds no other feature on a constrained one.
-    directions, has_steps = data.used_directions[is_numeric(data.table.schema)], data.n_classes > 2
+    directions, has_steps = data.used_directions[is_numeric(data, "lasting")], data.n_classes > 2
     if has_steps:
         directions = np.pad(directions, (step_codes(data.n_classes).shape[1], 0))
     elif data.order is not None and data.order[-1] == 0:  # the members count for the second class

@@ -148,7 +148,9 @@ class Search:
         """Select a panel from the members so far, and say whether to stop trying more."""
         names, votes = self._pool.names, self._pool.votes()
         calibrate = may_calibrate(self._pool.data)
-        builder = EnsembleBuilder(votes, LOG_LOSS, self._size.selection_cells, calibrate)
+        builder = EnsembleBuilder(
+            votes, LOG_LOSS, self._size.selection_cells, calibrate, self._pool.periods
+        )
         ensemble = builder.best_panel(self._max_members)
         before = self._loss
         self._loss = LOG_LOSS.loss(votes.y, ensemble.proba(votes), votes.sample_weight)

@@ -66,6 +66,8 @@ class ProblemSize:
     work: float  # cells, times the trees that one round of boosting grows
     sparse: bool
     incomplete: bool
+    in_time: bool
+    has_clock: bool  # among its columns
     seconds: float
 
     @classmethod
@@ -93,6 +95,8 @@ class ProblemSize:
             work=max(cells, 8 * len(data)) * outputs,
             sparse=schema.sparse,
             incomplete=data.table.n_missing > 0,
+            in_time=data.dependence.times is not None,
+            has_clock=len(data.passing) > 0,
             seconds=seconds,
         )
 

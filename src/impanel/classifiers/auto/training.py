@@ -17,13 +17,13 @@ from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...metrics.metric import RARER
 from ...pool.pool import Pool
-from ...screening.screen import Roles, order_in, screened
+from ...screening.screen import Roles, in_found_order, screened
 from ...selection.static import All
 from ...selection.votes import Votes
-from ...table.clock import Clock
 from ...table.containers import as_table, take
 from ...table.dataset import Dataset, Whole, encode_labels
 from ...table.dependence import with_recurring_rows
+from ...table.findings import Finding
 from ...table.splits import IN_TIME, Dependence, seed_from, stratified_sample
 from ..selective import estimate_selection
 from .building import EnsembleBuilder, FittedEnsemble, goal_of
@@ -61,13 +61,22 @@ class AutoFit:
         # The sizes suit two cores. More workers pay for more folds and rows in the same time.
         workers = max(n_workers(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
         self._size = size = ProblemSize.of(data, self._seconds * workers)
+        splits = None
         if in_folds and dependence.times is not None:
             cv = IN_TIME
         if in_folds and size.use_holdout and is_timed:
             cv = min(0.2, _MOST_ROWS_HELD_OUT / len(data))
+            if dependence.times is not None:  # one origin would show only one period's luck
+                splits = dependence.backtest(2, 2 * cv)
         self._repeatable_folds = cv if isinstance(cv, Integral) and dependence.times is None else 0
         for_members = self._deadline.share(_SHARE_FOR_MEMBERS)
-        self.pool = Pool(data, data.splits(cv, seed), model.n_jobs, seed, for_members)
+        self.pool = Pool(
+            data,
+            data.splits(cv, seed) if splits is None else splits,
+            model.n_jobs,
+            seed,
+            for_members,
+        )
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
         self._try_dynamic &= model.keep_rows  # which such a rule stores
@@ -87,7 +96,7 @@ class AutoFit:
         votes = self.pool.votes()
 
         def select_and_vote(train: Ints, test: Ints) -> dict[str, Floats]:
-            builder = self._builder(votes.of_rows(train))
+            builder = self._builder(votes, train)
             ensembles = {
                 PANEL: builder.best_panel(self._model.max_members, self._try_dynamic),
                 BEST_MEMBER: builder.best_member(),
@@ -138,9 +147,10 @@ class AutoFit:
             if pool.names == names:
                 return ensemble
 
-    def _builder(self, votes: Votes) -> EnsembleBuilder:
-        calibrate = may_calibrate(self.pool.data)
-        return EnsembleBuilder(votes, self.metric, self._size.selection_cells, calibrate)
+    def _builder(self, votes: Votes, rows: Ints | slice = slice(None)) -> EnsembleBuilder:
+        calibrate, cells = may_calibrate(self.pool.data), self._size.selection_cells
+        periods = None if self.pool.periods is None else self.pool.periods[rows]
+        return EnsembleBuilder(votes.of_rows(rows), self.metric, cells, calibrate, periods)
 
     def _say(self, text: str) -> None:
         if self._model.verbose:
@@ -160,7 +170,7 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     n_rows = X.shape[0]
     most = n_rows if seconds is None else affordable_rows(X, seconds)
     roles = Roles(model.use, model.text, True, independent=model.independent or not may_sample)
-    roles = replace(roles, embeds=bool(model.embed))
+    roles = replace(roles, reads_dates=True, embeds=bool(model.embed))
 
     def of_rows(rows: Ints, weight: Any) -> Dataset:
         labels = take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]
@@ -170,14 +180,13 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     if n_rows <= 1.1 * most or any(np.shape(one) != (n_rows,) for one in given):
         data = screened(Dataset.of(X, y, weight, dependence), roles)
         return with_recurring_rows(data) if may_sample else data
-    order = None
+    findings: tuple[Finding, ...] = ()
     if dependence.times is None and not roles.independent:
         with without_notes():
             pilot = of_rows(stratified_sample(codes, min(most, _PILOT_ROWS), seed), None)
-        if order := order_in(pilot):
-            schema, clock = pilot.table.schema, Clock.of(pilot.table, order.names)
-            schema = schema.of_columns(np.array([*map(schema.index, order.names)], dtype=int))
-            times = clock.times(schema.encode(X)) if order.names else np.arange(float(n_rows))
+        pilot = in_found_order(pilot)
+        if clock := pilot.dependence.clock:
+            times, findings = clock.read(X, pilot.table.schema), pilot.findings
             dependence = replace(dependence, times=times, clock=clock)
     weight = None if weight is None else np.asarray(weight, dtype=float)
     whole = Whole(X, np.bincount(codes), np.bincount(codes, weight).astype(float), dependence.times)
@@ -187,6 +196,6 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
         f"{seconds:g} seconds pay for {len(rows):,} of the {n_rows:,} rows, {which}. "
         "A larger time budget uses more."
     )
-    data = of_rows(rows, weight).with_findings(*filter(None, [order]))
+    data = of_rows(rows, weight).with_findings(*findings)
     data = screened(data, replace(roles, is_timeless=True))
     return replace(data, sampled_from=whole)
