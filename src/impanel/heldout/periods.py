@@ -14,8 +14,8 @@ from ..metrics.predictions import Predictions
 from .rows import LEVEL, Interval, effective_rows
 
 # A few periods may agree by luck, so their spread is pooled with a usual one, which counts as
-# this many periods. It is about 0.02 of an AUC or an accuracy.
-_USUAL_SPREAD, _PERIODS_OF_THE_USUAL = 0.02, 4
+# this many periods. It is about 0.015 of an AUC or an accuracy.
+_USUAL_SPREAD, _PERIODS_OF_THE_USUAL = 0.015, 4
 
 
 class Outlook(NamedTuple):

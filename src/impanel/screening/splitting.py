@@ -163,7 +163,11 @@ def with_people(data: Dataset, tie: Tie, without: Collection[str], is_pure: bool
 def with_figure_for_new(data: Dataset, tie: Tie, without: Collection[str]) -> Dataset:
     """The headline stays that of known values, and the quick model gives the one for new ones."""
     assert tie.groups is not None
-    sample = data.take(rows := affordable(data, tie.groups))
+    rows = affordable(data, tie.groups, 1 if data.dependence.times is None else 3)
+    sample, without = (
+        data.take(rows),
+        [*without, *(data.table.schema[j].name for j in data.passing)],
+    )
     splits = Dependence(tie.groups[rows]).blocks(sample.y, N_FOLDS, 0)
     if (times := sample.dependence.times) is not None:
         is_early = times <= np.quantile(times, 0.6)

@@ -22,7 +22,7 @@ def draw_period_shares(periods: list[Period], label: str, ax: Axes | None = None
     with drawing(ax) as ax:
         ax.plot([one["shares"][label] for one in periods], "o-", label="true")
         ax.plot([one["predicted"][label] for one in periods], "s--", label="expected")
-        ax.set(ylabel=f"share of {label_text(label)}", ylim=(0, None))
+        ax.set(ylabel=f"share of {label_text(label)}", ylim=(0, 1.1 * ax.get_ylim()[1]))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         legend_below(ax)
         return _along(periods, ax)
