@@ -5,16 +5,18 @@ time budget, or a busy machine would decide how good each model is.
 """
 
 from collections import defaultdict
+from functools import partial
+from importlib import import_module
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from common import repeatable_auto, run
 from lightgbm import LGBMClassifier
-from public_tables import halves, load_table, paths_in
+from public_tables import halves, load_table, path_of, paths_in
 
 import impanel
-from impanel.monitoring.drift import DriftCheck, DriftFindings
 
 TABLES = [
     "adult",
@@ -31,14 +33,16 @@ TABLES = [
 ]
 SEEDS, MOST_TRAINING_ROWS, MOST_NEW_ROWS = 4, 3_000, 10_000
 BATCHES, BATCH_ROWS, TILT = 10, 1_000, 1.5
-# The rows trained on, and those of a month and of a week. Hotel bookings go by their dates.
-IN_TIME = {"hotel-bookings": (None, "M", "W"), "electricity": (27_000, 1_440, 336)}
+PERIODS_AHEAD, SHOWN = 3, ["column", "change"]
+
+
+def _member(trees):
+    sampling = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.7}
+    return LGBMClassifier(n_estimators=trees, learning_rate=0.05, num_leaves=12, **sampling)
 
 
 def fit(X, y, seed=0, trees=100):
-    sampling = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.7}
-    member = LGBMClassifier(n_estimators=trees, learning_rate=0.05, num_leaves=12, **sampling)
-    return repeatable_auto([member], seed, cv=3).fit(X, y)
+    return repeatable_auto([_member(trees)], seed, cv=3).fit(X, y)
 
 
 def ties(args):
@@ -56,52 +60,160 @@ def ties(args):
     print(f"five times the rows is called better: {sum(found)} of {len(found)}")
 
 
+def _in_periods(name, rows_in_a_period, data):
+    """A table without dates, in periods of so many rows."""
+    table = pd.read_csv(path_of(data, name))
+    return table, None, np.arange(len(table)) // rows_in_a_period
+
+
+def _by_month(table, clock):
+    return table, clock, pd.factorize(table[clock].dt.to_period("M"), sort=True)[0]
+
+
+def _hotels(data):
+    table = pd.read_csv(path_of(data, "hotel-bookings"), parse_dates=["arrival"])
+    return _by_month(table, "arrival")
+
+
+def _snapshots(events, dates, active, ahead):
+    """At each date, those with an event in the last `active` days, and whether another follows."""
+    tables = []
+    for date in dates:
+        days = (date - events["time"]).dt.days
+        past = events.assign(days=days)[events["time"] < date].groupby("who")
+        table = past.agg(
+            tenure=("days", "max"),
+            recency=("days", "min"),
+            events=("days", "size"),
+            total=("amount", "sum"),
+            mean=("amount", "mean"),
+            first=("time", "min"),
+            kind=("kind", "last"),
+        ).query(f"recency < {active}")
+        returns = table.index.isin(events["who"][days.between(-ahead, -1)])
+        tables.append(table.assign(as_of=date, **{"class": returns}))
+    table = pd.concat(tables, ignore_index=True)
+    return table, "as_of", pd.factorize(table["as_of"])[0]
+
+
+def _events(path, **names):
+    events = pd.read_csv(path).rename(columns={old: new for new, old in names.items()})
+    return events.assign(time=pd.to_datetime(events["time"]), kind="k" + events["kind"].astype(str))
+
+
+def _customers(data):
+    events = _events(
+        data / "related/retail_repeat/invoices.csv.gz", who="customer_id", amount="total"
+    )
+    dates = pd.date_range("2010-12-08", periods=12, freq=pd.DateOffset(months=1))
+    return _snapshots(events, dates, 365, 30)
+
+
+def _drivers(data):
+    names = {"who": "driver_id", "time": "date", "amount": "laps", "kind": "constructor_id"}
+    events = _events(data / "related/f1_dnf/results.csv.gz", **names)
+    return _snapshots(events, pd.date_range("1980-01-01", "2009-12-01", freq="MS"), 365, 30)
+
+
+def _generated(seed, per_day=20):
+    """Three years with a season, two trends, and 120 agents who each stay for about 200 days."""
+    random, day = np.random.default_rng(seed), np.arange(1_095).repeat(per_day)
+    n, summer = len(day), np.sin(2 * np.pi * day / 365)
+    desk = (120 * random.random(n) ** 3).astype(int)
+    agent = (day + random.integers(0, 400, 120)[desk]) // random.integers(100, 300, 120)[desk]
+    tenure = (random.random(n) * (day + 30)).round()
+    table = pd.DataFrame(
+        {
+            "date": pd.Timestamp("2021-01-01") + pd.to_timedelta(day, "D"),
+            "heat": random.normal(15 + 8 * summer, 4),
+            "price": random.lognormal(4 + day / 2_000, 0.2),
+            "tenure": tenure,
+            "spend": tenure * random.lognormal(0, 0.5, n),
+            "orders": random.poisson(tenure / 60),
+            "age": random.normal(45, 12, n).round(),
+            "plan": random.choice(["basic", "plus", "pro"], n, p=[0.6, 0.3, 0.1]),
+            "agent": [f"a{one}-{other}" for one, other in zip(desk, agent, strict=True)],
+        }
+    )
+    odds = (table["age"] - 50) / 12 + summer / 2 + (table["plan"] == "pro")
+    return _by_month(table.assign(**{"class": random.logistic(size=n) < odds}), "date")
+
+
+# How to get each table with its clock and periods, and the first untrained period of each origin.
+IN_TIME = {
+    "electricity": (partial(_in_periods, "electricity", 1_440), [13, 18, 23, 28]),
+    "bank-marketing": (partial(_in_periods, "bank-marketing", 1_500), [12, 17, 22, 27]),
+    "hotel-bookings": (_hotels, [13, 16, 19, 22]),
+    "customers": (_customers, [7, 8, 9, 10]),
+    "drivers": (_drivers, [150, 210, 270, 330]),
+    "generated-1": (lambda _: _generated(1), [13, 19, 25, 31]),
+    "generated-2": (lambda _: _generated(2, per_day=40), [6, 12, 18, 24]),
+}
+
+
 def broken(rows):
-    for name, cells in rows.items():
-        yield "blanked", name, cells.mask(np.ones(len(cells), dtype=bool))
-        if cells.dtype.kind in "iuf":
-            yield "times 100", name, cells * 100.0
-            yield "times 2.54", name, cells * 2.54
-        elif cells.dtype.kind == "O" and cells.notna().any():
-            yield "renamed", name, cells.astype(object).replace(cells.mode()[0], "new")
+    """Columns are checked one at a time, so each fault is given to all that can have it at once."""
+    numbers = rows.select_dtypes("number").astype(float)
+    names = rows.select_dtypes(exclude=["number", "datetime"]).dropna(axis=1, how="all")
+    yield "blanked", rows.mask(np.ones(rows.shape, dtype=bool))
+    yield "renamed", names.apply(lambda cells: cells.replace(cells.mode()[0], "new"))
+    yield "all renamed", names.apply(lambda cells: cells.map("new {}".format, na_action="ignore"))
+    yield "times 100", numbers * 100
+    yield "times 2.54", numbers * 2.54
+    yield "over 100", numbers / 100
+
+
+def _fit_in_order(table, clock):
+    order = {"in_order": True} if clock is None else {"order": clock}
+    small = repeatable_auto([_member(30)], cv=3)
+    # `impanel.fit` names the clock, but has no keyword for the members.
+    with patch.object(import_module("impanel.workflow.fit"), "make_method", return_value=small):
+        return impanel.fit(table, target="class", jobs=1, **order)
 
 
 def alarms(args):
-    """Beside the same check without periods, for which the usual changes are alarms too."""
-    for name, (n_trained, *lengths) in args.chosen(IN_TIME).items():
-        X, y = load_table(args.data, name)
-        dates = pd.to_datetime(X["arrival"]) if n_trained is None else None
-        n_trained = n_trained or int((dates < "2017").sum())
-        model = fit(X[:n_trained], y[:n_trained])
-        estimate = model.estimate_["scores"]["panel"]["log_loss"]
-        for length in lengths:
-            period = np.arange(len(y)) // length if dates is None else dates.dt.to_period(length)
-            counts = defaultdict(list)
-            for places in X.groupby(np.asarray(period)).indices.values():
-                rows, labels = X.iloc[places], y.iloc[places]
-                truth = model.classes_ == labels.to_numpy()[:, None]
-                is_worse = -np.log(model.predict_proba(rows)[truth]).mean() > estimate
-                kind = "later" if places[0] >= n_trained else "training"
-                found = model.drift(rows)
-                raised = found["drifted"].any(), (found["drifted"] | found["usual_change"]).any()
-                counts[f"{kind} periods, {'worse' if is_worse else 'no worse'}"].append(raised)
-                if kind == "later" and length == lengths[0]:
-                    _count_found(model, rows, counts)
-            for what, raised in sorted(item for item in counts.items() if item[1]):
-                now, before = np.sum(raised, axis=0)
-                print(
-                    f"{name} by {length}, {what}: {now} of {len(raised)} ({before} without periods)"
-                )
+    """Every one of the three periods after an origin counts as ordinary. The first is then broken.
+
+    A fault is counted twice: in all columns, and in those that were no alarm before it.
+    """
+    totals = defaultdict(list)
+    for name, (load, origins) in args.chosen(IN_TIME).items():
+        (table, clock, period), counts = load(args.data), defaultdict(list)
+        for origin in origins:
+            model = _fit_in_order(table[period < origin], clock)
+            for ahead in range(min(PERIODS_AHEAD, period.max() + 1 - origin)):
+                rows = table[period == origin + ahead]
+                result = impanel.drift(model, rows.drop(columns="class"))
+                counts["alarms"].append(result.drifted)
+                if args.verbose and result.drifted:
+                    print(origin, ahead, *result.columns.query("drifted")[SHOWN].values, sep="\n ")
+                counts["score withheld"].append(result.expected is None)
+                if result.expected is not None:
+                    low, high = result.expected["intervals"]["accuracy"]
+                    real = np.mean(model.predict(rows) == rows["class"])
+                    counts["accuracy in its interval"].append(low <= real <= high)
+                    if args.verbose and not low <= real <= high:
+                        print(origin, ahead, f"accuracy {real:.3f} for {low:.3f} to {high:.3f}")
+                    totals["width"].append(high - low)
+                if not ahead:
+                    _count_found(model, rows, clock, result, counts)
+        print(f"{name}: {_counts_text(counts)}")
+        for what, found in counts.items():
+            totals[what] += found
+    width = np.median(totals.pop("width"))
+    print(f"all: {_counts_text(totals)}; the interval's median width {width:.3f}")
 
 
-def _count_found(model, rows, counts):
-    """Without periods, a column counts as found even if it was an alarm before it was broken."""
-    for kind, column, cells in broken(rows[model.schema_.used_names]):
-        check = DriftCheck(model.schema_, model.record_.profile)
-        check.add(model.encode(rows.assign(**{column: cells})))
-        found = DriftFindings(check)
-        place = found.names.index(column)
-        counts[kind].append([found.drifted[place], found.drifted[place] or found.usual[place]])
+def _count_found(model, rows, clock, before, counts):
+    was = before.columns.set_index("column")["drifted"]
+    for kind, cells in broken(rows[[name for name in model.schema_.used_names if name != clock]]):
+        found = model.drift(rows.assign(**cells)).set_index("column")["drifted"][list(cells)]
+        counts[kind] += found.tolist()
+        counts[f"{kind}, newly"] += (found & ~was[found.index]).tolist()
+
+
+def _counts_text(counts):
+    return "; ".join(f"{what} {sum(found)}/{len(found)}" for what, found in counts.items())
 
 
 def itself(args):
@@ -148,4 +260,5 @@ def _errors_text(errors):
 
 
 if __name__ == "__main__":
-    run(__doc__, [ties, alarms, itself, expected])
+    verbose = "--verbose", {"action": "store_true", "help": "print each alarm and each miss"}
+    run(__doc__, [ties, alarms, itself, expected], verbose)

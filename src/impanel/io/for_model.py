@@ -32,6 +32,7 @@ def read_chunks(
     options: ReadOptions,
     keep: Sequence[str] = (),
     label: str | None = None,
+    if_present: Sequence[str] = (),
 ) -> Iterator[Chunk]:
     """A chunk at a time: the model's features, and the columns `keep` exactly as typed.
 
@@ -39,7 +40,7 @@ def read_chunks(
     """
     request = Request(schema.used_names, options, for_model=True, every_row=True)
     with open_table(path, request) as raw:
-        kept = find_columns(raw.names, keep)
+        kept = [*find_columns(raw.names, keep), *match_names(raw.names, if_present).values()]
         labels = list(match_names(raw.names, [] if label is None else [label]).values())
         features = _Features(raw, schema, options, kept=kept + labels)
         for frame in features.chunks():

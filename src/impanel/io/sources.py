@@ -147,7 +147,11 @@ class Source(ABC):
 
     @abstractmethod
     def chunks(
-        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+        self,
+        schema: Schema,
+        keep: Sequence[Any] = (),
+        label: str | None = None,
+        if_present: Sequence[str] = (),
     ) -> Iterator[Chunk]:
         """A model's features and the columns `keep`. A file streams, and is kept as typed.
 
@@ -191,11 +195,14 @@ class Source(ABC):
         X = frame.drop(columns=others, errors="ignore")
         return LabelledRows(X, y, weights, frame[_columns(frame, by, names)])
 
-    def features(self, schema: Schema, key: str | None = None) -> Iterator[pd.DataFrame]:
-        """A model's features by chunk, with the column `key` of people if the table has it."""
-        for features, typed in self.chunks(schema, label=key if schema.named else None):
-            is_extra = TYPED_LABEL in typed and key not in features
-            yield features.assign(**{str(key): typed[TYPED_LABEL]}) if is_extra else features
+    def features(
+        self, schema: Schema, key: str | None = None, clock: Sequence[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """A model's features by chunk, with the columns `key` and `clock` if the table has them."""
+        clock = [name for name in clock if schema.named and name not in schema.used_names]
+        for features, typed in self.chunks(schema, (), key if schema.named else None, clock):
+            extras = typed.rename(columns={TYPED_LABEL: str(key)})
+            yield features.assign(**{name: extras[name] for name in extras if name not in features})
 
     def sample(
         self, schema: Schema, most: int, seed: int = 0, key: str | None = None
@@ -238,9 +245,13 @@ class FileSource(Source):
         self.path, self.options = path, options
 
     def chunks(
-        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+        self,
+        schema: Schema,
+        keep: Sequence[Any] = (),
+        label: str | None = None,
+        if_present: Sequence[str] = (),
     ) -> Iterator[Chunk]:
-        return read_chunks(self.path, schema, self.options, keep, label)
+        return read_chunks(self.path, schema, self.options, keep, label, if_present)
 
     def for_scoring(
         self,
@@ -288,10 +299,14 @@ class FrameSource(Source):
         self.frame, self.options = table, options
 
     def chunks(
-        self, schema: Schema, keep: Sequence[Any] = (), label: str | None = None
+        self,
+        schema: Schema,
+        keep: Sequence[Any] = (),
+        label: str | None = None,
+        if_present: Sequence[str] = (),
     ) -> Iterator[Chunk]:
         frame = self.frame.reset_index(drop=True)
-        kept = _columns(frame, keep)
+        kept = _columns(frame, [*keep, *(name for name in if_present if name in frame)])
         labels = {TYPED_LABEL: frame[label]} if label is not None and label in frame else {}
         yield self._features(schema, frame, kept), frame[kept].assign(**labels)
 

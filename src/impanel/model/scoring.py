@@ -20,11 +20,13 @@ from ..monitoring.profile import Profile
 from ..selection.votes import MEASURES, Votes, diversity
 from ..table.cells import spelling
 from ..table.classes import label_codes, level_ranks
+from ..table.column import Column
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes, with_copies_together
 from ..table.keys import files_of
 from ..table.names import match_names
-from ..table.schema import Table
+from ..table.notation.base import DATE, NUMBER
+from ..table.schema import Schema, Table
 from ..table.splits import Dependence
 from .fitted import GIVE_ROWS, FittedModel
 from .record import FitRecord
@@ -87,11 +89,27 @@ def groups_in(model: FittedModel, X: TableLike) -> Ints | None:
     """The groups of a frame, if it has the column or the files by which the fit found them."""
     if (key := model.record_.key) is None:
         return files_of(X) if model.record_.has_people else None
-    if not isinstance(X, pd.DataFrame):
+    return None if (cells := _column_in(X, key.column)) is None else key.groups(cells)
+
+
+def times_in(model: FittedModel, X: TableLike, table: Table) -> Floats | None:
+    """When each new row came about, if `X` has the clock's column, which need not be a feature."""
+    if (profile := model.record_.profile) is None or (clock := profile.clock) is None:
         return None
-    by_text = {str(name): name for name in X.columns}
-    found = match_names(list(by_text), [key.column])
-    return key.groups(X[by_text[found[key.column]]]) if found else None
+    if (name := clock.columns[0]) in table.schema.used_names:
+        return clock.times(table)
+    if (cells := _column_in(X, name)) is None:
+        return None
+    notation = table.schema[name].notation
+    column = Column(name, DATE if notation.form == DATE else NUMBER, notation)
+    schema = Schema([name], np.arange(1), {name: column}, named=True, sparse=False)
+    return clock.times(schema.encode(cells.to_frame(name)))
+
+
+def _column_in(X: TableLike, name: str) -> pd.Series | None:
+    by_text = {str(one): one for one in X.columns} if isinstance(X, pd.DataFrame) else {}
+    found = match_names(list(by_text), [name])
+    return X[by_text[found[name]]] if found else None
 
 
 def pairwise_diversity(model: Estimator, X: TableLike, y: Any) -> pd.DataFrame:
@@ -180,7 +198,8 @@ def find_drift(
         )
     for chunk in chunks:
         proba = model.predict_proba(table := model.encode(chunk))
-        check.add(table, predicted_in(proba), partial(people_in, model, chunk, table))
+        people = partial(people_in, model, chunk, table)
+        check.add(table, predicted_in(proba), people, times_in(model, chunk, table))
         if check.expected is not None:
             check.expected.add(proba)
         if record.trace is not None:

@@ -16,7 +16,7 @@ from ..table.privacy import is_shared
 from ..table.schema import Schema, Table
 from .expected import ExpectedScores
 from .profile import LEVELS, Counts, Profile
-from .shifts import Shifts, rank_test
+from .shifts import Shifts, angle, rank_test
 
 PREDICTIONS = "(predicted class)"
 _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns
@@ -42,14 +42,23 @@ class DriftCheck:
         self.has_training_rows = False
         self.counts: Counts | None = None
         self.predicted: Any = 0
+        self.elapsed = 0.0  # since training, summed over the rows
+        self.outgrown: Any = 0
         self.unseen: dict[
             int, Counter[str]
         ] = {}  # by column, the rows of the commonest that many share
 
     def add(
-        self, table: Table, predicted: Any = 0, whose: Callable[[], Ints | None] = lambda: None
+        self,
+        table: Table,
+        predicted: Any = 0,
+        whose: Callable[[], Ints | None] = lambda: None,
+        times: Floats | None = None,
     ) -> None:
         """`predicted` counts the rows by predicted class, and `whose` may give their people."""
+        elapsed = self.profile.elapsed(np.full(len(table), np.nan) if times is None else times)
+        self.elapsed += elapsed.sum()
+        self.outgrown = self.outgrown + self.profile.outgrown(table, elapsed)
         counts = self.profile.count(table)
         self.counts = counts if self.counts is None else self.counts + counts
         self.predicted = self.predicted + predicted
@@ -97,11 +106,52 @@ class DriftFindings:
             shifts = Shifts.of(before, of_before, now, of_now, valid)
             if self._swings is not None:
                 swings = self._swings[:, :, start : (start := start + now.shape[1])]
-                # A column that is all blank is broken, even if it once was so in training.
-                is_blank = (kind == "missing") & (now == of_now)
-                room = _room(swings, self._is_continuous & (kind == "number"))
-                shifts = shifts.beyond(swings * ~is_blank, room, of_before, of_now)
+                swings, room = self._allowed(kind, shifts, swings)
+                shifts = shifts.beyond(swings, room, of_before, of_now)
             yield kind, shifts
+
+    def _allowed(self, kind: str, shifts: Shifts, swings: Floats) -> tuple[Floats, Floats]:
+        """The periods' swings with their trends carried on to the new rows, and room beyond."""
+        profile, now = self.check.profile, shifts.now
+        room = _room(swings, self._is_continuous & (kind == "number"))
+        has_room = (now > 0) & (now < 1)  # none or all of the rows is how a broken column looks
+        if kind == "missing":  # all blank is broken, even if it once was so in training
+            swings = swings * (now < 1)
+        elif profile.growth is None or profile.turnover is None:
+            pass
+        elif kind == "number":
+            grown = now + self.check.outgrown / np.maximum(self.now.present, 1)[:, None]
+            gap = angle(grown) - angle(now)
+            swings = swings + np.maximum([gap, -gap], 0)
+            has_room |= np.tile(profile.growth != 0, 2)  # all rows leave a mark behind in the end
+        elif kind == "unseen":
+            still_known = np.exp(-profile.turnover[:, None] * self.check.elapsed / self.now.rows)
+            gap = angle(1 - (1 - shifts.before) * still_known) - angle(shifts.before)
+            swings = np.maximum(swings, gap)
+            room = _ROOM * swings[1]
+        elif kind == "category":  # of many or changing ones, any may be the next to come or go
+            is_open = (profile.turnover > 0) | ~np.isnan(self.marks[:, -1])
+            swings = np.maximum(swings, (is_open * swings[:, :, :-1].max(axis=(0, 2)))[:, None])
+            # In a column that is mostly blank, a share of the values is few of the rows.
+            filled = np.maximum(self.before.present, 1) / self.before.rows
+            room = _ROOM * swings.sum(axis=0) / np.sqrt(filled)[:, None]
+        return swings, room * has_room
+
+    @property
+    def is_far_ahead(self) -> bool:
+        """Whether more time has passed since training than training spanned."""
+        span = self.check.profile.span
+        return span is not None and self.check.elapsed / self.now.rows > span[1] - span[0]
+
+    @cached_property
+    def outside(self) -> Floats:
+        """The share of the rows, beyond training's own, with a cell of a sort that it never had."""
+        before, now = (
+            np.array([one.missing, one.unseen, *_out_of_range(one) * ~self._categorical.T])
+            / one.rows
+            for one in (self.before, self.now)
+        )
+        return np.maximum(now - before, 0).sum(axis=0)
 
     @cached_property
     def _ranks(self) -> tuple[Floats, Bools]:
@@ -196,6 +246,10 @@ def _room(swings: Floats, is_continuous: Bools) -> Floats:
     anywhere = np.broadcast_to(room.max(axis=1, keepdims=True), room.shape).copy()
     anywhere[:, [0, -1]] = np.minimum(anywhere[:, [0, -1]], _MOST_ROOM_OUT_OF_RANGE)
     return np.where(is_continuous[:, None], np.maximum(anywhere, room), room)
+
+
+def _out_of_range(counts: Counts) -> Ints:
+    return np.array([counts.below[:, 0], counts.present - counts.at_most[:, -1]])
 
 
 def _in_bins(counts: Counts) -> Ints:

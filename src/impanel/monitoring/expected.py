@@ -11,8 +11,25 @@ from .._runtime.types import Floats, Ints, Json
 from ..heldout.rows import LEVEL, HeldOut
 from ..metrics.metric import ACCURACY, COST, LOG_LOSS, SMALLEST_PROBABILITY
 
-_CELLS_AT_ONCE, _BANDS = 2**17, 10
+_CELLS_AT_ONCE, _BANDS, _PERIODS = 2**17, 10, 4
 _HIGHEST = {LOG_LOSS.name: np.inf, COST: np.inf}  # all other scores are shares
+
+
+def _calibration(rows: HeldOut) -> Callable[[Floats], Floats]:
+    """From a model's probabilities to how often such rows had each label."""
+    from sklearn.isotonic import IsotonicRegression
+
+    curves = [
+        IsotonicRegression(out_of_bounds="clip").fit(own, rows.y == i, rows.weight)
+        for i, own in enumerate(rows.support.T)
+    ]
+
+    def calibrated(proba: Floats) -> Floats:
+        rates = [one.predict(own) for one, own in zip(curves, proba.T, strict=True)]
+        chances = np.column_stack(rates) + 1e-9 * proba  # in case that every rate is 0
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    return calibrated
 
 
 class ExpectedScores:
@@ -30,16 +47,14 @@ class ExpectedScores:
         costs: Floats | None = None,
         in_time: bool = False,
     ) -> None:
-        from sklearn.isotonic import IsotonicRegression
-
         self._held_out, self._blocks = held_out, held_out.block_numbers
-        self._decide, self._positive, self._costs, self._in_time = decide, positive, costs, in_time
-        self._calibrators = [
-            IsotonicRegression(out_of_bounds="clip").fit(own, held_out.y == i, held_out.weight)
-            for i, own in enumerate(held_out.support.T)
-        ]
+        self._decide, self._positive, self._costs, self.in_time = decide, positive, costs, in_time
+        # Neighbouring stretches share their luck, so in time only longer periods count as apart.
+        self._n_apart = min(self._blocks.max() + 1, 2 * _PERIODS if in_time else np.inf)
+        self._calibrated = _calibration(held_out)
         self._edges = np.quantile(self._sureness(held_out.support), np.arange(1, _BANDS) / _BANDS)
         self._rows_by_band = np.zeros(_BANDS)
+        self._total_sureness = 0.0
         self._totals: dict[str, Any] = {}  # of each score's numerator and denominator
         self._covariances: dict[str, Any] = {}  # of those two, over the labels that may come
 
@@ -50,16 +65,25 @@ class ExpectedScores:
     def _add_block(self, proba: Floats) -> None:
         chances = self._calibrated(proba)
         self._rows_by_band += np.bincount(self._bands(proba), minlength=_BANDS)
+        self._total_sureness += self._sureness(proba).sum()
         for name, terms in self._terms(proba).items():
             means = (terms * chances).sum(axis=2)
             covariance = np.einsum("anc,bnc->ab", terms * chances, terms) - means @ means.T
             self._totals[name] = self._totals.get(name, 0) + means.sum(axis=1)
             self._covariances[name] = self._covariances.get(name, 0) + covariance
 
+    @property
+    def is_like_a_block(self) -> bool:
+        """Whether the model is as sure of the new rows as it was of some block of held-out ones."""
+        weight, sureness = self._held_out.row_weights, self._sureness(self._held_out.support)
+        totals = np.bincount(self._blocks, weight)
+        means = np.bincount(self._blocks, weight * sureness)[totals > 0] / totals[totals > 0]
+        return bool(means.min() <= self._total_sureness / self._rows_by_band.sum() <= means.max())
+
     def to_dict(self) -> Json:
         """Each score that the rows define, its 95% `intervals`, and its `held_out` value."""
-        rows, chances = self._held_out, self._calibrated(self._held_out.support)
-        quantile = stdtrit(max(self._blocks.max(), 1), 1 - LEVEL / 2)
+        rows, chances = self._held_out, self._held_out_chances()
+        quantile = stdtrit(max(self._n_apart - 1, 1), 1 - LEVEL / 2)
         # The calibration's error counts most in the bands of probability where the new rows are.
         bands = self._bands(rows.support)
         shares = np.bincount(bands, rows.row_weights)[bands] / rows.row_weights.sum()
@@ -83,6 +107,19 @@ class ExpectedScores:
         positive = None if self._positive is None else rows.classes[self._positive]
         return values | {"positive": positive, "intervals": intervals, "held_out": before}
 
+    def _held_out_chances(self) -> Floats:
+        """In time, each period is calibrated on the others, since new rows will be too.
+
+        Or else probabilities that only one period had would seem to be exactly right.
+        """
+        rows, periods = self._held_out, self._blocks * _PERIODS // (self._blocks.max() + 1)
+        chances = self._calibrated(rows.support)
+        for period in np.unique(periods) if self.in_time and periods.any() else ():
+            own, others = periods == period, rows.take(np.flatnonzero(periods != period))
+            if others.row_weights.any():
+                chances[own] = _calibration(others)(rows.support[own])
+        return chances
+
     def _variance_of_bias(self, misses: Floats) -> float:
         """What is unknown of the calibration, and in time, how it varied between the stretches."""
         weight = self._held_out.row_weights
@@ -90,7 +127,7 @@ class ExpectedScores:
         between = np.var(np.bincount(self._blocks, weight * misses) / totals)
         chance = np.mean(np.bincount(self._blocks, np.square(weight * misses)) / totals**2)
         return float(
-            between / max(len(totals) - 1, 1) + self._in_time * np.maximum(between - chance, 0)
+            between / max(self._n_apart - 1, 1) + self.in_time * np.maximum(between - chance, 0)
         )
 
     def _sureness(self, proba: Floats) -> Floats:
@@ -98,11 +135,6 @@ class ExpectedScores:
 
     def _bands(self, proba: Floats) -> Ints:
         return np.searchsorted(self._edges, self._sureness(proba))
-
-    def _calibrated(self, proba: Floats) -> Floats:
-        rates = [one.predict(own) for one, own in zip(self._calibrators, proba.T, strict=True)]
-        chances = np.column_stack(rates) + 1e-9 * proba  # in case that every rate is 0
-        return chances / chances.sum(axis=1, keepdims=True)
 
     def _terms(self, proba: Floats) -> dict[str, Floats]:
         """What each row adds to each score's numerator and denominator, under each label."""

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
-from .._runtime.types import Floats, Ints
-from ..screening.clocks import times_or_dates
+from .._runtime.types import Bools, Floats, Ints
+from ..screening.clocks import dated_ties
+from ..table.clock import Clock
 from ..table.column import are_unseen
 from ..table.containers import take
 from ..table.dataset import Dataset
-from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words
+from ..table.privacy import coarse_quantiles, enough_people, is_shared, shared_words, to_digits
 from ..table.schema import Schema, Table
 from ..table.unseen import as_if_new
 from .shifts import angle
@@ -35,6 +37,8 @@ _STRETCHES_IN_A_PERIOD = (1, 4, 16)
 _PROFILES_COUNTED = 4  # so that a table costs a few times its profile, however long it is
 _CHANCE = 2  # standard errors of a period's share, which are not put down to its time
 _STEP = 0.02  # of a stored angle
+_FASTEST = 1.5  # times its usual speed, at which a number may go on growing
+_STEADILY = 0.7  # the net share of pairs of periods between which a quantile moved the same way
 
 
 @storable_dataclass("column_counts")
@@ -64,6 +68,10 @@ class Profile:
     counts: Counts
     period_rows: Ints | None = None  # the lengths of the periods, rising, if the rows had times
     period_swings: Floats | None = None  # (lengths, down and up, columns, shares of `tallies`)
+    clock: Clock | None = None  # if one column holds the times
+    span: Floats | None = None  # about the first and the last of the times
+    growth: Floats | None = None  # of each mark in a unit of time; 0 unless it moved steadily
+    turnover: Floats | None = None  # by column, the rate at which rows go over to new categories
 
     def __post_init__(self) -> None:
         shapes = {self.marks.shape, self.counts.below.shape, self.counts.at_most.shape}
@@ -71,6 +79,9 @@ class Profile:
         if self.period_swings is not None:
             shape = *np.asarray(self.period_rows).shape, 2, len(self.columns), 4 * len(LEVELS) + 3
             require(self.period_swings.shape == shape, "profile's periods disagree")
+        if self.span is not None:
+            trends = [np.shape(one) for one in (self.span, self.growth, self.turnover)]
+            require(trends == [(2,), self.marks.shape, self.columns.shape], "bad trends")
 
     @classmethod
     def of(cls, table: Table, shuffled: Ints, people: Ints, fewest: int = 1) -> "Profile":
@@ -129,9 +140,12 @@ class Profile:
         own, known = self.counts, schema.categorical[self.columns, None] & ~np.isnan(self.marks)
         equal = (counts.at_most - counts.below) * known
         frequent = own.at_most - own.below >= _FEWEST_TO_POOL
-        # Up to their usual share, unseen categories are just more of the rare ones.
-        excess = counts.unseen - own.unseen * counts.present / np.maximum(own.present, 1)
-        rare = counts.present - np.maximum(excess, 0) - (equal * frequent).sum(axis=1)
+        # Unseen categories beyond their usual share may have taken the place of rare ones or of
+        # common ones. They have a test of their own, so here they count as whichever fits.
+        scale = counts.present / np.maximum(own.present, 1)
+        usual = (own.present - ((own.at_most - own.below) * known * frequent).sum(axis=1)) * scale
+        most = counts.present - (equal * frequent).sum(axis=1)
+        rare = np.clip(usual, most - np.maximum(counts.unseen - own.unseen * scale, 0), most)
         with_word = np.zeros(self.marks.shape)
         with_word[list(self.words)] = counts.with_word
         of_present = {
@@ -151,6 +165,23 @@ class Profile:
         if self.period_rows is None or self.period_swings is None:
             return None
         return self.period_swings[np.count_nonzero(self.period_rows[1:] <= n_rows)]
+
+    def elapsed(self, times: Floats) -> Floats:
+        """Since training ended. A row without a time is taken to be half of its span later."""
+        first, last = (0, 0) if self.span is None else self.span
+        return np.where(np.isfinite(times), np.maximum(times - last, 0), (last - first) / 2)
+
+    def outgrown(self, table: Table, elapsed: Floats) -> Ints:
+        """How many more rows lie below each mark, and at most at it, once it has grown on."""
+        more = np.zeros((len(self.columns), 2, len(LEVELS)), dtype=int)
+        growth = np.zeros(self.marks.shape) if self.growth is None else self.growth
+        for j, i in np.argwhere(growth):
+            values, mark = table.values(self.columns[j]), self.marks[j, i]
+            grown = mark + _FASTEST * growth[j, i] * elapsed
+            grown = grown if (self.marks[j] % 1).any() else np.rint(grown)  # counts grow by steps
+            for sign, at in (1, grown), (-1, mark):
+                more[j, :, i] += sign * np.sum([values < at, values <= at], axis=1)
+        return more.reshape(len(more), -1)
 
 
 def _sorted_columns(table: Table, columns: Ints) -> Floats:
@@ -212,7 +243,10 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
     extremes are kept, and not when they occurred. The profile is of the columns that the model
     `used`, which may be fewer than `data` has.
     """
-    if (times := times_or_dates(data)) is None:
+    times, clock = data.dependence.times, data.dependence.clock
+    if times is None and data.table.schema.dates.any() and (ties := dated_ties(data)):
+        times, clock = ties[0].times, ties[0].clock
+    if times is None:
         return profile
     rows = np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
     n_people = len(np.unique(data.people[rows]))
@@ -230,30 +264,83 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
     columns = np.searchsorted(data.table.schema.used, used)
     if whole is not None and whole.times is not None:
         table = data.table.schema.encode(take(whole.X, counted)).of_columns(columns)
-        profile = profile.recounted(table)
+        profile, people = profile.recounted(table), counted
     else:
-        table = as_if_new(data.table.take(counted)).of_columns(columns)
-    running = np.cumsum(_tallies_by_stretch(profile, table, n_stretches), axis=0)
+        table, people = (
+            as_if_new(data.table.take(counted)).of_columns(columns),
+            data.people[counted],
+        )
+    # The model knows a category of so many people, of whom only some may have been counted.
+    is_new = _new_categories(
+        table, people, data.dependence.fewest_people * len(counted) / len(rows)
+    )
+    running = np.cumsum(_tallies_by_stretch(profile, table, is_new, n_stretches), axis=0)
+    if (has_time := np.isfinite(times := times[counted])).mean() > 0.5:
+        timed = np.flatnonzero(has_time)
+        profile = _with_trends(
+            profile, table.take(timed), times[timed], people[timed], is_new[timed]
+        )
     overall = np.concatenate(list(profile.tallies(profile.counts, table.schema).values()), axis=2)
     lengths = [n for n in _STRETCHES_IN_A_PERIOD if n * _FEWEST_STRETCHES <= n_stretches]
     return replace(
         profile,
+        clock=clock if clock and len(clock.columns) == 1 else None,
         period_rows=np.array(lengths) * len(rows) // n_stretches,
         period_swings=np.array([_swings(running[n:] - running[:-n], overall) for n in lengths]),
     )
 
 
-def _tallies_by_stretch(profile: Profile, table: Table, n_stretches: int) -> list[Floats]:
+def _new_categories(table: Table, people: Ints, fewest: float) -> Bools:
+    """The cells of the later half of the rows that a model of the earlier half would not know."""
+    half, categorical = len(table) // 2, np.flatnonzero(table.schema.categorical)
+    is_new = np.zeros((len(table), len(categorical)), dtype=bool)
+    for later, codes in zip(is_new[half:].T, map(table.values, categorical), strict=True):
+        n_people = pd.Series(people[:half]).groupby(codes[:half]).nunique()
+        is_known = np.isin(codes[half:], n_people.index[n_people >= fewest])
+        later[:] = ~(is_known | np.isnan(codes[half:]))
+    return is_new
+
+
+def _with_trends(
+    profile: Profile, table: Table, times: Floats, people: Ints, is_new: Bools
+) -> Profile:
+    """Add how fast numbers grow and categories are replaced, over rows that are in time order."""
+    schema, parts = table.schema, np.array_split(np.arange(len(table)), _FEWEST_STRETCHES)
+    span = coarse_quantiles(times[:, None], people, np.array([[0], [1]]))[:, 0]
+    if not span[1] > span[0]:
+        return profile
+    cells, middles = table.dense(profile.columns), np.array([times[rows].mean() for rows in parts])
+    # Coarse quantiles are nobody's cells, so neither is a slope that is made of them.
+    quantiles = np.array([coarse_quantiles(cells[i], people[i], LEVELS[:, None]).T for i in parts])
+    earlier, later = np.nonzero(middles[:, None] < middles)
+    rises = np.nan_to_num(quantiles[later] - quantiles[earlier])
+    is_steady = np.abs(np.sign(rises).sum(axis=0)) > _STEADILY * (rises != 0).sum(axis=0)
+    is_steady &= ~(schema.categorical | schema.dates)[profile.columns, None]
+    growth = is_steady * rises.sum(axis=0) / ((middles[later] - middles[earlier]).sum() or np.inf)
+
+    # Half of the rows would have known fewer categories even at once. That is no turnover.
+    turnover, (soon, last) = np.zeros(len(profile.columns)), (parts[len(parts) // 2], parts[-1])
+    gone = -np.log1p(
+        -np.array([is_new[rows].sum(axis=0) / (len(rows) + 1) for rows in (soon, last)])
+    )
+    is_clear = is_new[last].sum(axis=0) - is_new[soon].sum(axis=0) > _CHANCE * np.sqrt(
+        is_new[last].sum(axis=0) + is_new[soon].sum(axis=0) + FEWEST_PEOPLE
+    )
+    rate = (gone[1] - gone[0]) / (times[last].mean() - times[soon].mean() or np.inf)
+    turnover[schema.categorical[profile.columns]] = is_clear * rate
+    growth, turnover = (to_digits(one, 2, of=np.abs(one)) for one in (growth, turnover))
+    return replace(profile, span=span, growth=growth, turnover=turnover)
+
+
+def _tallies_by_stretch(
+    profile: Profile, table: Table, is_new: Bools, n_stretches: int
+) -> list[Floats]:
     """The profile's tallies side by side, of no rows and then of each stretch of the table."""
-    # A later period's unseen categories are those that the first half of the rows lacks.
-    is_new = np.zeros((len(table), len(profile.columns)), dtype=bool)
-    for j in np.flatnonzero(table.schema.categorical[profile.columns]):
-        codes = table.matrix[:, j]
-        is_new[:, j] = ~np.isin(codes, codes[: len(table) // 2]) & ~np.isnan(codes)
+    categorical = table.schema.categorical[profile.columns]
     tallies = []
     for rows in np.array_split(np.arange(len(table)), n_stretches):
         kinds = profile.tallies(profile.count(table.take(rows)), table.schema)
-        kinds["unseen"][0, :, 0] += is_new[rows].sum(axis=0)
+        kinds["unseen"][0, categorical, 0] += is_new[rows].sum(axis=0)
         tallies.append(np.concatenate(list(kinds.values()), axis=2))
     return [0 * tallies[0], *tallies]
 
@@ -263,5 +350,7 @@ def _swings(periods: Floats, whole: Floats) -> Floats:
     among = np.maximum(periods[:, 1], 1)
     moved = angle(periods[:, 0] / among) - angle(whole[0] / np.maximum(whole[1], 1))
     chance = np.where(periods[:, 1] > 0, _CHANCE / np.sqrt(among), np.inf)
+    # A share that clearly went to none or all of the rows could go no farther to show it.
+    chance[(periods[:, 0] % among == 0) & (np.abs(moved) > 2 * chance)] = 0
     farthest = np.array([(side * moved - chance).max(axis=0) for side in (-1, 1)])
     return (np.rint(np.maximum(farthest, 0) / _STEP) * _STEP).astype(np.float32)

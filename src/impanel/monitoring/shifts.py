@@ -47,12 +47,8 @@ class Shifts:
         return cls(old, new, size * valid, np.where(valid, chdtrc(1, np.maximum(g, 0)), 1.0))
 
     def beyond(self, swings: Floats, room: Floats, of_before: Any, of_now: Any) -> "Shifts":
-        """Only the shifts that pass earlier periods' `swings`, down and up, by more than `room`.
-
-        A share that has gone to none or all gets no room, as that is how a broken column looks.
-        """
-        (down, up), room = swings, room * ((self.now > 0) & (self.now < 1))
-        start = angle(self.before)
+        """Only the shifts that pass earlier periods' `swings`, down and up, by more than `room`."""
+        (down, up), start = swings, angle(self.before)
         nearest = np.clip(angle(self.now), start - down - room, start + up + room)
         is_beyond = (self.size > 0) & (nearest != angle(self.now))
         usual = np.sin(nearest / 2) ** 2

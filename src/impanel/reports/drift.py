@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Json, TableLike
+from .._runtime.types import Floats, Json, TableLike
 from ..errors import counted, listed, note, percent
 from ..explanation.background import MOST_ROWS
 from ..metrics.metric import COST, LOG_LOSS
 from ..model.fitted import FittedModel, sample_of_rows
-from ..model.scoring import find_drift
+from ..model.scoring import find_drift, times_in
 from ..monitoring.drift import PREDICTIONS, DriftCheck, DriftFindings
 from ..monitoring.profile import LEVELS
 from ..monitoring.shifts import SMALLEST_SIZE
@@ -33,11 +33,12 @@ _BLIND = (
     "These figures come from the model's probabilities, calibrated on its held-out rows. They "
     "cannot see a change in how the labels follow from the columns."
 )
-_USUAL = "It differs from training as a whole, much as some of training's own periods did."
+_USUAL = "It differs from training as a whole, in keeping with training's own periods and trends."
 _OF_THE_REST = "Those that the model relies on most. A date may move on without counting as drift."
 
 _ROWS_OF_A_CHUNK, _FEWEST_ROWS = 2_000, 30
 _CLEAR_SIZE, _RELIANCE_THAT_MATTERS = 1.5 * SMALLEST_SIZE, 0.02
+_MOST_OUTSIDE = 0.1  # of the model's reliance over all rows, that may be on cells unlike any it saw
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +56,7 @@ class Drift(Result):
     _class_names: list[str]
     _against: str  # what the rows were compared with
     _title: str
+    _reliance: Floats  # by column of the profile
 
     @classmethod
     def of(
@@ -71,7 +73,7 @@ class Drift(Result):
             reliance = model.explainer(rows).reliance()
         changes = [_change(findings, i) if yes else "" for i, yes in enumerate(findings.drifted)]
         columns = findings.frame(reliance, changes, _change_of_class(findings, model.classes_))
-        return cls(columns, findings, model.class_names_, against, title)
+        return cls(columns, findings, model.class_names_, against, title, reliance[findings.columns])
 
     @property
     def drifted(self) -> bool:
@@ -80,9 +82,29 @@ class Drift(Result):
 
     @cached_property
     def expected(self) -> Json | None:
-        """The scores to expect once labels arrive, or None if the model has no held-out rows."""
+        """The scores to expect once labels arrive, or None if they are `withheld`."""
         expected = self._findings.check.expected
-        return None if expected is None else expected.to_dict()
+        return None if expected is None or self.withheld else expected.to_dict()
+
+    @property
+    def withheld(self) -> str | None:
+        """Why no score is expected, or None if one is."""
+        findings = self._findings
+        if (expected := findings.check.expected) is None:
+            return "The model has no held-out rows, so no score is estimated."
+        outside = findings.outside * self._reliance
+        # Later dates and grown numbers are what a test on later rows had too. It speaks for them
+        # while the model answers as it did there.
+        if expected.in_time and expected.is_like_a_block and not findings.is_far_ahead:
+            outside = outside * findings.drifted
+        if outside.sum() <= _MOST_OUTSIDE:
+            return None
+        return (
+            f"No score is estimated, as these rows lie outside what the model knows. It relies on "
+            f"{findings.names[outside.argmax()]!r}, which is out of range, unseen or newly missing "
+            f"in {percent(findings.outside[outside.argmax()])} of them. Only labels can tell: give "
+            "some to impanel evaluate."
+        )
 
     @property
     def verdict(self) -> str:
@@ -101,14 +123,18 @@ class Drift(Result):
         if usual := int(features["usual_change"].sum()):
             return (
                 f"No drift found in {rows}. They differ from the whole of {self._against} in "
-                f"{counted(usual, 'column')}, but so did its own periods."
+                f"{counted(usual, 'column')}, in keeping with its own periods and trends."
             )
         doubt = " So few rows show only a gross change." if n_rows < _ROWS_TO_TELL else ""
         return f"No drift found in {rows}, against {self._against}.{doubt}"
 
     def to_dict(self) -> Json:
         about = {"rows": self._findings.now.rows, "drifted": self.drifted}
-        return about | {"expected": self.expected, "columns": records(self.columns)}
+        return about | {
+            "expected": self.expected,
+            "withheld": self.withheld,
+            "columns": records(self.columns),
+        }
 
     def _page(self) -> Page:
         frame, findings = self.columns, self._findings
@@ -132,10 +158,10 @@ class Drift(Result):
         return Page(f"Drift of {self._title}", self.verdict, sections, facts, self.drifted)
 
     def _expectations(self) -> list[Block]:
-        if (expected := self.expected) is None:
-            return []
         if self._findings.check.has_training_rows:
             return ["The model trained on some of these rows, so no score is estimated for them."]
+        if (expected := self.expected) is None:
+            return [str(self.withheld)]
         of_class = repr(expected["positive"])
         titles = {
             "accuracy": "accuracy",
@@ -223,10 +249,10 @@ def noting_drift(
         features = chunk[0]
         share = share or _ROWS_OF_A_CHUNK / len(features)  # the same for every chunk
         if len(rows := np.flatnonzero(random.random(len(features)) < share)):
-            if model.schema_.sparse:  # taking rows of so many columns costs more than encoding all
-                check.add(model.encode(features).take(rows))
-            else:
-                check.add(model.encode(features.iloc[rows]))
+            some = features.iloc[rows] if not model.schema_.sparse else None
+            # Taking rows of so many columns as a sparse table's costs more than encoding all.
+            table = model.encode(features).take(rows) if some is None else model.encode(some)
+            check.add(table, times=times_in(model, some, table))
         yield chunk
     if check.counts is not None and check.counts.rows >= _FEWEST_ROWS:
         _note_clear_changes(model, DriftFindings(check))

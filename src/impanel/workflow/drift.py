@@ -39,8 +39,8 @@ def drift(
     Returns
     -------
     Drift
-        It prints, and has `drifted`, `verdict`, `columns`, `expected`, `to_dict()` and
-        `to_html(path)`.
+        It prints, and has `drifted`, `verdict`, `columns`, `expected`, `withheld`, `to_dict()`
+        and `to_html(path)`.
     """
     check_outputs([model, table, background], report=report)
     new = NewTable(model, table, reading, background)

@@ -74,7 +74,8 @@ class NewTable:
         return self._rows.chunks(self._schema, keep, label)
 
     def features(self) -> Iterator[pd.DataFrame]:
-        return self._rows.features(self._schema, self._key)
+        clock = (profile := self.model.record_.profile) and profile.clock
+        return self._rows.features(self._schema, self._key, clock.columns if clock else ())
 
     def sample(self, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
         return self._rows.sample(self._schema, most, seed, self._key)
