@@ -41,6 +41,7 @@ nav:
       - scorecard.md
       - model-file.md
       - deployment.md
+      - next-month.md
       - methods.md
       - selection.md
       - compare.md

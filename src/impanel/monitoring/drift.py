@@ -114,6 +114,7 @@ class DriftFindings:
         """The periods' swings with their trends carried on to the new rows, and room beyond."""
         profile, now = self.check.profile, shifts.now
         room = _room(swings, self._is_continuous & (kind == "number"))
+        has_many = ~np.isnan(self.marks[:, -1])
         has_room = (now > 0) & (now < 1)  # none or all of the rows is how a broken column looks
         if kind == "missing":  # all blank is broken, even if it once was so in training
             swings = swings * (now < 1)
@@ -127,10 +128,11 @@ class DriftFindings:
         elif kind == "unseen":
             still_known = np.exp(-profile.turnover[:, None] * self.check.elapsed / self.now.rows)
             gap = angle(1 - (1 - shifts.before) * still_known) - angle(shifts.before)
-            swings = np.maximum(swings, gap)
+            # Many categories are not all replaced at once, even if they were in the long run.
+            swings = np.maximum(swings * ((now < 1) | ~has_many[:, None]), gap)
             room = _ROOM * swings[1]
         elif kind == "category":  # of many or changing ones, any may be the next to come or go
-            is_open = (profile.turnover > 0) | ~np.isnan(self.marks[:, -1])
+            is_open = (profile.turnover > 0) | has_many
             swings = np.maximum(swings, (is_open * swings[:, :, :-1].max(axis=(0, 2)))[:, None])
             # In a column that is mostly blank, a share of the values is few of the rows.
             filled = np.maximum(self.before.present, 1) / self.before.rows

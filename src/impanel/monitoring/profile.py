@@ -80,7 +80,7 @@ class Profile:
             shape = *np.asarray(self.period_rows).shape, 2, len(self.columns), 4 * len(LEVELS) + 3
             require(self.period_swings.shape == shape, "profile's periods disagree")
         if self.span is not None:
-            trends = [np.shape(one) for one in (self.span, self.growth, self.turnover)]
+            trends = [np.asarray(one).shape for one in (self.span, self.growth, self.turnover)]
             require(trends == [(2,), self.marks.shape, self.columns.shape], "bad trends")
 
     @classmethod
@@ -167,9 +167,9 @@ class Profile:
         return self.period_swings[np.count_nonzero(self.period_rows[1:] <= n_rows)]
 
     def elapsed(self, times: Floats) -> Floats:
-        """Since training ended. A row without a time is taken to be half of its span later."""
+        """Since training ended. A row without a time is taken to be a third of its span later."""
         first, last = (0, 0) if self.span is None else self.span
-        return np.where(np.isfinite(times), np.maximum(times - last, 0), (last - first) / 2)
+        return np.where(np.isfinite(times), np.maximum(times - last, 0), (last - first) / 3)
 
     def outgrown(self, table: Table, elapsed: Floats) -> Ints:
         """How many more rows lie below each mark, and at most at it, once it has grown on."""
@@ -292,7 +292,7 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
 
 def _new_categories(table: Table, people: Ints, fewest: float) -> Bools:
     """The cells of the later half of the rows that a model of the earlier half would not know."""
-    half, categorical = len(table) // 2, np.flatnonzero(table.schema.categorical)
+    half, categorical = len(table) // 2, np.flatnonzero(table.schema.categorical).tolist()
     is_new = np.zeros((len(table), len(categorical)), dtype=bool)
     for later, codes in zip(is_new[half:].T, map(table.values, categorical), strict=True):
         n_people = pd.Series(people[:half]).groupby(codes[:half]).nunique()
@@ -314,7 +314,8 @@ def _with_trends(
     quantiles = np.array([coarse_quantiles(cells[i], people[i], LEVELS[:, None]).T for i in parts])
     earlier, later = np.nonzero(middles[:, None] < middles)
     rises = np.nan_to_num(quantiles[later] - quantiles[earlier])
-    is_steady = np.abs(np.sign(rises).sum(axis=0)) > _STEADILY * (rises != 0).sum(axis=0)
+    n_moved = np.maximum((rises != 0).sum(axis=0), len(rises) / 2)  # one late jump is no trend
+    is_steady = np.abs(np.sign(rises).sum(axis=0)) > _STEADILY * n_moved
     is_steady &= ~(schema.categorical | schema.dates)[profile.columns, None]
     growth = is_steady * rises.sum(axis=0) / ((middles[later] - middles[earlier]).sum() or np.inf)
 
@@ -328,8 +329,8 @@ def _with_trends(
     )
     rate = (gone[1] - gone[0]) / (times[last].mean() - times[soon].mean() or np.inf)
     turnover[schema.categorical[profile.columns]] = is_clear * rate
-    growth, turnover = (to_digits(one, 2, of=np.abs(one)) for one in (growth, turnover))
-    return replace(profile, span=span, growth=growth, turnover=turnover)
+    rounded = [to_digits(one, 2, of=np.abs(one)) for one in (growth, turnover)]
+    return replace(profile, span=span, growth=rounded[0], turnover=rounded[1])
 
 
 def _tallies_by_stretch(

@@ -73,7 +73,9 @@ class Drift(Result):
             reliance = model.explainer(rows).reliance()
         changes = [_change(findings, i) if yes else "" for i, yes in enumerate(findings.drifted)]
         columns = findings.frame(reliance, changes, _change_of_class(findings, model.classes_))
-        return cls(columns, findings, model.class_names_, against, title, reliance[findings.columns])
+        return cls(
+            columns, findings, model.class_names_, against, title, reliance[findings.columns]
+        )
 
     @property
     def drifted(self) -> bool:
@@ -92,18 +94,21 @@ class Drift(Result):
         findings = self._findings
         if (expected := findings.check.expected) is None:
             return "The model has no held-out rows, so no score is estimated."
-        outside = findings.outside * self._reliance
-        # Later dates and grown numbers are what a test on later rows had too. It speaks for them
-        # while the model answers as it did there.
-        if expected.in_time and expected.is_like_a_block and not findings.is_far_ahead:
-            outside = outside * findings.drifted
-        if outside.sum() <= _MOST_OUTSIDE:
+        outside = findings.outside
+        if expected.in_time:
+            # A test on later rows had later dates and grown numbers too, and speaks for them while
+            # the model answers as it did there. It never had a column beyond all its periods.
+            is_as_tested = expected.is_like_a_block and not findings.is_far_ahead
+            outside = np.where(findings.drifted, 1, outside * (not is_as_tested))
+        if (unknown := outside * self._reliance).sum() <= _MOST_OUTSIDE:
             return None
+        place = unknown.argmax()
+        how = f"lies beyond its training values in {percent(findings.outside[place])} of them"
+        how = "has drifted" if findings.drifted[place] else how
         return (
-            f"No score is estimated, as these rows lie outside what the model knows. It relies on "
-            f"{findings.names[outside.argmax()]!r}, which is out of range, unseen or newly missing "
-            f"in {percent(findings.outside[outside.argmax()])} of them. Only labels can tell: give "
-            "some to impanel evaluate."
+            "No score is estimated, as these rows lie outside what the model knows. It relies on "
+            f"{findings.names[place]!r}, which {how}. "
+            "Only labels can tell: give some to impanel evaluate."
         )
 
     @property
