@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from .workflow.evaluate import evaluate as evaluate
     from .workflow.explain import explain as explain
     from .workflow.fit import fit as fit
+    from .workflow.history import history as history
     from .workflow.label_errors import find_label_errors as find_label_errors
     from .workflow.predict import predict as predict
 

@@ -79,6 +79,10 @@ JOBS = flag("--jobs N", int, "Cores to use; -1 means all.", -1, callback=_cores)
 REPORT = flag("--report HTML", Path, "Also write a report page.")
 JSON = switch("--json", "Print the result as JSON.")
 
+RELATED = [
+    flag("--related FILE", list[str], "A table of events or attributes, by a key. Repeatable."),
+    flag("--as-of COL|DATE", str, "Each row's date. It sees only the events before it."),
+]
 TRAINING = [SEED, JOBS, flag("--scheduler ADDRESS", str, "Train on this Dask cluster.")]
 DECISION = [
     flag("--positive LABEL", str, "The class of interest; the fit says which it took."),

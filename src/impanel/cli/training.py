@@ -20,7 +20,11 @@ _METRIC = "What the verdict is about: auc, f1, fit-seconds and more, which a wro
 
 @takes(
     flags.TABLE,
-    flags.TARGET,
+    flags.TARGET.replace(default=None),
+    *flags.RELATED,
+    flag("--link TABLE.COL=COL", list[str], "Link a related table so, or date it by =as_of."),
+    flag("--event TABLE", str, "With no target: predict whether such an event follows."),
+    flag("--where COL=VALUE", list[str], "Only these events count for --event."),
     flags.WEIGHT,
     flags.COUNTS,
     flag("--method NAME", str, f"auto, greedy, eabc, adacost {_AND_MORE}", DEFAULT_METHOD),

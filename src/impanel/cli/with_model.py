@@ -15,6 +15,7 @@ from .flags import flag, switch, takes
 @takes(
     flags.MODEL,
     flags.TABLE,
+    *flags.RELATED,
     flag("--output -o OUT", Path, "Write a .csv, .xlsx or .parquet."),
     switch("--proba", "Add each class's probability."),
     switch("--explain", "Add who voted on each row."),
@@ -39,6 +40,7 @@ def predict(output: Path | None, **given: Any) -> None:
         "model", "MODEL...", list[str], "Files from `impanel fit -o`, the old one first."
     ),
     flags.TABLE,
+    *flags.RELATED,
     flag("--target COL", str, "The label column, if not as in training."),
     flags.WEIGHT,
     flags.COUNTS,
@@ -57,6 +59,7 @@ def evaluate(json: bool, **given: Any) -> None:
 @takes(
     flags.MODEL,
     flags.TABLE,
+    *flags.RELATED,
     flag("--row N", int, "Explain this data row; the first is 1.", min=1),
     flag("--positive LABEL", str, "The class to explain."),
     flag("--sample N", int, "Rows to draw; 300 unless told.", min=1),
@@ -77,6 +80,7 @@ def explain(json: bool, **given: Any) -> None:
 @takes(
     flags.MODEL,
     flags.TABLE,
+    *flags.RELATED,
     flag("--ignore COLS", list[str], "Columns that are meant to change."),
     flags.BACKGROUND,
     flags.REPORT,

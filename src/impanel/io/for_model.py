@@ -50,6 +50,18 @@ def read_chunks(
         features.report()
 
 
+def read_events(
+    path: Location, schema: Schema, options: ReadOptions, codes: Sequence[str], as_typed: bool
+) -> Iterator[pd.DataFrame]:
+    """A chunk at a time: the schema's columns, and the columns `codes` as the format gives them."""
+    with open_table(path, Request([*schema.names, *codes], options, for_model=True)) as raw:
+        found = {name: find_column(raw.names, name) for name in codes}
+        features = _Features(raw, schema, options, kept=[*found.values()] * as_typed)
+        for frame in features.chunks():
+            yield features.parse(frame).assign(**{name: frame[own] for name, own in found.items()})
+        features.context.report()
+
+
 def read_like(
     path: Location,
     schema: Schema,
@@ -135,7 +147,7 @@ class _Features:
     ) -> None:
         self._raw, self._schema = raw, schema
         self._copied = [*kept, *labels]
-        self._context = options.context(raw.decimals)
+        self.context = options.context(raw.decimals)
         self.sources = _find_sources(raw, schema, [*options.drop, *labels], kept, partial)
         self._columns = {column.name: column for column in schema if column.name in self.sources}
         self._unseen = UnseenCategories(schema)
@@ -143,7 +155,7 @@ class _Features:
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """The file's rows. Its format converts numbers only where their notation is in no doubt."""
-        shown, given = self._raw.decimals, self._context.decimal
+        shown, given = self._raw.decimals, self.context.decimal
         notations = {self.sources[name]: one.notation for name, one in self._columns.items()}
         marks = {n: given or how.style or "." for n, how in notations.items() if how.form == NUMBER}
         usual = max(".,", key=list(marks.values()).count)
@@ -159,7 +171,7 @@ class _Features:
         schema = self._schema
 
         def read(name: str) -> object:
-            return self._columns[name].parse(frame[self.sources[name]], self._context).array
+            return self._columns[name].parse(frame[self.sources[name]], self.context).array
 
         unused = dict.fromkeys([] if schema.named else schema.names, 0.0)
         table = pd.DataFrame(unused | read_each(self._columns, read), frame.index, copy=False)
@@ -171,7 +183,7 @@ class _Features:
         return table
 
     def report(self) -> None:
-        self._context.report()
+        self.context.report()
         if self._first_empty:
             note(
                 f"Data row {self._first_empty} has nothing in the model's columns, and is "

@@ -139,6 +139,16 @@ def open_source(table: Any, options: ReadOptions, names: Sequence[str] = ()) -> 
     return FileSource(table, options) if is_path(table) else FrameSource(table, options, names)
 
 
+def whole_table(table: Any, options: ReadOptions, schema: Schema | None = None) -> pd.DataFrame:
+    """Every row and column. Those that a file shares with a `schema` are read as in training."""
+    if not is_path(table):
+        frame = FrameSource(table, options).frame
+        return frame.drop(columns=_columns(frame, options.drop))
+    if schema is not None and len(schema):
+        return read_like(table, schema, options)
+    return read_training_file(table, None, options)[0]
+
+
 class Source(ABC):
     """A table, and the options that say how to read it."""
 

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -39,15 +39,18 @@ def read_training_file(
     seed: int | None = None,
     ages: Ages | None = None,
     spared: Iterable[str | int] = (),
+    most_rows: int | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table as `read_table` gives it, and the names of all the file's columns.
 
     Given a `seed`, a file that is too large to train on is sampled. If the file weighs its rows,
     the weights are in the extra column `FILE_WEIGHT`. The columns `spared` are read even if the
-    options drop them.
+    options drop them. Reading stops once it has `most_rows`.
     """
     wanted = [] if target is None or is_position(target) else [str(target)]
-    request = Request(wanted, options, at_once=np.inf if seed is None else _SURELY_FITS)
+    request = Request(
+        wanted, options, at_once=np.inf if seed is None and not most_rows else _SURELY_FITS
+    )
     with open_table(path, request) as raw:
         label = None if target is None else find_column(raw.names, target)
         dropped = find_columns(raw.names, options.drop)
@@ -60,6 +63,8 @@ def read_training_file(
         as_typed = {label or "", *forms, *(raw.declared_text if raw.decimals.separator else ())}
         chunks = raw.chunks(as_typed, options.decimal or raw.decimals.mark or ".")
         chunks = (chunk.drop(columns=dropped) if dropped else chunk for chunk in chunks)
+        if most_rows:
+            chunks = takewhile(lambda chunk: chunk.empty or chunk.index[0] < most_rows, chunks)
         n_rows = None
         if seed is not None and label is not None:
             sample, n_rows = _sampled(chunks, label, seed, ages)

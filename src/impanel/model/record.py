@@ -11,6 +11,7 @@ from ..heldout.skill import Skill
 from ..monitoring.profile import Profile
 from ..monitoring.review import GroupReview, Slice
 from ..monitoring.trace import Trace
+from ..related.recipe import Recipe
 from ..table.clock import Clock, Horizon
 from ..table.keys import Key
 from ..table.splits import IN_TIME
@@ -85,6 +86,7 @@ class FitRecord:
     key: Key | None = None  # what ties rows together, in this and later tables
     clock: Clock | None = None  # what says when a row came about, if the rows are in time order
     horizon: Horizon | None = None
+    recipe: Recipe | None = None  # of the columns that come from related tables
     has_people: bool = False  # whether one person could have several rows
     fewest_people: int | None = None  # that the privacy rule asked for; 1 if it did not hold
     kept_keys: list[str] = field(default_factory=list)  # the columns that were exempt from it

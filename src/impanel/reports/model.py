@@ -20,6 +20,7 @@ from ..table.privacy import FEWEST_ROWS_FOR_THE_RULE
 from .backtest import backtest_section
 from .explanation import reliance_details
 from .formats import records
+from .history import recipe_section
 from .result import Result
 from .review import misses_most, opening, review_data, review_sections
 from .scorecard import card_data, card_section
@@ -107,6 +108,7 @@ class ModelReport(Result):
             Section("Scores", details=self._held_out_scores(rows)),
             panel_section(model),
             *([] if estimate is None else [_estimate_section(model, estimate)]),
+            recipe_section(model.record_.recipe),
             method_section(model),
             Section("Privacy", [privacy_text(model)]),
             columns_section(columns_of(model)),

@@ -39,8 +39,7 @@ def dated_ties(data: Dataset, fewest_moments: int = _FEWEST_MOMENTS) -> list[Tie
         if clock.is_a_year and months:
             clock = replace(clock, columns=[name, schema[months[0]].name])
         times, sorts = clock.times(table), _sortedness(values) > NEARLY_ALL
-        span = np.ptp(np.quantile(times[np.isfinite(times)], [0.05, 0.95]))
-        is_an_event = bool(clock.is_dated and span < 365 * _LONGEST_SPAN)
+        is_an_event = clock.is_dated and not describes_someone(name, times)
         is_an_event &= not clock.is_a_year or bool(months or words & _OF_TIME)
         if (sorts or is_an_event) and len(np.unique(times)) >= fewest_moments:
             ties.append(Tie(clock.columns, times=times, clock=clock, is_readable=True, lead=sorts))
@@ -100,13 +99,6 @@ def change_along(data: Dataset, times: Floats) -> float:
     return max(in_runs, -ndtri(min(p_value * series.shape[1], 0.5)))
 
 
-def times_or_dates(data: Dataset) -> Floats | None:
-    """Each row's time: by the fit's order, or else by a date that says when it arose."""
-    if data.dependence.times is not None or not data.table.schema.dates.any():
-        return data.dependence.times
-    return next((tie.times for tie in dated_ties(data)), None)
-
-
 def _sorts_the_file(values: Floats, is_category: bool) -> bool:
     """Whether nearly all rows are in the order of this column, which is no steady counter."""
     if len(present := values[~np.isnan(values)]) < len(values) / 2:
@@ -121,3 +113,14 @@ def _sorts_the_file(values: Floats, is_category: bool) -> bool:
     gaps = np.diff(np.quantile(present, np.linspace(0, 1, 11)))
     is_a_counter = not is_category and ranks @ places > 0 and gaps.min() > gaps.max() / 2
     return bool(abs(ranks @ places) > 0.85 * np.sort(ranks) @ places and not is_a_counter)
+
+
+def is_headed_as_time(heading: str) -> bool:
+    return not _OF_TIME.isdisjoint(heading_words(heading))
+
+
+def describes_someone(heading: str, days: Floats) -> bool:
+    """Whether a date is like one of birth, and so says nothing of when its row came about."""
+    known = days[np.isfinite(days)]
+    span = np.ptp(np.quantile(known, [0.05, 0.95])) if len(known) else 0
+    return bool(span > 365 * _LONGEST_SPAN) or not _OF_NO_EVENT.isdisjoint(heading_words(heading))

@@ -27,7 +27,7 @@ def named_ties(data: Dataset, kinds: dict[str, Kind]) -> Iterator[Tie]:
     if data.files is not None:
         yield Tie([], data.files)
     first = np.argsort(~schema.categorical, kind="stable")[:_MOST_COLUMNS]
-    for j in first.tolist():
+    for j in (j for j in first.tolist() if kinds.get(schema[j].name) != Kind.BUILT):
         name, values = schema[j].name, table.matrix[:, j]
         kind = kinds.get(name)
         groups = _without_placeholder(groups_of(values))

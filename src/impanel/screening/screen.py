@@ -1,5 +1,6 @@
 """Which columns are learned from, which as text, and how the rows are held out."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,6 +50,7 @@ class Roles:
     use: Any = ()  # columns to keep
     text: Any = ()  # columns to read as free text
     reads_text: bool = False  # whether the method can
+    built: Sequence[str] = ()  # columns from related tables, which identify nobody and are timely
     reads_dates: bool = False  # whether it makes sure itself that a date carries forward
     independent: bool = False  # whether to look for no groups and no time order
     keeps_rows: bool = False  # whether the privacy rule is lifted
@@ -67,7 +69,7 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     data = _with_tiny_classes(data)
     if schema.sparse:
         return with_copies_together(_without_many_empty_columns(with_a_clock(data, ())))
-    kinds = _kinds_of_columns(data) | dict.fromkeys(free, Kind.FREE_TEXT)
+    kinds = _as_given(_kinds_of_columns(data), free, roles)
     useless = [name for name, kind in kinds.items() if kind not in _TEXTS and name not in use]
     copies = with_copies_together(_without(data, {name: kinds[name] for name in useless}))
     texts = [one for one in kinds if kinds[one] == Kind.FREE_TEXT and schema[one].categories]
@@ -78,9 +80,9 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     data = _with_dependence(data, kinds, useless, suspects, use, roles)
     if suspects and data.dependence.persons is not None:  # no one person makes a column a suspect
         suspects = suspects_in(one_row_each(data, data.dependence.persons, or_up_to=4), useless)
-    kinds = _among_people(data, kinds) | dict.fromkeys(free, Kind.FREE_TEXT)
+    kinds = _as_given(_among_people(data, kinds), free, roles)
     filled = filled_in_afterwards(one_row_each(data, data.dependence.units))
-    kinds |= {name: Kind.FILLED_AFTERWARDS for name in filled if name not in free}
+    kinds |= {name: Kind.FILLED_AFTERWARDS for name in filled if name not in (*free, *roles.built)}
     kept = _TEXTS if roles.reads_text else {Kind.DIRTY_STRINGS}
     left_out = {name: kind for name, kind in kinds.items() if kind not in kept and name not in use}
     data = _with_second_figures(_with_persons(data, left_out), left_out, suspects)
@@ -89,7 +91,22 @@ def screened(data: Dataset, roles: Roles) -> Dataset:
     data = with_ageing(data, [*left_out, *passing])
     keys = [name for name in use if kinds.get(name) in _KEYS or _is_a_key(table, name)]
     data = replace(data, table=table, kept_keys=keys)
-    return with_copies_together(_without(_with_texts(data, kinds, roles), left_out))
+    data = with_copies_together(_without(_with_texts(data, kinds, roles), left_out))
+    return replace(data, findings=tuple(_without_built(data.findings, roles.built)))
+
+
+def _without_built(findings: Iterable[Finding], built: Sequence[str]) -> Iterator[Finding]:
+    """Nobody need hear that a column which they never made is of no use."""
+    for one in findings:
+        if one.kind not in (Kind.CONSTANT, Kind.STAND_IN):
+            yield one
+        elif names := [name for name in one.names if name not in built]:
+            yield replace(one, names=names)
+
+
+def _as_given(kinds: dict[str, Kind], free: list[str], roles: Roles) -> dict[str, Kind]:
+    found = {n: kind for n, kind in kinds.items() if n not in roles.built or kind == Kind.CONSTANT}
+    return found | dict.fromkeys(free, Kind.FREE_TEXT)
 
 
 def in_found_order(data: Dataset) -> Dataset:
@@ -115,7 +132,7 @@ def _with_dependence(
     roles: Roles,
 ) -> Dataset:
     """Dates are tried first. The file's order is last, since groups may stand together in it."""
-    without = [*useless, *suspects]
+    without, kinds = [*useless, *suspects], kinds | dict.fromkeys(roles.built, Kind.BUILT)
     if roles.independent:  # people are still found, as no model should learn who is who
         data = with_a_clock(data, suspects)
         found = with_found_groups(data, kinds, without, use).dependence

@@ -21,6 +21,7 @@ class Kind(Enum):
     TELLS = auto()  # some of those predict
     TELLS_IF_KNOWN = auto()  # or do so for rows whose value was learned
     # Columns that stay.
+    BUILT = auto()  # from related tables
     DIRTY_STRINGS = auto()
     RARE = auto()  # their rare categories are not learned, and would help
     TEXT_UNREAD = auto()

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..io.options import several
 from ..io.outputs import check_outputs
+from ..related.sources import paths_of
 from ..reports.drift import Drift
 from ..table.names import find_columns
 from .inputs import NewTable, name_of
@@ -14,6 +15,8 @@ def drift(
     model: Any,
     table: Any,
     *,
+    related: Any = None,
+    as_of: Any = None,
     ignore: Any = None,
     background: Any = None,
     report: Any = None,
@@ -33,6 +36,8 @@ def drift(
         Compare with up to 50,000 of these rows, in place of the training table.
     report : path, optional
         Also write the result's page here.
+    related, as_of : optional
+        The related tables of a model that was fitted with some, and the rows' date or its column.
     **reading
         How to read a file: the options of `read_table`.
 
@@ -42,8 +47,8 @@ def drift(
         It prints, and has `drifted`, `verdict`, `columns`, `expected`, `withheld`, `to_dict()`
         and `to_html(path)`.
     """
-    check_outputs([model, table, background], report=report)
-    new = NewTable(model, table, reading, background)
+    check_outputs([model, table, background, paths_of(related)], report=report)
+    new = NewTable(model, table, reading, background, related=related, as_of=as_of)
     ignored = find_columns(new.model.schema_.names, several(ignore))
     against = "the training table" if background is None else name_of(background, "the background")
     result = Drift.of(new.model, new.features(), new.background(), against, new.title)

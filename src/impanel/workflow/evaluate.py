@@ -12,6 +12,7 @@ from ..io.outputs import check_outputs
 from ..model.fitted import FittedModel
 from ..model.scoring import groups_in
 from ..pool.candidates import numbered
+from ..related.sources import paths_of
 from ..reports.contest import Contest, attributed
 from ..reports.evaluation import Evaluation
 from ..table.dependence import dependence_in
@@ -25,6 +26,8 @@ def evaluate(
     model: Any,
     table: Any,
     *,
+    related: Any = None,
+    as_of: Any = None,
     target: Any = None,
     weight: Any = None,
     counts: bool | None = None,
@@ -64,6 +67,8 @@ def evaluate(
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     report : path, optional
         Also write the result's page here.
+    related, as_of : optional
+        The related tables of a model that was fitted with some, and the rows' date or its column.
     **reading
         How to read a file: the options of `read_table`.
 
@@ -74,11 +79,16 @@ def evaluate(
         `scores`, and a `Contest` has `best` and each model's evaluation in `models`.
     """
     models = _by_name(model)
-    check_outputs([*models.values(), table, costs], report=report)
+    check_outputs([*models.values(), table, costs, paths_of(related)], report=report)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
-    tables = {name: NewTable(one, table, reading) for name, one in models.items()}
+    tables = {
+        name: NewTable(
+            one, table, reading, related=related, as_of=as_of, with_labels=target is None
+        )
+        for name, one in models.items()
+    }
     first, *others = tables.values()
     target, by = _target([first, *others], target), columns_by(by)
 

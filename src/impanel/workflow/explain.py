@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, check_count
 from ..io.outputs import check_outputs
+from ..related.sources import paths_of
 from ..reports.explanation import ColumnEffects, RowReasons, fewer_if_wordy, rows_to_explain
 from ..table.classes import find_class
 from .inputs import NewTable
@@ -18,6 +19,8 @@ def explain(
     model: Any,
     table: Any,
     *,
+    related: Any = None,
+    as_of: Any = None,
     row: int | None = None,
     positive: Any = None,
     sample: int | None = None,
@@ -49,6 +52,8 @@ def explain(
         Also write the result's page here.
     seed, jobs : int
         The seed of every random choice, and the cores to use, where -1 means all.
+    related, as_of : optional
+        The related tables of a model that was fitted with some, and the rows' date or its column.
     **reading
         How to read a file: the options of `read_table`.
 
@@ -57,11 +62,11 @@ def explain(
     ColumnEffects, or RowReasons for a `row`
         It prints, and has `verdict`, `to_dict()` and `to_html(path)`.
     """
-    check_outputs([model, table, background], report=report)
+    check_outputs([model, table, background, paths_of(related)], report=report)
     for name, count in {"row": row, "sample": sample}.items():
         if count is not None:
             check_count(name, count)
-    new = NewTable(model, table, reading, background)
+    new = NewTable(model, table, reading, background, related=related, as_of=as_of)
     model, label = new.model, find_class(new.model.class_names_, positive)
     explainer = replace(model.explainer(new.background(), seed), n_jobs=jobs)
     result: ColumnEffects | RowReasons

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from ..io.outputs import check_outputs
 from ..io.writing import check_table_name
 from ..model.fitted import Abilities
 from ..monitoring.review import GroupReview
+from ..related.dating import column_named
+from ..related.sources import paths_of
 from ..reports.review import review_groups
 from ..screening.screen import Roles
 from ..storage import save
@@ -32,8 +35,9 @@ from ..table.names import find_column, find_columns
 from ..table.sentence_encoder import Source
 from .inputs import columns_by
 from .label_errors import write_suspects
+from .related import HistoryRequest
 from .request import DecisionRequest, constraint_settings, suggest_levels
-from .training_rows import Timing, read_labelled
+from .training_rows import Timing, read_labelled, with_history
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -47,7 +51,12 @@ class UnmetGoalError(InputError):
 def fit(
     table: Any,
     *,
-    target: Any,
+    target: Any = None,
+    related: Any = None,
+    as_of: Any = None,
+    link: Any = None,
+    event: str | None = None,
+    where: Any = None,
     weight: Any = None,
     counts: bool | None = None,
     method: str = DEFAULT_METHOD,
@@ -94,6 +103,15 @@ def fit(
         What `read_table` takes, or a pandas or polars frame, which may be lazy.
     target : str, int or array
         The label column, by name or position. With a frame, it may also be the labels themselves.
+    related : list of paths or dict, optional
+        Tables of events or attributes, from which columns are built. A dict names paths or frames.
+    as_of : str or date, optional
+        The column of each row's date, or one date for all. A row sees only earlier events.
+    link : str or list of str, optional
+        Such as "invoices.client=customer_id", or "invoices.booked=as_of" for a table's date.
+    event, where : str, optional
+        In place of a `target`: the label is whether an event of this table, with a value such as
+        "kind=sale", follows within the `horizon`. `table` then has a row for each entity.
     weight : str, int or array, optional
         The column that says how much each row counts. With a frame, it may also be the weights.
     counts : bool, optional
@@ -181,16 +199,41 @@ def fit(
         raise InputError("Give either --horizon or --independent, not both.")
     if suspects is not None:
         check_table_name(suspects := Path(suspects))
-    check_outputs([table, costs], model=output, report=report, table=suspects)
+    if (target is None) == (event is None):
+        raise InputError("Give either --target, the label's column, or --event with --related.")
+    if event is not None and weight is not None:
+        raise InputError("--weight cannot go with --event, which makes rows of its own.")
+    history = HistoryRequest(related, as_of, horizon, link, event, where)
+    check_outputs([table, costs, paths_of(related)], model=output, report=report, table=suspects)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
-    timing = Timing(order, in_order, horizon, independent)
+    timing = Timing(
+        order or (as_of if isinstance(as_of, str) else None), in_order, horizon, independent
+    )
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            X, y, weights, grouping, counted = read_labelled(
-                table, target, reading, weight, seed, timing, counts, columns_by(by)
+            read = partial(
+                read_labelled,
+                table,
+                target,
+                weight=weight,
+                seed=seed,
+                timing=timing,
+                counts=counts,
+                by=columns_by(by),
             )
+            recipe = None
+            if related:
+                rows, recipe = with_history(
+                    history, table, read, reading, columns_by(by), seed, jobs
+                )
+                groups = groups or (recipe.outcome.entity if recipe.outcome else None)
+                dates = [column_named(rows.X, name) for name in recipe.clock.columns]
+                if dates and dates[0] and not (order or in_order or independent):
+                    order = dates[0]
+                horizon = horizon if order or in_order else None
+            X, y, weights, grouping, counted = rows if related else read(reading)
             names = list(X.columns)
             request.check(sorted(map(spelling, y.unique().tolist())))
             if in_order and order is not None:
@@ -209,7 +252,12 @@ def fit(
             model.cv = model.cv if cv is None else cv
             with stopping_on_interrupt() if abilities.has_budget else nullcontext(NEVER) as stop:
                 is_split = independent or not isinstance(cv, Real | None)
-                roles = Roles(use, independent=is_split, keeps_rows=keep_rows)
+                roles = Roles(
+                    use,
+                    independent=is_split,
+                    keeps_rows=keep_rows,
+                    built=recipe.built if recipe else (),
+                )
                 data = model.prepare(X, y, weights, dependence, roles)
                 estimate = model.train(data, seed=seed, positive=positive)
         if abilities.keeps_constraints and levels is None:
@@ -227,7 +275,8 @@ def fit(
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     model.record_ = replace(
         model.record_,
-        notes=model.shareable(notes, [*names, *grouping]),
+        notes=model.shareable(notes, [*names, *grouping, *(recipe.names if recipe else ())]),
+        recipe=recipe,
         method=method,
         counted=counted,
     )

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..classifiers.base import TableClassifier
-from ..errors import InputError
+from ..errors import InputError, note
 from ..io.database import is_address
 from ..io.for_model import Chunk
 from ..io.options import ReadOptions, several
-from ..io.sources import LabelledRows, is_path, open_source, read_options
+from ..io.sources import LabelledRows, Source, is_path, open_source, read_options, whole_table
+from ..related.sources import paths_of
 from ..storage import load
+from .related import HistoryRequest
 
 _MOST_BACKGROUND_ROWS = 50_000
 
@@ -56,16 +58,40 @@ class NewTable:
     """The rows that a fitted model is asked about. The methods are those of its `Source`."""
 
     def __init__(
-        self, model: Any, source: Any, reading: dict[str, Any], background: Any = None
+        self,
+        model: Any,
+        source: Any,
+        reading: dict[str, Any],
+        background: Any = None,
+        *,
+        related: Any = None,
+        as_of: Any = None,
+        with_labels: bool = False,
     ) -> None:
         self.model, self.source, self._background = open_model(model), source, background
         self._schema, target = self.model.schema_, self.model.target_name_
-        options = read_options(reading, source, background)
-        self._rows = open_source(source, options, self._schema.names)
+        self._options = options = read_options(reading, source, background, *paths_of(related))
+        self._related = HistoryRequest(related, as_of)
+        self._rows = self._opened(source, options, with_labels)
         self._key = key.column if (key := self.model.record_.key) else None
         self.frame = self._rows.frame  # None for a file
         self.name = name_of(source, "the table")
         self.title = f"the model{'' if target is None else f' of {target}'} on {self.name}"
+
+    def _opened(self, table: Any, options: ReadOptions, with_labels: bool = False) -> Source:
+        """Rows that `impanel.history` has made need no related tables."""
+        schema, recipe, is_given = self._schema, self.model.record_.recipe, self._related.related
+        if recipe is None:
+            if is_given:
+                note("--related has no effect on a model that was fitted without related tables.")
+            return open_source(table, options, schema.names)
+        is_own = np.isin(schema.used_names, [*recipe.built, *recipe.clock.columns], invert=True)
+        own = schema.of_columns(np.flatnonzero(is_own))
+        rows = whole_table(table, self._related.of_rows(options), own)
+        if is_given or not any(name in rows for name in recipe.built):
+            rows, _, labels = self._related.apply(recipe, rows, options, with_labels)
+            rows = rows if labels is None else rows.assign(**{str(labels.name): labels})
+        return open_source(rows, ReadOptions(similar_labels=options.similar_labels))
 
     def chunks(self, keep: Sequence[Any] = (), label: str | None = None) -> Iterator[Chunk]:
         return self._rows.chunks(self._schema, keep, label)
@@ -85,8 +111,7 @@ class NewTable:
         """Read the rows to compare with, if any were given, in the same way as this table."""
         if (table := self._background) is None:
             return None
-        options = self._rows.options if is_path(table) else ReadOptions()
+        options = self._options if is_path(table) else ReadOptions()
         if not (isinstance(table, str) and is_address(table)):
             options = replace(options, query=None)
-        source = open_source(table, options, self._schema.names)
-        return source.sample(self._schema, _MOST_BACKGROUND_ROWS)[0]
+        return self._opened(table, options).sample(self._schema, _MOST_BACKGROUND_ROWS)[0]

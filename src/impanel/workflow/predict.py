@@ -19,6 +19,7 @@ from ..io.for_model import Chunk
 from ..io.options import several
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name, within_row_limit, write_table
+from ..related.sources import paths_of
 from ..reports.decision import set_text
 from ..reports.drift import noting_drift
 from ..reports.reasons import reason_columns
@@ -36,6 +37,8 @@ def predict(
     model: Any,
     table: Any,
     *,
+    related: Any = None,
+    as_of: Any = None,
     output: Any = None,
     proba: bool = False,
     explain: bool = False,
@@ -90,6 +93,8 @@ def predict(
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     raw : bool, default=False
         In a CSV `output`, do not escape text that a spreadsheet would run as a formula.
+    related, as_of : optional
+        The related tables of a model that was fitted with some, and the rows' date or its column.
     **reading
         How to read a file: the options of `read_table`.
 
@@ -99,7 +104,7 @@ def predict(
         It has the index of a pandas `table`, and otherwise each row's position. A model of
         ordered classes adds the column `expected_level`.
     """
-    check_outputs([model, table, costs, background], table=output)
+    check_outputs([model, table, costs, background, paths_of(related)], table=output)
     path = None if output is None or str(output) == "-" else Path(output)
     check_table_name(path)
     for name, count in {"top": top, "unsure": unsure, "reasons": reasons}.items():
@@ -115,7 +120,10 @@ def predict(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
     model = request.applied(open_model(model))
-    new, is_a_list = NewTable(model, table, reading, background), bool(top or unsure)
+    new, is_a_list = (
+        NewTable(model, table, reading, background, related=related, as_of=as_of),
+        bool(top or unsure),
+    )
     columns = _Columns(model, proba, explain, is_a_list)
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
@@ -138,6 +146,8 @@ def predict(
         columns.cutoffs = cutoffs(rows, coverage, per_class is not False)
         note(set_text(set_outcome(rows, columns.cutoffs)))
 
+    if keep is None and (recipe := model.record_.recipe) and recipe.outcome:
+        keep = recipe.outcome.entity
     chunks: Iterable[Chunk] = new.chunks(several(keep), model.target_name_ if unsure else None)
     chunks = noting_drift(
         model, chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1]))

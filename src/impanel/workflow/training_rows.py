@@ -1,6 +1,6 @@
 """Reads the rows to train on. Of a file too large for memory, those are the newest, or random."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +10,17 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..errors import InputError, note, without_notes
-from ..io.sources import LabelledRows, open_source, read_options
+from ..io.sources import LabelledRows, is_path, open_source, read_options, whole_table
 from ..io.training import SAMPLED_FROM, Ages
+from ..related.recipe import Recipe
+from ..related.sources import paths_of
 from ..screening.screen import in_found_order, refuse_continuous
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
-from ..table.names import find_column
+from ..table.names import find_column, find_columns
 from ..table.schema import Schema
 from .counts import weights_are_counts, written_out
+from .related import HistoryRequest
 
 _PILOT_ROWS = 30_000
 
@@ -66,6 +69,35 @@ def read_labelled(
     are_counts = weights_are_counts(rows, counts, rows.X)
     X, y, weights, grouping = written_out(rows) if are_counts else rows
     return TrainingRows(X, y, None if weights is None else weights.to_numpy(), grouping, are_counts)
+
+
+def with_history(
+    request: HistoryRequest,
+    table: Any,
+    read: Callable[[dict[str, Any]], TrainingRows],
+    reading: dict[str, Any],
+    by: Sequence[Any],
+    seed: int,
+    n_jobs: int,
+) -> tuple[TrainingRows, Recipe]:
+    """The rows that `read` gives, or else snapshots of the table, with their built columns."""
+    options = read_options(reading, table, *paths_of(request.related))
+    own = request.of_rows(options)
+    if request.event is None:
+        rows = read(reading | {"drop": own.drop} if is_path(table) else {"drop": own.drop})
+        X, recipe, _ = request.learn(rows.X, options, rows.y.name, seed, n_jobs)
+        rows = rows._replace(X=X)
+    else:
+        X, recipe, y = request.learn(whole_table(table, own), options, None, seed, n_jobs)
+        assert y is not None
+        if y.nunique() < 2:
+            raise InputError(
+                f"Every label is {y.iloc[0]!r}. Check the spelling in --where, or try another "
+                "--horizon."
+            )
+        rows = TrainingRows(X, y, None, X[find_columns(list(X), by)], False)
+    one_date = [name for name in recipe.clock.columns if name in X and X[name].nunique() == 1]
+    return rows._replace(X=X.drop(columns=one_date)), recipe
 
 
 def _can_be_read_again(table: Any) -> bool:

@@ -128,7 +128,7 @@ class AutoClassifier(PanelClassifier):
         from .training import training_data  # a loaded model does without all that trains
 
         with one_core():
-            return training_data(self, X, y, weight, dependence)
+            return training_data(self, X, y, weight, dependence, roles.built if roles else ())
 
     def _fit(self, data: Dataset) -> Estimate:
         from .training import AutoFit

@@ -316,6 +316,7 @@ PORTFOLIO = [
              {"noise": 0.1, "n_steps": lambda s: _steps(s) // 3, "decay": 0.5},
              when=lambda s: s.n_large_categories > 0, rows=_crossable_rows, leads=True),
     _network("network-ranks", 0, RANKED, _RESTRAINED, leads=True, ordered=True),
+    _network("network-recent", 0, RANKED, _RESTRAINED, when=_in_time, half_life=0.25),
     _network("network-ramps", 1, RANKED,
              {**_RESTRAINED, "n_ramps": 8, "n_steps": lambda s: _restrained_steps(s) // 2},
              when=lambda s: s.narrow),

@@ -1,5 +1,6 @@
 """One fit of AutoClassifier: sample, search, estimate, select and refit, within the budget."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from time import perf_counter
@@ -161,7 +162,9 @@ def is_in_folds(cv: Any) -> bool:
     return cv == IN_TIME if isinstance(cv, str) else isinstance(cv, Integral) and int(cv) > 1
 
 
-def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence) -> Dataset:
+def training_data(
+    model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence, built: Sequence[str]
+) -> Dataset:
     """Only as many rows as the model's time budget can pay for, unless its `cv` names rows."""
     may_sample = is_in_folds(model.cv) or isinstance(model.cv, float)
     seconds, seed = model.time_budget if may_sample else None, seed_from(model.random_state)
@@ -170,7 +173,7 @@ def training_data(model: Any, X: TableLike, y: Any, weight: Any, dependence: Dep
     n_rows = X.shape[0]
     most = n_rows if seconds is None else affordable_rows(X, seconds)
     roles = Roles(model.use, model.text, True, independent=model.independent or not may_sample)
-    roles = replace(roles, reads_dates=True, embeds=bool(model.embed))
+    roles = replace(roles, built=built, reads_dates=True, embeds=bool(model.embed))
 
     def of_rows(rows: Ints, weight: Any) -> Dataset:
         labels = take(y, rows) if hasattr(y, "iloc") else classes[codes[rows]]

@@ -1,0 +1,1 @@
+"""Columns from related tables, as they stood at each row's date."""

@@ -1,0 +1,130 @@
+"""What a table's first rows show: its types, the columns that could be keys, and its clock."""
+
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.types import Floats, Ints
+from ..errors import InputError, listed
+from ..screening.clocks import describes_someone, is_headed_as_time
+from ..screening.identifiers import is_headed_as_key
+from ..table.clock import NEARLY_ALL, Clock
+from ..table.column import CATEGORY, Column
+from ..table.notation.base import DATE, NUMBER, attached_notations
+from ..table.schema import Schema
+from .codes import NO_CODE, codes_of
+
+_CELLS_TYPED, _NEVER_LATER = 5_000, 0.99
+
+
+class Head:
+    def __init__(self, name: str, frame: pd.DataFrame, counts_steps: bool = False) -> None:
+        """If it `counts_steps`, a time may be any number."""
+        self.name, self.frame, self._counts_steps = name, frame, counts_steps
+        noted = attached_notations(frame)
+        self.columns = {
+            name: Column.infer(name, _some(cells), noted.get(name)) for name, cells in frame.items()
+        }
+        self._codes: dict[tuple[str, bool], Ints] = {}
+
+    def schema(self, names: list[str]) -> Schema:
+        described = {name: self.columns[name] for name in names}
+        return Schema(names, np.arange(len(names)), described, named=True, sparse=False)
+
+    def clock_of(self, name: str) -> Clock:
+        return Clock.of(self.schema([name]).encode(_some(self.frame[name]).to_frame()), [name])
+
+    @cached_property
+    def dates(self) -> dict[str, Clock]:
+        """The columns that hold times, with how they are written."""
+        found = {}
+        for name, column in self.columns.items():
+            if column.kind == CATEGORY or not self.frame[name].count():
+                continue
+            clock, is_headed = self.clock_of(name), is_headed_as_time(name)
+            looks_dated = clock.is_dated and not (clock.is_a_year or is_headed_as_key(name))
+            if column.kind == DATE or (is_headed if self._counts_steps else looks_dated):
+                found[name] = clock
+        return found
+
+    def times(self, name: str) -> Floats:
+        times = self.clock_of(name).read(self.frame[[name]], self.schema([name]))
+        return np.where(np.isfinite(times), times, np.nan)
+
+    @cached_property
+    def possible_keys(self) -> list[str]:
+        return [
+            name
+            for name, column in self.columns.items()
+            if name not in self.dates
+            and (column.kind == CATEGORY or column.notation.form == NUMBER)
+            and not (self.frame[name].dtype.kind == "f" and (self.frame[name] % 1 > 0).any())
+        ]
+
+    def is_text(self, name: str) -> bool:
+        return self.columns[name].kind == CATEGORY
+
+    def codes(self, name: str, is_exact: bool = False) -> Ints:
+        if (name, is_exact) not in self._codes:
+            self._codes[name, is_exact] = codes_of(self.frame[name], is_exact)
+        return self._codes[name, is_exact]
+
+    def values(self, name: str) -> pd.Index:
+        return pd.Index(pd.unique(self.codes(name))).drop(NO_CODE, errors="ignore")
+
+    def is_unique(self, name: str, is_exact: bool = True) -> bool:
+        codes = self.codes(name, is_exact)
+        return pd.Index(codes[codes != NO_CODE]).is_unique
+
+    def identifies(self, name: str, is_exact: bool = True) -> bool:
+        """Whether a value has only one row, or one at each date."""
+        if self.is_unique(name, is_exact):
+            return True
+        pairs = (
+            self.frame[[date]].assign(**{"\0": self.codes(name, is_exact)}) for date in self.dates
+        )
+        return any(not one.duplicated().any() for one in pairs)
+
+    def clock(self, key: str, is_needed: bool) -> str | None:
+        """The date of an event: it is always there, and no other date of the event is earlier.
+
+        A table with one row for each `key` may have none, and then describes what the key names.
+        """
+        is_single, keys = self.is_unique(key), self.codes(key)
+        times = {name: self.times(name) for name in self.dates}
+        usable = [
+            name
+            for name, own in times.items()
+            if np.mean(~np.isnan(own)) > NEARLY_ALL
+            and not (is_single and describes_someone(name, own))
+            and (
+                is_single
+                or (len(times) == 1 and is_needed)
+                or pd.Series(own).groupby(keys).nunique().max() > 1
+            )
+        ]
+        later = {
+            one
+            for one, other in permutations(usable, 2)
+            if np.mean(times[one] > times[other]) > 1 - _NEVER_LATER
+        }
+        if earliest := [name for name in usable if name not in later]:
+            return earliest[0]
+        doubtful = usable or [
+            name for name in self.columns if name in times or is_headed_as_time(name)
+        ]
+        if usable or (doubtful and is_needed and not is_single):
+            raise InputError(
+                f"It is unclear when the rows of {self.name!r} became known: by "
+                f"{listed(doubtful)}? Name a column of dates, as in --link "
+                f"{self.name}.{doubtful[0]}=as_of, or leave out one that is none, as in --drop "
+                f"{self.name}.{doubtful[0]}."
+            )
+        return None
+
+
+def _some(cells: pd.Series) -> pd.Series:
+    cells = cells.dropna() if cells.count() else cells
+    return cells.iloc[:: 1 + len(cells) // _CELLS_TYPED]

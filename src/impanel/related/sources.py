@@ -1,0 +1,216 @@
+"""The related tables as the user gives them, and their events as arrays of numbers and codes."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._runtime.parallel import row_blocks, track
+from ..errors import InputError, keeping_notes, listed, note, without_notes
+from ..io.database import is_address
+from ..io.for_model import read_events
+from ..io.options import ReadOptions
+from ..io.sources import is_path, open_source
+from ..io.training import read_training_file
+from ..screening.identifiers import is_headed_as_key
+from ..table.names import match_names, name_key
+from .codes import NO_CODE, codes_of
+from .recipe import TIME, Recipe, Related
+
+Events = dict[str, Any]  # an array for each column
+
+HEAD_ROWS = 1_000_000  # which show a table's types and links. A table of fewer is read only once
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+_ENDINGS = re.compile(r"(\.\w{2,7})?(\.(gz|bz2|xz|zip|zst))?$", re.IGNORECASE)
+_NAMED = re.compile(r"([\w -]+)=(.+)")
+
+
+class RelatedSource:
+    def __init__(self, name: str, given: Any, options: ReadOptions) -> None:
+        """`options` are the main table's, of which some say how the user's files are written."""
+        self.name, self._given, self._frame = name, given, None
+        dropped = [str(one).removeprefix(f"{name}.") for one in drops_in(options, [name])]
+        self._options = ReadOptions(
+            decimal=options.decimal, na=options.na, date_order=options.date_order, drop=dropped
+        )
+        if not is_path(given):
+            frame = open_source(given, ReadOptions()).frame
+            assert frame is not None
+            self._frame = frame.rename(columns=str).drop(columns=dropped, errors="ignore")
+        elif isinstance(given, str | os.PathLike):
+            self._given, part = _file_and_part(str(given))
+            if is_address(self._given) or self._given.lower().endswith(_DATABASES):
+                if not re.fullmatch(r"\w+(\.\w+)?", part := part or name):
+                    raise InputError(f"{part!r} is no plain name of a table. Make a view of it.")
+                self._options = replace(self._options, query=f"SELECT * FROM {part}")
+            elif part:
+                self._options = replace(self._options, sheet=part)
+
+    @cached_property
+    def head(self) -> pd.DataFrame:
+        """The first rows, or all, with the types that their own cells show."""
+        if self._frame is None:
+            with without_notes(), keeping_notes() as notes:
+                head = read_training_file(self._given, None, self._options, most_rows=HEAD_ROWS)[0]
+            keys = tuple(f"Read column {name!r} as text" for name in head if is_headed_as_key(name))
+            for text in (text for text in notes if not text.startswith(keys)):
+                note(f"In {self.name!r}: {text}")
+            self._frame = head if len(head) < HEAD_ROWS else None
+            return head
+        if self._frame.empty:
+            raise InputError(f"The related table {self.name!r} has no rows.")
+        return self._frame.head(HEAD_ROWS)
+
+    def chunks(self, table: Related, is_exact: bool) -> Iterator[Events]:
+        """The table's own columns, with times as days."""
+        if (frame := self._frame) is None:
+            frames = read_events(self._given, table.schema, self._options, table.codes, is_exact)
+        else:
+            found = match_names(list(frame), wanted := [*table.schema.names, *table.codes])
+            if absent := [name for name in wanted if name not in found]:
+                raise InputError(f"The related table {self.name!r} lacks {listed(absent)}.")
+            frame = frame[[*found.values()]].set_axis(wanted, axis=1)
+            frames = (frame.iloc[rows] for rows in row_blocks(len(frame), HEAD_ROWS))
+        for chunk in frames:
+            events = {name: codes_of(chunk[name], is_exact) for name in table.codes}
+            if len(table.schema):
+                numbers = table.schema.encode(chunk)
+                events |= dict(zip(table.schema.names, numbers.matrix.T, strict=True))
+                for name, clock in table.dates.items():
+                    events[name] = np.where(np.isnan(events[name]), np.nan, clock.times(numbers))
+            yield events | {TIME: events.get(table.clock or TIME, np.full(len(chunk), -np.inf))}
+
+
+def drops_in(options: ReadOptions, names: list[str]) -> list[Any]:
+    """Those of the columns to drop that are written as TABLE.COLUMN."""
+    return [one for one in options.drop if str(one).startswith(tuple(f"{n}." for n in names))]
+
+
+def _file_and_part(text: str) -> tuple[str, str]:
+    """`shop.db#invoices` names a database's table, and `shop.xlsx#Invoices` a sheet."""
+    file, _, part = text.rpartition("#")
+    return (file, part) if file and "@" not in part and not os.access(text, os.F_OK) else (text, "")
+
+
+def related_sources(related: Any, options: ReadOptions) -> dict[str, RelatedSource]:
+    """From a dict by name, or from paths that are named by their stems or as NAME=PATH."""
+    if isinstance(related, Mapping):
+        pairs = [(str(name), given) for name, given in related.items()]
+    else:
+        pairs = [*map(_named, related if isinstance(related, list | tuple) else [related])]
+    if len({name_key(name) for name, _ in pairs}) < len(pairs):
+        raise InputError(
+            f"The related tables {listed(name for name, _ in pairs)} need different names. Give "
+            "each as NAME=FILE (in Python, as a dict)."
+        )
+    return {name: RelatedSource(name, given, options) for name, given in pairs}
+
+
+def _named(given: Any) -> tuple[str, Any]:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError("Name each related frame, as in related={'invoices': frame}.")
+    if not os.access(text := str(given), os.F_OK) and (named := _NAMED.fullmatch(text)):
+        return named[1].strip(), named[2]
+    file, part = _file_and_part(text)
+    if not part and (is_address(file) or file.lower().endswith(_DATABASES)):
+        raise InputError("Name the database's table after a #, as in --related shop.db#invoices.")
+    return part.rpartition(".")[2] or _ENDINGS.sub("", Path(file).name, count=1), text
+
+
+def paths_of(related: Any) -> list[Any]:
+    """The files among them, which no output may overwrite."""
+    given = related.values() if isinstance(related, Mapping) else related
+    given = [given] if isinstance(given, str | os.PathLike) else given or []
+    return [_file_and_part(str(_named(one)[1]))[0] for one in given if _is_a_file(one)]
+
+
+def _is_a_file(given: Any) -> bool:
+    return (
+        isinstance(given, str | os.PathLike)
+        and not str(given).lower().endswith(_DATABASES)
+        and not is_address(given)
+    )
+
+
+def as_in_recipe(sources: dict[str, RelatedSource], recipe: Recipe) -> dict[str, RelatedSource]:
+    """Under the recipe's names. `invoices-2025` may stand for `invoices`."""
+    names = [table.name for table in recipe.tables]
+    found = match_names(list(sources), names)
+    for name in sorted({*names} - {*found}, key=len, reverse=True):
+        spare = [one for one in sources if one not in found.values()]
+        if len(alike := [one for one in spare if name_key(name) in name_key(one)]) == 1:
+            found[name] = alike[0]
+    if absent := [name for name in names if name not in found]:
+        raise InputError(
+            f"The model needs the related table{'s' * (len(absent) > 1)} {listed(absent)}. Give "
+            f"each with --related, as in --related {absent[0]}=FILE (in Python, related=)."
+        )
+    if spare := [one for one in sources if one not in found.values()]:
+        raise InputError(
+            f"The model was fitted without {listed(spare)}. Leave it out, or fit again."
+        )
+    return {name: sources[given] for name, given in found.items()}
+
+
+class EventReader:
+    """Gives each table's events with what they take from other tables. Small tables are kept."""
+
+    def __init__(self, sources: dict[str, RelatedSource], recipe: Recipe) -> None:
+        self._sources, self._recipe = sources, recipe
+        self._kept: dict[str, list[Events]] = {}
+
+    def chunks(self, name: str) -> Iterator[Events]:
+        if name in self._kept:
+            yield from self._kept[name]
+            return
+        table, n_rows = self._recipe[name], 0
+        kept: list[Events] = []
+        parents = [self._by_key(join.table, join.key, join.taken) for join in table.joins]
+        chunks = self._sources[name].chunks(table, self._recipe.is_exact)
+        for events in track(chunks, f"Reading {name}"):
+            for join, (keys, parent) in zip(table.joins, parents, strict=True):
+                places = keys.get_indexer(events[join.column])
+                events |= {join.name_of(one): _taken(parent[one], places) for one in join.taken}
+                if self._recipe[join.table].is_dated:
+                    events[TIME] = np.maximum(events[TIME], _taken(parent[TIME], places))
+            n_rows += len(events[TIME])
+            kept = [*kept, events] if n_rows <= HEAD_ROWS else []
+            yield events
+        if n_rows <= HEAD_ROWS:
+            self._kept[name] = kept
+
+    def keeps(self, name: str) -> bool:
+        """Whether reading the table to its end spares reading it again."""
+        return len(self._sources[name].head) < HEAD_ROWS
+
+    def _by_key(self, name: str, key: str, taken: list[str]) -> tuple[pd.Index, Events]:
+        wanted = (key, TIME, *taken)
+        with without_notes():
+            events = concatenated(
+                [{one: part[one] for one in wanted} for part in self.chunks(name)]
+            )
+        events = of_rows(events, events[key] != NO_CODE)
+        if not (keys := pd.Index(events[key])).is_unique:
+            raise InputError(
+                f"Another table is joined to {name!r} by {key!r}, but some of its values have "
+                "several rows. Keep one row for each."
+            )
+        return keys, events
+
+
+def _taken(values: Any, places: Any) -> Any:
+    return np.append(values, np.nan if values.dtype.kind == "f" else NO_CODE)[places]
+
+
+def of_rows(events: Events, rows: Any) -> Events:
+    return {name: values[rows] for name, values in events.items()}
+
+
+def concatenated(parts: list[Events]) -> Events:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
