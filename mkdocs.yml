@@ -42,6 +42,7 @@ nav:
       - model-file.md
       - deployment.md
       - next-month.md
+      - related.md
       - methods.md
       - selection.md
       - compare.md

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from samples import mixed_table
+from shop import shop
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, GradientBoostingClassifier, RandomForestClassifier
@@ -22,8 +23,14 @@ from sklearn.svm import SVC
 from impanel import AutoClassifier, GranularClassifier, MinMaxClassifier, SelectiveClassifier
 from impanel.classifiers.methods import METHODS, make_method
 from impanel.features import BlockFeatureSelector
+from impanel.io.options import ReadOptions
+from impanel.members.boosters import BoostedTrees
+from impanel.members.fading import FadingLearner
 from impanel.preprocessing import NewtonImputer, OutlierMasker
 from impanel.selection import All, SingleBest, StaticSelector
+from impanel.table.clock import Horizon
+from impanel.table.dependence import dependence_in
+from impanel.workflow.related import HistoryRequest
 
 SMALLER = {
     "pool__n_estimators": 6,
@@ -120,6 +127,20 @@ class Grouped:
         self.fit = lambda X, y: model.fit(X, y, groups=pd.Series(X.index // 2, name="household"))
 
 
+class InTime:
+    """A model of dated rows with a horizon, which also keeps the recipe of a shop's tables."""
+
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, y):
+        X, dependence = dependence_in(X, None, "day", Horizon.of("1mo"))
+        model, (customers, related) = self.model.fit(X, y, groups=dependence), shop()
+        request = HistoryRequest(related, horizon="30d", event="invoices", where="kind=sale")
+        model.record_.recipe = request.learn(customers, ReadOptions(), None, 0, 1).recipe
+        return model
+
+
 def small_method(name):
     model = make_method(name, random_state=0, **({"cv": 0.3} if name == "scorecard" else {}))
     return model.set_params(**{key: SMALLER[key] for key in SMALLER.keys() & model.get_params()})
@@ -146,6 +167,7 @@ def specimens():
     ordered = small_method("auto").set_params(
         portfolio=["linear"], levels=["no", "yes", "maybe"], monotonic_cst={"height": 1}
     )
+    few_trees = [BoostedTrees({"min_data_in_leaf": 10}, n_rounds=3) for _ in range(2)]
     others = {
         "members": (SelectiveClassifier(members, All(), cv=2), numbers),
         "own-selector": (SelectiveClassifier([SVC(), BernoulliNB()], FirstCountsDouble()), sparse),
@@ -157,6 +179,8 @@ def specimens():
         "ordered": (ordered.set_params(metric="log_loss"), X),
         "kernel": (small_method("auto").set_params(portfolio=["kernel"], max_members=1), numbers),
         "grouped": (Grouped(small_method("auto")), X),
+        "in-time": (InTime(small_method("auto")), X),
+        "fading": (SelectiveClassifier([FadingLearner(*few_trees)], All(), cv=2), numbers),
         "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),
         "newton-imputer": (NewtonImputer(), numbers),

@@ -110,7 +110,7 @@ def test_no_split_learns_from_a_label_that_was_not_yet_known(seed):
             splits += dependence.splits(cv, times[:, None], y, 0)
         except InputError:
             assert isinstance(cv, KFold)  # whose test rows begin at the start
-    splits += dependence.nested(y, (times // 100).astype(int), 0)
+    splits += [one for one in dependence.nested(y, (times // 100).astype(int), 0) if len(one[0])]
     assert len(splits) > 12
     for train, test in splits:
         assert times[train].max() + days <= times[test].min()

@@ -87,8 +87,8 @@ def test_ctrl_c_saves_the_best_model_so_far(run, table, tmp_path, monkeypatch):
 
 def test_demo_goes_from_a_file_to_a_list_that_beats_chance(run):
     result = run("demo", "--time", 0.01, "--jobs", 1)
-    assert "The model has skill at ranking" in result.out
-    reached, by_chance = re.search(r"(\d+) did fall behind.* about (\d+)", result.out).groups()
+    assert "The model has skill" in result.out
+    reached, by_chance = re.search(r"(\d+) did order.* about (\d+)", result.out).groups()
     assert int(reached) > 3 * int(by_chance)
 
 

@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from sklearn.base import clone
 
 from .._runtime.parallel import one_core
@@ -48,12 +47,19 @@ def estimate_selection(
         method = "testing the members, and then their selection, on later rows than they saw"
     elif data.dependence.groups is not None:
         method += ", with each group kept whole"
-    if not splits:
-        method = "testing the members' plain mean on later rows, too few to test their selection"
-        splits, mean = [(np.arange(len(data)),) * 2], pool.votes().proba.mean(axis=0)
-        return cross_validate(lambda *_: {PANEL: mean}, data, splits, method, metric)
+    if not len(splits[0][0]):
+        method += ", with their plain mean where no earlier label could select"
+
+    def vote(train: Ints, test: Ints) -> dict[str, Floats]:
+        if len(train):
+            return select_and_vote(train, test)
+        mean = pool.votes().proba[:, test].mean(axis=0)
+        return dict.fromkeys(
+            [PANEL, BEST_MEMBER, WHOLE_POOL][: 3 if len(splits[-1][0]) else 1], mean
+        )
+
     with one_core():
-        return cross_validate(select_and_vote, data, splits, method, metric)
+        return cross_validate(vote, data, splits, method, metric)
 
 
 @dataclass

@@ -1,3 +1,5 @@
+"""`impanel demo`: one question, answered from two tables with the real commands."""
+
 import shlex
 from contextlib import chdir
 from tempfile import TemporaryDirectory
@@ -6,12 +8,12 @@ from typing import Any
 from .console import say
 from .flags import JOBS, SEED, TIME, takes
 
-_PAST, _OPEN, _CALLS = 4_000, 2_000, 100
+_CUSTOMERS, _CALLS, _TODAY, _NEXT_MONTH = 1_500, 100, "2025-01-01", "2025-01-31"
 
 
 @takes(TIME.replace(default=15), SEED, JOBS)
 def demo(time: float, seed: int, jobs: int) -> None:
-    """Answer one question on simulated loans: which borrowers should get a call?"""
+    """Answer one question on a simulated shop: which customers will order next month?"""
     import pandas as pd
 
     from ..reports.formats import as_plain_text
@@ -23,44 +25,46 @@ def demo(time: float, seed: int, jobs: int) -> None:
         app([*shlex.split(command), *map(str, unshown)], standalone_mode=False)
 
     say(
-        f"A lender can call {_CALLS} of {_OPEN:,} borrowers before they fall behind. Which ones?\n"
-        f"It knows how {_PAST:,} past loans ended. All of them are simulated."
+        f"A shop can call {_CALLS} of its {_CUSTOMERS:,} customers. Who is about to order?\n"
+        "It has a table of customers and one of their orders. All of them are simulated."
     )
-    loans = _loans(seed)
+    customers, orders = _shop(seed)
     with TemporaryDirectory() as folder, chdir(folder):
-        loans[:_PAST].to_csv("loans.csv", index=False)
-        loans[_PAST:].drop(columns="status").to_csv("open.csv", index=False)
-        fit = "fit loans.csv --target status --recall 0.8 -o loans.impanel"
+        customers.to_csv("customers.csv", index=False)
+        orders[orders["day"] < _TODAY].to_csv("orders.csv", index=False)
+        tables = "customers.csv --related orders.csv"
+        fit = f"fit {tables} --event orders --horizon 30d -o shop.impanel"
         run(fit, "--time", time, "--seed", seed, "--jobs", jobs)
-        run(f"predict loans.impanel open.csv --top {_CALLS} --keep loan_id -o calls.csv")
+        run(
+            f"predict shop.impanel {tables} --as-of {_TODAY} --top {_CALLS} --reasons 1 -o "
+            "calls.csv"
+        )
         calls = pd.read_csv("calls.csv")
-    say(as_plain_text(sheet_of(calls.astype({"loan_id": str}).to_dict("records"), most=5)))
-    late = loans["loan_id"][_PAST:][loans["status"] == "late"]
+    say(as_plain_text(sheet_of(calls.astype({"customer_id": str}).to_dict("records"), most=5)))
+    buyers = orders["customer_id"][orders["day"].between(_TODAY, _NEXT_MONTH, "left")].unique()
     say(
-        f"\nOf those {_CALLS} borrowers, {calls['loan_id'].isin(late).sum()} did fall behind. "
-        f"Calls at random would have reached about {_CALLS * len(late) / _OPEN:.0f}.",
+        f"\nOf those {_CALLS} customers, {calls['customer_id'].isin(buyers).sum()} did order. "
+        f"Calls at random would have reached about {_CALLS * len(buyers) / _CUSTOMERS:.0f}.",
         style="bold",
     )
     say("\nNext: impanel fit YOUR.csv --target COLUMN -o model.impanel --report report.html")
 
 
-def _loans(seed: int) -> Any:
+def _shop(seed: int) -> tuple[Any, Any]:
+    """Each customer orders at a pace of their own, from the day they come until they leave."""
     import numpy as np
     import pandas as pd
 
-    random, n = np.random.default_rng(seed), _PAST + _OPEN
-    income, burden = random.lognormal(10.5, 0.4, n), random.beta(2, 5, n)
-    missed, years = random.poisson(0.3, n), random.integers(0, 25, n)
-    purpose = random.choice(["car", "home", "study", "business"], n)
-    risk = 7 * burden + 1.1 * missed + 1.2 * (years < 2) + 0.9 * (purpose == "business")
-    return pd.DataFrame(
-        {
-            "loan_id": np.arange(10_001, 10_001 + n),
-            "purpose": purpose,
-            "income": np.where(random.random(n) < 0.05, np.nan, income.round(-2)),
-            "debt": (income * burden).round(-1),
-            "missed_payments": missed,
-            "years_employed": years,
-            "status": np.where(risk + random.logistic(size=n) > 6.5, "late", "paid"),
-        }
-    )
+    random, ids = np.random.default_rng(seed), np.arange(10_001, 10_001 + _CUSTOMERS)
+    is_a_firm, came = random.random(_CUSTOMERS) < 0.3, random.integers(330, size=_CUSTOMERS)
+    stays = np.minimum(random.exponential(400, _CUSTOMERS), 400 - came)
+    later = random.poisson(stays * random.gamma(0.7, 0.012 + 0.012 * is_a_firm))
+    who = np.repeat(np.arange(_CUSTOMERS), 1 + later)
+    days = came[who] + (stays[who] * random.random(len(who)) * (np.diff(who, prepend=-1) == 0)) // 1
+    orders = {
+        "customer_id": ids[who],
+        "day": pd.to_datetime(days.astype(int), unit="D", origin="2024-01-01"),
+        "total": random.lognormal(3.5 + is_a_firm[who], 0.6).round(2),
+    }
+    customers = {"customer_id": ids, "kind": np.where(is_a_firm, "firm", "person")}
+    return pd.DataFrame(customers), pd.DataFrame(orders).sort_values("day")

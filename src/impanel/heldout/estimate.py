@@ -112,6 +112,7 @@ def cross_validate(
     tested = []
     for train, test in splits:
         if answers := fit_and_predict(train, test):
+            train = train if len(train) else test  # whose own shares are the harder rival
             weight = None if data.weight is None else data.weight[train]
             totals = np.bincount(data.y[train], weight, data.n_classes)
             answers[MAJORITY] = np.tile(totals / totals.sum(), (len(test), 1))

@@ -13,10 +13,10 @@ from .._runtime.types import Floats, Ints
 from ..metrics.confusion import is_an_order
 from ..metrics.metric import Metric
 from ..metrics.predictions import Predictions
-from ..table.splits import Dependence, Split, fold_numbers
+from ..table.splits import Dependence, Split, each_against_the_rest, fold_numbers
 
 LEVEL = 0.05  # of significance
-_JACKKNIFE_BLOCKS = 20
+_JACKKNIFE_BLOCKS, _FEWEST_STRETCHES = 20, 5
 
 
 class Bounds(TypedDict):
@@ -66,7 +66,13 @@ class HeldOut(Predictions):
 
     @cached_property
     def _blocks(self) -> list[Split]:
-        return self.dependence.blocks(self.y, _JACKKNIFE_BLOCKS, 0)
+        """A handful of dates would leave no degrees of freedom, so those are cut by person too."""
+        blocks = self.dependence.blocks(self.y, _JACKKNIFE_BLOCKS, 0)
+        if self.dependence.times is None or len(blocks) >= _FEWEST_STRETCHES:
+            return blocks
+        n_parts = _JACKKNIFE_BLOCKS // len(blocks)
+        numbers = n_parts * fold_numbers(blocks, len(self.y)) + self.people % n_parts
+        return each_against_the_rest(numbers)
 
     @property
     def block_numbers(self) -> Ints:

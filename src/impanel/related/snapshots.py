@@ -8,7 +8,6 @@ import pandas as pd
 
 from .._runtime.types import Floats, Ints
 from ..errors import InputError, counted
-from ..table.clock import MONTHS
 from .building import keys_of
 from .partitions import Partitions
 from .recipe import TIME, Recipe
@@ -58,19 +57,17 @@ class Snapshots:
         """A horizon apart, or closer if that gives too few. The first has some history."""
         length = self._horizon.length
         span = last - self.first_day - min(length, (last - self.first_day) / 8)
-        step = min(length, span / (_FEWEST_DATES - 1))
+
         if span < 2 * length:
             raise InputError(
                 f"The events span {counted(int(last + length - self.first_day), self._recipe.unit)}"
                 f", too few to learn and test a horizon of {self._horizon}. That takes over three "
                 "horizons: give older events, or a shorter --horizon."
             )
-        step = (
-            step
-            if length < 1 or (step == length and self._horizon.unit != MONTHS)
-            else max(step // 1, 1)
-        )
-        return last - step * np.arange(min(span // step + 1, _MOST_DATES))[::-1]
+        # A step that divides the horizon wastes no date in the gap before a test.
+        step = length / np.ceil(length * (_FEWEST_DATES - 1) / span)
+        ages = step * np.arange(min(span // step + 1, _MOST_DATES))[::-1]
+        return last - (np.unique(np.ceil(ages.round(6)))[::-1] if length >= 1 else ages)
 
     def at(self, dates: Floats, seed: int | None = None) -> tuple[Ints, Floats, pd.Series]:
         """Each row's entity, date and label. Given a `seed`, very many are thinned at random."""

@@ -131,6 +131,7 @@ class _Columns:
     def last_values(self) -> Named:
         table, timeline = self.table, self.timeline
         if table.is_single and table.is_dated:
+            yield f"number of {table.name}", timeline.counts[0]
             yield self._since(f"the {table.singular}", timeline.last_time)
         if not (table.is_single or table.is_dated):
             return

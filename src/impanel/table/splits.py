@@ -20,7 +20,7 @@ from .privacy import is_shared
 Split = tuple[Ints, Ints]
 
 IN_TIME = "time"  # as `cv`: the rows are oldest first
-_FOLDS_IN_TIME, _PERIODS, _FEWEST_IN_A_PERIOD = 4, 8, 25
+_FOLDS_IN_TIME, _PERIODS, _FEWEST_PERIODS, _FEWEST_IN_A_PERIOD = 4, 8, 3, 25
 _MOST_NESTED_SPLITS = 10
 _FEWEST_SAMPLED, _PLENTY_SAMPLED = 3, 100  # rows of a class
 
@@ -41,10 +41,10 @@ def stratified_folds(y: Ints, n_folds: int, seed: int) -> list[Split]:
     n_folds = min(n_folds, len(y))
     fold = np.empty(len(y), dtype=np.intp)
     fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % n_folds
-    return _each_against_the_rest(fold)
+    return each_against_the_rest(fold)
 
 
-def _each_against_the_rest(fold: Ints) -> list[Split]:
+def each_against_the_rest(fold: Ints) -> list[Split]:
     return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in np.unique(fold)]
 
 
@@ -257,13 +257,13 @@ class Dependence:
         """Every row once, against all the rest: by whole groups, or by stretches of time."""
         if self.times is not None:
             earlier = np.searchsorted(np.sort(self.times), self.times)
-            return _each_against_the_rest(earlier * n_blocks // len(y))
+            return each_against_the_rest(earlier * n_blocks // len(y))
         if self.units is None:
             return stratified_folds(y, n_blocks, seed)
         group, labels = self._by_group(y)
         order = _shuffled_by_class(labels, seed)
         order = order[np.lexsort((-np.bincount(group)[order], labels[order]))]  # the large first
-        return _each_against_the_rest((np.argsort(order) % n_blocks)[group])
+        return each_against_the_rest((np.argsort(order) % n_blocks)[group])
 
     def cross_fitting(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
         """As `blocks`, but no block learns from the labels whose horizon overlaps its own."""
@@ -281,18 +281,20 @@ class Dependence:
     def nested(self, y: Ints, folds: Ints, seed: int) -> list[Split]:
         """Splits of out-of-fold rows, to judge what is learned from them. `folds` tested them.
 
-        In time order there are none, if no period follows one whose labels are known.
+        In time order the first periods have nothing to learn from. They are left out, unless too
+        few others remain.
         """
         numbers, folds = np.unique(folds, return_inverse=True)
         if self.times is not None:
             periods = self.periods(folds)
-            forward = (
+            forward = [
                 self._known((np.flatnonzero(periods < i), np.flatnonzero(periods == i)))
-                for i in range(1, periods.max() + 1)
-            )
-            return [split for split in forward if len(split[0])]
+                for i in range(periods.max() + 1)
+            ]
+            later = [split for split in forward if len(split[0])]
+            return later if len(later) >= _FEWEST_PERIODS else forward
         if len(numbers) > 1:
-            return _each_against_the_rest(folds % _MOST_NESTED_SPLITS)
+            return each_against_the_rest(folds % _MOST_NESTED_SPLITS)
         splits = self.blocks(y, 5, seed)
         return splits if len(splits) > 1 else stratified_folds(y, 5, seed)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._runtime.cluster import on_cluster
 from ..errors import InputError
 from ..io.sources import read_options, whole_table
 from ..related.sources import paths_of
@@ -24,6 +25,7 @@ def history(
     where: Any = None,
     model: Any = None,
     jobs: int = -1,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Add to each row what the related tables knew of it before its date.
@@ -32,7 +34,7 @@ def history(
     ----------
     table : path or frame
         The rows, or with `event` the entities.
-    related, as_of, horizon, link, target, event, where, jobs
+    related, as_of, horizon, link, target, event, where, jobs, scheduler
         As for `fit`, which builds the same columns.
     model : classifier or path, optional
         Build this model's columns, as its `predict_proba` and its exported graph take them.
@@ -58,8 +60,9 @@ def history(
     )
     rows = whole_table(table, request.of_rows(options))
     label = [] if target is None else [find_column(list(rows), target)]
-    found, _, labels = request.learn(
-        rows.drop(columns=label), options, next(iter(label), None), 0, jobs
-    )
+    with on_cluster(scheduler):
+        found, _, labels = request.learn(
+            rows.drop(columns=label), options, next(iter(label), None), 0, jobs
+        )
     labels = rows[label] if labels is None and label else labels
     return found if labels is None else pd.concat([found, labels], axis=1)

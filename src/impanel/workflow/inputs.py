@@ -71,7 +71,7 @@ class NewTable:
         self.model, self.source, self._background = open_model(model), source, background
         self._schema, target = self.model.schema_, self.model.target_name_
         self._options = options = read_options(reading, source, background, *paths_of(related))
-        self._related = HistoryRequest(related, as_of)
+        self._related = HistoryRequest(related, as_of if related else None)
         self._rows = self._opened(source, options, with_labels)
         self._key = key.column if (key := self.model.record_.key) else None
         self.frame = self._rows.frame  # None for a file

@@ -1,0 +1,175 @@
+"""Links and clocks: those that are found, those that are given, and those that are unclear."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from shop import DAY, START, shop
+
+import impanel
+from impanel.errors import ImpanelWarning, InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::impanel.errors.ImpanelWarning")
+CUSTOMERS, TABLES = shop()
+INVOICES = TABLES["invoices"].drop(columns="returned_on")
+
+
+def counts(rows=CUSTOMERS, invoices=INVOICES, **flags):
+    built = impanel.history(rows, related={"invoices": invoices}, as_of="2023-09-01", **flags)
+    return built["number of invoices"].tolist()
+
+
+EXPECTED = [
+    np.sum(INVOICES.query("time < '2023-09-01'")["customer_id"] == one)
+    for one in CUSTOMERS["customer_id"]
+]
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda keys: keys.astype(float),
+        lambda keys: keys.astype(str),
+        lambda keys: keys.map(" 00{} ".format),
+        lambda keys: keys.map("{}.0".format).astype("category"),
+    ],
+)
+@pytest.mark.parametrize("name", ["customer_id", "Customer ID", "buyer"])
+def test_keys_match_across_spellings_and_types(respell, name):
+    invoices = INVOICES.assign(customer_id=respell(INVOICES["customer_id"]))
+    assert counts(invoices=invoices.rename(columns={"customer_id": name})) == EXPECTED
+
+
+def test_letter_case_matters_only_where_it_tells_entities_apart():
+    rows = pd.DataFrame({"customer_id": ["ab", "cd", "ef"]})
+    invoices = pd.DataFrame(
+        {"customer_id": ["AB", "ab", "cd", "ef"], "time": START + DAY * np.arange(4)}
+    )
+    assert counts(rows, invoices) == [2, 1, 1]
+    assert counts(pd.DataFrame({"customer_id": ["ab", "AB", "cd"]}), invoices) == [1, 1, 1]
+
+
+def test_a_bare_id_is_that_of_its_own_table():
+    invoices = INVOICES.assign(id=1_000 + np.arange(len(INVOICES)))
+    assert counts(CUSTOMERS.rename(columns={"customer_id": "id"}), invoices) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        lambda t: t.dt.strftime("%d.%m.%Y %H:%M"),
+        lambda t: (t - pd.Timestamp(0)) // pd.Timedelta(seconds=1),
+    ],
+)
+def test_a_clock_is_found_however_it_is_written(times):
+    assert (
+        counts(
+            invoices=INVOICES.assign(time=times(INVOICES["time"])).rename(columns={"time": "ts"})
+        )
+        == EXPECTED
+    )
+
+
+def test_the_clock_is_the_earliest_date_that_varies_within_a_key():
+    invoices = INVOICES.assign(due=INVOICES["time"] + 9 * DAY, customer_since=START - 99 * DAY)
+    with pytest.warns(ImpanelWarning, match="linked by 'customer_id', and dated by 'time'"):
+        assert counts(invoices=invoices[invoices.columns[::-1]]) == EXPECTED
+
+
+def test_two_clocks_that_cross_need_a_link():
+    invoices = INVOICES.assign(paid=INVOICES["time"] + DAY * np.resize([-3, 3], len(INVOICES)))
+    with pytest.raises(InputError, match=r"by 'time', 'paid'\? .* --link invoices.time=as_of"):
+        counts(invoices=invoices)
+    assert counts(invoices=invoices, link="invoices.time=as_of") == EXPECTED
+
+
+def test_a_time_that_is_no_date_is_never_taken_for_none():
+    with pytest.raises(InputError, match="unclear when the rows of 'invoices' became known"):
+        counts(invoices=INVOICES.assign(time=np.arange(len(INVOICES))))
+
+
+def test_two_columns_that_could_be_the_key_need_a_link():
+    invoices = INVOICES.rename(columns={"customer_id": "payer"})
+    invoices["payee"] = invoices["payer"].to_numpy()[::-1]
+    with pytest.raises(
+        InputError, match="several ways: 'invoices.payer=customer_id', 'invoices.payee="
+    ):
+        counts(invoices=invoices)
+    assert counts(invoices=invoices, link="invoices.payer=customer_id") == EXPECTED
+
+
+@pytest.mark.parametrize("link", [None, "invoices.customer_id=customer_id"])
+def test_keys_that_hardly_match_are_refused(link):
+    with pytest.raises(InputError, match=r"hardly match: 0% .* such as 'C10"):
+        counts(
+            invoices=INVOICES.assign(customer_id="C" + INVOICES["customer_id"].astype(str)),
+            link=link,
+        )
+
+
+def test_attributes_and_events_by_several_keys():
+    random, codes = np.random.default_rng(0), ["JFK", "LGA", "EWR", "ORD"]
+    flights = pd.DataFrame(
+        {
+            "tailnum": random.choice([f"N{i}" for i in range(30)], 200),
+            "origin": random.choice(codes, 200),
+            "dest": random.choice(codes, 200),
+            "departs": START + DAY * random.integers(20, 50, 200),
+        }
+    )
+    weather = pd.MultiIndex.from_product([codes, START + DAY * np.arange(50)]).to_frame(
+        False, ["origin", "day"]
+    )
+    related = {
+        "planes": pd.DataFrame(
+            {"tailnum": [f"N{i}" for i in range(30)], "seats": 100 + np.arange(30)}
+        ),
+        "airports": pd.DataFrame({"faa": codes, "altitude": [13, 22, 18, 668]}),
+        "weather": weather.assign(wind=weather["day"].dt.dayofyear),
+    }
+    built = impanel.history(flights, related=related)
+    assert (
+        built["seats of plane"].tolist() == (100 + flights["tailnum"].str[1:].astype(int)).tolist()
+    )
+    assert (built["altitude of airport by dest"] == 668).equals(flights["dest"] == "ORD")
+    assert (
+        built["wind of last weather by origin"].tolist()
+        == (flights["departs"].dt.dayofyear - 1).tolist()
+    )
+
+
+def test_a_table_is_reached_through_the_last_event_of_another():
+    days = START + DAY * np.arange(4)
+    related = {
+        "results": pd.DataFrame({"driver_id": 1, "date": days, "team_id": [70, 70, 80, 90]}),
+        "tables": pd.DataFrame({"team_id": [70, 80, 80, 80], "date": days, "points": [1, 2, 4, 8]}),
+    }
+    built = impanel.history(pd.DataFrame({"driver_id": [1]}), related=related, as_of=days[3])
+    assert built["sum of points of tables by results.team_id"].tolist() == [6]
+
+
+def test_undated_lines_with_the_rows_key_still_take_their_invoices_date():
+    lines = TABLES["lines"].merge(INVOICES[["invoice_id", "customer_id"]])
+    direct, indirect = (
+        impanel.history(CUSTOMERS, related={"lines": one, "invoices": INVOICES}, as_of="2023-05-01")
+        for one in (lines, TABLES["lines"])
+    )
+    assert direct["number of lines"].equals(indirect["number of lines"])
+    assert direct["number of lines"].sum() < len(lines) / 2
+
+
+def test_a_databases_table_and_a_dropped_column(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        INVOICES.to_sql("invoices", database, index=False)
+    flags = {"as_of": "2023-09-01", "drop": "invoices.total"}
+    built = impanel.history(CUSTOMERS, related=f"{tmp_path / 'shop.db'}#invoices", **flags)
+    assert_frame_equal(built, impanel.history(CUSTOMERS, related={"invoices": INVOICES}, **flags))
+    assert not [name for name in built if "total" in name]
+
+
+def test_dated_events_need_the_rows_date():
+    with pytest.raises(InputError, match="with --as-of"):
+        impanel.history(CUSTOMERS, related={"invoices": INVOICES})
