@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from difflib import get_close_matches
 from math import inf
 from numbers import Integral, Real
+from typing import Any
 
 __all__ = ["ImpanelWarning", "InputError"]
 
@@ -18,6 +19,15 @@ class InputError(ValueError):
 class ImpanelWarning(UserWarning):
     """Something the user should know, such as a skipped row or a member that failed."""
 
+
+def _as_a_sentence(message: Any, category: type[Warning], *place: Any, **line: Any) -> str:
+    """A note is about the user's table, so a path and a line of source would only be noise."""
+    if issubclass(category, ImpanelWarning):
+        return f"Note: {message}\n"
+    return _format_other_warning(message, category, *place, **line)
+
+
+_format_other_warning, warnings.formatwarning = warnings.formatwarning, _as_a_sentence
 
 _kept_notes: ContextVar[tuple[list[str], ...]] = ContextVar("kept_notes", default=())
 _is_silent: ContextVar[bool] = ContextVar("is_silent", default=False)

@@ -12,6 +12,7 @@ import impanel
 from ..errors import InputError
 from .console import prepare_streams, reporting, show_error
 from .demo import demo
+from .help import GroupedHelp
 from .training import compare, features, fit
 from .with_model import drift, evaluate, explain, export, predict, show
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (fit, predict, evaluate, explain, drift, compare, features, show, export, demo):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -104,12 +104,16 @@ def show_json(result: Any) -> None:
         print(CONTROL_CHARACTER.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 
-def show_result(result: "Result", as_json: bool, *, notes: bool = True) -> None:
+def show_result(result: "Result", as_json: bool) -> None:
     """Print the result's JSON, or else its text with the first paragraph in bold."""
     if as_json:
         show_json(result.to_dict())
         return
-    first, _, rest = result.to_text(notes=notes).partition("\n\n")
+    show_text(result.to_text())
+
+
+def show_text(text: str) -> None:
+    first, _, rest = text.partition("\n\n")
     say(first, style="bold")
     if rest:
         say(f"\n{rest}")

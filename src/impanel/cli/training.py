@@ -6,7 +6,7 @@ from typing import Any
 
 from ..classifiers.methods import BASELINES, DEFAULT_METHOD, DEFAULT_METHODS
 from . import flags
-from .console import progress_bars, show_note, show_result
+from .console import progress_bars, show_result, show_text
 from .flags import argument, flag, switch, takes
 
 _AND_MORE = "and more, which a wrong name lists."
@@ -58,15 +58,19 @@ def fit(json: bool, **given: Any) -> None:
     """Train on a table, and say whether the model is any good and what to do with it."""
     from ..workflow.fit import UnmetGoalError, fit
 
+    def show(model: Any) -> None:
+        if json:
+            show_result(model.report(), json)
+        else:  # without the notes, which were printed as they arose
+            show_text(model.report().in_brief(given["output"]))
+
     try:
         with progress_bars():
             model = fit(**given)
     except UnmetGoalError as unmet:
-        show_result(unmet.model.report(), json, notes=False)
+        show(unmet.model)
         raise
-    if given["output"] is None:
-        show_note("The model is not saved. Add -o MODEL to keep it.")
-    show_result(model.report(), json, notes=False)  # they were printed as they arose
+    show(model)
 
 
 @takes(

@@ -80,8 +80,9 @@ def _sentences(estimate: Summary, label: str) -> Iterator[str]:
         )
         yield (
             f"Each of {len(periods)} periods was predicted from earlier rows{known}. The share of "
-            f"{label!r} ran from {percent(min(shares))} to {percent(max(shares))}, and the model "
-            f"beat the class shares of training in {np.sum(losses[:, 0] < losses[:, 1])} of them."
+            f"{label!r} ran from {percent(min(shares), 1)} to {percent(max(shares), 1)}, and the "
+            f"model beat the class shares of training in {np.sum(losses[:, 0] < losses[:, 1])} of "
+            "them."
         )
     if ageing := estimate.get("ageing"):
         fresh, stale = ageing["fresh"], ageing["stale"]

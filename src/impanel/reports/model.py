@@ -1,6 +1,7 @@
 """The report of a fitted model, which `fit`, `show` and `model.report` all give."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Json
 from ..errors import counted, listed, percent
 from ..heldout.skill import Skill, ranks_better_than_chance
-from ..metrics.metric import scores_by_class
+from ..metrics.metric import AUC, scores_by_class
 from ..metrics.predictions import Predictions
 from ..model.contents import rows_held
 from ..model.fitted import FittedModel
@@ -21,7 +22,7 @@ from .backtest import backtest_section
 from .explanation import reliance_details
 from .formats import records
 from .history import recipe_section
-from .result import Result
+from .result import Result, as_text
 from .review import misses_most, opening, review_data, review_sections
 from .scorecard import card_data, card_section
 from .sections import (
@@ -39,6 +40,7 @@ from .verdict import titled_scores
 from .wording import classes_text
 
 _MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
+_MOSTLY_KEPT, _HARDLY_RANKS = 0.7, 0.55  # a share of the AUC above chance, and an AUC
 _NOT_ESTIMATED = (
     "This model's fit held out no rows, so nothing is known of its skill. To find out, evaluate it "
     "on rows that it never saw."
@@ -102,7 +104,7 @@ class ModelReport(Result):
             # In place of advice on flags, the page shows what each threshold would give.
             Section("Decision", [advice] if advice else [], is_on_page=bool(model.decision_)),
             Section("Constraints", [*_constraints(model)], is_plain=True),
-            backtest_section(estimate, model.class_names_[-1 if positive is None else positive]),
+            self._backtest_section(),
             *review_sections(model.record_.groups, model.record_.weak_slices),
             self._reliance_section(skill),
             Section("Scores", details=self._held_out_scores(rows)),
@@ -114,10 +116,33 @@ class ModelReport(Result):
             columns_section(columns_of(model)),
         ]
         said = [] if rows is None else opening(model, rows, positive, skill)
+        said += _for_strangers(estimate)
         if has_giveaways := bool(estimate and "without" in estimate.get("alternatives", ())):
             said.append(_GIVEN_AWAY)
         is_alarming = has_giveaways or (skill is not None and not skill["significant"])
         return Page(self._title(), self.verdict, sections, self._table_facts(), is_alarming, said)
+
+    def in_brief(self, path: object = None) -> str:
+        """What `impanel fit` prints: the verdict, what was found, and what to do with `path`."""
+        model, estimate, record = self.model, self.model.estimate_, self.model.record_
+        skill = estimate.get("skill") if estimate else None
+        advice = model.decision_.text if model.decision_ else _advice(skill)
+        is_private = not rows_held(model) and not record.kept_keys
+        sections = [
+            Section("Decision", [advice] if advice else []),
+            Section("Constraints", [*_constraints(model)]),
+            *review_sections(record.groups, record.weak_slices and record.weak_slices[:1]),
+            self._backtest_section(),
+            self._reliance_section(skill),
+            Section("", [*filter(None, [estimate and estimate["comparison"]])]),
+            Section("Privacy", [] if is_private else [privacy_text(model)]),
+            Section("", [_next_steps(model, path)]),
+        ]
+        return as_text(Page("", self.verdict, sections, self._table_facts()), notes=False)
+
+    def _backtest_section(self) -> Section:
+        positive, names = self.model.positive_index(), self.model.class_names_
+        return backtest_section(self.model.estimate_, names[-1 if positive is None else positive])
 
     def _title(self) -> str:
         model, target = self.model, self.model.target_name_
@@ -166,6 +191,34 @@ class ModelReport(Result):
             yield f"From the held-out rows{', under the decision' * bool(self.model.decision_)}."
             yield class_sheet(rows)
             yield from curves(rows, self.model.positive_index())
+
+
+def _next_steps(model: FittedModel, path: object) -> dict[str, str]:
+    if path is None:
+        return {
+            "Next": "The model is not saved. Add -o MODEL to keep it, and --report HTML for a page."
+        }
+    saved, recipe = shlex.quote(str(path)), model.record_.recipe
+    flags = "".join(f" --related {one.name}.csv" for one in (recipe.tables if recipe else ()))
+    flags += " --as-of DATE" * bool(recipe and recipe.outcome)
+    flags += " --proba" if model.positive_index() is None else " --top 100 --reasons 2"
+    return {
+        "To predict": f"impanel predict {saved} NEW.csv{flags}",
+        "For the scores, the members and the rest": f"impanel show {saved}",
+    }
+
+
+def _for_strangers(estimate: Summary | None) -> list[str]:
+    """A warning, if the opening's figures hold only for values that the model has learned."""
+    if not estimate or not (other := estimate.get("alternatives", {}).get("groups")):
+        return []
+    [scores], skill = other["scores"].values(), estimate["skill"]
+    known, new = skill.get("auc", skill)["value"], scores.get(AUC.name)
+    if known is None or new is None or new - 0.5 > _MOSTLY_KEPT * (known - 0.5):
+        return []
+    which = f"a new {listed(other['columns'])}" if other["columns"] else "cases unlike those"
+    how = "far worse" if new > _HARDLY_RANKS else "hardly better than chance"
+    return [f"That is for cases like those that it has learned from. For {which}, it does {how}."]
 
 
 def _levels(model: FittedModel) -> list[str]:

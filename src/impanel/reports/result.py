@@ -35,12 +35,7 @@ class Result(ABC):
 
     def to_text(self, *, notes: bool = True) -> str:
         """Return what its command prints. Leave out the `notes` if they were just warned of."""
-        page = self._page()
-        parts = [page.verdict, _lines(page.facts)]
-        for section in page.sections:
-            blocks = [block for block in section.summary if notes or not isinstance(block, Notes)]
-            parts += _texts(section.title, blocks)
-        return printable("\n\n".join(filter(None, parts)))
+        return as_text(self._page(), notes)
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -51,11 +46,19 @@ class Result(ABC):
         return as_notebook_html(self._page())
 
 
+def as_text(page: Page, notes: bool) -> str:
+    parts = [page.verdict, _lines(page.facts)]
+    for section in page.sections:
+        blocks = [block for block in section.summary if notes or not isinstance(block, Notes)]
+        parts += _texts(section.title, blocks)
+    return printable("\n\n".join(filter(None, parts)))
+
+
 def _texts(title: str, blocks: Sequence[Block]) -> Iterator[str]:
     """Yield each block as text. The title leads a first paragraph, or stands over a first table."""
     for place, block in enumerate(blocks):
         if isinstance(block, str):
-            yield block if place else f"{title}: {block}"
+            yield block if place or not title else f"{title}: {block}"
         elif isinstance(block, Sheet):
             yield f"{title}\n" * bool(title and not place) + as_plain_text(block)
         elif isinstance(block, Notes):
