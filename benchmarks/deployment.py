@@ -27,10 +27,9 @@ from common import (
     usage_of,
 )
 from peers import AUTOGLUON, autogluon_scores
-from public_tables import paths_in, scores_of, split, usual_cv
+from public_tables import path_of, paths_in, scores_of, split, usual_cv
 
 import impanel
-from impanel.cli.demo import _loans
 from impanel.errors import InputError
 from impanel.export.writing import feed
 from impanel.export.writing import run as run_graph
@@ -42,7 +41,7 @@ cells = {True: numpy.array([[""]], dtype=object), False: numpy.array([[1.0]])}
 print(session.run(None, {i.name: cells["string" in i.type] for i in session.get_inputs()}))
 """
 FIRST_COMMANDS = {
-    "fit": "fit loans.csv --target status -o loans.impanel",
+    "fit": "fit loans.csv --target class -o loans.impanel",
     "predict": "predict loans.impanel loans.csv -o predictions.csv",
 }
 STARTED = ("heart-statlog", "adult", "hotel-bookings", "banking-intents")
@@ -147,7 +146,9 @@ def first_run(args):
     print(f"{'':18} first  second  difference, in seconds")
     for version, source in (sources | {"this": Path(impanel.__file__).parents[1]}).items():
         with tempfile.TemporaryDirectory() as folder:
-            _loans(0)[:1000].to_csv(Path(folder, "loans.csv"), index=False)
+            pd.read_csv(path_of(args.data, "credit-approval")).to_csv(
+                Path(folder, "loans.csv"), index=False
+            )
             for name, command in FIRST_COMMANDS.items():
                 first, second = first_and_second(source, command, folder)
                 print(f"{version:9} {name:8} {first:5.1f}  {second:6.1f}  {first - second:10.1f}")
