@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._kernels.binned_trees import add_binned_leaves
 from .._kernels.trees import (
     MISSING_GOES_RIGHT,
     SPLITS_CATEGORIES,
@@ -20,10 +21,12 @@ from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass, within
 from .._runtime.types import Bools, Estimator, Floats, Ints, Matrix
 from .base import Learner, Rows, Softmax, per_class
+from .binned import Binned, Nodes, binned
 
 NO_CATEGORY_SETS = np.zeros((0, 0), dtype=bool)
 
 _FEW_VALUES = 12
+_FEWEST_ROWS_BINNED = 256
 _MOST_LEAVES_AT_ONCE = 2**20
 _MOST_DENSE_CELLS = 20_000_000  # a larger sparse table is cut to its fullest columns
 
@@ -78,6 +81,14 @@ class Trees:
         columns, feature = np.unique(self.feature, return_inverse=True)
         return columns, replace(self, feature=feature.astype(np.int32))
 
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return Nodes(*(getattr(self, name) for name in Nodes._fields))
+
+    @cached_property
+    def _binned(self) -> Binned | None:
+        return binned(self._nodes)
+
     def sums(self, X: Matrix) -> Floats:
         if X.shape[1] < self._n_columns:
             raise ValueError("tree column out of range")
@@ -87,18 +98,11 @@ class Trees:
             blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
             return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
         out = self.baseline[None].repeat(len(X), axis=0)
-        add_leaves(
-            np.ascontiguousarray(X, dtype=float),
-            self.roots,
-            self.offsets,
-            self.feature,
-            self.threshold,
-            self.flags,
-            self.children,
-            self.category_sets,
-            self.values,
-            out,
-        )
+        X = np.ascontiguousarray(X, dtype=float)
+        if len(X) >= _FEWEST_ROWS_BINNED and self._binned is not None:
+            add_binned_leaves(X, *self._binned, out)
+        else:
+            add_leaves(X, *self._nodes, out)
         return out
 
     def predict_proba(self, X: Matrix) -> Floats:
