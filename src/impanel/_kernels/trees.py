@@ -14,7 +14,7 @@ _LANES = 128  # rows that stay in cache for every tree
 
 @kernel
 def add_leaves(
-    X: Floats,
+    columns: Floats,
     roots: Ints,
     offsets: Ints,
     feature: Ints,
@@ -27,49 +27,55 @@ def add_leaves(
 ) -> None:
     """Add each row's leaf of tree `t` to `out[row]`, from column `offsets[t]` on.
 
-    A root or child `c < 0` is the leaf `~c`. Many rows walk a tree a level at a time, without
-    branching on a split or a leaf, so that their memory reads overlap.
+    `columns` is (columns, rows), and a root or child `c < 0` is the leaf `~c`. Each split parts
+    the list of its rows without branching, so a node is read once for all of them.
     """
-    at, walking = np.empty(_LANES, dtype=np.int32), np.empty(_LANES, dtype=np.uint32)
-    links = children.ravel()
-    for first in range(0, X.shape[0], _LANES):
-        rows, sums = X[first : first + _LANES], out[first : first + _LANES]
-        plain = not len(category_sets) and not _count_missing(rows.ravel())
-        for tree in range(len(roots)):
-            root = roots[tree]
-            for lane in range(len(rows)):
-                at[lane], walking[lane] = root, lane
-            n_walking = len(rows) if root >= 0 else 0
-            while n_walking:
-                n_left = np.uint64(0)  # unsigned indices spare the test for negative ones
-                for i in range(n_walking):
-                    row = walking[i]
-                    node = np.uint64(np.uint32(at[row]))
-                    x = rows[row, np.uint32(feature[node])]
-                    right = x > threshold[node]
-                    if plain:  # the compiler makes this a loop of its own, without the tests below
-                        pass
-                    elif x != x:
-                        right = flags[node] & MISSING_GOES_RIGHT != 0
-                    elif flags[node] & SPLITS_CATEGORIES:
+    n_rows, one = columns.shape[1], np.uint64(1)  # unsigned indices spare a test for negative ones
+    rows, waiting = np.empty(n_rows, np.uint32), np.empty((n_rows + 1, 3), np.int64)
+    for tree in range(len(roots)):
+        for i in range(n_rows):
+            rows[i] = i
+        node, start, stop, n_waiting = np.int64(roots[tree]), 0, n_rows, 0
+        while True:
+            if node < 0:
+                for column in range(values.shape[1]):
+                    value, target = values[~node, column], np.uint64(offsets[tree] + column)
+                    for i in range(start, stop):
+                        out[rows[np.uint64(i)], target] += value
+                if not n_waiting:
+                    break
+                n_waiting -= 1
+                node, start, stop = (
+                    waiting[n_waiting, 0],
+                    waiting[n_waiting, 1],
+                    waiting[n_waiting, 2],
+                )
+                continue
+            cells, cut, how = columns[np.uint32(feature[node])], threshold[node], flags[node]
+            end = np.uint64(start)  # of the rows that go left
+            for i in range(start, stop):
+                row = rows[np.uint64(i)]
+                x = cells[row]
+                right = x > cut
+                if how:  # the compiler makes this a loop of its own
+                    if x != x:
+                        right = how & MISSING_GOES_RIGHT != 0
+                    elif how & SPLITS_CATEGORIES:
                         known = 0 <= x < category_sets.shape[1]
-                        right = not (known and category_sets[int(threshold[node]), int(x)])
-                    child = links[node + node + np.uint64(right)]
-                    at[row], walking[n_left] = child, row
-                    n_left += np.uint64(child >= 0)
-                n_walking = int(np.int64(n_left))
-            for column in range(values.shape[1]):
-                target = np.uint32(offsets[tree] + column)
-                for lane in range(len(rows)):
-                    sums[lane, target] += values[np.uint32(~at[lane]), column]
-
-
-@inner_kernel
-def _count_missing(cells: Floats) -> int:
-    count = 0
-    for i in range(len(cells)):
-        count += cells[i] != cells[i]
-    return count
+                        right = not (known and category_sets[int(cut), int(x)])
+                rows[np.uint64(i)], rows[end] = rows[end], row
+                end += one - np.uint64(right)
+            middle = np.int64(end)
+            waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
+                children[node, 1],
+                middle,
+                stop,
+            )
+            n_waiting += start < middle < stop
+            node, stop = (
+                children[node, np.int64(middle == start)],
+                stop if middle == start else middle,
+            )
 
 
 @kernel
