@@ -14,6 +14,7 @@ from ..metrics.metric import (
     ACCURACY,
     AUC,
     BALANCED_ACCURACY,
+    BRIER,
     LEVEL_METRICS,
     LOG_LOSS,
     Metric,
@@ -50,7 +51,7 @@ class Estimate:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        usual = {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, self.metric)}
+        usual = {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, BRIER, self.metric)}
         return usual if self.held_out.order is None else usual | LEVEL_METRICS
 
     def take(self, rows: Ints) -> "Estimate":

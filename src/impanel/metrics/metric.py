@@ -9,6 +9,7 @@ import numpy as np
 
 from .._runtime.types import Floats, Ints, Row
 from ..errors import check_choice, choice_meant
+from .calibration import SMALLEST_PROBABILITY, calibration_intercept, calibration_slope
 from .confusion import (
     entropy_of,
     g_mean_of,
@@ -20,7 +21,6 @@ from .confusion import (
 )
 from .predictions import Predictions, Ranking
 
-SMALLEST_PROBABILITY = np.finfo(float).eps  # the floor of scikit-learn's log loss
 COST = "cost"
 RARER = -1  # as the positive class: the rarer of two, or the mean over more
 
@@ -70,6 +70,14 @@ def _log_loss(rows: Predictions) -> float:
         return np.nan
     on_truth = np.maximum(rows.support[np.arange(len(rows.y)), rows.y], SMALLEST_PROBABILITY)
     return np.average(-np.log(on_truth), weights=rows.weight)
+
+
+def _brier(rows: Predictions) -> float:
+    """Summed over the classes, but of one alone where there are two, as in scikit-learn."""
+    if not rows.is_proba:
+        return np.nan
+    mean = float(np.average(rows.squared_errors, weights=rows.weight))
+    return mean / 2 if rows.support.shape[1] == 2 else mean
 
 
 def _area(area: Callable[[Ranking], float], rows: Predictions, positive: int | None) -> float:
@@ -132,6 +140,12 @@ AVERAGE_PRECISION = Metric(
     per_class=True,
 )
 LOG_LOSS = Metric("log_loss", "log loss", _log_loss, judges_labels=False, higher_is_better=False)
+BRIER = Metric("brier", "Brier", _brier, judges_labels=False, higher_is_better=False)
+# These are best at 1 and at 0, so nothing is selected or compared by them.
+SLOPE = Metric("calibration_slope", "calibration slope", calibration_slope)
+INTERCEPT = Metric(
+    "calibration_intercept", "calibration intercept", calibration_intercept, per_class=True
+)
 
 METRICS = {
     metric.name: metric
@@ -144,6 +158,7 @@ METRICS = {
         AUC,
         AVERAGE_PRECISION,
         LOG_LOSS,
+        BRIER,
         Metric("g_mean", "G-mean", partial(_of_matrix, g_mean_of)),
         Metric("mcc", "MCC", partial(_of_matrix, matthews_of)),
         Metric("kappa", "Cohen's kappa", partial(_of_matrix, kappa_of)),
@@ -187,6 +202,13 @@ def cost_metric(costs: Floats) -> Metric:
 def metrics_for(order: Ints | None) -> dict[str, Metric]:
     """Return every metric that applies: those of levels only where the classes have an order."""
     return METRICS if order is None else LEVEL_METRICS | METRICS
+
+
+def calibration_metrics(rows: Predictions, positive: int | None) -> list[Metric]:
+    """The slope and the intercept, where there are two classes."""
+    if rows.support.shape[1] != 2 or not rows.is_proba:
+        return []
+    return [SLOPE, INTERCEPT.of_class(1 if positive is None else positive)]
 
 
 def all_scores(rows: Predictions, positive: int | None = None) -> dict[str, float]:

@@ -41,6 +41,12 @@ class Ranking(NamedTuple):
         """The share of the other rows that is below each level. A tie counts half."""
         return 1 - (np.cumsum(self.others) - self.others / 2) / self.others.sum()
 
+    def net_benefit(self, thresholds: Floats) -> Floats:
+        """Per row, the hits from each threshold up, less the false alarms times its odds."""
+        n_levels = np.searchsorted(-self.support, -thresholds, side="right")
+        hits, false = (np.append(0, np.cumsum(one))[n_levels] for one in (self.own, self.others))
+        return (hits - false * thresholds / (1 - thresholds)) / self.flagged[-1]
+
     def roc_area(self) -> float:
         return float(self.own @ self.outranked / self.own.sum())
 
@@ -61,15 +67,19 @@ class Predictions:
     order: Ints | None = None  # the classes from the lowest level to the highest
     ranks: Floats | None = None  # each class's place among the listed levels, which may have gaps
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
+    @staticmethod
+    def joined(parts: "Sequence[Predictions]") -> "Predictions":
+        """Never a `HeldOut`, since each part knows only how its own rows depend on each other."""
         y, support, decided = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("y", "support", "predicted")
         )
         is_weighted = parts[0].weight is not None
         weight = np.concatenate([part.row_weights for part in parts]) if is_weighted else None
-        return replace(parts[0], y=y, support=support, weight=weight, decided=decided)
+        one = parts[0]
+        return Predictions(
+            y, support, weight, one.classes, decided, one.is_proba, one.order, one.ranks
+        )
 
     def take(self, rows: Any) -> Self:
         weight, decided = (None if a is None else a[rows] for a in (self.weight, self.decided))

@@ -17,6 +17,7 @@ from ..metrics.metric import (
     LOG_LOSS,
     METRICS,
     Metric,
+    calibration_metrics,
     confused_pairs,
     cost_metric,
     metrics_for,
@@ -87,6 +88,7 @@ class Evaluation(Result):
         on_new_rows = f"{verdict(self._skill)} {_against_fit_text(self._against_fit)}".strip()
         self.verdict = _on_trained_rows(trained, model) if trained else on_new_rows
         self._metrics = [metric.of_class(named) for metric in metrics_for(rows.order).values()]
+        self._metrics += calibration_metrics(rows, model.positive_index())
         self.scores = scores_of(rows, self._metrics)
         self._positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
         self._groups = None if by.empty else review_groups(model, rows, by, self._positive)

@@ -13,9 +13,13 @@ from ..metrics.metric import (
     AUC,
     AVERAGE_PRECISION,
     BALANCED_ACCURACY,
+    BRIER,
     COST,
+    INTERCEPT,
     LOG_LOSS,
     RARER,
+    SLOPE,
+    calibration_metrics,
     scores_of,
 )
 from ..metrics.predictions import Predictions
@@ -66,13 +70,15 @@ def summary(estimate: Estimate, data: Dataset, positive: int | None, is_card: bo
     found = skill(rows, estimate.metric, positive, estimate.rivals[MAJORITY], estimate.periods)
     ageing, horizon = data.found(Kind.AGEING), data.dependence.horizon
     sentences = [verdict(found, scope, advises=not both), *more, against_auto]
+    scores, calibration = estimate.scores(), calibration_metrics(rows, data.positive)
+    scores[PANEL] |= scores_of(rows, calibration)
     return {
         "method": method,
         "split": rows.dependence.kind,
         "rows": len(rows.y),
-        "scores": estimate.scores(),
+        "scores": scores,
         "alternatives": alternatives,
-        "titles": {name: one.title_for(rows) for name, one in estimate.metrics.items()},
+        "titles": {m.name: m.title_for(rows) for m in (*estimate.metrics.values(), *calibration)},
         "skill": found,
         "verdict": " ".join(filter(None, sentences)),
         "comparison": None if is_card else comparison(estimate),
@@ -96,18 +102,30 @@ def _alternative(
     method: str, model: str, rows: Predictions, columns: Sequence[str] = ()
 ) -> Alternative:
     scores = scores_of(
-        rows, (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, AUC, AVERAGE_PRECISION.of_class(RARER))
+        rows, (ACCURACY, BALANCED_ACCURACY, LOG_LOSS, BRIER, AUC, AVERAGE_PRECISION.of_class(RARER))
     )
     return {"method": method, "rows": len(rows.y), "scores": {model: scores}, "columns": [*columns]}
 
 
 def titled_scores(results: Summary) -> list[Row]:
     """A row for each model of an estimate, under headings that say which class a score is of."""
-    titles = results["titles"]
+    titles, apart = results["titles"], (SLOPE.name, INTERCEPT.name)  # see `calibration_text`
     return [
-        {"model": model} | {titles.get(name, name): score for name, score in scores.items()}
+        {"model": model}
+        | {titles.get(name, name): score for name, score in scores.items() if name not in apart}
         for model, scores in results["scores"].items()
     ]
+
+
+def calibration_text(results: Summary) -> str | None:
+    """The slope and the intercept, which would make the table of scores too wide."""
+    scores = results["scores"].get(PANEL, {})
+    said = [
+        f"{results['titles'][name]} is {score:z.2f} (ideally {ideal})"
+        for name, ideal in ((SLOPE.name, 1), (INTERCEPT.name, 0))
+        if (score := scores.get(name)) is not None
+    ]
+    return f"The {', and the '.join(said)}." if said else None
 
 
 def verdict(found: Skill, scope: str = "", advises: bool = True) -> str:

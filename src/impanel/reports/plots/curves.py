@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from sklearn import metrics
 
-from ..._runtime.types import Estimator, Floats, TableLike
+from ..._runtime.types import Estimator, Floats, Ints, TableLike
 from ...errors import InputError
 from ...heldout.decisions import Gains
+from ...heldout.rows import HeldOut
 from ...metrics.predictions import Predictions, Ranking
 from ...model.fitted import FittedModel
-from ...model.scoring import predictions_of
+from ...model.scoring import held_out_of, predictions_of
 from ...table.classes import find_class
+from ...table.splits import Dependence
 from ..sections import Picture
 from .canvas import GUIDE, drawing, label_text, legend_below
 
@@ -48,8 +50,11 @@ def plot_calibration(
     model: Estimator, X: TableLike, y: Any, *, positive: Any = None, ax: Axes | None = None
 ) -> Axes:
     """How often a class occurs against the probability given to it, with classes as `plot_roc`."""
-    predictions = predictions_of(model, X, y)
-    return draw_calibration({"": predictions}, _class_of(model, predictions, positive), ax)
+    if isinstance(model, FittedModel):  # which knows how its rows depend on each other
+        rows = held_out_of(model, X, y, None, model.encode(X))
+    else:
+        rows = HeldOut.of(predictions_of(model, X, y), Dependence())
+    return draw_calibration({"": rows}, _class_of(model, rows, positive), ax)
 
 
 def plot_confusion(model: Estimator, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
@@ -72,12 +77,19 @@ def curve_pictures(models: Mapping[str, Predictions], positive: int | None) -> I
     yield Picture("Precision and recall", "Nearer the top right is better.", draw)
     if with_proba := {name: rows for name, rows in models.items() if rows.is_proba}:
         caption = "On the diagonal, probabilities can be taken at their word."
+        caption += " The band is a 95% interval at each point." * ("" in models)
         yield Picture("Calibration", caption, partial(draw_calibration, with_proba, positive))
+    if "" in with_proba and (positive is not None or len(models[""].classes) == 2):
+        caption = (
+            "Acting on the model is worth it at the thresholds where its curve is the highest. "
+            "At 20%, one case found is worth four false alarms."
+        )
+        yield Picture("Decision curve", caption, partial(draw_decision_curve, models[""], positive))
 
 
 def draw_roc(models: Mapping[str, Predictions], positive: int | None, ax: Axes | None) -> Axes:
     with drawing(ax) as ax:
-        for name, ranking in _curves(models, positive, ax):
+        for name, ranking, *_ in _curves(models, positive, ax):
             false_rate = np.cumsum(ranking.others) / ranking.others.sum()
             label = f"{name} (AUC {ranking.roc_area():.3f})"
             ax.plot(np.append(0, false_rate), np.append(0, ranking.recall), label=label)
@@ -89,7 +101,7 @@ def draw_precision_recall(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
 ) -> Axes:
     with drawing(ax) as ax:
-        for name, ranking in _curves(models, positive, ax):
+        for name, ranking, *_ in _curves(models, positive, ax):
             label = f"{name} (AP {ranking.average_precision():.3f})"
             ax.step(np.append(0, ranking.recall), np.append(1, ranking.precision), label=label)
         return _finished(ax, "Recall", "Precision")
@@ -99,18 +111,24 @@ def draw_calibration(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes | None
 ) -> Axes:
     with drawing(ax) as ax:
-        highest = 0.0
-        for name, ranking in _curves(models, positive, ax):
-            said, observed = _calibration(ranking)
+        highest, curves = 0.0, _curves(models, positive, ax)
+        for name, ranking, rows, label in curves:
+            said, observed, bins = _calibration(ranking)
             highest = max(highest, observed.max(), said.max())
-            ax.plot(said, observed, marker="o", markersize=3.5, label=name)
+            [line] = ax.plot(said, observed, marker="o", markersize=3.5, label=name)
+            if "" in models and isinstance(rows, HeldOut):
+                shares = (rows.share(rows.y == label, among=bins == i) for i in range(len(said)))
+                _, low, high = np.transpose([*filter(None, shares)])
+                alpha = 0.2 / np.sqrt(len(curves))
+                ax.fill_between(said, low, high, color=line.get_color(), alpha=alpha, linewidth=0)
+                highest = max(highest, high.max())
         ax.plot([0, 1], [0, 1], **GUIDE)
         top = min(1.15 * highest, 1) or 1  # a rare class keeps to a corner
         return _finished(ax, "Predicted probability", "Observed share", top)
 
 
-def _calibration(ranking: Ranking) -> tuple[Floats, Floats]:
-    """Return the mean probability and the class's share in each bin, from the lowest up.
+def _calibration(ranking: Ranking) -> tuple[Floats, Floats, Ints]:
+    """Return each bin's mean probability and share of the class, and each row's bin.
 
     Each bin expects as many rows of the class, so that a rare one's points are not noise.
     """
@@ -122,7 +140,26 @@ def _calibration(ranking: Ranking) -> tuple[Floats, Floats]:
     bins = (n_bins * (np.cumsum(expected) - expected / 2) / expected.sum()).astype(int)
     bins = np.unique(bins, return_inverse=True)[1]
     totals = np.bincount(bins, weight)
-    return np.bincount(bins, weight * proba) / totals, np.bincount(bins, own) / totals
+    said, observed = (np.bincount(bins, one) / totals for one in (weight * proba, own))
+    return said, observed, bins[::-1][ranking.level]
+
+
+def draw_decision_curve(rows: Predictions, positive: int | None, ax: Axes | None) -> Axes:
+    """Net benefit against the threshold (Vickers and Elkin, 2006)."""
+    with drawing(ax) as ax:
+        [(name, ranking, *_)] = _curves({"": rows}, positive, ax)
+        share = ranking.own.sum() / ranking.flagged[-1]
+        # Past the threshold that catches hardly any of the class, the curve is flat.
+        last = max(1.2 * ranking.support[np.searchsorted(ranking.recall, 0.02)], 2 * share)
+        cuts = np.linspace(0, min(last, 0.99), 100)
+        ax.plot(cuts, ranking.net_benefit(cuts), label="the model")
+        ax.plot(cuts, share - (1 - share) * cuts / (1 - cuts), label="treat all")
+        ax.plot(cuts, 0 * cuts, color="0.4", linestyle="--", linewidth=1, label="treat none")
+        ax.set(xlabel=f"Threshold probability of class {name}", ylabel="Net benefit")
+        ax.set_ylim(-0.2 * share, 1.08 * share)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        legend_below(ax)
+        return ax
 
 
 def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
@@ -159,8 +196,8 @@ def draw_confusion(predictions: Predictions, ax: Axes | None) -> Axes:
 
 def _curves(
     models: Mapping[str, Predictions], positive: int | None, ax: Axes
-) -> list[tuple[str, Ranking]]:
-    """Each curve's name, and the rows as the model ranks them for that curve's class.
+) -> list[tuple[str, Ranking, Predictions, int]]:
+    """Each curve's name, the model's ranking for that curve's class, the rows and the class.
 
     One unnamed model has a curve for each class. Named ones have a curve each, of one class.
     """
@@ -174,14 +211,17 @@ def _curves(
         raise InputError("A curve needs rows of the positive class and rows of another.")
     if "" in models and positive is None and len(common_first) > 2:
         return [
-            (label_text(first.classes[c]), first.ranking(c))
+            (label_text(first.classes[c]), first.ranking(c), first, c)
             for c in sorted(common_first[:MOST_CURVES])
         ]
     chosen = common_first[1] if positive is None else positive
     label = label_text(first.classes[chosen])
     if "" not in models:
         ax.set_title(f"Class {label}", fontsize="medium")
-    return [(label_text(name) or label, rows.ranking(chosen)) for name, rows in models.items()]
+    return [
+        (label_text(name) or label, rows.ranking(chosen), rows, chosen)
+        for name, rows in models.items()
+    ]
 
 
 def _finished(ax: Axes, across: str, up: str, top: float = 1) -> Axes:
