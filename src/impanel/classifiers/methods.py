@@ -78,7 +78,8 @@ def _of_seven(selector: str) -> Any:
 
 
 def _stacking() -> Any:
-    parts = [(name, BASELINES[name]()) for name in ("random-forest", "logistic-regression")]
+    linear = built("sklearn.linear_model.LogisticRegression", max_iter=1000)
+    parts = [("random-forest", BASELINES["random-forest"]()), ("logistic-regression", linear)]
     return built("sklearn.ensemble.StackingClassifier", estimators=parts)
 
 
@@ -100,9 +101,17 @@ BASELINES: dict[str, Callable[[], Any]] = {
     "bagging": partial(built, "sklearn.ensemble.BaggingClassifier"),
     "svm": partial(built, "sklearn.svm.SVC"),
     "naive-bayes": partial(built, "sklearn.naive_bayes.GaussianNB"),
-    "logistic-regression": partial(built, "sklearn.linear_model.LogisticRegression", max_iter=1000),
+    "logistic-regression": partial(built, "impanel.comparison.logistic.TunedLogistic"),
     "lightgbm": partial(built, "lightgbm.LGBMClassifier"),
     "xgboost": _xgboost,
 }
 
-DEFAULT_METHODS = ("greedy", "single-best", "random-forest", "lightgbm", "logistic-regression")
+SECONDS_IN_A_FOLD = 10  # for auto, so that a first comparison takes about a minute
+DEFAULT_METHODS = (
+    "auto",
+    "greedy",
+    "single-best",
+    "random-forest",
+    "lightgbm",
+    "logistic-regression",
+)

@@ -92,7 +92,7 @@ def compare(
     control : str, default=None
         The method that each other one is tested against. None means the first.
     time_budget : float, default=None
-        Seconds for each fit of the named methods that take a budget.
+        Seconds for each fit of the named methods that take a budget. None means 10.
     cache : path, default=None
         A folder that keeps finished folds, so that an interrupted or extended run resumes.
     progress : bool, default=False
@@ -155,6 +155,12 @@ def compare(
         _positive=None if positive is None else str(positive),
         _tables={table: _about(data, tables[table][0]) for table, data in datasets.items()},
         _answers=_first_repeat(results, rivals) if len(tables) == 1 else {},
+        _budgets={
+            method.name: seconds
+            for method in methods
+            if isinstance(model := method.estimator, TableClassifier)
+            and (seconds := model.time_budget)
+        },
         _pools=pool_names(methods),
         _oracles=tuple(method.name for method in methods if method.is_oracle),
     )

@@ -11,7 +11,14 @@ from sklearn.frozen import FrozenEstimator
 
 from .._runtime.types import Estimator
 from ..classifiers.base import TableClassifier
-from ..classifiers.methods import BASELINES, METHODS, make_method, method_name, over_trees
+from ..classifiers.methods import (
+    BASELINES,
+    METHODS,
+    SECONDS_IN_A_FOLD,
+    make_method,
+    method_name,
+    over_trees,
+)
 from ..errors import InputError, did_you_mean, listed, note
 from ..members.fitting import fresh_copy
 from ..pool.candidates import candidates_of, distinct_names, kind_name, numbered
@@ -39,7 +46,7 @@ class Method:
 
 
 def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
-    settings = {} if time_budget is None else {"time_budget": time_budget}
+    settings = {"time_budget": SECONDS_IN_A_FOLD if time_budget is None else time_budget}
     pairs = _pairs(methods)
     rivals = [(name, method) for name, method in pairs if not _is_oracle(method)]
     if not rivals:

@@ -65,6 +65,7 @@ class Comparison(Result):
     _answers: dict[str, Predictions] = field(default_factory=dict)  # on one table, its first repeat
     _pools: dict[str, str] = field(default_factory=dict)  # by method, if it selects from one
     _oracles: tuple[str, ...] = ()  # which see the labels, and so are in no test
+    _budgets: dict[str, float] = field(default_factory=dict)  # by method, its seconds in a fold
 
     def summary(self) -> pd.DataFrame:
         """A row for each table and method: mean scores, the `std` of `metric`, and median times.
@@ -180,6 +181,7 @@ class Comparison(Result):
             "test": test,
             "wilcoxon": wilcoxon,
             "pools": self._pools,
+            "time_budgets": self._budgets,
             "oracles": list(self._oracles),
             "summary": records(self.summary()),
             "scores": records(self.scores),
@@ -268,6 +270,8 @@ class Comparison(Result):
         classes = f" Precision, recall, F1 and AUC are {of}."
         is_weighted = any(table["is_weighted"] for table in self._tables.values())
         protocol = self._protocol + ", with each row counted by its weight" * is_weighted
+        for name, seconds in self._budgets.items():
+            protocol += f", with {seconds:g} second{'s' * (seconds != 1)} a fold for {name}"
         if not self._many_tables:
             return f"Mean scores under {protocol}.{classes}"
         per_class = MEASURES[self.metric].per_class
