@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..classifiers.methods import BASELINES, DEFAULT_METHOD, DEFAULT_METHODS
+from ..classifiers.methods import BASELINES, DEFAULT_METHOD, DEFAULT_METHODS, SECONDS_IN_A_FOLD
 from . import flags
 from .console import progress_bars, show_note, show_result
 from .flags import argument, flag, switch, takes
@@ -50,6 +50,7 @@ _METRIC = "What the verdict is about: auc, f1, fit-seconds and more, which a wro
     switch("--no-background", "Save no reference rows for reasons to compare with."),
     flags.REPORT,
     flag("--suspects FILE", Path, "List rows that may be mislabelled: a .csv, .xlsx or .parquet."),
+    flag("--held-out FILE", Path, "Write the probabilities of the held-out rows."),
     *flags.TRAINING,
     flags.JSON,
     *flags.READING,
@@ -84,7 +85,7 @@ def fit(json: bool, **given: Any) -> None:
     flags.WEIGHT,
     flags.COUNTS,
     flags.INDEPENDENT,
-    flags.TIME,
+    flags.TIME.replace(default=SECONDS_IN_A_FOLD),
     flag("--cache DIR", Path, "Keep finished folds here, and resume from them."),
     flag("--output -o OUT", list[Path], "Write .csv, .json, .md or .tex; may be repeated."),
     flags.REPORT,

@@ -33,6 +33,7 @@ from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
 from ..table.sentence_encoder import Source
+from .held_out import write_held_out
 from .inputs import columns_by
 from .label_errors import write_suspects
 from .related import HistoryRequest
@@ -88,6 +89,7 @@ def fit(
     no_background: bool = False,
     report: Any = None,
     suspects: Any = None,
+    held_out: Any = None,
     seed: int = 0,
     jobs: int = -1,
     scheduler: str | None = None,
@@ -155,6 +157,8 @@ def fit(
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
     output, report, suspects : path, optional
         Where to write the model, its report, and the rows whose labels may be wrong.
+    held_out : path, optional
+        Where to write each held-out row's probabilities, which give back the estimate's scores.
     no_background : bool, default=False
         Whether the model's file does without the reference rows that reasons are measured against.
     seed : int, default=0
@@ -199,12 +203,15 @@ def fit(
         raise InputError("Give either --horizon or --independent, not both.")
     if suspects is not None:
         check_table_name(suspects := Path(suspects))
+    if held_out is not None:
+        check_table_name(held_out := Path(held_out))
     if (target is None) == (event is None):
         raise InputError("Give either --target, the label's column, or --event with --related.")
     if event is not None and weight is not None:
         raise InputError("--weight cannot go with --event, which makes rows of its own.")
     history = HistoryRequest(related, as_of, horizon, link, event, where)
-    check_outputs([table, costs, paths_of(related)], model=output, report=report, table=suspects)
+    lists = [path for path in (suspects, held_out) if path is not None]
+    check_outputs([table, costs, paths_of(related)], model=output, report=report, table=lists)
     request = DecisionRequest.of(
         positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
     )
@@ -284,6 +291,8 @@ def fit(
         save(model, output, background=not no_background)
     if report is not None:
         model.report(report)
+    if held_out is not None:
+        write_held_out(model, data, estimate, y, held_out, None if event is None else rows.X)
     if suspects is not None:
         write_suspects(model, data, estimate, X, y, suspects, may_refit=not stop.passed)
     if unmet is not None:
