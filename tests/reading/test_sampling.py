@@ -80,4 +80,5 @@ def test_a_large_file_with_a_clock_keeps_its_newest_rows(path, tmp_path, monkeyp
     rows_by_month = X["as_of"].value_counts().sort_index()
     assert rows_by_month.index.tolist() == months[-len(rows_by_month) :].tolist()
     assert len(X) < ROWS / 2
-    assert (rows_by_month.iloc[1:] == ROWS // 20).all()
+    assert len(rows_by_month) == 12  # the newest five would allow no backtest
+    assert rows_by_month.min() > 0.8 * rows_by_month.max()

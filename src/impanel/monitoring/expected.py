@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, Json
 from ..heldout.rows import LEVEL, HeldOut
-from ..metrics.metric import ACCURACY, COST, LOG_LOSS, SMALLEST_PROBABILITY
+from ..metrics.calibration import SMALLEST_PROBABILITY
+from ..metrics.metric import ACCURACY, COST, LOG_LOSS
 
 _CELLS_AT_ONCE, _BANDS, _PERIODS = 2**17, 10, 4
 _HIGHEST = {LOG_LOSS.name: np.inf, COST: np.inf}  # all other scores are shares

@@ -36,7 +36,7 @@ from .sections import (
     kinds_text,
     sheet_of,
 )
-from .verdict import titled_scores
+from .verdict import calibration_text, titled_scores
 from .wording import classes_text
 
 _MOST_RELIED_ON, _MOST_MEMBERS = 5, 30
@@ -256,7 +256,10 @@ def _estimate_section(model: FittedModel, estimate: Summary) -> Section:
     scores = titled_scores(estimate)
     if model.abilities.has_card:  # which is no panel
         scores[0]["model"] = "scorecard"
-    blocks: list[Block] = [sheet_of(scores), *filter(None, [estimate["comparison"]])]
+    blocks: list[Block] = [
+        sheet_of(scores),
+        *filter(None, [estimate["comparison"], calibration_text(estimate)]),
+    ]
     return Section(f"Estimated by {estimate['method']}", blocks)
 
 

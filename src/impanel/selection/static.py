@@ -11,8 +11,9 @@ from .._runtime.parallel import row_blocks
 from .._runtime.storable import storable
 from .._runtime.types import Bools, Floats, Ints, Seed
 from ..errors import check_choice, check_count, check_share
+from ..metrics.calibration import SMALLEST_PROBABILITY
 from ..metrics.confusion import confusion, entropy_of, recalls
-from ..metrics.metric import LOG_LOSS, SMALLEST_PROBABILITY, Metric, selection_metric
+from ..metrics.metric import LOG_LOSS, Metric, selection_metric
 from ..table.splits import seed_from, stratified_folds
 from .base import SelectionPath, StaticSelector, member_losses
 from .votes import DECIMALS, Votes

@@ -22,6 +22,7 @@ Split = tuple[Ints, Ints]
 IN_TIME = "time"  # as `cv`: the rows are oldest first
 _FOLDS_IN_TIME, _PERIODS, _FEWEST_PERIODS, _FEWEST_IN_A_PERIOD = 4, 8, 3, 25
 _MOST_NESTED_SPLITS = 10
+_MOMENTS_SAMPLED, _HORIZONS_SAMPLED = 12, 6
 _FEWEST_SAMPLED, _PLENTY_SAMPLED = 3, 100  # rows of a class
 
 
@@ -171,6 +172,14 @@ class Dependence:
         by_row: Any = {name: of for name, of in vars(self).items() if isinstance(of, np.ndarray)}
         return replace(self, **{name: of[rows] for name, of in by_row.items()})
 
+    @property
+    def start_of_the_present(self) -> float:
+        """From this time on all rows count as equally new, so that a sample can be backtested."""
+        assert self.times is not None
+        start = np.unique(self.times)[-_MOMENTS_SAMPLED:][0]
+        reach = _HORIZONS_SAMPLED * self.horizon.length if self.horizon else 0
+        return float(min(start, self.times.max() - reach))
+
     def sample(
         self, y: Ints, weight: Floats | None, size: int, seed: int
     ) -> tuple[Ints, Floats | None]:
@@ -186,7 +195,9 @@ class Dependence:
         if self.times is None:
             by_class = _shuffled_by_class(y, seed)
         else:
-            newest = np.argsort(self.times, kind="stable")[::-1]
+            shuffled = np.random.default_rng(seed).permutation(len(y))
+            ages = -np.minimum(self.times, self.start_of_the_present)[shuffled]
+            newest = shuffled[np.argsort(ages, kind="stable")]
             by_class = newest[np.argsort(y[newest], kind="stable")]
             due = np.maximum(np.bincount(y[newest[:size]], minlength=len(counts)), due.clip(max=1))
         fewest = np.clip(size // (20 * len(counts)), _FEWEST_SAMPLED, _PLENTY_SAMPLED)

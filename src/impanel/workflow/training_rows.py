@@ -126,6 +126,6 @@ def _by_clock(rows: LabelledRows, timing: Timing) -> Ages | None:
         if not clock.columns:
             return _by_place
         schema, times = Schema.infer(X[clock.columns]), dependence.times
-        last, span = times.max(), np.ptp(times[np.isfinite(times)]) or 1
-        return lambda chunk: 0.5 + np.arctan((last - clock.read(chunk, schema)) / span) / 4
+        last, span = dependence.start_of_the_present, np.ptp(times[np.isfinite(times)]) or 1
+        return lambda chunk: 0.5 + np.arctan((last - clock.read(chunk, schema)).clip(0) / span) / 4
     return None

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from ..._runtime.types import Floats, Ints
 from ...errors import InputError, check_choice
 from ...members.calibration import Calibration
-from ...metrics.metric import LOG_LOSS, METRICS, SMALLEST_PROBABILITY, Metric, selection_metric
+from ...metrics.calibration import SMALLEST_PROBABILITY
+from ...metrics.metric import LOG_LOSS, METRICS, Metric, selection_metric
 from ...metrics.predictions import Predictions
 from ...pool.training import describe_error
 from ...selection import All, Greedy, KnoraU, Selector, SemiDynamic, SingleBest
