@@ -29,7 +29,7 @@ def _rank(cells: Floats, cuts: Floats, ranks: Ints) -> None:
 
 @kernel
 def add_binned_leaves(
-    X: Floats,
+    columns: Floats,
     sources: Ints,
     cuts: Floats,
     plane_forms: Ints,
@@ -41,14 +41,15 @@ def add_binned_leaves(
 ) -> None:
     """Add each row's leaves to `out`, in the order of the trees. `Binned` describes the arrays."""
     planes = np.empty((len(plane_forms), BLOCK), np.uint8)
-    cells, ranks = np.empty(BLOCK), np.empty(BLOCK, np.int32)
+    cells, ranks = np.zeros(BLOCK), np.empty(BLOCK, np.int32)
     leaves, sums = np.empty(BLOCK, np.uint8), np.empty((out.shape[1], BLOCK))
-    for first in range(0, len(X), BLOCK):
-        n_rows = min(BLOCK, len(X) - first)
+    for first in range(0, len(out), BLOCK):
+        n_rows = min(BLOCK, len(out) - first)
         for source in range(len(sources)):
             column, first_cut, last_cut = sources[source, 0], sources[source, 1], sources[source, 2]
-            for row in range(BLOCK):
-                cells[row] = X[np.uint64(first + min(row, n_rows - 1)), np.uint64(column)]
+            own = columns[column, first:]
+            for row in range(n_rows):
+                cells[row] = own[row]
             is_a_category = first_cut == last_cut
             if is_a_category:
                 n_codes = code_bits.shape[1] - 2  # then come any other code, and a missing one
@@ -90,9 +91,9 @@ def add_binned_leaves(
                         moves = (leaves[row] == old) & (np.uint8(plane[row] & mask) > cut)
                         leaves[row] = new if moves else leaves[row]
             for column in range(len(values)):
-                own, total = values[column, trees[tree, 2] :], sums[trees[tree, 3] + column]
+                leaf_values, total = values[column, trees[tree, 2] :], sums[trees[tree, 3] + column]
                 for row in range(BLOCK):
-                    total[row] += own[leaves[row]]
+                    total[row] += leaf_values[leaves[row]]
         for column in range(len(sums)):
             for row in range(n_rows):
                 out[first + row, column] = sums[column, row]

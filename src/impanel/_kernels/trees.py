@@ -65,7 +65,7 @@ def add_leaves(
                         right = not (known and category_sets[int(cut), int(x)])
                 rows[np.uint64(i)], rows[end] = rows[end], row
                 end += one - np.uint64(right)
-            middle = np.int64(end)
+            middle = int(np.int64(end))
             waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
                 children[node, 1],
                 middle,

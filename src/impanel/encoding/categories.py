@@ -1,10 +1,12 @@
 """Categories, alone and crossed: as indicators, as codes, or as the class shares of their rows."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 from math import prod
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import murmurhash3_32
 
@@ -22,6 +24,7 @@ KEY_MODULUS = 2**31 - 1  # a prime, below which a key fits the hash's input
 _MOST_COLUMNS, _MOST_OUTPUTS = 12, 140
 _MOST_TRIED = (60, 10)  # crosses of three columns, and of four
 _MOST_ROWS_TO_CHOOSE_ON = 20_000
+_FEWEST_HASHED = 200  # rows. Fewer are found sooner by bisection than pandas starts
 _CLEAR_GAIN = 2.0  # in standard errors
 
 Columns = tuple[int, ...]
@@ -38,8 +41,12 @@ class CategoryCode:
     def __post_init__(self) -> None:
         require(within(self.slots, len(self.values)), "category slot out of range")
 
+    @cached_property
+    def _by_code(self) -> Floats:
+        return np.ascontiguousarray(self.values[self.slots].T)
+
     def transform(self, table: Table) -> Floats:
-        return self.values[self.slots[slots_of(table.matrix, self.column)]]
+        return self._by_code.take(table.slots(self.column), axis=1).T
 
     def outputs(self, schema: Schema) -> list[Output]:
         name, width = schema[self.column].name, self.values.shape[1]
@@ -60,7 +67,7 @@ class Indicators:
     n_slots: int
 
     def transform(self, table: Table) -> Matrix:
-        slots = (slots_of(table.matrix, self.column) % self.n_slots).astype(np.int32)
+        slots = (table.slots(self.column) % self.n_slots).astype(np.int32)
         cells = np.ones(len(slots)), slots, np.arange(len(slots) + 1, dtype=np.int32)
         return sparse.csr_array(cells, shape=(len(slots), self.n_slots))
 
@@ -83,7 +90,7 @@ def fit_categories(data: Dataset, method: str, seed: int) -> Iterator[Fitted]:
 def _fit_column(data: Dataset, column: int, method: str, seed: int) -> Fitted:
     schema = data.table.schema
     n_slots = len(schema[column].categories) + 1
-    slots = slots_of(data.table.matrix, column) % n_slots
+    slots = data.table.slots(column) % n_slots
     is_shared = _learnable(data, (column,), slots)
     counts = np.bincount(slots[is_shared], minlength=n_slots)
     if method == "sparse":
@@ -109,12 +116,6 @@ def _learnable(data: Dataset, columns: Columns, slots: Ints, more: int = 0) -> B
     if any(data.table.schema[j].name in data.kept_keys for j in columns):
         return np.ones(len(slots), dtype=bool)
     return data.dependence.is_shared(slots, more)
-
-
-def slots_of(matrix: Floats, column: int) -> Ints:
-    """Each row's category code, and -1 where it is missing."""
-    codes = matrix[:, column]
-    return np.where(np.isnan(codes), -1, codes).astype(np.intp)
 
 
 def _indicator_code(column: int, counts: Ints) -> CategoryCode:
@@ -177,12 +178,20 @@ class Cross:
     def __post_init__(self) -> None:
         require(0 < len(self.keys) == len(self.values), "a cross's keys and values disagree")
 
+    @cached_property
+    def _lookup(self) -> tuple[pd.Index, Floats]:
+        """The keys, and their values by output with zeros last."""
+        return pd.Index(self.keys), np.pad(self.values.T.astype(float, order="C"), [(0, 0), (0, 1)])
+
     def transform(self, table: Table) -> Floats:
-        keys = _keys(table, self.columns, self.sizes)
+        keys, (known, values) = _keys(table, self.columns, self.sizes), self._lookup
         keys = _hashes(keys, table.schema.salt) if self.hashed else keys
-        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        is_known = self.keys[places, None] == keys[:, None]
-        return np.where(is_known, self.values[places], 0.0).astype(float)
+        if len(keys) < _FEWEST_HASHED:
+            places = self.keys.searchsorted(keys)
+            places[self.keys.take(places, mode="clip") != keys] = -1
+        else:
+            places = known.get_indexer(keys)
+        return values.take(places, axis=1).T
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = " × ".join(schema.used_names[j] for j in self.columns)
@@ -193,7 +202,8 @@ class Cross:
 def _keys(table: Table, columns: Columns | list[int], sizes: list[int]) -> Ints:
     keys = np.zeros(len(table), dtype=np.int64)
     for column, size in zip(columns, sizes, strict=True):
-        keys = keys * size + slots_of(table.matrix, column) % size
+        slots = table.slots(column)
+        keys = keys * size + slots + size * (slots < 0)
     return keys
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from threading import Lock
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -55,17 +55,19 @@ class Encoder:
         """`done` keeps the steps' outputs on this table, for other encoders that share a step."""
         done = {} if done is None else done
         done |= {step: step.transform(table) for step in self.steps if step not in done}
-        return self.join([done[step] for step in self.steps])
+        return self.join([done[step] for step in self.steps], "F")
 
     def outputs(self, schema: Schema) -> list[Output]:
         return [output for step in self.steps for output in step.outputs(schema)]
 
-    def join(self, blocks: list[Matrix]) -> Matrix:
-        if len(blocks) > 1 and any(map(sparse.issparse, blocks)):
+    def join(self, blocks: list[Matrix], order: Literal["C", "F"] = "C") -> Matrix:
+        """Learners read rows, and in the `order` F narrow blocks are far quicker to copy."""
+        if len(blocks) == 1:
+            return dense(blocks[0]) if self.dense else blocks[0]
+        if not all(type(block) is np.ndarray for block in blocks):
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-        if len(blocks) > 1:
-            return np.hstack(blocks)
-        return dense(blocks[0]) if self.dense else blocks[0]
+        shape = len(blocks[0]), sum(block.shape[1] for block in blocks)
+        return np.concatenate(blocks, axis=1, out=np.empty(shape, order=order))
 
 
 class StepCache:

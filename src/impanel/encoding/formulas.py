@@ -16,7 +16,6 @@ from .._runtime.types import Floats, Ints
 from ..table.dataset import Dataset
 from ..table.privacy import is_shared, to_digits
 from ..table.schema import Schema, Table
-from .categories import slots_of
 from .numbers import Numbers, is_numeric
 from .residuals import MOST_ROWS, Residuals
 from .step import DateView, Fitted, Output, ScalingMethod
@@ -67,7 +66,7 @@ class GroupGaps(Numbers):
         """A category that few people share gets the table's mean, which tells nothing of them."""
         matrix, people = data.table.matrix, data.people
         n_slots = len(data.table.schema[grouping].categories) + 1
-        numbers, slots = pd.DataFrame(matrix[:, columns]), slots_of(matrix, grouping) % n_slots
+        numbers, slots = pd.DataFrame(matrix[:, columns]), data.table.slots(grouping) % n_slots
         shared = numbers.apply(
             lambda one: one.where(is_shared(np.where(one.isna(), -1, slots), people))
         )
@@ -83,7 +82,7 @@ class GroupGaps(Numbers):
         ]
 
     def _read(self, table: Table) -> Floats:
-        return table.matrix[:, self.columns] - self.means[slots_of(table.matrix, self.grouping)]
+        return table.matrix[:, self.columns] - self.means[table.slots(self.grouping)]
 
 
 def _evaluated(by_column: Floats, columns: Ints, operations: Ints) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from .._kernels.features import interpolate
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..table.dataset import Dataset
@@ -45,11 +46,13 @@ class RankScaler:
     knots: Floats  # (columns, quantiles)
     scores: Floats
 
+    def __post_init__(self) -> None:
+        require(self.knots.shape == self.scores.shape and self.knots.shape[1], "knots disagree")
+
     def transform(self, X: Floats) -> Floats:
-        scaled = np.empty(X.shape)
-        for j, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
-            scaled[:, j] = np.interp(X[:, j], knots, scores)
-        return scaled
+        require(X.shape[1] == len(self.knots), "scaler's columns disagree")
+        interpolate(columns := np.array(X.T, float, order="C"), self.knots, self.scores)
+        return columns.T
 
 
 def _fit_ranks(X: Floats, people: Ints | None) -> RankScaler:

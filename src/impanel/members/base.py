@@ -15,7 +15,7 @@ from ..encoding.numbers import AffineScaler
 from ..table.containers import take, take_columns
 from ..table.splits import INDEPENDENT, Dependence
 
-_EITHER_SIDE = np.array([-0.5, 0.5])
+_EITHER_SIDE = np.array([[-0.5], [0.5]])
 
 # For each of the first columns, whether the second class's probability may only rise with it (1),
 # only fall (-1), or do either (0). The later columns are free.
@@ -35,7 +35,14 @@ class Scorer(Protocol):
 def per_class(scores: Floats) -> Floats:
     """One column per class, where two classes came as the second one's margin alone."""
     scores = scores.reshape(len(scores), -1)
-    return scores * _EITHER_SIDE if scores.shape[1] == 1 else scores
+    return (_EITHER_SIDE * scores.T).T if scores.shape[1] == 1 else scores
+
+
+def softmax_by_row(scores: Floats) -> Floats:
+    """SciPy's takes longer on one row than most members, and is slow along a short last axis."""
+    by_class = np.ascontiguousarray(scores.T)
+    shares = np.exp(by_class - by_class.max(axis=0))
+    return (shares / shares.sum(axis=0)).T
 
 
 def led_by(labels: Ints, scores: Floats) -> Floats:
@@ -62,10 +69,7 @@ class Softmax:
     inverse_temperature: float = 1.0
 
     def predict_proba(self, X: Matrix) -> Floats:
-        scores = self.inverse_temperature * self.scorer.scores(X)
-        # On one row, SciPy's softmax takes longer than most members.
-        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
+        return softmax_by_row(self.inverse_temperature * self.scorer.scores(X))
 
 
 @storable_dataclass("average")

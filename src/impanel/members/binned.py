@@ -49,7 +49,7 @@ def binned(nodes: Nodes) -> Binned | None:
         return None
     order, starts = np.argsort(tree, kind="stable"), np.cumsum(sizes) - sizes
     node, tree, depth, path = node[order], tree[order], depth[order], path[order]
-    *layout, tests = _planes(nodes)
+    sources, cuts, plane_forms, code_bits, tests = _planes(nodes)
     # A split's left side keeps its leaf, and its right side gets the split's own number.
     own, parted = np.zeros((2, len(nodes.feature)), np.intp)
     own[node] = np.arange(len(node)) - starts[tree] + 1
@@ -72,7 +72,10 @@ def binned(nodes: Nodes) -> Binned | None:
     is_run = leads | ~is_symmetric[tree]
     ends = np.cumsum(n_run := np.bincount(tree[is_run], minlength=len(sizes)))
     return Binned(
-        *layout,
+        sources,
+        cuts,
+        plane_forms,
+        code_bits,
         trees=np.column_stack([ends - n_run, ends, first_leaves, nodes.offsets, is_symmetric]),
         splits=np.column_stack([tests, parted])[node[is_run]].astype(np.int32),
         values=np.ascontiguousarray(nodes.values[leaf_of].T, dtype=float),
@@ -82,7 +85,8 @@ def binned(nodes: Nodes) -> Binned | None:
 def _levels(nodes: Nodes) -> list[tuple[Ints, Ints, Ints, Ints]] | None:
     """For each depth its splits, with their trees, that depth, and their turns as bits."""
     tree = np.flatnonzero(nodes.roots >= 0)
-    node, path, levels = nodes.roots[tree], 0 * tree, []
+    node, path = nodes.roots[tree], 0 * tree
+    levels: list[tuple[Ints, Ints, Ints, Ints]] = []
     is_reached = np.zeros(len(nodes.feature), dtype=bool)
     while len(node):
         n_before, is_reached[node] = np.count_nonzero(is_reached), True
@@ -103,7 +107,8 @@ def _planes(nodes: Nodes) -> tuple[Ints, Floats, Ints, Ints, Ints]:
     tests = np.tile([0, 255, 0], (len(nodes.feature), 1))
     goes_right = nodes.flags & MISSING_GOES_RIGHT != 0
     kinds = 2 * nodes.feature + (nodes.flags & SPLITS_CATEGORIES != 0)
-    sources, cuts, forms = [], [np.zeros(0)], []
+    sources, cuts = [], [np.zeros(0)]
+    forms: list[tuple[int, int]] = []
     bits = [np.zeros((0, nodes.category_sets.shape[1] + 2), np.uint8)]
     n_cuts = n_tables = 0
     order = np.argsort(kinds, kind="stable")

@@ -10,7 +10,7 @@ from .._runtime.types import Floats, Ints, Matrix
 from ..metrics.confusion import recalls
 from ..metrics.metric import Metric
 from ..metrics.predictions import Predictions
-from .base import Member
+from .base import Member, softmax_by_row
 
 _MOST_CLASSES_TUNED = 12
 _USUAL_SHIFT = 0.1  # of a class's log weight, from a backtest to later rows
@@ -67,11 +67,10 @@ class Calibration:
         return replace(self, class_weights=np.exp(bias - bias.min()))
 
     def apply(self, proba: Floats) -> Floats:
-        lifted = proba + self.floor
-        shares = (lifted / lifted.max(axis=1, keepdims=True)) ** self.inverse_temperature
-        if self.class_weights is not None:
-            shares *= self.class_weights
-        return shares / shares.sum(axis=1, keepdims=True)
+        scores = self.inverse_temperature * np.log(proba + self.floor)
+        return softmax_by_row(
+            scores if self.class_weights is None else scores + np.log(self.class_weights)
+        )
 
     def tuned_for(self, metric: Metric, rows: Predictions) -> "Calibration":
         """With the class weights that suit `metric`, if it judges labels.

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .._kernels.features import fill_waves
 from .._kernels.svm import add_product, to_gaussian
 from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
@@ -21,7 +22,7 @@ _MOST_DENSE_CELLS = 2**23  # of the rows that are written out in full at one tim
 _SPARSE_BELOW = 0.2  # the share of non-zeros under which skipping the rest beats BLAS
 
 MOST_PERIODS = 100.0  # a phase is clipped to this, which only a wild outlier reaches
-_ROWS_IN_CACHE = 64
+_PHASES_IN_CACHE = 2**15
 
 _SHARPNESS = 4.3  # times the logarithm of the number of classes; calibration refines it
 
@@ -233,9 +234,15 @@ class FourierModel:
     frequencies: Floats  # (columns, frequencies); drawn at random, so they reveal no row
     linear: Linear
 
+    @cached_property
+    def _frequencies(self) -> Floats:
+        return self.frequencies.astype(float)
+
     def scores(self, X: Matrix) -> Floats:
-        frequencies = self.frequencies.astype(float, copy=False)
-        blocks = (X[rows] for rows in row_blocks(X.shape[0], _ROWS_IN_CACHE))
+        frequencies = self._frequencies
+        blocks = (
+            X[rows] for rows in row_blocks(X.shape[0], _PHASES_IN_CACHE // frequencies.shape[1])
+        )
         return np.vstack([self.linear.scores(fourier_features(x, frequencies)) for x in blocks])
 
 
@@ -245,10 +252,10 @@ def fourier_features(X: Matrix, frequencies: Floats) -> Floats:
     These are the random features of Rahimi and Recht (2007), but each half period is a
     parabola. That is within 6% of the sine, and takes a seventh of the time.
     """
-    periods = np.clip(X @ frequencies, -MOST_PERIODS, MOST_PERIODS)
-    phases = np.hstack([periods, periods + 0.25])
-    phases -= np.rint(phases)
-    return phases * (8 - 16 * np.abs(phases))
+    periods = np.ascontiguousarray(X @ frequencies, dtype=float)
+    features = np.empty((len(periods), 2 * periods.shape[1]))
+    fill_waves(periods, MOST_PERIODS, features)
+    return features
 
 
 @dataclass(eq=False, repr=False)

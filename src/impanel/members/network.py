@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from .._kernels.descent import Cells, Layers, descend
 from .._runtime.deadline import NEVER, Deadline
+from .._runtime.parallel import row_blocks
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Estimator, Floats, Ints, Matrix
 from ..table.containers import dense
@@ -20,11 +21,11 @@ from .base import Average, Learner, Member, Rows, Softmax, per_class
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda x: x,
     "logistic": expit,
-    "relu": lambda x: np.maximum(x, 0),
+    "relu": lambda x: np.maximum(x, 0, out=x),
     "tanh": np.tanh,
 }
 
-_WARM_UP_STEPS = 20
+_ROWS_IN_CACHE, _WARM_UP_STEPS = 512, 20
 _MOST_STEPS, _MOST_CELLS = 32, 2**21  # of the batches that are laid out for one kernel call
 
 _MOST_NETWORKS = 6  # each adds to the time of a prediction
@@ -40,8 +41,14 @@ class Network:
         require(self.activation in _ACTIVATIONS, "unknown activation")
 
     def scores(self, X: Matrix) -> Floats:
+        if X.shape[0] > _ROWS_IN_CACHE:
+            return np.vstack(
+                [self.scores(X[rows]) for rows in row_blocks(X.shape[0], _ROWS_IN_CACHE)]
+            )
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            X = _ACTIVATIONS[self.activation](X @ weights + bias)
+            X = X @ weights
+            X += bias
+            X = _ACTIVATIONS[self.activation](X)
         return per_class(X @ self.weights[-1] + self.biases[-1])
 
 

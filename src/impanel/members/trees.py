@@ -98,10 +98,11 @@ class Trees:
             blocks = row_blocks(X.shape[0], 2**22 // max(len(columns), 1))
             return np.vstack([narrowed.sums(X[rows].toarray()) for rows in blocks])
         out = self.baseline[None].repeat(len(X), axis=0)
+        columns = np.ascontiguousarray(X.T, dtype=float)
         if len(X) >= _FEWEST_ROWS_BINNED and self._binned is not None:
-            add_binned_leaves(np.ascontiguousarray(X, dtype=float), *self._binned, out)
+            add_binned_leaves(columns, *self._binned, out)
         else:
-            add_leaves(np.ascontiguousarray(X.T, dtype=float), *self._nodes, out)
+            add_leaves(columns, *self._nodes, out)
         return out
 
     def predict_proba(self, X: Matrix) -> Floats:

@@ -61,9 +61,9 @@ class Opinions:
         """The panel's probabilities, for weights of shape (members,) or (rows, members)."""
         weights = np.broadcast_to(np.asarray(weights, float), (self.n_rows, self.n_members))
         if self.voting == "soft":
-            totals = np.zeros(self.proba.shape[1:])
+            totals = np.zeros(self.proba.shape[1:], order="F")  # a short last axis is slow
             for proba, weight in zip(self.proba, weights.T[:, :, None], strict=True):
-                totals += weight * proba  # in order, so that no row's sum depends on its batch
+                totals += np.multiply(weight, proba, order="F")  # in turn, whatever the batch
         else:  # rounded, so that a tie goes to the first class whatever the order of summing
             weights = np.require(weights, float, ["C", "W"])
             totals = count_labels(self.labels, weights, self.n_classes).round(12)

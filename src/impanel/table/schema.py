@@ -297,6 +297,12 @@ class Table:
     def values(self, column: int) -> Floats:
         return self.dense([column]).ravel() if self.schema.sparse else self.matrix[:, column]
 
+    def slots(self, column: int) -> Ints:
+        """Each row's category code, and -1 where it is missing. Many steps ask for the same."""
+        if column not in (found := vars(self).setdefault("_slots", {})):
+            found[column] = np.fmax(self.matrix[:, column], -1).astype(np.intp)
+        return found[column]
+
     def cells(self, column: int) -> pd.Series:
         """One column as the user gave it."""
         source = self.source

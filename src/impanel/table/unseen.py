@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._runtime.parallel import row_blocks
-from .._runtime.types import Floats, Ints, TableLike
+from .._runtime.types import Bools, Floats, Ints, TableLike
 from ..errors import listed, note
 from .categories import RARE
 from .column import N_STAND_INS, UNSEEN_CELL, Column, are_unseen
@@ -18,7 +18,7 @@ from .splits import Dependence
 
 _LONG_TAIL = 32  # categories of one row each
 _MOST_COLUMNS_NAMED = 6
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 16_384
 
 
 def under_the_privacy_rule(data: Dataset) -> Dataset:
@@ -124,7 +124,12 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
     unseen = are_unseen(table.matrix[:, columns])
     if not unseen.any():
         return proba(table)
-    origins, copies = np.nonzero(unseen.any(axis=1, keepdims=True) | (np.arange(N_STAND_INS) == 0))
+    # A column of a few categories repeats its stand-ins, and each mixture is predicted once.
+    pattern, firsts = _distinct_rows(unseen)
+    mixtures = np.where(unseen[firsts, None], codes, -1)
+    is_same = (mixtures[:, :, None] == mixtures[:, None]).all(axis=3)
+    times = is_same.sum(axis=2) * (is_same.argmax(axis=2) == np.arange(N_STAND_INS))
+    origins, copies = np.nonzero(times[pattern])
 
     def of_block(block: slice) -> Floats:
         copied, replaced = table.take(origins[block]), unseen[origins[block]]
@@ -133,7 +138,15 @@ def with_stand_ins(proba: Callable[[Table], Floats], schema: Schema, table: Tabl
         return proba(copied)
 
     answers = np.concatenate([*map(of_block, row_blocks(len(origins), _ROWS_AT_ONCE))])
-    return np.add.reduceat(answers, np.flatnonzero(copies == 0)) / np.bincount(origins)[:, None]
+    shares = times[pattern[origins], copies, None] / N_STAND_INS
+    return np.add.reduceat(shares * answers, np.flatnonzero(copies == 0))
+
+
+def _distinct_rows(holds: Bools) -> tuple[Ints, Ints]:
+    """Each row's place among the distinct ones, and where each of those first occurs."""
+    packed = np.ascontiguousarray(np.packbits(holds, axis=1))
+    _, firsts, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    return places, firsts
 
 
 @dataclass
