@@ -7,6 +7,7 @@ a time budget.
 
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from impanel import AutoClassifier, find_label_errors
+from impanel.errors import InputError
 from impanel.workflow.label_errors import label_errors
 
 RARE = {  # each table, and the class to flag if it has more than two
@@ -42,6 +44,7 @@ FEW_CATEGORIES = {  # each table, and the only columns that its model gets
     "adult": [["sex"], ["sex", "race"], ["education", "sex"], ["occupation", "relationship"]],
     "bank-marketing": [["housing", "loan", "marital"], ["job", "education", "housing"]],
 }
+MANY_CLASSES = ["letter", "banking-intents", "segment", "vehicle", "nursery", "employee-salaries"]
 NOISY = [
     "breast-cancer-wisconsin",
     "car",
@@ -181,6 +184,40 @@ def coverage(args):
     show(means_by(found), 3, mean=True)
 
 
+def answers(args):
+    """What a goal of accuracy does on new rows, beside the best cut for those rows in hindsight.
+
+    Five random splits, with a linear member: up to 3,000 rows or two thirds to train on, and up to
+    5,000 to test on. The goals are 90%, 95% and 98%. Only where the goal leaves rows unsure can
+    the accuracy be expected to equal it, so `miss` is of those cases.
+    """
+    found = []
+    for name in args.chosen(MANY_CLASSES):
+        table = load_table(args.data, name)
+        for seed in range(5):
+            X, y = sampled(*table, 8_000, seed)
+            n_rows = min(3_000, 2 * len(y) // 3)
+            model = auto(seed, ["linear"]).fit(X[:n_rows], y[:n_rows])
+            proba = model.predict_proba(X[n_rows:])
+            right = model.classes_[proba.argmax(axis=1)] == y[n_rows:].to_numpy()
+            in_order = right[np.argsort(-proba.max(axis=1))]
+            running = np.cumsum(in_order) / np.arange(1, len(right) + 1)
+            for goal in (0.9, 0.95, 0.98):
+                best = (np.flatnonzero(running >= goal).max(initial=-1) + 1) / len(right)
+                row = {"table": f"{name} {goal}", "refused": 1, "answered": 0, "hindsight": best}
+                with suppress(InputError):
+                    decision = model.with_decision(accuracy=goal).decision_
+                    sure, expected = ~decision.unsure(proba), decision.expected
+                    row |= {"refused": 0, "answered": sure.mean(), "right": right[sure].mean()}
+                    row["miss"] = row["right"] - goal if decision.sure_from else np.nan
+                    row["stated less right"] = expected["accuracy"]["value"] - row["right"]
+                    row["stated less answered"] = expected["answered"]["value"] - sure.mean()
+                found.append(row)
+    means = means_by(found)
+    means["ratio"] = means["answered"] / means["hindsight"]
+    show(means, 3, mean=True)
+
+
 def shares(args):
     """The share of rows that a decision flags among 20,000 new ones, less the share it prints."""
     goals = [{"share": 0.05}, {"share": 0.2}, {"recall": 0.5}, {"recall": 0.8}]
@@ -302,7 +339,7 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         run(
             __doc__,
-            [*parts, suspects, many_suspects],
+            [*parts, answers, suspects, many_suspects],
             option("--runs", 200, "of `shuffles` and `intervals`"),
             option("--budgets", [3, 5, 10, 20, 60], "for `newest`"),
         )

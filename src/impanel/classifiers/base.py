@@ -133,6 +133,7 @@ class TableClassifier(FittedModel):
         share: float | None = None,
         threshold: float | None = None,
         costs: Any = None,
+        accuracy: float | None = None,
     ) -> Self:
         """A copy whose `predict` meets one goal. Nothing is trained, and no probability changes.
 
@@ -152,6 +153,9 @@ class TableClassifier(FittedModel):
             A row for each true class and a column for each predicted one; or by label, what it
             costs to miss a class; or by (true, predicted) pair. A mistake that a dict leaves out
             costs 1.
+        accuracy : float, default=None
+            How often the answered rows must be right, among any number of classes. `predict`
+            still gives every row a class, and `decision_.unsure(proba)` marks those to pass on.
 
         Examples
         --------
@@ -165,7 +169,12 @@ class TableClassifier(FittedModel):
         """
         check_is_fitted(self)
         goal = one_goal(
-            recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+            recall=recall,
+            precision=precision,
+            share=share,
+            threshold=threshold,
+            costs=costs,
+            accuracy=accuracy,
         )
         model, names = copy(self), self.class_names_
         if positive is not None:

@@ -91,6 +91,8 @@ DECISION = [
     flag("--share S", float, "Flag this share of the rows."),
     flag("--threshold T", float, "Flag from this probability of the positive class."),
     flag("--costs FILE", Path, "Lower these costs: true classes down, predicted ones across."),
+    flag("--accuracy SHARE", float, "Answer only rows that are right this often; mark the rest."),
+    flag("--value COL", str, "What each row is worth: rank by probability times this column."),
 ]
 READING = [
     flag("--sep CHAR", str, "The separator, such as ';' or tab."),

@@ -91,8 +91,12 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
         return answer(model, read_columns(schema, [*map(cut, inputs)]))
 
     proba = graph.in_blocks(inputs[0], _ROWS_PER_BLOCK, len(labels), of_block)
-    graph.output(OUTPUTS[0], _decided(model, proba).look_up(labels), labels.dtype, [])
+    decided = _decided(model, proba)
+    graph.output(OUTPUTS[0], decided.look_up(labels), labels.dtype, [])
     graph.output(OUTPUTS[1], proba, float, [len(labels)])
+    if model.decision_ is not None and model.decision_.sure_from is not None:
+        sureness = proba.op("GatherElements", decided.reshape(-1, 1), axis=1).reshape(-1)
+        graph.output(unsure_output(schema), sureness < model.decision_.sure_from, bool, [])
     kinds = {name: column.kind for name, column in zip(input_names(schema), schema, strict=True)}
     metadata = {
         "classes": json.dumps(labels.tolist()),
@@ -106,9 +110,17 @@ def _build(model: TableClassifier) -> onnx.ModelProto:
     return graph.model(metadata, producer_name="impanel", producer_version=VERSION)
 
 
+def unsure_output(schema: Schema) -> str:
+    """An input keeps its name, as in a graph without this output."""
+    name = "unsure"
+    while name in schema.used_names:
+        name += "_"
+    return name
+
+
 def _decided(model: TableClassifier, proba: Value) -> Value:
     decision, order, n_classes = model.decision_, model.record_.order, len(model.classes_)
-    if decision is None:
+    if decision is None or decision.sure_from is not None:
         return (proba if order is None else proba @ -distances(order)).argmax()
     if decision.payoffs is not None:
         return (proba @ decision.payoffs).argmax()

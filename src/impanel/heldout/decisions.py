@@ -8,8 +8,9 @@ from typing import Any, TypedDict, cast
 import numpy as np
 
 from .._runtime.storable import require, storable_dataclass
-from .._runtime.types import Floats, Ints
+from .._runtime.types import Bools, Floats, Ints
 from ..errors import InputError, note, percent
+from ..metrics.confusion import best_guess, is_an_order
 from ..metrics.metric import cost_metric
 from ..metrics.predictions import Predictions
 from ..table.classes import need_positive
@@ -18,6 +19,7 @@ from .rows import Bounds, HeldOut
 from .skill import AgainstConstant, cost_against_constant
 
 _FEWEST_FLAGS = 10  # the precision of fewer is luck
+_FEWEST_ANSWERS = 30  # an accuracy is asked to be high, and a short run of right answers is common
 _ROUNDING = 1e-9
 
 
@@ -28,13 +30,15 @@ class DecisionOutcome(TypedDict, total=False):
     recall: Bounds
     precision: Bounds
     cost: AgainstConstant
+    answered: Bounds
+    accuracy: Bounds  # of the rows that are answered
 
 
 @storable_dataclass("decision")
 class Decision:
-    """Either a `threshold` on the probability of the `positive` class, or `payoffs`."""
+    """A `threshold` on the probability of the `positive` class, `payoffs`, or `sure_from`."""
 
-    goal: str  # "recall", "precision", "share", "threshold" or "costs"
+    goal: str  # "recall", "precision", "share", "threshold", "costs" or "accuracy"
     wanted: float | None = None
     positive: int | None = None
     threshold: float | None = None
@@ -42,15 +46,21 @@ class Decision:
     payoffs: Floats | None = None  # laid out as `costs`; the highest expected one is predicted
     expected: DecisionOutcome | None = None  # its `outcome` on the held-out rows
     text: str = ""  # the rule and what to expect of it, in words
+    sure_from: float | None = None  # a prediction with a lower probability is left to a person
+    order: Ints | None = None  # with `sure_from`: the levels, of which the median is predicted
 
     def __post_init__(self) -> None:
         by_threshold = self.threshold is not None and self.positive is not None
-        require(by_threshold or not (self.payoffs is None or self.costs is None), "no rule")
+        by_costs = self.payoffs is not None and self.costs is not None
+        require(by_threshold or by_costs or self.sure_from is not None, "no rule")
+        require(self.order is None or is_an_order(self.order, len(self.order)), "levels disagree")
 
     def __str__(self) -> str:
         return self.text
 
     def decide(self, proba: Floats) -> Ints:
+        if self.sure_from is not None:
+            return best_guess(proba, self.order)
         if self.payoffs is not None:
             return (proba @ self.payoffs).argmax(axis=1)
         assert self.threshold is not None
@@ -58,7 +68,13 @@ class Decision:
         ranked[:, self.positive] = np.where(proba[:, self.positive] >= self.threshold, 2, -1)
         return ranked.argmax(axis=1)
 
+    def unsure(self, proba: Floats) -> Bools:
+        """Which rows are left to a person. Only a goal of accuracy leaves any."""
+        return proba[np.arange(len(proba)), self.decide(proba)] < (self.sure_from or 0)
+
     def outcome(self, rows: HeldOut) -> DecisionOutcome:
+        if self.sure_from is not None:
+            return _answering(rows, self.decide(rows.support), ~self.unsure(rows.support))
         rule = self.costs if self.costs is not None else rows.support
         rows = replace(rows, decided=self.decide(rows.support[:, : rule.shape[1]]))
         shares = {} if self.positive is None else rows.flags(self.positive)
@@ -89,6 +105,8 @@ def check_rate(name: str, value: Any, may_be_0: bool = False) -> None:
 def choose(
     goal: str, wanted: Any, classes: Sequence[str], positive: int | None, rows: HeldOut | None
 ) -> Decision:
+    if goal == "accuracy":
+        return _when_sure(need_held_out(rows, "An accuracy"), float(wanted))
     if goal == "costs":
         costs = cost_matrix(wanted, classes)
         decision = Decision(goal, positive=positive, costs=costs, payoffs=payoffs_for(costs, rows))
@@ -100,6 +118,43 @@ def choose(
             threshold = Gains.of(tested, positive).threshold_for(goal, wanted)
         decision = Decision(goal, wanted, positive, threshold)
     return decision if rows is None else replace(decision, expected=decision.outcome(rows))
+
+
+def _when_sure(rows: HeldOut, wanted: float) -> Decision:
+    """The lowest cut on the prediction's probability above which it is right often enough."""
+    guess = best_guess(rows.support, rows.order)
+    sureness, is_right = rows.support[np.arange(len(guess)), guess], guess == rows.y
+    answers = Predictions(
+        1 * is_right, np.column_stack([1 - sureness, sureness]), rows.weight, ["wrong", "right"]
+    )
+
+    def cut(some: Predictions) -> tuple[float, float, float]:
+        """With its accuracy and share of rows. If no cut meets the goal, the one that is best."""
+        if not some.class_totals[1]:
+            return np.inf, 0, 0
+        gains = Gains.of(some, 1)
+        accuracy = gains.precision * (gains.rows >= min(_FEWEST_ANSWERS, gains.rows[-1]))
+        place = np.flatnonzero(accuracy >= min(wanted, accuracy.max()) - _ROUNDING)[-1]
+        return float(gains.thresholds[place]), accuracy[place], gains.share[place]
+
+    sure_from, accuracy, share = cut(answers)
+    if accuracy < wanted - _ROUNDING:
+        raise InputError(
+            f"Even the surest held-out rows are not right {100 * wanted:g}% of the time. The most "
+            f"is {np.floor(1000 * accuracy) / 10:g}%, which answers {percent(share)} of rows. Ask "
+            "for that or less."
+        )
+    # A cut meets the goal on its own rows by design, so each block is judged by the others' cut.
+    blocks, cuts = rows.block_numbers, np.full(len(guess), sure_from)
+    for block in numbers if len(numbers := np.unique(blocks)) > 1 else ():
+        cuts[blocks == block] = cut(answers.take(blocks != block))[0]
+    expected = _answering(rows, guess, sureness >= cuts)
+    return Decision("accuracy", wanted, expected=expected, sure_from=sure_from, order=rows.order)
+
+
+def _answering(rows: HeldOut, guess: Ints, is_sure: Bools) -> DecisionOutcome:
+    shares = {"answered": rows.share(is_sure), "accuracy": rows.share(guess == rows.y, is_sure)}
+    return cast(DecisionOutcome, {name: one.as_dict() for name, one in shares.items() if one})
 
 
 def need_held_out(held_out: HeldOut | None, purpose: str) -> HeldOut:

@@ -8,6 +8,7 @@ from .._runtime.types import Floats, Ints
 from ..explanation.background import Background
 from ..heldout.rows import HeldOut
 from ..heldout.skill import Skill
+from ..heldout.value import ValueGains
 from ..monitoring.profile import Profile
 from ..monitoring.review import GroupReview, Slice
 from ..monitoring.trace import Trace
@@ -93,6 +94,7 @@ class FitRecord:
     estimate: Summary | None = None
     weak_slices: list[Slice] | None = None  # found among the held-out rows
     groups: GroupReview | None = None  # under the fit's decision
+    value: ValueGains | None = None  # sums over the held-out rows, whose own values are not kept
     held_out: HeldOut | None = None
     profile: Profile | None = None  # what drift is measured against
     background: Background | None = None  # what explanations compare a row with

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._runtime.types import Bools
 from ..errors import percent, without_notes
 from ..heldout.decisions import Decision, DecisionOutcome, Gains
 from ..heldout.sets import SetOutcome, cutoffs, set_outcome
@@ -32,8 +33,9 @@ def decision_details(
     from .plots.curves import draw_gains
 
     totals = rows.class_totals
-    if positive is None or not 0 < totals[positive] < totals.sum():
-        yield from _among_many(rows, held_out)
+    sure = ~decision.unsure(rows.support) if decision and decision.sure_from is not None else None
+    if sure is not None or positive is None or not 0 < totals[positive] < totals.sum():
+        yield from _among_many(rows, held_out, sure)
         return
     gains, marked = Gains.of(rows, positive), None
     if decision is not None:
@@ -74,8 +76,17 @@ def _thresholds(
     return Sheet(headings, [cells(place) for place in sorted(lines)])
 
 
-def _among_many(rows: Predictions, held_out: Predictions | None) -> Iterator[Block]:
+def _among_many(
+    rows: Predictions, held_out: Predictions | None, sure: Bools | None
+) -> Iterator[Block]:
     from .plots.curves import MOST_CURVES, draw_gains, draw_triage
+
+    def draw_answers(ax: Any) -> None:
+        draw_triage(rows, ax)
+        if sure is not None and (weight := rows.row_weights * sure).any():
+            accuracy = np.average(rows.predicted == rows.y, weights=weight)
+            ax.plot(weight.sum() / totals.sum(), accuracy, "o", color="C1", label="the decision")
+            ax.legend(frameon=False)
 
     totals = rows.class_totals
     commonest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_CURVES)]
@@ -85,10 +96,10 @@ def _among_many(rows: Predictions, held_out: Predictions | None) -> Iterator[Blo
     yield Picture(
         "Leaving unsure rows to a person",
         "The fewer rows it answers, the more often the model should be right.",
-        partial(draw_triage, rows),
+        draw_answers,
     )
     yield Picture("Gains", _GAINS_CAPTION + some, partial(draw_gains, gains))
-    if held_out is None:
+    if held_out is None or sure is not None:  # sets are another way of leaving rows unsure
         return
     lines = []
     for coverage in _COVERAGES:
@@ -115,6 +126,14 @@ def described(decision: Decision, classes: Sequence[str]) -> Decision:
 
 
 def rule_text(decision: Decision, classes: Sequence[str]) -> str:
+    if decision.sure_from is not None:
+        aim = f"for an accuracy of {100 * (decision.wanted or 0):g}%"
+        if not decision.sure_from:
+            return f"Answer every row, since none need be left unsure {aim}."
+        return (
+            f"Answer from a probability of {threshold_text(decision.sure_from)} and mark the other "
+            f"rows unsure, {aim}."
+        )
     if decision.costs is None:
         assert decision.positive is not None
         aim = f", for a {decision.goal} of {100 * (decision.wanted or 0):g}%"
@@ -135,6 +154,10 @@ def rule_text(decision: Decision, classes: Sequence[str]) -> str:
 def outcome_text(decision: Decision, outcome: DecisionOutcome, classes: Sequence[str]) -> str:
     """Such as "flags 14% of rows, catches 80% of 'late' (71 to 88)"."""
     parts = []
+    if "answered" in outcome:
+        parts.append(f"answers {share_text(outcome['answered'], ' of rows')}")
+    if "accuracy" in outcome:
+        parts.append(f"is right on {share_text(outcome['accuracy'], ' of those', 1)}")
     if decision.positive is not None:
         parts.append(f"flags {percent(outcome['share']['value'])} of rows")
         if "recall" in outcome:

@@ -12,6 +12,7 @@ import pandas as pd
 from .._runtime.types import Floats, Ints, Json
 from ..errors import percent
 from ..heldout.skill import skill
+from ..heldout.value import value_gains
 from ..metrics.metric import (
     ACCURACY,
     LOG_LOSS,
@@ -27,7 +28,8 @@ from ..metrics.metric import (
 from ..model.fitted import FittedModel
 from ..model.scoring import AgainstFit, against_fit, held_out_of
 from ..monitoring.review import weak_slices
-from .decision import outcome_text
+from ..table.classes import need_positive
+from .decision import counting, outcome_text
 from .model import (
     choices_section,
     class_sheet,
@@ -41,6 +43,7 @@ from .model import (
 from .result import Result
 from .review import opening, review_data, review_groups, review_sections
 from .sections import Page, Picture, Section, columns_section, height_for, sheet_of
+from .value import value_opening, value_section
 from .verdict import verdict
 from .wording import classes_text
 
@@ -74,6 +77,7 @@ class Evaluation(Result):
         title: str,
         notes: list[str],
         groups: Ints | None = None,
+        values: pd.Series | None = None,
     ) -> None:
         self._model, self._X, self._y, self._title, self.notes = model, X, y, title, notes
         table, trace, named = model.encode(X), model.record_.trace, model.named_positive_
@@ -91,6 +95,13 @@ class Evaluation(Result):
         self._positive = rows.rarer_of_two if (own := model.positive_index()) is None else own
         self._groups = None if by.empty else review_groups(model, rows, by, self._positive)
         self._slices = weak_slices(rows, table, np.arange(len(table)))
+        self._value = None
+        if values is not None:
+            label = need_positive(model.class_names_, self._positive, "A value")
+            cases = round(counting(rows, label, True)[0] * rows.row_weights.sum())
+            self._value = value_gains(
+                rows, values.to_numpy(), str(values.name), label, cases, is_stored=False
+            )
 
     def _cost(self, costs: Any) -> Metric | None:
         is_usable = costs is not None and len(costs) == len(self.tested.classes)
@@ -112,6 +123,7 @@ class Evaluation(Result):
             "against_fit": self._against_fit,
             "trained_share": self.trained_share,
             "decision": self._decision,
+            "value": self._value,
             **review_data(self._groups, self._slices),
             "notes": self._model.shareable(self.notes, self._X.columns),
         }
@@ -133,7 +145,11 @@ class Evaluation(Result):
     def brief_sections(self, name: str) -> list[Section]:
         """What a page of several models says of this one."""
         return [
-            Section(name, list(filter(None, [self.verdict, self._decision_text]))),
+            Section(
+                name,
+                list(filter(None, [self.verdict, self._decision_text]))
+                + value_opening(self._value),
+            ),
             *(
                 replace(section, title=f"{name}: {section.title}", is_plain=False)
                 for section in review_sections(self._groups, self._slices)
@@ -157,6 +173,7 @@ class Evaluation(Result):
             scoring = [self._most_confused(), Section("Scores", [scores], chain(drawn, by_class))]
         sections = [
             notes_section(self.page_notes).only_on_the_page(),
+            value_section(self._value),
             choices_section(model, rows, positive, as_they_are=True),
             Section("Decision", [text] if text else []),
             *review_sections(self._groups, self._slices),
@@ -174,6 +191,7 @@ class Evaluation(Result):
         is_warning = self.trained_share > 0 or not self._skill["significant"]
         is_warning |= _is_worse(self._against_fit)
         said = opening(model, rows, positive, self._skill, as_they_are=True)
+        said += value_opening(self._value)
         if self.trained_share:
             said.insert(1, _TRAINED_ON)
         elif _is_worse(self._against_fit):

@@ -35,6 +35,7 @@ from .sections import (
     kinds_text,
     sheet_of,
 )
+from .value import value_opening, value_section
 from .verdict import titled_scores
 from .wording import classes_text
 
@@ -83,6 +84,7 @@ class ModelReport(Result):
             "notes": record.notes,
             "positive": None if positive is None else model.class_names_[positive],
             "decision": decision_of(model),
+            "value": record.value,
             "levels": None if record.order is None else _levels(model),
             "monotonic_cst": record.directions,
             **card_data(model),
@@ -98,6 +100,7 @@ class ModelReport(Result):
         advice = model.decision_.text if model.decision_ else _advice(skill)
         sections = [
             notes_section(model.notes_),
+            value_section(model.record_.value),
             choices_section(model, rows, positive),
             # In place of advice on flags, the page shows what each threshold would give.
             Section("Decision", [advice] if advice else [], is_on_page=bool(model.decision_)),
@@ -114,6 +117,7 @@ class ModelReport(Result):
             columns_section(columns_of(model)),
         ]
         said = [] if rows is None else opening(model, rows, positive, skill)
+        said += value_opening(model.record_.value)
         if has_giveaways := bool(estimate and "without" in estimate.get("alternatives", ())):
             said.append(_GIVEN_AWAY)
         is_alarming = has_giveaways or (skill is not None and not skill["significant"])
@@ -228,6 +232,7 @@ def decision_of(model: FittedModel) -> Json | None:
         "wanted": decision.wanted,
         "positive": None if decision.positive is None else model.class_names_[decision.positive],
         "threshold": decision.threshold,
+        "sure_from": decision.sure_from,
         "costs": None if decision.costs is None else decision.costs.tolist(),
         "expected": decision.expected,
         "text": decision.text,

@@ -8,7 +8,6 @@ from .._runtime.types import Json
 from ..errors import counted, percent
 from ..heldout.rows import HeldOut
 from ..heldout.skill import TOP_SHARE, RareClass, Skill, in_top
-from ..metrics.predictions import Predictions
 from ..model.fitted import FittedModel
 from ..monitoring.review import ColumnGaps, Group, GroupReview, Slice, by_group
 from .decision import counting, rule_text
@@ -56,7 +55,7 @@ def misses_most(skill: Skill | None) -> RareClass | None:
 
 def opening(
     model: FittedModel,
-    rows: Predictions,
+    rows: HeldOut,
     positive: int | None,
     skill: Skill | None,
     as_they_are: bool = False,
@@ -98,6 +97,16 @@ def opening(
             f"against {constants.min():,.0f} for always saying "
             f"{rows.classes[int(constants.argmin())]!r}."
         )
+    if (decision := model.decision_) and decision.sure_from is not None:
+        outcome = decision.outcome(rows) if as_they_are else decision.expected or {}
+        n_cases = scale * totals.sum()
+        answered = round(n_cases * outcome["answered"]["value"])
+        wrong = round(answered * (1 - outcome["accuracy"]["value"])) if answered else 0
+        gives = (
+            f"Of {cases}, it is sure enough to answer {answered:,}, and gets {wrong:,} of those "
+            f"wrong. It leaves {round(n_cases) - answered:,} to a person. Answering all would get "
+            f"{n_cases - scale * rows.matrix.trace():,.0f} wrong."
+        )
     if skill is None or skill["significant"]:
         return [purpose, gives]
     return [purpose, "Do not act on it yet: the test cannot show that it does any good.", gives]
@@ -107,7 +116,9 @@ def review_groups(
     model: FittedModel, rows: HeldOut, columns: pd.DataFrame, positive: int | None
 ) -> GroupReview:
     """The figures of the groups in these `columns`, with the model's rule in words."""
-    rule = rule_text(model.decision_, model.class_names_) if model.decision_ else None
+    decision = model.decision_  # unsure rows count too, so a goal of accuracy changes no figure
+    has_rule = decision is not None and decision.sure_from is None
+    rule = rule_text(decision, model.class_names_) if decision and has_rule else None
     if rule is None and model.record_.order is not None:
         rule = "Predict the median level."
     return by_group(rows, columns, model.schema_, positive, rule)

@@ -22,20 +22,23 @@ def auc_text(area: float, digits: int) -> str:
     return f"over 0.{'9' * digits}" if area < round(area, digits) == 1 else f"{area:.{digits}f}"
 
 
-def share_text(share: Bounds, of_what: str) -> str:
+def share_text(share: Bounds, of_what: str, digits: int = 0) -> str:
     """Such as "80% of 'late' (71 to 88)"."""
-    low, high = (percent(bound).rstrip("%") for bound in share["interval"])
-    return f"{percent(share['value'])}{of_what} ({low} to {high})"
+    low, high = (percent(bound, digits).rstrip("%") for bound in share["interval"])
+    return f"{percent(share['value'], digits)}{of_what} ({low} to {high})"
 
 
 def p_text(p: float, digits: int = 3) -> str:
     return f"p < {10**-digits:.{digits}f}" if p < 10**-digits else f"p = {p:.{digits}f}"
 
 
+def amount_text(amount: float) -> str:
+    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount + 0.0:.3g}"
+
+
 def cost_text(cost: AgainstConstant | Skill, label: str = "") -> str:
-    value, low, high, baseline = (
-        f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
-        for x in (cost["value"], *cost["interval"], cost["baseline"])
+    value, low, high, baseline = map(
+        amount_text, (cost["value"], *cost["interval"], cost["baseline"])
     )
     return (
         f"costs {value} per row ({label}{low} to {high}), against {baseline} for always saying "

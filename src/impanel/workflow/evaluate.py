@@ -20,6 +20,7 @@ from ..table.names import find_column, find_columns
 from .counts import weights_are_counts, written_out
 from .inputs import NewTable, columns_by
 from .request import DecisionRequest
+from .values import Values, value_column
 
 
 def evaluate(
@@ -39,6 +40,8 @@ def evaluate(
     share: float | None = None,
     threshold: float | None = None,
     costs: Any = None,
+    accuracy: float | None = None,
+    value: str | None = None,
     report: Any = None,
     **reading: Any,
 ) -> Evaluation | Contest:
@@ -63,8 +66,11 @@ def evaluate(
         the column by which the fit kept rows together does that.
     by : str or list of str, optional
         Columns by whose groups the figures are given too. They need not be features.
-    positive, recall, precision, share, threshold, costs : optional
+    positive, recall, precision, share, threshold, costs, accuracy : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
+    value : str, optional
+        The column of what each row is worth, in which gains are then counted. By default it is
+        that of the fit, if it had one. "none" turns that off.
     report : path, optional
         Also write the result's page here.
     related, as_of : optional
@@ -81,7 +87,13 @@ def evaluate(
     models = _by_name(model)
     check_outputs([*models.values(), table, costs, paths_of(related)], report=report)
     request = DecisionRequest.of(
-        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+        positive,
+        recall=recall,
+        precision=precision,
+        share=share,
+        threshold=threshold,
+        costs=costs,
+        accuracy=accuracy,
     )
     tables = {
         name: NewTable(
@@ -98,15 +110,22 @@ def evaluate(
         nonlocal are_counts
         with keeping_notes() as notes:
             decided = request.applied(new.model)
-            rows = new.labelled(target, weight, by if groups is None else (*by, groups))
+            valued = value_column(value, decided)
+            more = [name for name in (groups, valued) if name is not None]
+            rows = new.labelled(target, weight, (*by, *more))
             if are_counts is None:  # the first model settles it for all
                 features = rows.X.filter(decided.schema_.used_names)
                 are_counts = weights_are_counts(rows, counts, features, decided.record_.counted)
             X, y, weights, grouping = written_out(rows) if are_counts else rows
             units = _groups(decided, X, grouping, groups)
-            grouping = grouping[find_columns(list(grouping), by)] if groups else grouping
+            values = None
+            if valued is not None:
+                values = pd.Series(
+                    Values(valued, reading, decided.schema_).of(grouping), name=valued
+                )
+            grouping = grouping[find_columns(list(grouping), by)] if more else grouping
             title = f"Scores of {new.title}"
-            return Evaluation(decided, X, y, weights, grouping, title, notes, units)
+            return Evaluation(decided, X, y, weights, grouping, title, notes, units, values)
 
     title = f"{len(tables)} models on {first.name}"
     result = Contest(_each(scored, tables), title) if others else scored(first)

@@ -8,6 +8,7 @@ from ..export import to_onnx
 from ..io.outputs import check_outputs, replacing
 from ..io.writing import write_table
 from ..reports.model import privacy_text
+from ..reports.wording import in_words
 from ..table.notation.base import NUMBER
 from .inputs import open_model
 
@@ -28,9 +29,10 @@ def export_model(model: Path, output: Path, positive: str | None) -> str:
         return _write_card(open_model(model), output, positive)
     check_outputs([model], graph=output)
     graph = to_onnx(classifier := open_model(model), output)
+    outputs = in_words(one.name for one in graph.graph.output)
     lines = [
         f"Wrote {output} ({graph.ByteSize() / 1000:,.0f} kB). It answered probe rows as the model "
-        "does. Pass each column under its name; the outputs are label and probabilities."
+        f"does. Pass each column under its name; the outputs are {outputs}."
     ]
     said = (one for one in graph.metadata_props if one.key not in ("classes", "columns"))
     lines += [f"  {one.key}: {one.value}" for one in said]

@@ -18,16 +18,20 @@ from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
 from ..errors import InputError, choice_meant, keeping_notes, listed, note
 from ..heldout.estimate import Estimate
 from ..heldout.stored import aligned
+from ..heldout.value import value_gains
+from ..io.options import several
 from ..io.outputs import check_outputs
 from ..io.writing import check_table_name
 from ..model.fitted import Abilities
 from ..monitoring.review import GroupReview
 from ..related.dating import column_named
 from ..related.sources import paths_of
+from ..reports.decision import counting
 from ..reports.review import review_groups
 from ..screening.screen import Roles
 from ..storage import save
 from ..table.cells import spelling
+from ..table.classes import find_class, need_positive
 from ..table.clock import Horizon
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
@@ -38,6 +42,7 @@ from .label_errors import write_suspects
 from .related import HistoryRequest
 from .request import DecisionRequest, constraint_settings, suggest_levels
 from .training_rows import Timing, read_labelled, with_history
+from .values import Values, is_among, value_column
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -84,6 +89,8 @@ def fit(
     share: float | None = None,
     threshold: float | None = None,
     costs: Any = None,
+    accuracy: float | None = None,
+    value: str | None = None,
     output: Any = None,
     no_background: bool = False,
     report: Any = None,
@@ -151,8 +158,11 @@ def fit(
         rarer class. With `levels` it is the higher levels. For "auto" and "scorecard".
     levels : str or list, optional
         The classes from lowest to highest, such as "low,medium,high". For "auto" and "scorecard".
-    positive, recall, precision, share, threshold, costs : optional
+    positive, recall, precision, share, threshold, costs, accuracy : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
+    value : str, optional
+        The column of what each row is worth. The report counts gains in it, and the model's ranked
+        lists go by probability times value. It stays a feature unless it is dropped.
     output, report, suspects : path, optional
         Where to write the model, its report, and the rows whose labels may be wrong.
     no_background : bool, default=False
@@ -206,11 +216,24 @@ def fit(
     history = HistoryRequest(related, as_of, horizon, link, event, where)
     check_outputs([table, costs, paths_of(related)], model=output, report=report, table=suspects)
     request = DecisionRequest.of(
-        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+        positive,
+        recall=recall,
+        precision=precision,
+        share=share,
+        threshold=threshold,
+        costs=costs,
+        accuracy=accuracy,
     )
     timing = Timing(
         order or (as_of if isinstance(as_of, str) else None), in_order, horizon, independent
     )
+    value, by = value_column(value), columns_by(by)
+    # A column that is no feature is read as those of `by` are.
+    no_features = [
+        *several(reading.get("drop")),
+        *several(weight if isinstance(weight, str) else ()),
+    ]
+    apart = [value] if value and is_among(value, no_features) and not is_among(value, by) else []
     with keeping_notes() as notes:
         with on_cluster(scheduler):
             read = partial(
@@ -221,12 +244,12 @@ def fit(
                 seed=seed,
                 timing=timing,
                 counts=counts,
-                by=columns_by(by),
+                by=(*by, *apart),
             )
             recipe = None
             if related:
                 rows, recipe = with_history(
-                    history, table, read, reading, columns_by(by), seed, jobs
+                    history, table, read, reading, (*by, *apart), seed, jobs
                 )
                 groups = groups or (recipe.outcome.entity if recipe.outcome else None)
                 dates = [column_named(rows.X, name) for name in recipe.clock.columns]
@@ -235,7 +258,14 @@ def fit(
                 horizon = horizon if order or in_order else None
             X, y, weights, grouping, counted = rows if related else read(reading)
             names = list(X.columns)
-            request.check(sorted(map(spelling, y.unique().tolist())))
+            request.check(classes := sorted(map(spelling, y.unique().tolist())))
+            if value is not None:
+                if len(classes) > 2:
+                    need_positive(classes, find_class(classes, positive), "A value")
+                holder = grouping if value in grouping or apart else X
+                value = find_column(list(holder), value)
+                values = Values(value, reading).of(holder)
+                grouping = grouping.drop(columns=[value] if apart else [])
             if in_order and order is not None:
                 raise InputError("Give either --order or --in-order, not both.")
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
@@ -271,6 +301,13 @@ def fit(
             saved = " The model is saved without a decision: give one to `impanel predict`."
             unmet = UnmetGoalError(f"{error}{saved if output else ''}")
             unmet.model = model
+        if value is not None:
+            tested = estimate.held_out
+            label = need_positive(model.class_names_, model.positive_index(), "A value")
+            cases = round(counting(tested, label, False)[0] * tested.row_weights.sum())
+            model.record_.value = value_gains(
+                tested, values[estimate.rows], value, label, cases, is_stored=True
+            )
         if grouping.shape[1]:
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     model.record_ = replace(

@@ -28,6 +28,7 @@ from ..table.classes import need_positive
 from .inputs import NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
 from .request import DecisionRequest
+from .values import VALUE, Values, is_among, value_column
 
 ROWS_IN_A_PIECE = 200
 _SLOW_SECONDS_A_ROW = 0.02
@@ -55,6 +56,8 @@ def predict(
     share: float | None = None,
     threshold: float | None = None,
     costs: Any = None,
+    accuracy: float | None = None,
+    value: str | None = None,
     raw: bool = False,
     **reading: Any,
 ) -> Any:
@@ -89,8 +92,12 @@ def predict(
         Add this many of the columns that move each row's probability most.
     background : path or frame, optional
         The rows that reasons compare with, in place of the model's own.
-    positive, recall, precision, share, threshold, costs : optional
+    positive, recall, precision, share, threshold, costs, accuracy : optional
         The class of interest and at most one goal, as for `with_decision`. `costs` may be a file.
+        An `accuracy` adds the column `unsure`, and the other rows are right that often.
+    value : str, optional
+        The column of what each row is worth. It adds `expected_value`, the probability times the
+        value, by which `top` then ranks. That is the default after such a fit, unless "none".
     raw : bool, default=False
         In a CSV `output`, do not escape text that a spreadsheet would run as a formula.
     related, as_of : optional
@@ -114,12 +121,23 @@ def predict(
         raise InputError("Give either --top or --unsure, not both.")
     if per_class is not None and coverage is None:
         raise InputError("--per-class and --overall go with --coverage, such as --coverage 0.9.")
+    if coverage is not None and accuracy is not None:
+        raise InputError("Give either --coverage or --accuracy, since each marks rows as unsure.")
     if background is not None and reasons is None:
         raise InputError("--background goes with --reasons, such as --reasons 3.")
     request = DecisionRequest.of(
-        positive, recall=recall, precision=precision, share=share, threshold=threshold, costs=costs
+        positive,
+        recall=recall,
+        precision=precision,
+        share=share,
+        threshold=threshold,
+        costs=costs,
+        accuracy=accuracy,
     )
     model = request.applied(open_model(model))
+    if coverage is not None and model.decision_ and model.decision_.sure_from is not None:
+        model = model.with_decision()  # the sets overrule the saved goal
+    value = value_column(value, model if top else None)
     new, is_a_list = (
         NewTable(model, table, reading, background, related=related, as_of=as_of),
         bool(top or unsure),
@@ -130,9 +148,11 @@ def predict(
         other = " To list another class, add --positive (in Python, positive=)." * (
             positive is None
         )
-        note(
-            f"The list has the rows likeliest to be {model.class_names_[columns.ranked]!r}.{other}"
-        )
+        label = model.class_names_[columns.ranked]
+        by_value = f"with the highest probability of {label!r} times {value!r}"
+        note(f"The list has the rows {by_value if value else f'likeliest to be {label!r}'}.{other}")
+    if value is not None:
+        columns.valued = need_positive(model.class_names_, model.positive_index(), "A value")
     if reasons is not None:
         columns.n_reasons = reasons
         if not model.abilities.has_card:  # whose reasons are its own points
@@ -148,13 +168,16 @@ def predict(
 
     if keep is None and (recipe := model.record_.recipe) and recipe.outcome:
         keep = recipe.outcome.entity
-    chunks: Iterable[Chunk] = new.chunks(several(keep), model.target_name_ if unsure else None)
+    is_kept = value is None or is_among(value, several(keep))
+    copied = several(keep) if is_kept else (*several(keep), value)
+    chunks: Iterable[Chunk] = new.chunks(copied, model.target_name_ if unsure else None)
+    if value is not None:
+        chunks = Values(value, reading, model.schema_).beside(chunks, is_kept)
     chunks = noting_drift(
         model, chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1]))
     )
     if top is not None:
-        ranked = columns.ranked
-        chunks = [highest_rows(chunks, lambda X, _: model.predict_proba(X)[:, ranked], top)[1]]
+        chunks = [highest_rows(chunks, columns.score, top)[1]]
     elif unsure is not None:
         chunks = [rows_to_label(model, chunks, unsure)]
     elif columns.explainer is not None:
@@ -175,31 +198,41 @@ class _Columns:
     with_voters: bool
     is_a_list: bool  # of some rows, which then need their numbers
     ranked: int | None = None  # the class of a ranked list
+    valued: int | None = None  # the class whose probability is multiplied by the value
     cutoffs: Floats | None = None  # of prediction sets
     explainer: Explainer | None = None
     n_reasons: int = 0
     has_told_the_pace: bool = False
 
+    def score(self, features: pd.DataFrame, kept: pd.DataFrame) -> Floats:
+        """What a list is ranked by. A missing value makes it NaN, which sorts last."""
+        return self.model.predict_proba(features)[:, self.ranked] * np.asarray(kept.get(VALUE, 1))
+
     def of(self, features: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
-        own = self._predictions(features).set_axis(kept.index)
+        own = self._predictions(features, kept.get(VALUE)).set_axis(kept.index)
+        kept = kept.drop(columns=VALUE, errors="ignore")
         if clashes := [name for name in kept if name in own]:
             raise InputError(f"The output has its own {listed(clashes)}. Rename it to --keep it.")
         is_numbered = self.is_a_list and "row" not in kept  # the user's own says as much
         numbers = pd.DataFrame({"row": kept.index + 1} if is_numbered else {}, kept.index)
         return pd.concat([numbers, kept, own], axis=1)
 
-    def _predictions(self, features: pd.DataFrame) -> pd.DataFrame:
+    def _predictions(self, features: pd.DataFrame, values: pd.Series | None) -> pd.DataFrame:
         model, ranked = self.model, self.ranked
         proba, columns = model.predict_proba(features), {}
         decided = model.decide(proba)
         # In a list of the likeliest rows of a rare class, most would be predicted another class.
         if ranked is None or model.decision_ is not None:
             columns["prediction"] = model.classes_[decided]
+        if model.decision_ is not None and model.decision_.sure_from is not None:
+            columns["unsure"] = model.decision_.unsure(proba)
         if (order := model.record_.order) is not None:
             columns["expected_level"] = model.level_from(proba)
         for i, label in enumerate(model.classes_):
-            if self.with_proba or i == ranked:
+            if self.with_proba or i in (ranked, self.valued):
                 columns[f"p_{label}"] = proba[:, i]
+        if values is not None:
+            columns["expected_value"] = proba[:, self.valued] * values.to_numpy()
         if self.cutoffs is not None:
             listing = slice(None) if order is None else order
             sets = sets_of(proba, self.cutoffs, order)[:, listing]

@@ -77,7 +77,7 @@ class DecisionRequest:
         positive = find_class(classes, self.positive)
         if "costs" in self.wanted:
             cost_matrix(self.wanted["costs"], classes)
-        elif self.wanted and len(classes) > 2:
+        elif self.wanted.keys() - {"accuracy"} and len(classes) > 2:
             need_positive(classes, positive, f"A {next(iter(self.wanted))}")
 
     def applied(self, model: Any) -> Any:

@@ -87,6 +87,8 @@ class GrowingClassifier(TableClassifier):
             self.named_positive_ = places[before.named_positive_]
         if (decision := before.decision_) is None or len(places) == len(self.classes_):
             self.decision_ = decision
+        elif decision.sure_from is not None:
+            note("The decision's accuracy was measured without the new class, so it is dropped.")
         elif decision.positive is not None and decision.costs is None:
             self.decision_ = replace(decision, positive=places[decision.positive])
         else:
