@@ -187,17 +187,18 @@ def coverage(args):
 def answers(args):
     """What a goal of accuracy does on new rows, beside the best cut for those rows in hindsight.
 
-    Five random splits, with a linear member: up to 3,000 rows or two thirds to train on, and up to
-    5,000 to test on. The goals are 90%, 95% and 98%. Only where the goal leaves rows unsure can
-    the accuracy be expected to equal it, so `miss` is of those cases.
+    Five random splits, with one quick member: up to 3,000 rows or two thirds to train on, and up
+    to 5,000 to test on. The goals are 90%, 95% and 98%. Only where the goal leaves rows unsure can
+    the accuracy be expected to equal it, so `miss` is of those cases. A refusal answers no row.
     """
     found = []
     for name in args.chosen(MANY_CLASSES):
         table = load_table(args.data, name)
+        member = "bayes" if name == "banking-intents" else "neighbors"
         for seed in range(5):
             X, y = sampled(*table, 8_000, seed)
             n_rows = min(3_000, 2 * len(y) // 3)
-            model = auto(seed, ["linear"]).fit(X[:n_rows], y[:n_rows])
+            model = auto(seed, [member]).fit(X[:n_rows], y[:n_rows])
             proba = model.predict_proba(X[n_rows:])
             right = model.classes_[proba.argmax(axis=1)] == y[n_rows:].to_numpy()
             in_order = right[np.argsort(-proba.max(axis=1))]

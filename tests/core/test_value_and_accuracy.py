@@ -12,7 +12,7 @@ from impanel.errors import ImpanelWarning, InputError
 from impanel.heldout.decisions import choose
 from impanel.heldout.rows import HeldOut
 from impanel.heldout.value import value_gains
-from impanel.io import delimited
+from impanel.io import delimited, formats
 from impanel.table.splits import Dependence
 from impanel.workflow.fit import UnmetGoalError
 
@@ -60,7 +60,10 @@ def desk(tmp_path_factory):
 @pytest.mark.parametrize(
     "written", ["{:.2f}".format, "${:,.2f}".format, lambda x: f"{x:.2f} €".replace(".", ",")]
 )
-def test_the_list_by_value_equals_a_sort_by_hand(shop, tmp_path, written):
+def test_the_list_by_value_equals_a_sort_by_hand(shop, tmp_path, monkeypatch, written):
+    monkeypatch.setattr(formats, "HEAD_BYTES", 100)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS_PER_COLUMN", 1)
     new = customers(400, 1)
     new.assign(spend=new["spend"].map(written)).to_csv(tmp_path / "new.csv", index=False)
     found = impanel.predict(shop, tmp_path / "new.csv", top=20)

@@ -44,7 +44,7 @@ def value_gains(
     def amount(picked: Floats) -> Bounds:
         own = cases * weight * worth * picked
         value, *ends = rows.interval(lambda some: own[some].sum() / (weight[some].sum() or 1))
-        lowest = 0 if (own >= 0).all() else -np.inf
+        lowest = 0 if min(worth.min(), picked.min()) >= 0 else -np.inf
         ends = [round(float(max(end, lowest)), digits) for end in ends]
         return {"value": round(float(value), digits), "interval": ends}
 
@@ -56,7 +56,8 @@ def value_gains(
     expected = replace(rows, support=rows.support * values[:, None])
     for share in _SHARES:
         ours, plain = in_top(expected, positive, share), in_top(rows, positive, share)
-        if share * len(rows.y) >= 1 and may_show(ours) and may_show(plain):
+        sums = [ours, plain, ours - plain] if (worth * (ours - plain)).any() else [ours, plain]
+        if share * len(rows.y) >= 1 and all(map(may_show, sums)):
             lines.append(
                 ValueLine(
                     share=share,
