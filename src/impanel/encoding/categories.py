@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,6 @@ KEY_MODULUS = 2**31 - 1  # a prime, below which a key fits the hash's input
 _MOST_COLUMNS, _MOST_OUTPUTS = 12, 140
 _MOST_TRIED = (60, 10)  # crosses of three columns, and of four
 _MOST_ROWS_TO_CHOOSE_ON = 20_000
-_FEWEST_HASHED = 200  # rows. Fewer are found sooner by bisection than pandas starts
 _CLEAR_GAIN = 2.0  # in standard errors
 
 Columns = tuple[int, ...]
@@ -178,25 +178,49 @@ class Cross:
     def __post_init__(self) -> None:
         require(0 < len(self.keys) == len(self.values), "a cross's keys and values disagree")
 
-    @cached_property
-    def _lookup(self) -> tuple[pd.Index, Floats]:
-        """The keys, and their values by output with zeros last."""
-        return pd.Index(self.keys), np.pad(self.values.T.astype(float, order="C"), [(0, 0), (0, 1)])
-
     def transform(self, table: Table) -> Floats:
-        keys, (known, values) = _keys(table, self.columns, self.sizes), self._lookup
-        keys = _hashes(keys, table.schema.salt) if self.hashed else keys
-        if len(keys) < _FEWEST_HASHED:
-            places = self.keys.searchsorted(keys)
-            places[self.keys.take(places, mode="clip") != keys] = -1
-        else:
-            places = known.get_indexer(keys)
-        return values.take(places, axis=1).T
+        return Crosses([self]).transform(table)
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = " × ".join(schema.used_names[j] for j in self.columns)
         parts = [*(f"class share {i + 1}" for i in range(self.values.shape[1] - 1)), "count"]
         return [Output(f"{name}: {part}", tuple(self.columns)) for part in parts]
+
+
+class Crosses:
+    """Several crosses of one fit as one lookup, since a panel may have dozens."""
+
+    def __init__(self, crosses: list[Cross]) -> None:
+        self._is_hashed, self._numbers = crosses[0].hashed, np.arange(len(crosses))[:, None]
+        sizes = {j: size for one in crosses for j, size in zip(one.columns, one.sizes, strict=True)}
+        self._columns, self._sizes = [*sizes], np.array([*sizes.values()])[:, None]
+        # For each digit and cross, the column that gives it and what it counts for.
+        self._digits = np.zeros(
+            (2, max(len(one.columns) for one in crosses), len(crosses)), np.int64
+        )
+        for i, one in enumerate(crosses):
+            for digit, j in enumerate(one.columns):
+                self._digits[:, digit, i] = self._columns.index(j), prod(one.sizes[digit + 1 :])
+        keys = [len(crosses) * one.keys.astype(np.int64) + i for i, one in enumerate(crosses)]
+        self._keys = pd.Index(np.concatenate(keys))
+        values = np.vstack([*(one.values for one in crosses), 0 * crosses[0].values[:1]])
+        self._values = np.ascontiguousarray(values.T, dtype=float)
+
+    def transform(self, table: Table) -> Floats:
+        slots = np.fmax(table.matrix[:, self._columns].T, -1).astype(np.int64, order="C")
+        slots += self._sizes * (slots < 0)
+        keys: Any = sum(
+            slots[places] * worth[:, None] for places, worth in zip(*self._digits, strict=True)
+        )
+        if self._is_hashed:
+            keys = _hashes(keys.ravel(), table.schema.salt).reshape(keys.shape)
+        places = self._keys.get_indexer((len(keys) * keys + self._numbers).ravel()).reshape(
+            keys.shape
+        )
+        blocks = np.empty((len(keys), len(self._values), len(table)))
+        for output, values in enumerate(self._values):
+            blocks[:, output] = values.take(places)
+        return blocks.reshape(-1, len(table)).T
 
 
 def _keys(table: Table, columns: Columns | list[int], sizes: list[int]) -> Ints:

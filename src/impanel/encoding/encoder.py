@@ -1,7 +1,8 @@
 """From a table to the numbers that one kind of member learns from."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import groupby
 from threading import Lock
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from .._runtime.types import Matrix
 from ..table.containers import dense
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
-from .categories import fit_categories, fit_crosses
+from .categories import Cross, Crosses, fit_categories, fit_crosses
 from .dates import fit_clock, fit_dates
 from .formulas import fit_formulas
 from .numbers import fit_missing_flags, fit_numbers
@@ -51,11 +52,20 @@ class Encoder:
         """The encoder and the training matrix, where what comes of labels is cross-fitted."""
         return StepCache(data, None, seed).encode(encoding)[:2]
 
-    def transform(self, table: Table, done: dict[Step, Matrix] | None = None) -> Matrix:
+    def transform(self, table: Table, done: dict[Any, Matrix] | None = None) -> Matrix:
         """`done` keeps the steps' outputs on this table, for other encoders that share a step."""
         done = {} if done is None else done
-        done |= {step: step.transform(table) for step in self.steps if step not in done}
-        return self.join([done[step] for step in self.steps], "F")
+        done |= {key: run.transform(table) for key, run in self._runs.items() if key not in done}
+        return self.join([done[key] for key in self._runs], "F")
+
+    @cached_property
+    def _runs(self) -> dict[Any, Any]:
+        """The steps, with neighbouring crosses as one."""
+        runs: dict[Any, Any] = {}
+        for are_crosses, run in groupby(self.steps, lambda step: isinstance(step, Cross)):
+            steps: Any = [*run]
+            runs |= {tuple(steps): Crosses(steps)} if are_crosses else {one: one for one in steps}
+        return runs
 
     def outputs(self, schema: Schema) -> list[Output]:
         return [output for step in self.steps for output in step.outputs(schema)]

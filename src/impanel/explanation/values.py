@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._runtime.limits import MAX_EXPLANATION_VALUES
 from .._runtime.parallel import one_core
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Ints
 from ..errors import InputError
 from ..table.schema import Table
 from .explainer import Explainer, size_of
@@ -50,12 +50,13 @@ class Explanation:
             )
         values = np.zeros(shape)
 
-        def fill_in(position: int, row: Table) -> dict[str, dict[str, Floats]]:
-            columns, contributions = explainer.contributions(row)
+        def fill_in(
+            position: int, row: Table, columns: Ints, contributions: Floats
+        ) -> dict[str, dict[str, Floats]]:
             values[position, schema.used[columns]] = contributions
             return {schema.used_names[j]: explainer.words(row, j) for j in row.texts}
 
-        words = explainer.each_row(fill_in, table)
+        words = explainer.each_explained(fill_in, table)
         with one_core():
             base_values = np.tile(explainer.base_values(), (len(table), 1))
         return cls(values, base_values, list(schema.names), classes, words, table)

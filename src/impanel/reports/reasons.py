@@ -22,8 +22,7 @@ def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) 
     # Near certainty a probability hardly moves, so a filler word would tie with the decisive one.
     of_log_odds = replace(explainer, proba=lambda rows: _log_odds(explainer.proba(rows)))
 
-    def reasons(position: int, row: Table) -> list[str]:
-        columns, values = explainer.contributions(row)
+    def reasons(position: int, row: Table, columns: Ints, values: Floats) -> list[str]:
         label, found = int(labels[position]), []
         for i in np.argsort(-np.abs(values[:, label]), kind="stable")[:most]:
             if not (value := values[i, label]):
@@ -36,7 +35,7 @@ def reason_columns(explainer: Explainer, table: Table, most: int, labels: Ints) 
                 found.append(f"{names[j]} = {row.describe_cell(0, j)} ({signed(value)})")
         return found + [""] * (most - len(found))
 
-    by_rank = zip(*explainer.each_row(reasons, table), strict=True)
+    by_rank = zip(*explainer.each_explained(reasons, table), strict=True)
     return {f"reason_{rank}": list(texts) for rank, texts in enumerate(by_rank, 1)}
 
 

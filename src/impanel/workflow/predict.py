@@ -30,7 +30,7 @@ from .ranked_rows import highest_rows, rows_to_label
 from .request import DecisionRequest
 from .values import VALUE, Values, is_among, value_column
 
-ROWS_IN_A_PIECE = 200
+ROWS_IN_A_PIECE = 1_000
 _SLOW_SECONDS_A_ROW = 0.02
 
 
