@@ -252,8 +252,8 @@ def fourier_features(X: Matrix, frequencies: Floats) -> Floats:
     These are the random features of Rahimi and Recht (2007), but each half period is a
     parabola. That is within 6% of the sine, and takes a seventh of the time.
     """
-    periods = np.ascontiguousarray(X @ frequencies, dtype=float)
-    features = np.empty((len(periods), 2 * periods.shape[1]))
+    periods = np.ascontiguousarray(X @ frequencies)
+    features = np.empty((len(periods), 2 * periods.shape[1]), periods.dtype)
     fill_waves(periods, MOST_PERIODS, features)
     return features
 
