@@ -9,6 +9,7 @@ from time import perf_counter
 import numpy as np
 from scipy import sparse
 
+from .._kernels.terms import add_products, weigh_terms
 from .._runtime.deadline import NEVER, Deadline
 from .._runtime.parallel import map_blocks, n_threads, row_blocks, track
 from .._runtime.storable import require, storable_dataclass
@@ -53,7 +54,8 @@ class NGrams:
     @classmethod
     def fit(cls, data: Dataset, column: int, analyzer: str) -> "NGrams":
         texts = data.table.texts[column]
-        terms, counts = texts.counts(analyzer, data.table.schema.salt)
+        counted = texts.counts(analyzer, data.table.schema.salt)
+        terms, counts = counted.terms, counted.matrix
         rows_of_string = np.bincount(texts.places, minlength=counts.shape[0])
         rows = np.bincount(
             counts.indices, rows_of_string.repeat(np.diff(counts.indptr)), len(terms)
@@ -74,25 +76,23 @@ class NGrams:
         return np.append(self.vocabulary[order], np.iinfo(np.int64).max), np.append(order, -1)
 
     def transform(self, table: Table) -> Matrix:
-        by_string, places = self.of_strings(table)
-        return by_string[places]
+        cells = self.cells(table, table.texts[self.column].places)
+        return sparse.csr_array(cells, shape=(len(table), len(self.idf)))
 
-    def of_strings(self, table: Table) -> tuple[Matrix, Ints]:
-        """A row for each distinct string, and the place of each of the table's rows in those."""
+    def cells(self, table: Table, strings: Ints) -> tuple[Floats, Ints, Ints]:
+        """The arrays of a sparse matrix with a row for each of these places of a string."""
         texts, (rising, column_at) = table.texts[self.column], self._sorted
-        terms, counts = texts.counts(self.analyzer, table.schema.salt)
-        strings, places = np.unique(np.append(texts.places, 0), return_inverse=True)
-        counts, at = counts[strings], np.searchsorted(rising, terms)
-        columns = np.where(rising[at] == terms, column_at[at], -1)[counts.indices]
-        known = columns >= 0
-        rows = np.arange(len(strings)).repeat(np.diff(counts.indptr))[known]
-        values = (1 + np.log(counts.data[known], dtype=float)) * self.idf[columns[known]]
-        lengths = np.sqrt(np.bincount(rows, values**2, len(strings)))
+        found = texts.counts(self.analyzer, table.schema.salt)
+        at = rising.searchsorted(found.terms)
+        column_of = np.where(rising[at] == found.terms, column_at[at], -1)
         # A part is scaled as its whole text is, or a filler word on its own would seem decisive.
-        values /= np.maximum(lengths, lengths[0] * texts.are_parts)[rows]
-        starts = np.searchsorted(rows, np.arange(len(strings) + 1)).astype(np.int32)
-        cells = values, columns[known].astype(np.int32), starts
-        return sparse.csr_array(cells, shape=(len(strings), len(self.idf))), places[:-1]
+        rows = np.append(0, strings) if texts.are_parts else strings.astype(np.intp)
+        most = (found.starts[1:] - found.starts[:-1])[rows].sum()
+        starts = np.zeros(len(strings) + 1, np.int32 if most < 2**31 else np.int64)
+        columns, values = np.empty(most, np.int32), np.empty(most)
+        counted = found.starts, found.columns, found.counts
+        weigh_terms(*counted, rows, column_of, self.idf, texts.are_parts, starts, columns, values)
+        return values[: starts[-1]], columns[: starts[-1]], starts
 
     def outputs(self, schema: Schema) -> list[Output]:
         name = schema[self.column].name
@@ -106,10 +106,19 @@ class TextScores:
     ngrams: list[NGrams]
     weights: list[Floats]  # for each of `ngrams`: (terms, classes), or (terms, 1) for two classes
 
+    def __post_init__(self) -> None:
+        shapes = [(len(one.idf), *self.weights[0].shape[-1:]) for one in self.ngrams]
+        require(len({one.column for one in self.ngrams}) == 1, "scores are of one column")
+        require([one.shape for one in self.weights] == shapes, "terms and weights disagree")
+
     def transform(self, table: Table) -> Floats:
-        parts = (one.of_strings(table) for one in self.ngrams)
-        pairs = zip(parts, self.weights, strict=True)
-        return np.add.reduce([(X @ weights)[places] for (X, places), weights in pairs])
+        places = table.texts[self.ngrams[0].column].places
+        is_used = np.bincount(places) > 0
+        strings = is_used.nonzero()[0]
+        scores = np.zeros((len(strings), self.weights[0].shape[1]))
+        for one, weights in zip(self.ngrams, self.weights, strict=True):
+            add_products(*one.cells(table, strings), weights, scores)
+        return scores[is_used.cumsum()[places] - 1]
 
     def outputs(self, schema: Schema) -> list[Output]:
         column, width = self.ngrams[0].column, self.weights[0].shape[1]

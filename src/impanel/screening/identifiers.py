@@ -138,7 +138,7 @@ def _strings_predict(data: Dataset, column: int) -> bool:
     rows = np.random.default_rng(0).permutation(len(data))[:_ROWS_COMPARED]
     categories = schema[column].categories
     strings = [categories[int(code)][:200] for code in data.table.matrix[rows, column]]
-    ngrams = ANALYZERS[CHARACTERS].count(strings)[1].sign()
+    ngrams = ANALYZERS[CHARACTERS].count(strings).matrix.sign()
     likeness = (ngrams @ ngrams.T).toarray().astype(float)
     np.fill_diagonal(likeness, 0)
     # What all strings share, and a string's mere length, are no likeness.

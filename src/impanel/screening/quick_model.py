@@ -159,7 +159,7 @@ def term_counts(table: Table, column: int) -> Matrix:
     if (own := table.schema[column]).is_text:
         used, places = np.unique(table.matrix[:, column], return_inverse=True)
         texts = ["" if np.isnan(code) else own.text_of(code)[:_CHARACTERS_READ] for code in used]
-        return ANALYZERS[WORDS].count(texts)[1].sign()[places]
+        return ANALYZERS[WORDS].count(texts).matrix.sign()[places]
     codes = groups_of(table.matrix[:, column])
     return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._kernels.terms import count_terms
 from .._runtime.limits import FEWEST_PEOPLE, MAX_TEXT_CHARACTERS
 from .._runtime.types import Bools, Floats, Ints, Matrix
 from ..errors import note
@@ -21,8 +22,7 @@ from .sentence_encoder import SentenceEncoder
 from .spellings import CharacterMap, caseless, digest, plain
 
 LONGEST_NGRAM = 4  # of characters; single ones are the words of scripts that have no spaces
-
-
+_TERMS_AT_FIRST = 2**16  # that counting has room for
 _SHORTEST_STEM, _MANY_WITH_AN_END = 3, 0.1  # characters, and a share of the people
 
 
@@ -66,12 +66,31 @@ def _segmenter(language: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
+class Counts:
+    """How often some strings have each term, as the arrays of a sparse matrix.
+
+    Building the matrix itself would take longer than counting a record's terms.
+    """
+
+    terms: Ints  # their digests
+    counts: Floats
+    columns: Ints
+    starts: Ints
+
+    @property
+    def matrix(self) -> Matrix:
+        shape = len(self.starts) - 1, len(self.terms)
+        return sparse.csr_array((self.counts, self.columns, self.starts), shape, copy=True)
+
+
+@dataclass(frozen=True, eq=False)
 class Pieces:
     """Some strings as their words, and those as their runs of characters."""
 
     words: list[str]
     word_counts: Matrix  # (strings, words)
     ngrams: list[str]
+    digests: Ints  # of the ngrams
     ngram_counts: Matrix  # (words, ngrams)
 
     @cached_property
@@ -83,7 +102,7 @@ class Pieces:
             np.array([" " in one for one in self.ngrams], dtype=bool),
         )
 
-    def counts_without_rare_words(self, wrote: Matrix, fewest: int, are_codes: bool) -> Matrix:
+    def counts_without_rare_words(self, wrote: Matrix, fewest: int, are_codes: bool) -> Counts:
         """`wrote` is (people, strings). A word of too few would be learned through its runs.
 
         So it keeps only the long runs of shared words, and of codes the ends that many have.
@@ -97,7 +116,8 @@ class Pieces:
         runs = self.ngram_counts.copy()
         runs.data *= ~is_rare.repeat(np.diff(runs.indptr)) | is_kept[runs.indices]
         runs.eliminate_zeros()
-        return self.word_counts @ runs
+        kept = self.word_counts @ runs
+        return Counts(self.digests, kept.data, kept.indices, kept.indptr)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,17 +130,19 @@ class Analyzer:
     is_in_a_word: Callable[[str], bool] = is_in_a_word
     most_characters: int = MAX_TEXT_CHARACTERS
 
-    def count(self, strings: list[str]) -> tuple[list[str], Matrix]:
-        """Every term of the strings, and how often each string has it."""
+    def count(self, strings: list[str], salt: int = 0) -> Counts:
         if self.of_words:
-            return _counted(_with_pairs(self.words(text)) for text in self._folded(strings))
-        pieces = self.pieces(strings)
-        return pieces.ngrams, pieces.word_counts @ pieces.ngram_counts
+            lines = [" ".join(self.words(text)) for text in self._folded(strings)]
+            return _counted(lines, True, 2, salt)[0]
+        lines = [_padded(text.split()) for text in self._folded(strings)]
+        return _counted(lines, False, LONGEST_NGRAM, salt)[0]
 
     def pieces(self, strings: list[str]) -> "Pieces":
-        """Runs of characters end at spaces, so a word that recurs needs cutting up only once."""
-        words, word_counts = _counted(map(str.split, self._folded(strings)))
-        return Pieces(words, word_counts, *_counted(_runs(f" {word} ") for word in words))
+        """Runs of characters end at spaces, so they are those of the strings' words."""
+        by_word, spelled = _counted([" ".join(s.split()) for s in self._folded(strings)], True, 1)
+        words = list(spelled)
+        runs, ngrams = _counted([_padded([word]) for word in words], False, LONGEST_NGRAM)
+        return Pieces(words, by_word.matrix, list(ngrams), runs.terms, runs.matrix)
 
     def _folded(self, strings: list[str]) -> Iterator[str]:
         for string in strings:
@@ -155,7 +177,7 @@ class Texts:
     strings: list[str]
     places: Ints
     # Rows taken from these share the counts, so that all folds cut each string up only once.
-    _counts: dict[tuple[str, int], tuple[Ints, Matrix]] = field(default_factory=dict)
+    _counts: dict[tuple[str, int], Counts] = field(default_factory=dict)
     _pieces: list[Pieces] = field(default_factory=list)  # shared too, once training has made them
     are_parts: bool = False  # of the first string, which has lost some of its words in each
     _vectors: dict[SentenceEncoder, dict[str, Floats]] = field(default_factory=dict)  # shared too
@@ -217,47 +239,41 @@ class Texts:
         """For training: the same texts, whose runs of characters spell no rare word."""
         with _COUNTING:
             if not self._pieces:
-                self._pieces.append(pieces := ANALYZERS[CHARACTERS].pieces(self.strings))
-                counts = pieces.word_counts @ pieces.ngram_counts
-                self._counts[CHARACTERS, 0] = digests(pieces.ngrams, 0), counts
+                self._pieces.append(ANALYZERS[CHARACTERS].pieces(self.strings))
         own = self._pieces[0].counts_without_rare_words(self.by_person(people), fewest, are_codes)
-        counts = {
-            (WORDS, 0): self.counts(WORDS, 0),
-            (CHARACTERS, 0): (self._counts[CHARACTERS, 0][0], own),
-        }
-        return replace(self, _counts=counts)
+        return replace(self, _counts={(WORDS, 0): self.counts(WORDS, 0), (CHARACTERS, 0): own})
 
-    def counts(self, analyzer: str, salt: int) -> tuple[Ints, Matrix]:
-        """The digest of every term of the strings, and how often each string has that term."""
+    def counts(self, analyzer: str, salt: int) -> Counts:
         with _COUNTING:
             if (analyzer, salt) not in self._counts:
-                terms, counts = ANALYZERS[analyzer].count(self.strings)
-                self._counts[analyzer, salt] = digests(terms, salt), counts
+                self._counts[analyzer, salt] = ANALYZERS[analyzer].count(self.strings, salt)
         return self._counts[analyzer, salt]
 
 
-_COUNTING = Lock()  # the work holds the GIL anyway
+_COUNTING = Lock()  # so that folds which start together count only once
 
 
 def digests(terms: list[str], salt: int) -> Ints:
     return np.array([digest(term, salt) for term in terms], dtype=np.int64)
 
 
-def _with_pairs(words: list[str]) -> list[str]:
-    return [*words, *map(" ".join, pairwise(words))]
+def _padded(words: list[str]) -> str:
+    return " " + " \t ".join(words) + " " if words else ""
 
 
-def _runs(word: str) -> list[str]:
-    return [word[i : i + n] for n in range(1, LONGEST_NGRAM + 1) for i in range(len(word) - n + 1)]
-
-
-def _counted(documents: Iterable[list[str]]) -> tuple[list[str], Matrix]:
-    numbers: dict[str, int] = {}
-    columns, ends = [], [0]
-    for terms in documents:
-        columns += [numbers.setdefault(term, len(numbers)) for term in terms]
-        ends.append(len(columns))
-    cells = np.ones(len(columns), np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
-    counts = sparse.csr_array(cells, shape=(len(ends) - 1, len(numbers)))
-    counts.sum_duplicates()
-    return list(numbers), counts
+def _counted(
+    lines: list[str], of_words: bool, longest: int, salt: int = 0
+) -> tuple[Counts, Iterator[str]]:
+    """The counts of the lines' runs of words or characters, and how those runs are spelled."""
+    text = "\n".join([*lines, ""]).encode(errors="surrogatepass")
+    most = longest * (text.count(b" ") + len(lines) if of_words else len(text))
+    starts = np.zeros(len(lines) + 1, np.int32)
+    cells = starts, np.empty(most, np.int32), np.empty(most, np.float32)
+    n_terms, room = -1, min(2 ** most.bit_length(), _TERMS_AT_FIRST)
+    while n_terms < 0:
+        slots, terms = np.zeros(2 * room, np.int32), np.empty((room, 4), np.int64)
+        octets = np.frombuffer(text, np.uint8)
+        n_terms, room = count_terms(octets, of_words, longest, salt, slots, terms, *cells), 8 * room
+    terms, used = terms[:n_terms], slice(starts[-1])
+    counts = Counts(terms[:, 0].copy(), cells[2][used].copy(), cells[1][used].copy(), starts)
+    return counts, (text[a:b].decode(errors="surrogatepass") for _, a, b, _ in terms)
