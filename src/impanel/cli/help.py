@@ -11,7 +11,8 @@ _GROUPS = {
     "Start here": "target output report time drop positive top keep reasons proba help",
     "Related tables": "related as_of link event where",
     "Groups and time": "groups order in_order horizon independent",
-    "Acting on the answers": " ".join(one.name for one in DECISION) + " value coverage per_class",
+    "Acting on the answers": " ".join(one.name for one in DECISION)
+    + " value accuracy coverage per_class",
     "What is learned": "method metric use text embed encoder increasing decreasing levels weight "
     "counts",
     "Sharing the model": "keep_rows no_background exportable",
