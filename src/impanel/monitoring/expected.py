@@ -21,13 +21,15 @@ def _calibration(rows: HeldOut) -> Callable[[Floats], Floats]:
     from sklearn.isotonic import IsotonicRegression
 
     curves = [
-        IsotonicRegression(out_of_bounds="clip").fit(own, rows.y == i, rows.weight)
+        IsotonicRegression().fit(own, rows.y == i, rows.weight)
         for i, own in enumerate(rows.support.T)
     ]
 
     def calibrated(proba: Floats) -> Floats:
-        rates = [one.predict(own) for one, own in zip(curves, proba.T, strict=True)]
-        chances = np.column_stack(rates) + 1e-9 * proba  # in case that every rate is 0
+        # The curves' own `predict` checks its input, which for many classes is most of the work.
+        pairs = zip(curves, proba.T, strict=True)
+        rates = [np.interp(own, one.X_thresholds_, one.y_thresholds_) for one, own in pairs]
+        chances = np.array(rates).T + 1e-9 * proba  # in case that every rate is 0
         return chances / chances.sum(axis=1, keepdims=True)
 
     return calibrated
