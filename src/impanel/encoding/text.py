@@ -75,11 +75,25 @@ class NGrams:
         order = np.argsort(self.vocabulary)
         return np.append(self.vocabulary[order], np.iinfo(np.int64).max), np.append(order, -1)
 
-    def transform(self, table: Table) -> Matrix:
-        cells = self.cells(table, table.texts[self.column].places)
-        return sparse.csr_array(cells, shape=(len(table), len(self.idf)))
+    @property
+    def width(self) -> int:
+        return len(self.idf)
 
-    def cells(self, table: Table, strings: Ints) -> tuple[Floats, Ints, Ints]:
+    def transform(self, table: Table) -> Matrix:
+        cells = self._cells(table, table.texts[self.column].places)
+        return sparse.csr_array(cells, shape=(len(table), self.width))
+
+    def product(self, table: Table, weights: Floats) -> Floats:
+        """`transform(table) @ weights[: self.width]`, worked out once for each distinct string."""
+        require(len(weights) >= self.width, "terms and weights disagree")
+        places = table.texts[self.column].places
+        is_used = np.bincount(places) > 0
+        strings = is_used.nonzero()[0]
+        sums = np.zeros((len(strings), weights.shape[1]))
+        add_products(*self._cells(table, strings), weights, sums)
+        return sums[is_used.cumsum()[places] - 1]
+
+    def _cells(self, table: Table, strings: Ints) -> tuple[Floats, Ints, Ints]:
         """The arrays of a sparse matrix with a row for each of these places of a string."""
         texts, (rising, column_at) = table.texts[self.column], self._sorted
         found = texts.counts(self.analyzer, table.schema.salt)
@@ -106,19 +120,9 @@ class TextScores:
     ngrams: list[NGrams]
     weights: list[Floats]  # for each of `ngrams`: (terms, classes), or (terms, 1) for two classes
 
-    def __post_init__(self) -> None:
-        shapes = [(len(one.idf), *self.weights[0].shape[-1:]) for one in self.ngrams]
-        require(len({one.column for one in self.ngrams}) == 1, "scores are of one column")
-        require([one.shape for one in self.weights] == shapes, "terms and weights disagree")
-
     def transform(self, table: Table) -> Floats:
-        places = table.texts[self.ngrams[0].column].places
-        is_used = np.bincount(places) > 0
-        strings = is_used.nonzero()[0]
-        scores = np.zeros((len(strings), self.weights[0].shape[1]))
-        for one, weights in zip(self.ngrams, self.weights, strict=True):
-            add_products(*one.cells(table, strings), weights, scores)
-        return scores[is_used.cumsum()[places] - 1]
+        pairs = zip(self.ngrams, self.weights, strict=True)
+        return np.add.reduce([one.product(table, weights) for one, weights in pairs])
 
     def outputs(self, schema: Schema) -> list[Output]:
         column, width = self.ngrams[0].column, self.weights[0].shape[1]

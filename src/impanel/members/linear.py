@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._kernels.terms import add_products
 from .._runtime.storable import storable_dataclass
 from .._runtime.types import Estimator, Floats, Ints, Matrix
 from ..encoding.sparse_logistic import fit_sparse_logistic
@@ -21,11 +20,6 @@ class Linear:
     intercept: Floats
 
     def scores(self, X: Matrix) -> Floats:
-        is_wide = self.weights.shape[-1] > 2  # or else the kernel is not worth loading
-        if is_wide and getattr(X, "format", "") == "csr" and self.weights.shape[:-1] == X.shape[1:]:
-            sums = np.zeros((X.shape[0], self.weights.shape[1]))
-            add_products(X.data, X.indices, X.indptr, self.weights, sums)
-            return sums + self.intercept
         return per_class(X @ self.weights + self.intercept)
 
 

@@ -216,10 +216,11 @@ class Texts:
         return np.array([len(string) or np.nan for string in self.strings])[self.places]
 
     def take(self, rows: Ints | slice) -> "Texts":
-        """A slice is a block to predict. It keeps only its own strings, which bounds memory."""
-        if not isinstance(rows, slice) or self.are_parts:
-            return replace(self, places=self.places[rows])
-        kept, places = np.unique(self.places[rows], return_inverse=True)
+        """A slice is a block to predict. It keeps no more strings than rows, which bounds memory."""
+        places = self.places[rows]
+        if not isinstance(rows, slice) or self.are_parts or len(self.strings) <= len(places):
+            return replace(self, places=places)
+        kept, places = np.unique(places, return_inverse=True)
         return Texts([*(self.strings[i] for i in kept), ""], places)
 
     def vectors(self, encoder: SentenceEncoder) -> Floats:
