@@ -1,6 +1,7 @@
 """From a table to the numbers that one kind of member learns from."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from threading import Lock
 from typing import Any, Literal
@@ -8,17 +9,17 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from .._runtime.storable import storable_dataclass
-from .._runtime.types import Matrix
+from .._runtime.storable import require, storable_dataclass
+from .._runtime.types import Floats, Matrix
 from ..table.containers import dense
 from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
-from .categories import fit_categories, fit_crosses
+from .categories import Indicators, fit_categories, fit_crosses
 from .dates import fit_clock, fit_dates
 from .formulas import fit_formulas
 from .numbers import fit_missing_flags, fit_numbers
 from .step import Encoding, Fitted, Output, Step
-from .text import fit_embeddings, fit_text
+from .text import NGrams, fit_embeddings, fit_text
 
 _MOST_CELLS_TO_DENSIFY = 10**8
 
@@ -68,6 +69,30 @@ class Encoder:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         shape = len(blocks[0]), sum(block.shape[1] for block in blocks)
         return np.concatenate(blocks, axis=1, out=np.empty(shape, order=order))
+
+
+@dataclass(frozen=True)
+class Unjoined:
+    """An encoder's matrix for members that only multiply it, which each step can do by itself."""
+
+    encoder: Encoder
+    table: Table
+
+    def __matmul__(self, weights: Floats) -> Floats:
+        total = np.zeros((len(self.table), weights.shape[1]))
+        for step in self.encoder.steps:
+            if isinstance(step, NGrams):
+                total += step.product(self.table, weights)
+                weights = weights[step.width :]
+            elif isinstance(step, Indicators):
+                total += weights[self.table.slots(step.column) % step.n_slots]
+                weights = weights[step.n_slots :]
+            else:
+                block = step.transform(self.table)
+                total += block @ weights[: block.shape[1]]
+                weights = weights[block.shape[1] :]
+        require(not len(weights), "columns and weights disagree")
+        return total
 
 
 class StepCache:

@@ -8,11 +8,14 @@ import numpy as np
 from .._kernels.trees import deal_columns
 from .._runtime.storable import require, storable_dataclass
 from .._runtime.types import Floats, Matrix
-from ..encoding.encoder import Encoder
+from ..encoding.encoder import Encoder, Unjoined
 from ..encoding.step import Step
+from ..encoding.text import NGrams
 from ..errors import InputError
 from ..table.schema import Table
-from .base import Member
+from .base import Average, Member, Softmax
+from .calibration import Calibrated
+from .linear import Linear
 from .trees import Trees, join
 
 
@@ -44,7 +47,8 @@ class Panel:
         proba = np.empty((len(self.voters), len(table), self.n_classes))
         done: dict[Step, Matrix] = {}
         for encoder, (forest, in_forest, others) in self._plan.items():
-            X = view(table, encoder, done)
+            is_unjoined = encoder is not None and encoder in self._only_multiplied
+            X = Unjoined(encoder, table) if is_unjoined else view(table, encoder, done)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
                 deal_columns(sums, np.array(in_forest), proba)
@@ -70,11 +74,26 @@ class Panel:
             for encoder, rest in others.items()
         }
 
+    @cached_property
+    def _only_multiplied(self) -> set[Encoder | None]:
+        """The encoders of n-grams that only linear members read. Their matrix is slow to build."""
+        encoders = {voter.encoder for voter in self.voters if voter.encoder}
+        of_text = {one for one in encoders if any(isinstance(s, NGrams) for s in one.steps)}
+        return {*of_text} - {v.encoder for v in self.voters if not _is_linear(v.member)}
+
     def _joined(self, parts: list[Trees]) -> Trees | None:
         if len(parts) <= 1:
             return parts[0] if parts else None
         baseline = np.concatenate([part.baseline for part in parts])
         return join(parts, range(0, len(baseline), self.n_classes), baseline)
+
+
+def _is_linear(member: Member) -> bool:
+    if isinstance(member, Calibrated):
+        return _is_linear(member.member)
+    if isinstance(member, Average):
+        return all(map(_is_linear, member.members))
+    return isinstance(member, Softmax) and isinstance(member.scorer, Linear)
 
 
 def ask(voter: Voter, X: Matrix) -> Floats:
