@@ -13,7 +13,7 @@ from .._runtime.types import Floats, Ints
 from ..metrics.confusion import is_an_order
 from ..metrics.metric import Metric
 from ..metrics.predictions import Predictions
-from ..table.splits import Dependence, Split, each_against_the_rest, fold_numbers
+from ..table.splits import Dependence
 
 LEVEL = 0.05  # of significance
 _JACKKNIFE_BLOCKS, _FEWEST_STRETCHES = 20, 5
@@ -65,27 +65,26 @@ class HeldOut(Predictions):
         return self.dependence.people(len(self.y))
 
     @cached_property
-    def _blocks(self) -> list[Split]:
-        """A handful of dates would leave no degrees of freedom, so those are cut by person too."""
-        blocks = self.dependence.blocks(self.y, _JACKKNIFE_BLOCKS, 0)
-        if self.dependence.times is None or len(blocks) >= _FEWEST_STRETCHES:
-            return blocks
-        n_parts = _JACKKNIFE_BLOCKS // len(blocks)
-        numbers = n_parts * fold_numbers(blocks, len(self.y)) + self.people % n_parts
-        return each_against_the_rest(numbers)
-
-    @property
     def block_numbers(self) -> Ints:
-        """Each row's block. Blocks are made of whole groups, or are stretches of time."""
-        return fold_numbers(self._blocks, len(self.y))
+        """Each row's block. Blocks are made of whole groups, or are stretches of time.
+
+        A handful of dates would leave no degrees of freedom, so those are cut by person too.
+        """
+        numbers = self.dependence.block_numbers(self.y, _JACKKNIFE_BLOCKS, 0)
+        if self.dependence.times is None or (n_blocks := numbers.max() + 1) >= _FEWEST_STRETCHES:
+            return numbers
+        n_parts = _JACKKNIFE_BLOCKS // n_blocks
+        return np.unique(n_parts * numbers + self.people % n_parts, return_inverse=True)[1]
 
     @property
     def degrees_of_freedom(self) -> int:
-        return max(len(self._blocks) - 1, 1)
+        return max(int(self.block_numbers.max(initial=0)), 1)
 
     def standard_error(self, statistic: Callable[[Ints], float]) -> float:
         """Of a function of some of the rows, by a jackknife over the blocks."""
-        values = np.array([statistic(rest) for rest, _ in self._blocks if len(rest)])
+        numbers = self.block_numbers  # the rests are made one at a time, since each is large
+        rests = (np.flatnonzero(numbers != i) for i in range(numbers.max(initial=0) + 1))
+        values = np.array([statistic(rest) for rest in rests if len(rest)])
         values = values[np.isfinite(values)]
         return float(values.std() * np.sqrt(len(values) - 1)) if len(values) > 1 else 0.0
 

@@ -38,11 +38,14 @@ def _shuffled_by_class(y: Ints, seed: int) -> Ints:
 
 
 def stratified_folds(y: Ints, n_folds: int, seed: int) -> list[Split]:
+    return each_against_the_rest(_dealt(y, n_folds, seed))
+
+
+def _dealt(y: Ints, n_folds: int, seed: int) -> Ints:
     """Deal each class's rows round the folds. Fewer rows than folds give fewer folds."""
-    n_folds = min(n_folds, len(y))
     fold = np.empty(len(y), dtype=np.intp)
     fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % n_folds
-    return each_against_the_rest(fold)
+    return fold
 
 
 def each_against_the_rest(fold: Ints) -> list[Split]:
@@ -266,15 +269,18 @@ class Dependence:
 
     def blocks(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
         """Every row once, against all the rest: by whole groups, or by stretches of time."""
+        return each_against_the_rest(self.block_numbers(y, n_blocks, seed))
+
+    def block_numbers(self, y: Ints, n_blocks: int, seed: int) -> Ints:
         if self.times is not None:
             earlier = np.searchsorted(np.sort(self.times), self.times)
-            return each_against_the_rest(earlier * n_blocks // len(y))
+            return np.unique(earlier * n_blocks // len(y), return_inverse=True)[1]
         if self.units is None:
-            return stratified_folds(y, n_blocks, seed)
+            return _dealt(y, n_blocks, seed)
         group, labels = self._by_group(y)
         order = _shuffled_by_class(labels, seed)
         order = order[np.lexsort((-np.bincount(group)[order], labels[order]))]  # the large first
-        return each_against_the_rest((np.argsort(order) % n_blocks)[group])
+        return (np.argsort(order) % n_blocks)[group]
 
     def cross_fitting(self, y: Ints, n_blocks: int, seed: int) -> list[Split]:
         """As `blocks`, but no block learns from the labels whose horizon overlaps its own."""
