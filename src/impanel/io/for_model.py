@@ -25,6 +25,8 @@ TYPED_LABEL = "\0label"  # a name that no table has
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 
+_AT_ONCE = 2**25  # bytes of text. Parsing more in one piece would hold several times its size
+
 
 def read_chunks(
     path: Location,
@@ -77,7 +79,7 @@ def read_like(
     then lack some of the model's columns, as a table does that is yet to be merged with another.
     """
     wanted = schema.used_names + ([] if target is None or is_position(target) else [str(target)])
-    request = Request(wanted, options, for_model=True, every_row=target is None, at_once=np.inf)
+    request = Request(wanted, options, for_model=True, every_row=target is None, at_once=_AT_ONCE)
     with open_table(path, request) as raw:
         labels = [] if target is None else [find_column(raw.names, target)]
         features = _Features(raw, schema, options, labels=labels, partial=others is None)

@@ -241,7 +241,8 @@ class Source(ABC):
         others = [label, FILE_WEIGHT, getattr(weights, "name", None)]
         if len(frame.columns.difference(others, sort=False)) > len(schema.names):
             others += [name for name in by if name not in schema.names]
-        return LabelledRows(self._features(schema, frame, others).loc[y.index], y, weights, by)
+        X = self._features(schema, frame, others)
+        return LabelledRows(X if X.index.equals(y.index) else X.loc[y.index], y, weights, by)
 
     def _features(self, schema: Schema, frame: pd.DataFrame, others: list[Any]) -> pd.DataFrame:
         """Drop the `others`, if the model has no names and would take them for its own columns."""
