@@ -99,6 +99,8 @@ def escape_formulas(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     """The table as CSV, whose rows end in a line feed on every system."""
+    # Python spells a float as NumPy does, and in less time.
+    table = table.astype({name: object for name, kind in table.dtypes.items() if kind == "float64"})
     text = table.to_csv(index=False, header=header, lineterminator="\n")
     if "\r" not in text:
         return text
