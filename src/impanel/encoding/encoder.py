@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from .._runtime.storable import require, storable_dataclass
+from .._runtime.storable import storable_dataclass
 from .._runtime.types import Floats, Matrix
 from ..table.containers import dense
 from ..table.dataset import Dataset
@@ -91,7 +91,8 @@ class Unjoined:
                 block = step.transform(self.table)
                 total += block @ weights[: block.shape[1]]
                 weights = weights[block.shape[1] :]
-        require(not len(weights), "columns and weights disagree")
+        if len(weights):
+            raise ValueError("columns and weights disagree")
         return total
 
 

@@ -47,8 +47,10 @@ class Panel:
         proba = np.empty((len(self.voters), len(table), self.n_classes))
         done: dict[Step, Matrix] = {}
         for encoder, (forest, in_forest, others) in self._plan.items():
-            is_unjoined = encoder is not None and encoder in self._only_multiplied
-            X = Unjoined(encoder, table) if is_unjoined else view(table, encoder, done)
+            if encoder in self._only_multiplied:
+                X: Matrix = Unjoined(encoder, table)
+            else:
+                X = view(table, encoder, done)
             if forest is not None:
                 sums = forest.sums(X).reshape(len(table), len(in_forest), self.n_classes)
                 deal_columns(sums, np.array(in_forest), proba)
@@ -75,11 +77,11 @@ class Panel:
         }
 
     @cached_property
-    def _only_multiplied(self) -> set[Encoder | None]:
+    def _only_multiplied(self) -> set[Encoder]:
         """The encoders of n-grams that only linear members read. Their matrix is slow to build."""
         encoders = {voter.encoder for voter in self.voters if voter.encoder}
         of_text = {one for one in encoders if any(isinstance(s, NGrams) for s in one.steps)}
-        return {*of_text} - {v.encoder for v in self.voters if not _is_linear(v.member)}
+        return of_text - {v.encoder for v in self.voters if not _is_linear(v.member)}
 
     def _joined(self, parts: list[Trees]) -> Trees | None:
         if len(parts) <= 1:
