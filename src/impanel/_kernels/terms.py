@@ -17,7 +17,7 @@ def _digest(text: Ints, start: int, stop: int, salt: int) -> int:
     for at in range(start, stop, 4):
         block = 0
         for i in range(min(4, stop - at)):
-            block |= np.int64(text[at + i]) << 8 * i
+            block += text[at + i] * (1 << 8 * i)
         block = _rotated(block * 0xCC9E2D51, 15) * 0x1B873593
         first, second = first ^ block, second ^ block
         if at + 4 <= stop:
@@ -118,7 +118,9 @@ def weigh_terms(
 
 
 @kernel
-def add_products(values: Floats, columns: Ints, starts: Ints, weights: Floats, sums: Floats) -> None:
+def add_products(
+    values: Floats, columns: Ints, starts: Ints, weights: Floats, sums: Floats
+) -> None:
     """`sums += rows @ weights`. SciPy would first copy all weights of single precision."""
     for row in range(len(sums)):
         total = sums[row]

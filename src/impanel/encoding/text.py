@@ -85,7 +85,8 @@ class NGrams:
 
     def product(self, table: Table, weights: Floats) -> Floats:
         """`transform(table) @ weights[: self.width]`, worked out once for each distinct string."""
-        require(len(weights) >= self.width, "terms and weights disagree")
+        if len(weights) < self.width:
+            raise ValueError("terms and weights disagree")
         places = table.texts[self.column].places
         is_used = np.bincount(places) > 0
         strings = is_used.nonzero()[0]
@@ -102,7 +103,7 @@ class NGrams:
         # A part is scaled as its whole text is, or a filler word on its own would seem decisive.
         rows = np.append(0, strings) if texts.are_parts else strings.astype(np.intp)
         most = (found.starts[1:] - found.starts[:-1])[rows].sum()
-        starts = np.zeros(len(strings) + 1, np.int32 if most < 2**31 else np.int64)
+        starts: Ints = np.zeros(len(strings) + 1, np.int32 if most < 2**31 else np.int64)
         columns, values = np.empty(most, np.int32), np.empty(most)
         counted = found.starts, found.columns, found.counts
         weigh_terms(*counted, rows, column_of, self.idf, texts.are_parts, starts, columns, values)

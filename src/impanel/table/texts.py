@@ -216,7 +216,7 @@ class Texts:
         return np.array([len(string) or np.nan for string in self.strings])[self.places]
 
     def take(self, rows: Ints | slice) -> "Texts":
-        """A slice is a block to predict. It keeps no more strings than rows, which bounds memory."""
+        """A slice is a block to predict. To bound memory, it keeps no more strings than rows."""
         places = self.places[rows]
         if not isinstance(rows, slice) or self.are_parts or len(self.strings) <= len(places):
             return replace(self, places=places)
