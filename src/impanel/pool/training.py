@@ -41,10 +41,13 @@ class Fold:
 
     def __init__(self, data: Dataset, split: Split | None, max_rows: int | None, seed: int) -> None:
         train, test = split or (np.arange(len(data)), None)
-        part = data.take(train)
-        rows, weight = part.dependence.sample(part.y, part.weight, max_rows or len(train), seed)
+        weight, dependence = (
+            None if data.weight is None else data.weight[train],
+            data.dependence.take(train),
+        )
+        rows, weight = dependence.sample(data.y[train], weight, max_rows or len(train), seed)
         self.train, self._n_rows = train[rows], len(data)
-        self._train = replace(part if len(rows) == len(train) else part.take(rows), weight=weight)
+        self._train = replace(data.take(self.train), weight=weight)
         self._test = None if test is None else data.take(test)
         self._steps = StepCache(self._train, None if self._test is None else self._test.table, seed)
 

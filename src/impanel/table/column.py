@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from .._runtime.types import Bools, Floats, Ints
 from .categories import RARE, UNSEEN, Lookup, markers_of, usual_spellings
 from .cells import distinct, factorized, rows_by_spelling, spelling, tidy
 from .notation.base import DATE, DURATION, NUMBER, TEXT, TRUTH, Context, Notation, Parser
-from .notation.parsers import NUMBER_TYPES, PARSERS, notation_in_memory
+from .notation.parsers import NUMBER_TYPES, PARSERS, DateParser, notation_in_memory
 from .spellings import EXACT, LOOSE, MATCHING, plain
 from .texts import ANALYZERS, WORDS
 
@@ -80,6 +80,8 @@ class Column:
         """The function that gives one cell's value in the matrix. See `Parser.parse_cell`."""
         if self.kind == CATEGORY:
             return self._code_of_cell
+        if self.kind == DATE:
+            return partial(DateParser.parse_cell, order=self.notation.style)
         return PARSERS[TEXT if self.kind == TEXT else self.notation.form].parse_cell
 
     def _code_of_cell(self, cell: Any) -> float:

@@ -51,6 +51,7 @@ NUMBER_TYPES = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
 _INFERRED_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean"}
 _ANSWERS = {"t": 1, "f": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
 _NAME_THE_ORDER = "Pass --date-order dmy or --date-order mdy."
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2((?:19|20)\d\d)", re.ASCII)
 _ISO_DATE = re.compile(r"(18|19|20|21)\d\d-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d)?)?", re.ASCII)
 _EPOCH = datetime(1970, 1, 1)
 _MOST_MERGED_IN_A_FILE = 2_000  # distinct cells; a model still merges those of a larger column
@@ -261,8 +262,11 @@ class DateParser(QuantityParser):
         return super().parse(column, notation, known)
 
     @staticmethod
-    def parse_cell(cell: Any) -> float:
+    def parse_cell(cell: Any, order: str = "") -> float:
         text = cell.isoformat() if isinstance(cell, date) else cell
+        if order in ("dmy", "mdy") and type(text) is str and (parts := _YEAR_LAST.fullmatch(text)):
+            month, day = (int(parts[1 + 2 * order.index(part)]) for part in "md")
+            text = f"{parts[4]}-{month:02}-{day:02}"
         if type(text) is not str or not _ISO_DATE.fullmatch(text):
             return Parser.parse_cell(cell)
         return (datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86_400
