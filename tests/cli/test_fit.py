@@ -5,12 +5,15 @@ import re
 import signal
 import subprocess
 import sys
+import textwrap
+import warnings
 
 import pandas as pd
 import pytest
 from samples import DATA, mixed_table, needs_data
 
 from impanel import load
+from impanel.errors import ImpanelWarning
 from impanel.pool import pool
 
 pytestmark = pytest.mark.usefixtures("few_trees")
@@ -34,15 +37,31 @@ def model(run, table, tmp_path):
     return path
 
 
-def test_fit_prints_the_table_the_panel_and_its_rivals(run, table):
-    result = run("fit", table, "--target", "answer", "--method", "greedy", "--jobs", 1, "--time", 5)
-    assert result.status == 0
-    for text in ("150 rows, 6 features", "no (75), yes (75)", "weight", "majority class"):
+def test_fit_prints_one_screen_and_show_has_the_rest(run, table, tmp_path):
+    flags = ["--target", "answer", "--method", "greedy", "--jobs", 1, "--time", 5]
+    result = run("fit", table, *flags, "-o", tmp_path / "m.impanel")
+    for text in ("150 rows, 6 features", "no (75), yes (75)", "best single member", "impanel show"):
         assert text in result.out
-    assert "best single member" in result.out
-    assert "whole pool" in result.out
-    assert "not saved" in result.err
+    assert len(textwrap.fill(result.out, 100).splitlines()) < 20
     assert "no effect on greedy" in result.err
+    shown = run("show", tmp_path / "m.impanel").out
+    for text in ("weight", "majority class", "whole pool"):
+        assert text in shown
+        assert text not in result.out
+    assert "not saved" in run("fit", table, "--target", "answer", "--method", "adacost").out
+
+
+def test_the_help_has_the_usual_flags_first_and_every_flag_in_a_group(run):
+    text = run("fit", "--help").out
+    first = text.partition("Start here:")[2].partition("Related tables:")[0]
+    assert re.findall(r"--[\w-]+", first)[:2] == ["--target", "--time"]
+    assert "--sep" not in first
+    assert "Other flags" not in text
+
+
+def test_a_note_in_python_is_a_plain_sentence():
+    assert warnings.formatwarning("Left out.", ImpanelWarning, "a.py", 3) == "Note: Left out.\n"
+    assert warnings.formatwarning("Odd.", UserWarning, "a.py", 3) == "a.py:3: UserWarning: Odd.\n"
 
 
 def test_json_is_all_of_standard_output_and_show_repeats_it(run, table, tmp_path):

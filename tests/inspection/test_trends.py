@@ -38,7 +38,9 @@ def accounts(first, last, per_day=12):
 
 def fitted(table):
     settings = {"time_budget": None, "cv": 3, "n_jobs": 1, "random_state": 0}
-    model = impanel.AutoClassifier(portfolio=["linear"], **settings)
+    model = impanel.AutoClassifier(
+        portfolio=["linear"], use=table.filter(["age"]).columns, **settings
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("impanel.workflow.fit.make_method", lambda *_, **__: model)
         return impanel.fit(table, target="left", order="date")
@@ -112,13 +114,13 @@ def test_a_job_reads_the_exit_status_and_why_no_score_is_expected(model, tmp_pat
     assert "relies on 'calls', which has drifted" in found["withheld"]
 
 
-def test_no_score_is_expected_of_a_model_that_carries_the_date_on():
-    table = accounts(0, 400).drop(columns=["age", "agent"])
+def test_no_score_is_expected_of_a_model_that_carries_a_growing_column_on():
+    table = accounts(0, 400).drop(columns="agent")
     odds = np.linspace(1, -2, len(table)) + table["calls"] / 2
     model = fitted(table.assign(left=np.random.default_rng(0).logistic(size=len(table)) < odds))
     result = impanel.drift(model, LATER)
     assert result.expected is None
-    assert "'date', which lies beyond its training values in 100% of them" in result.withheld
+    assert "'age', which lies beyond its training values in" in result.withheld
 
 
 def test_probabilities_of_one_period_alone_are_not_taken_to_be_right():

@@ -51,7 +51,7 @@ def test_both_ways_give_the_same_model_lists_json_and_reports(
         assert done.status == 0, done.err
         assert {line.removeprefix("Note: ") for line in done.err.splitlines()} == warned
         if arguments[0] == "fit":  # which has just said the notes that `show` repeats
-            assert done.out == results[0].to_text(notes=False) + "\n"
+            assert done.out == results[0].in_brief("loans.impanel") + "\n"
             done = run(*(arguments := ["show", "loans.impanel"]))
         assert done.out == printed
         if results:

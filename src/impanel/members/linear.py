@@ -136,7 +136,8 @@ class GaussianBayes:
 
     def scores(self, X: Matrix) -> Floats:
         surprise = [
-            ((X - mean) ** 2 / variance).sum(axis=1) + np.log(2 * np.pi * variance).sum()
+            (np.subtract(X, mean, order="C") ** 2 / variance).sum(axis=1)
+            + np.log(2 * np.pi * variance).sum()
             for mean, variance in zip(self.means, self.variances, strict=True)
         ]
         return self.log_prior - np.column_stack(surprise) / 2

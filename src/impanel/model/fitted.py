@@ -36,7 +36,6 @@ from ..table.splits import seed_from
 from ..table.unseen import with_stand_ins
 from .record import FitRecord, Summary
 
-_FEW_CELLS = 120  # of a row and of its members' answers
 GIVE_ROWS = "Give some of its training rows with --background FILE (in Python, background=)."
 
 
@@ -63,6 +62,7 @@ class FittedModel(ClassifierMixin, TableEstimator, ABC):
     abilities: ClassVar[Abilities] = Abilities()
     metric: Any = None  # like `n_jobs`, a setting that only some methods take
     n_jobs: int | None = None
+    _rows_per_block = 4096
 
     classes_: Any
     target_name_: str | None
@@ -219,14 +219,6 @@ class FittedModel(ClassifierMixin, TableEstimator, ABC):
     def _answer(self, table: Table) -> Floats:
         """As `_proba`, but a category that training never saw is not taken for a blank."""
         return with_stand_ins(self._proba, self.schema_, table)
-
-    @property
-    def _rows_per_block(self) -> int:
-        """A forest reads each node once for a block, so blocks are as large as memory suits."""
-        cells = len(self.members_) * len(self.classes_) + len(self.schema_) * (
-            not self.schema_.sparse
-        )
-        return 16_384 if cells < _FEW_CELLS else 4_096
 
     def _in_blocks(self, function: Callable[[Table], Floats], X: TableLike) -> Floats:
         table = self.encode(X)

@@ -24,6 +24,8 @@ from ...table.sentence_encoder import Source
 from ...table.splits import Dependence
 from ..panel import PanelClassifier
 
+_FEW_CELLS = 120  # of a row and of its members' answers
+
 
 @storable("auto_classifier", fitted=("calibration_", "tried_"), defaults={"_goal": None})
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -143,6 +145,12 @@ class AutoClassifier(PanelClassifier):
         self.calibration_, self.tried_ = ensemble.calibration, pool.names + pool.late
         self._goal: str | None = fit.metric.title_for(estimate.held_out)
         return estimate
+
+    @property
+    def _rows_per_block(self) -> int:  # type: ignore[override]
+        """A forest reads each node once for a block, so blocks are as large as memory suits."""
+        cells = len(self.members_) * len(self.classes_) + len(self.schema_)
+        return 16_384 if cells < _FEW_CELLS else 4_096
 
     def _proba(self, table: Table) -> Floats:
         return self.calibration_.apply(super()._proba(table))

@@ -163,7 +163,7 @@ def is_in_folds(cv: Any) -> bool:
 
 
 def training_data(
-    model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence, built: Sequence[str]
+    model: Any, X: TableLike, y: Any, weight: Any, dependence: Dependence, built: Sequence[str] = ()
 ) -> Dataset:
     """Only as many rows as the model's time budget can pay for, unless its `cv` names rows."""
     may_sample = is_in_folds(model.cv) or isinstance(model.cv, float)

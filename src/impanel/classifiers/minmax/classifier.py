@@ -154,7 +154,7 @@ class MinMaxClassifier(TableClassifier):
         return list(names) if columns is None else [names[j] for j in columns]
 
     @property
-    def _rows_per_block(self) -> int:
+    def _rows_per_block(self) -> int:  # type: ignore[override]
         return min(2048, _MARGINS_AT_ONCE // len(self._network.grid))
 
     def _proba(self, table: Table) -> Floats:
