@@ -134,7 +134,7 @@ class ModelReport(Result):
         is_private = not rows_held(model) and not record.kept_keys
         sections = [
             Section("Decision", [advice] if advice else []),
-            value_section(record.value),
+            Section("By value", value_opening(record.value)),
             Section("Constraints", [*_constraints(model)]),
             *review_sections(record.groups, record.weak_slices and record.weak_slices[:1]),
             self._backtest_section(),
@@ -153,6 +153,8 @@ class ModelReport(Result):
         model, target = self.model, self.model.target_name_
         if (positive := model.positive_index()) is None:
             return f"Telling apart {classes_text(model.class_names_, 5)}"
+        if (recipe := model.record_.recipe) and recipe.outcome:
+            return f"Finding the cases with {('no', 'at least one')[positive]} {target}"
         which = "that are" if target is None else f"where {target} is"
         return f"Finding the cases {which} {model.class_names_[positive]!r}"
 
