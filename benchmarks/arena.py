@@ -5,6 +5,8 @@ error is one minus the AUC for two classes, and the log loss for more. `--result
 finished runs under `--label`, so that another release can be run into the same file.
 """
 
+import zlib
+
 import pandas as pd
 from common import compile_kernels, option, run, show, timed_fit
 from public_tables import arena_split, load_table
@@ -18,9 +20,10 @@ def measure(data, table, seconds):
     X, X_test, y, y_test = arena_split(data, table, *load_table(data, table))
     model, spent = timed_fit(X, y, seconds)
     proba = model.predict_proba(X_test)
-    if len(model.classes_) > 2:
-        return {"error": log_loss(y_test, proba, labels=model.classes_), "seconds": spent}
-    return {"error": 1 - roc_auc_score(y_test == model.classes_[1], proba[:, 1]), "seconds": spent}
+    error = log_loss(y_test, proba, labels=model.classes_)
+    if len(model.classes_) == 2:
+        error = 1 - roc_auc_score(y_test == model.classes_[1], proba[:, 1])
+    return {"error": error, "seconds": spent, "checksum": zlib.crc32(proba.tobytes())}
 
 
 def mean_ranks(published, own):
@@ -80,6 +83,12 @@ def ranks(args):
     show(errors)
     summary = runs.groupby(["label", "budget"]).apply(placing, published, include_groups=False)
     show(summary, 3)
+    checksums = runs.groupby(["budget", "table"])["checksum"].agg(["count", "nunique"])
+    if len(again := checksums[checksums["count"] > 1]):
+        print(
+            f"The same probabilities under every label: {sum(again['nunique'] == 1)} of "
+            f"{len(again)}"
+        )
     if args.plot:
         draw(summary, published, args.plot)
 

@@ -92,6 +92,12 @@ def accuracy(args):
         )
 
 
+def own(args):
+    """Without the peers, for comparing two runs or two releases. Equal losses mean equal models."""
+    for table, path in args.chosen(paths_in(args.data)).items():
+        print(table, json.dumps(own_scores(path, args.seed, args.time)))
+
+
 def short_budget(args):
     spent = {}
     for table, path in args.chosen(paths_in(args.data)).items():
@@ -118,8 +124,9 @@ def million_rows(_):
 if __name__ == "__main__":
     run(
         __doc__,
-        [accuracy, short_budget, million_rows],
+        [accuracy, own, short_budget, million_rows],
         AUTOGLUON,
+        option("--time", 60, "for the part `own`"),
         option("--seed", 0, "of the split"),
         option("--models", None, "save the models here", metavar="DIR"),
         option("--peers", BOOSTERS, choices=BOOSTERS),

@@ -50,6 +50,11 @@ def peers(args):
     print(f"to the best peer, without letter: {mean:.3f}; at most {ratios.max():.3f}")
 
 
+def own(args):
+    for name, path in args.chosen(paths_in(args.data, "business")).items():
+        own_scores(name, path, args, usual_cv(name))
+
+
 def order(args):
     """The estimated log loss less that on later rows, with folds in time and with shuffled ones."""
     for name, path in args.chosen(paths_in(args.data, "business")).items():
@@ -122,7 +127,7 @@ def budget(_):
 if __name__ == "__main__":
     run(
         __doc__,
-        [peers, order, words, noise, budget],
+        [peers, own, order, words, noise, budget],
         AUTOGLUON,
         option("--models", None, "save the models here", metavar="DIR"),
         option("--seed", 0, "of the split"),

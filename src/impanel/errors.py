@@ -98,6 +98,11 @@ def choice_meant(setting: str, typed: object, choices: Collection[str]) -> str:
     return by_letters[letters(typed)]
 
 
+def is_none(typed: object) -> bool:
+    """Whether this is the word, where None itself means that nothing was given."""
+    return isinstance(typed, str) and typed.lower() == "none"
+
+
 def check_count(setting: str, value: object, least: int = 1) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{setting} must be a whole number of {least} or more, not {value!r}.")

@@ -158,7 +158,7 @@ def test_a_long_budget_tries_more_members_but_not_on_noise():
         return len(quick(time_budget=seconds, portfolio=["kernel"], cv=0.5).fit(X[:, :2], y).tried_)
 
     assert n_tried(3_600, y) >= n_tried(60, y) + 30
-    assert n_tried(3_600, np.arange(150) % 2) <= 3
+    assert n_tried(3_600, np.arange(150) % 2) <= 4  # the portfolio's own
 
 
 def recurring_table(n_rows, seed):

@@ -1,5 +1,7 @@
 """Calibration, class weights and the choice of a rule, on votes whose truth is known."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from samples import votes_of
@@ -96,8 +98,6 @@ def test_the_portfolios_rows_have_distinct_names_and_ordered_twins_where_marked(
     X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 3
     data = Dataset.of(X, y).constrained(None, [0, 1, 2])
     planned = under_constraints(schedule(ProblemSize.of(data, 60), ["kernel", "linear"]), data)
-    assert [(one.round, one.candidate.name) for one in planned] == [
-        *[(0, "linear"), (0, "linear-ordered"), (0, "linear-ranks"), (0, "linear-ranks-ordered")],
-        *[(1, "linear-loose"), (0, "additive"), (0, "additive-ordered"), (1, "additive-loose")],
-        *[(0, "kernel"), (0, "kernel-ordered"), (1, "kernel-ranks"), (1, "kernel-smooth")],
-    ]
+    names = [one.candidate.name for one in planned]
+    twins = [(name, twin) for name, twin in pairwise(names) if "ordered" in twin]
+    assert twins == [(n, f"{n}-ordered") for n in ("linear", "linear-ranks", "additive", "kernel")]

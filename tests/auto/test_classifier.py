@@ -137,7 +137,7 @@ def test_without_time_to_refit_all_the_panel_has_fewer_members_and_every_row(mon
     settings = {"portfolio": ["linear", "bayes", "lightgbm"], "cv": "time"}
     whole = auto(**settings).fit(*mixed_table()).describe().set_index("member")["weight"]
     refit = pool.Pool.refit
-    monkeypatch.setattr(pool.Pool, "refit", lambda self, names, _: refit(self, names, Deadline(0)))
+    monkeypatch.setattr(pool.Pool, "refit", lambda self, names, *_: refit(self, names, Deadline(0)))
     model = auto(**settings).fit(*mixed_table())
     assert len(whole) > 1
     assert model.members_ == [whole.idxmax()]
@@ -168,7 +168,7 @@ def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
 def test_it_stops_once_nothing_is_left_to_gain():
     X = np.random.default_rng(0).integers(2, size=(400, 3))
     model = auto(portfolio=["forest"]).fit(X, X[:, 0] ^ X[:, 1])
-    assert model.tried_ == ["extra-trees", "random-forest"]
+    assert model.tried_ == ["extra-trees"]
 
 
 def test_members_run_on_one_thread_and_a_failing_one_is_left_out(monkeypatch):

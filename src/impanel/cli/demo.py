@@ -11,8 +11,8 @@ from .flags import JOBS, SEED, TIME, takes
 _CUSTOMERS, _CALLS, _TODAY, _NEXT_MONTH = 1_500, 100, "2025-01-01", "2025-01-31"
 
 
-@takes(TIME.replace(default=15), SEED, JOBS)
-def demo(time: float, seed: int, jobs: int) -> None:
+@takes(TIME.replace(default="15"), SEED, JOBS)
+def demo(time: float | str, seed: int, jobs: int) -> None:
     """Answer one question on a simulated shop: which customers will order next month?"""
     import pandas as pd
 

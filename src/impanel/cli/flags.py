@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, is_none
 
 Command = Callable[..., None]
 REQUIRED = inspect.Parameter.empty
@@ -54,10 +54,14 @@ def _cores(jobs: int) -> int:
     return jobs
 
 
-def _seconds(time: float | None) -> float | None:
-    if time is not None and not 0 < time < 1e9:
-        raise InputError(f"--time must be a number of seconds above 0, not {time:g}.")
-    return time
+def _seconds(time: str | None) -> float | str | None:
+    try:
+        seconds = time if time is None or is_none(time) else float(time)
+    except ValueError:
+        seconds = 0
+    if isinstance(seconds, float | int) and not 0 < seconds < 1e9:
+        raise InputError(f"--time must be a number of seconds above 0, or none, not {time}.")
+    return seconds
 
 
 # A table is a string, since a Path would spoil a URL.
@@ -73,7 +77,9 @@ BY = flag("--by COLS", list[str], "Give the figures of each group in these colum
 INDEPENDENT = switch("--independent", "Do not look for groups or time order: shuffle the rows.")
 LEVELS = flag("--levels A,B,C", list[str], "The classes have this order, from lowest to highest.")
 BACKGROUND = flag("--background FILE", str, "Compare with these rows, in place of training's.")
-TIME = flag("--time SECONDS", float, "The most that a fit of auto may take.", callback=_seconds)
+TIME = flag(
+    "--time SECONDS", str, "The most that a fit of auto may take, or none.", callback=_seconds
+)
 SEED = flag("--seed N", int, "Seeds every random choice.", 0, min=0, max=2**32 - 1)
 JOBS = flag("--jobs N", int, "Cores to use; -1 means all.", -1, callback=_cores)
 REPORT = flag("--report HTML", Path, "Also write a report page.")

@@ -46,7 +46,7 @@ def compare(
     positive: Any = None,
     levels: Any = None,
     control: str | None = None,
-    time_budget: float | None = None,
+    time_budget: float | str | None = None,
     cache: str | os.PathLike[str] | None = None,
     progress: bool = False,
     n_jobs: int | None = None,
@@ -92,7 +92,8 @@ def compare(
     control : str, default=None
         The method that each other one is tested against. None means the first.
     time_budget : float, default=None
-        Seconds for each fit of the named methods that take a budget. None means 10.
+        Seconds for each fit of the named methods that take a budget. None means 10, and "none"
+        no limit.
     cache : path, default=None
         A folder that keeps finished folds, so that an interrupted or extended run resumes.
     progress : bool, default=False

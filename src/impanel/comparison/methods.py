@@ -19,7 +19,7 @@ from ..classifiers.methods import (
     method_name,
     over_trees,
 )
-from ..errors import InputError, did_you_mean, listed, note
+from ..errors import InputError, did_you_mean, is_none, listed, note
 from ..members.fitting import fresh_copy
 from ..pool.candidates import candidates_of, distinct_names, kind_name, numbered
 from ..pool.training import describe_error
@@ -45,8 +45,9 @@ class Method:
         return _has_pool(model) and type(model).fit is TableClassifier.fit
 
 
-def methods_of(methods: Any, seed: int, time_budget: float | None) -> list[Method]:
-    settings = {"time_budget": SECONDS_IN_A_FOLD if time_budget is None else time_budget}
+def methods_of(methods: Any, seed: int, time_budget: float | str | None) -> list[Method]:
+    seconds = SECONDS_IN_A_FOLD if time_budget is None else time_budget
+    settings = {"time_budget": None if is_none(seconds) else seconds}
     pairs = _pairs(methods)
     rivals = [(name, method) for name, method in pairs if not _is_oracle(method)]
     if not rivals:

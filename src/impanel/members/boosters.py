@@ -52,6 +52,7 @@ class BoostedTrees(Learner):
     n_categorical: int = 0
     n_rounds: int = 100
     random_state: int | None = None
+    most_rounds: int | None = None  # in the folds
 
     fits_folds_together = True
 
@@ -65,7 +66,9 @@ class BoostedTrees(Learner):
         effort = np.clip(_MOST_TREES[0] / self.n_rounds / 2, 1, effort)
         settings = self.settings or {}
         slower = settings | {"learning_rate": float(settings.get("learning_rate", 0.1) / effort)}
-        return replace(self, settings=slower, n_rounds=round(self.n_rounds * effort))
+        return replace(
+            self, settings=slower, n_rounds=round(self.n_rounds * effort), most_rounds=None
+        )
 
     def learn(self, rows: Rows, n_classes: int) -> Member:
         booster = self._booster(rows, None, n_classes)
@@ -91,7 +94,9 @@ class BoostedTrees(Learner):
             folds = [(train.take(kept), train.take(held))]
         boosters = [self._booster(train, test, n_classes) for train, test in folds]
         most_trees = int(np.clip(len(folds[0][0].y), *_MOST_TREES))
-        losses = self._boost(boosters, max(most_trees // n_classes, 200))
+        losses = self._boost(
+            boosters, min(max(most_trees // n_classes, 200), self.most_rounds or most_trees)
+        )
         total = losses.sum(axis=1, keepdims=True)
         # The refit has more rows than a fold, and so overfits a little later.
         self.n_rounds = int(1.1 * (total.argmin() + 1) * _ROUNDS_PER_CHECK)

@@ -238,12 +238,19 @@ class FourierModel:
     def _frequencies(self) -> Floats:
         return self.frequencies.astype(float)
 
+    @cached_property
+    def _linear(self) -> Linear:
+        """Of two classes only the margin counts, and one column is far quicker to multiply."""
+        if len((own := self.linear).intercept) != 2:
+            return own
+        return Linear(np.diff(own.weights), np.diff(own.intercept))
+
     def scores(self, X: Matrix) -> Floats:
         frequencies = self._frequencies
         blocks = (
             X[rows] for rows in row_blocks(X.shape[0], _PHASES_IN_CACHE // frequencies.shape[1])
         )
-        return np.vstack([self.linear.scores(fourier_features(x, frequencies)) for x in blocks])
+        return np.vstack([self._linear.scores(fourier_features(x, frequencies)) for x in blocks])
 
 
 def fourier_features(X: Matrix, frequencies: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -22,8 +22,7 @@ from ..table.splits import Split, fold_numbers
 from .candidates import Candidate
 from .training import Fold, LazyFold, Outcome, out_of_fold, train
 
-# A refit works this much harder if that many times its usual time is left.
-_REFIT_EFFORT, _TIME_TO_SPARE = 3, 20
+REFIT_EFFORT = 3
 _LATEST_START = 0.85  # of the time. After it, a member could only encode its rows, and overrun
 
 
@@ -50,6 +49,7 @@ class Pool:
         self.training_rows: dict[str, int] = {}
         self.refit_seconds: dict[str, float] = {}
         self.late: list[str] = []  # judged, but there was no time to refit them
+        self.is_hurried = False  # whether the clock had any say
         self.cluster_error: ClusterError | None = None
         self._sums: dict[str, Floats] = {}
         self._passes: dict[str, int] = defaultdict(int)
@@ -107,13 +107,12 @@ class Pool:
         self,
         candidates: list[Candidate],
         label: str,
-        patience: float | None = None,
         again: tuple[list[Split], int] | None = None,
     ) -> None:
         """Get the candidates' votes. However late it is, an empty pool gets one member.
 
-        `patience` is the most seconds for one member. `again` is other splits of the same rows
-        and their seed, on which members vote once more to steady their votes.
+        `again` is other splits of the same rows and their seed, on which members vote once more to
+        steady their votes.
         """
         splits, seed = again or (self.splits, self.seed)
         if again or self._folds is None:  # a fixed pool goes fold by fold, and needs only the last
@@ -131,15 +130,16 @@ class Pool:
                 folds = [self._fold(i, splits[i], candidate) for i in part]
                 if keep := (self._racing or self.in_sample) and not again and not part[0]:
                     first_folds[candidate.name] = folds[0]
-                seconds = patience and patience * len(part) / len(splits)
+
                 is_required = not self._sums and candidate is candidates[0]
                 lazy = [LazyFold(fold, candidate) for fold in folds]
-                yield candidate, lazy, seed, self.deadline, seconds, keep, is_required, start_by
+                yield candidate, lazy, seed, self.deadline, keep, is_required, start_by
 
         outcomes: dict[str, list[Outcome]] = defaultdict(list)
         results = self._run(train, tasks(), [[Outcome()]] * len(plan), label)
         for (candidate, _), of_task in zip(plan, results, strict=True):
             outcomes[candidate.name] += of_task
+            self.is_hurried |= of_task[0].is_hurried
         for one in candidates:
             self._record(one, outcomes[one.name], splits, first_folds.get(one.name))
         if again or not self._racing:
@@ -147,7 +147,7 @@ class Pool:
         if not self._sums and self.cluster_error is not None:
             raise self.cluster_error
         if not self._sums and (rest := [c for c in candidates if c.name not in self.failures]):
-            self.judge(rest, label, patience)
+            self.judge(rest, label)
 
     def _fold(self, number: int, split: Split, candidate: Candidate) -> Fold:
         is_sampled = candidate.max_rows is not None and candidate.max_rows < len(split[0])
@@ -174,10 +174,13 @@ class Pool:
         _, rows, seconds = self._stand_ins.get(name, (None, 1, 0.0))
         return seconds * min(self.candidates[name].max_rows or np.inf, len(self.data)) / rows
 
-    def refit(self, names: Iterable[str], deadline: Deadline = NEVER) -> None:
+    def refit(
+        self, names: Iterable[str], deadline: Deadline = NEVER, frugal: Collection[str] = ()
+    ) -> None:
         """Put each of these members in `fitted`, or else in `failures` or among the `late`.
 
         They start in this order. However late it is, a pool with none fitted gets the first.
+        All but the `frugal` work harder than in their folds.
         """
         self._folds, n_rows = None, len(self.data)
         whole = lru_cache(None)(lambda size: Fold(self.data, None, size, self.seed))
@@ -186,11 +189,14 @@ class Pool:
         tasks: list[tuple[Any, ...]] = []
         for one, fold in zip(waiting, folds, strict=True):
             expected, is_required = self.seconds_to_refit(one.name), not (tasks or self.fitted)
+            if one.learner and one.name not in frugal:
+                one = replace(one, estimator=one.learner.with_effort(REFIT_EFFORT))
             tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
         outcomes = self._run(_refit, tasks, [Outcome()] * len(tasks), "Fitting the panel")
         for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
             name = candidate.name
             self.refit_seconds[name] = outcome.seconds or 0.0
+            self.is_hurried |= outcome.is_hurried
             if deadline.is_interrupted and name in self._stand_ins:
                 self.fitted[name], self.training_rows[name], _ = self._stand_ins[name]
             elif outcome.member is not None:
@@ -244,11 +250,6 @@ def _refit(
         return Outcome()
     if is_required and deadline.left < 2 * expected_seconds:
         deadline = Deadline(2 * expected_seconds)  # a member that is cut short has learned little
-    if candidate.learner and deadline.left > _TIME_TO_SPARE * expected_seconds + 5:
-        candidate = replace(candidate, estimator=candidate.learner.with_effort(_REFIT_EFFORT))
-        expected_seconds *= _REFIT_EFFORT
-    # Cap its time: one that was hurried in its folds could otherwise use up the others' time.
-    seconds = 3 * expected_seconds + 1 if np.isfinite(deadline.left) else None
-    [outcome] = train(candidate, [fold], seed, deadline, seconds, is_required=is_required)
+    [outcome] = train(candidate, [fold], seed, deadline, is_required=is_required)
     # Drop one that was cut short: its weight and calibration were fitted to a better member.
     return Outcome() if outcome.is_cut_short and not is_required else outcome

@@ -19,6 +19,7 @@ from ..table.dataset import Dataset
 from ..table.splits import Split
 from .candidates import Candidate
 
+_NEARLY_LATE = 0.05  # seconds. A network shortens its schedule to end just in time
 _WEIGHT_OF_THE_OLDEST = 0.01  # so that they still teach what the newest rows have no case of
 
 
@@ -98,6 +99,7 @@ class Outcome:
     error: str = ""
     tuned: Estimator = None  # the estimator, if the folds told it how to train on all rows
     out_of_bag: float = np.nan  # the member's own estimate of its accuracy
+    is_hurried: bool = True  # the clock had a say
     is_cut_short: bool = False  # time ran out before it had learned most of what it should
 
 
@@ -106,12 +108,11 @@ def train(
     folds: Sequence[EncodedFold | LazyFold],
     seed: int,
     deadline: Deadline = NEVER,
-    seconds: float | None = None,
     keep: bool = True,
     is_required: bool = False,
     start_by: Deadline = NEVER,
 ) -> list[Outcome]:
-    """An outcome for each fold, within `seconds` if the member can be hurried.
+    """An outcome for each fold, by the `deadline` if the member can be hurried.
 
     After either deadline only a member that `is_required` starts. Without `keep` none is sent back.
     """
@@ -123,7 +124,7 @@ def train(
         classes = None if loaded[0].own_labels else loaded[0].classes
         estimator, tuned = fresh_copy(candidate.estimator, seed, classes), None
         if learner := own_learner(estimator):
-            learner.by(Deadline(seconds, within=deadline.share(0.9)))
+            learner.by(deadline := deadline.share(0.9))
         pairs = [(fold.train, fold.test) for fold in loaded if fold.test is not None]
         if candidate.fits_folds_together and pairs:
             members = estimator.fit_folds(pairs, len(loaded[0].classes))
@@ -137,10 +138,11 @@ def train(
         asked = [fold.test or fold.train.take(np.arange(1)) for fold in loaded]
         answers = [checked_proba(one, rows.X) for one, rows in zip(members, asked, strict=True)]
     except Exception as error:  # a member is anyone's code, and the others go on without it
-        return [Outcome(error=describe_error(error))] * len(folds)
+        return [Outcome(error=describe_error(error), is_hurried=False)] * len(folds)
     shared = Outcome(
         seconds=(time.perf_counter() - started) / len(folds),
         tuned=tuned,
+        is_hurried=learner is not None and deadline.left < _NEARLY_LATE,
         out_of_bag=getattr(estimator, "oob_score_", np.nan),
         is_cut_short=learner is not None and learner.is_cut_short_,
     )

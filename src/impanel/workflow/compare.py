@@ -29,7 +29,7 @@ def compare_files(
     output: list[Path] | None,
     report: Path | None,
     folds: int,
-    time: float | None,
+    time: float | str | None,
     seed: int,
     jobs: int,
     scheduler: str | None,

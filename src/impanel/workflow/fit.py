@@ -15,7 +15,7 @@ from .._runtime.deadline import NEVER, stopping_on_interrupt
 from ..classifiers.auto.building import GOALS
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
-from ..errors import InputError, choice_meant, keeping_notes, listed, note
+from ..errors import InputError, choice_meant, is_none, keeping_notes, listed, note
 from ..heldout.estimate import Estimate
 from ..heldout.stored import aligned
 from ..heldout.value import value_gains
@@ -66,7 +66,7 @@ def fit(
     weight: Any = None,
     counts: bool | None = None,
     method: str = DEFAULT_METHOD,
-    time: float | None = None,
+    time: float | str | None = None,
     metric: str | None = None,
     groups: str | None = None,
     order: str | None = None,
@@ -129,7 +129,8 @@ def fit(
     method : str, default="auto"
         The name of a method, such as "eabc" or "adacost".
     time, metric, text, exportable : optional
-        For "auto": the `time_budget` and the other settings of `AutoClassifier`.
+        For "auto": the `time_budget` and the other settings of `AutoClassifier`. A `time` of "none"
+        lifts the budget.
     keep_rows : bool, default=False
         Whether the model may learn and store what rests on fewer than five people.
     embed : bool, default=False
@@ -357,7 +358,7 @@ def _auto_settings(method: str, abilities: Abilities, **settings: Any) -> dict[s
             f"{method}."
         )
         return {}
-    return given
+    return given | ({"time_budget": None} if is_none(given.get("time_budget")) else {})
 
 
 def _suggest_embedding(model: TableClassifier) -> None:

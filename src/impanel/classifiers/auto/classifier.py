@@ -35,7 +35,8 @@ class AutoClassifier(PanelClassifier):
     Parameters
     ----------
     time_budget : float or None, default=60
-        Seconds for the whole of `fit`. With None and a `random_state` the result is reproducible.
+        Seconds for the whole of `fit`. They buy a plan of counted work, so with a `random_state`
+        a table gives the same model unless the clock has to cut it short. None never does.
     metric : str or scorer, default="log_loss"
         "log_loss", "auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "g_mean",
         "mcc", "cen", or a scikit-learn scorer. Those that judge labels tune a weight for each

@@ -33,6 +33,7 @@ from ...table.privacy import is_shared
 from ..boosting import DampedAdaBoostClassifier
 from ..granular import GranularClassifier
 from ..minmax import MinMaxClassifier
+from .learned import LEARNED
 from .sizing import ProblemSize
 
 T = TypeVar("T")
@@ -147,7 +148,9 @@ def _too_wide_to_bin(s: ProblemSize) -> bool:
 
 def _rate(s: ProblemSize) -> float:
     rate = 0.1 if s.use_holdout or s.n_classes > 2 else 0.05
-    return 2 * rate if s.patience > s.seconds else rate  # time will end it before it levels off
+    return (
+        2 * rate if s.work / 200_000 > s.seconds else rate
+    )  # time will end it before it levels off
 
 
 def _faster(most: float) -> Sized[float]:
@@ -194,7 +197,6 @@ def _naive_bayes(is_sparse: bool) -> Estimator:
 
 # fmt: off
 _BAGGED = {"bagging_fraction": 0.7, "bagging_freq": 1}
-_FINE = {"min_data_in_leaf": 3, **_BAGGED}
 _RANDOM = {"extra_trees": True, "num_leaves": _leaves(2)}
 _CROSSED = {"feature_fraction": 0.35, "lambda_l2": 1, "max_bin": 63}
 # Few rows are soon learned by heart, so a network gets fewer steps and more decay on them.
@@ -256,7 +258,8 @@ _svm = partial(
     Entry, family="svm", learner=SVC, usual={"max_iter": lambda s: 20 * _svm_rows(s)},
     when=lambda s: s.n_classes <= 30 and s.n_rows <= 1.5 * _svm_rows(s), rows=_svm_rows)
 
-PORTFOLIO = [
+# These are tried first, or suit only some tables. The learned ones follow.
+_FIXED = [
     _sparse_linear("linear-sparse", 0, SPARSE, {"strength": lambda s: 20.0 if s.only_text else 2.0},
                    leads=True, ordered=True, monotone=2),
     _sparse_linear("linear-sparse-tight", 1, SPARSE,
@@ -273,11 +276,7 @@ PORTFOLIO = [
     _linear("linear-recent", 0, RANKED, {"C": 0.1}, when=_in_time, half_life=0.1, leads=True,
             monotone=0.1),
     _linear("linear-ranks", 0, RANKED, {"C": 0.1}, ordered=True, monotone=0.1),
-    _linear("linear-loose", 1, STANDARD, {"C": 30}, monotone=30),
     _additive("additive", 0, RANKED, {"strength": 0.05}, ordered=True),
-    _additive("additive-loose", 1, RANKED, {"strength": 0.5}),
-    _linear("linear-formulas", 1, replace(RANKED, formulas=1), {"C": 0.1},
-            rows=lambda s: _linear_rows(s, 2e-7 if _suits_additive(s) else 5e-8)),
 
     _on_columns("lightgbm", 0, leads=True, ordered=True, settings={
         "feature_fraction": _column_share(lambda s: 0.8 if s.use_holdout else 0.5)}),
@@ -290,24 +289,12 @@ PORTFOLIO = [
         **_CROSSED, **_RANDOM, "learning_rate": _faster(0.1)}),
     _on_crosses("lightgbm-crosses-flexible", settings={
         **_CROSSED, **_BAGGED, "max_bin": 255, "n_categorical": 0}),
-    _lightgbm("lightgbm-formulas", 0, replace(CODES, formulas=1), rows=_encodable_rows, leads=True),
     _lightgbm("lightgbm-embed", lambda s: s.embedding_round, replace(CODES, embed="scores"),
               when=lambda s: not s.only_text),
     _on_columns("lightgbm-random", 0, ordered=True, settings={
         **_RANDOM, "learning_rate": _faster(0.25)}),
-    _on_columns("lightgbm-shallow", 1, ordered=True, settings={
-        **_BAGGED, "num_leaves": 4, "feature_fraction": _column_share(0.8),
-        "learning_rate": _faster(0.25)}),
-    _on_columns("lightgbm-deep", 1, settings={
-        **_FINE, "num_leaves": _leaves(4), "feature_fraction": _column_share(0.8),
-        "lambda_l2": 0.01}),
-    _on_columns("lightgbm-stumps", 1, settings={**_BAGGED, "num_leaves": 2, "learning_rate": 0.25}),
-    _on_columns("lightgbm-narrow", 2, settings={
-        **_FINE, "num_leaves": _leaves(2), "feature_fraction": 0.2}),
 
     _symmetric("symmetric", 0, WITH_GAPS, ordered=True),
-    _symmetric("symmetric-shallow", 1, WITH_GAPS, {"depth": 4}),
-    _symmetric("symmetric-formulas", 1, replace(WITH_GAPS, formulas=1), {"depth": 5}),
 
     # Many rows bring long tails, so there the network on ranks goes first.
     _network("network", lambda s: int(s.n_rows >= 5000 and s.suits(RANKED)), STANDARD,
@@ -317,11 +304,6 @@ PORTFOLIO = [
              when=lambda s: s.n_large_categories > 0, rows=_crossable_rows, leads=True),
     _network("network-ranks", 0, RANKED, _RESTRAINED, leads=True, ordered=True),
     _network("network-recent", 0, RANKED, _RESTRAINED, when=_in_time, half_life=0.25),
-    _network("network-ramps", 1, RANKED,
-             {**_RESTRAINED, "n_ramps": 8, "n_steps": lambda s: _restrained_steps(s) // 2},
-             when=lambda s: s.narrow),
-    _network("network-flexible", 1, STANDARD,
-             {"n_steps": lambda s: 2 * _steps(s), "learning_rate": 0.02}),
     # On fewer rows it learns no more than a linear member.
     _network("network-embed", 0, VECTORS,
              {"hidden": (256,), "n_networks": 1, "n_steps": lambda s: min(_steps(s), 600),
@@ -330,14 +312,9 @@ PORTFOLIO = [
              rows=lambda s: s.rows_within(1e-7 * s.vector_width), columns=None, leads=True),
 
     _forest("extra-trees", 0, UNSCALED, ordered=True),
-    _forest("random-forest", 0, UNSCALED, {"n_cuts": 4, "bootstrap": True}),
-    _forest("extra-trees-flexible", 2, UNSCALED,
-            {"column_share": _column_share(0.7, if_wide=0.1), "min_leaf": _min_leaf(2)}),
 
     _kernel("kernel", lambda s: int(s.n_rows > 10_000), STANDARD, {"strength": 2, "gamma": 1},
             ordered=True),
-    _kernel("kernel-ranks", 1, RANKED, {"strength": 1, "gamma": 1}),
-    _kernel("kernel-smooth", 1, STANDARD, {"strength": 10, "gamma": 0.5}),
 
     _svm("svm", 0, STANDARD, {"C": 3}),
     _svm("svm-ranks", 1, RANKED, {"C": 1}),
@@ -365,13 +342,62 @@ PORTFOLIO = [
 ]
 # fmt: on
 
+_KINDS: dict[str, Any] = {
+    "linear": _linear,
+    "additive": _additive,
+    "lightgbm": _lightgbm,
+    "symmetric": _symmetric,
+    "network": partial(_network, usual=_network.keywords["usual"] | _RESTRAINED),
+    "forest": _forest,
+    "kernel": _kernel,
+}
+_ENCODINGS = {"standard": STANDARD, "ranked": RANKED, "unscaled": UNSCALED, "gaps": WITH_GAPS}
+_SMALL_TABLE, _IN_A_ROUND = 1_500, 7  # rows; and learned members
+
+
+def learned_entry(name: str, spec: Mapping[str, Any]) -> Entry:
+    """`spec` has a `kind`, an `encoding`, `fixed` settings, and `times` for the usual ones."""
+    make, encoding = _KINDS[spec["kind"]], _ENCODINGS.get(spec["encoding"], CODES)
+    settings = dict(spec.get("fixed", {}))
+    if encoding is CODES and not spec.get("formulas"):
+        make = _on_columns
+    if "hidden" in settings:
+        settings["hidden"] = tuple(settings["hidden"])
+    for key in settings.keys() & {"feature_fraction", "column_share"}:
+        settings[key] = _column_share(settings[key], if_wide=min(settings[key], 0.2))
+    for key, factor in spec.get("times", {}).items():
+        settings[key] = partial(_scaled, make.keywords["usual"][key], factor)
+    given = {"encoding": replace(encoding, formulas=spec.get("formulas", 0)), "settings": settings}
+    entry = make(name, partial(_learned_round, name), **given)
+    if make is _on_columns:  # which a very wide table gets in another form
+        entry = replace(entry, encoding=make.keywords["encoding"])
+    if settings.get("n_ramps"):
+        entry = replace(entry, when=lambda s: s.narrow and _at(s, make.keywords.get("when", True)))
+    return entry
+
+
+def _scaled(usual: Sized[Any], factor: float, s: ProblemSize) -> Any:
+    value = _at(s, usual)
+    return max(round(value * factor), 2) if isinstance(value, int) else value * factor
+
+
+def _learned_order(s: ProblemSize) -> list[str]:
+    return LEARNED["small" if s.n_rows < _SMALL_TABLE else "large"]
+
+
+def _learned_round(name: str, s: ProblemSize) -> int:
+    return min(_learned_order(s).index(name) // _IN_A_ROUND, 2)
+
+
+PORTFOLIO = [*_FIXED, *(learned_entry(*one) for one in LEARNED["members"].items())]
 _ENTRIES = {entry.name: entry for entry in PORTFOLIO}
 
 
 def _suiting(family: str, size: ProblemSize) -> Iterator[tuple[int, Candidate]]:
     """The family's candidates for a table, each after its round."""
     for entry in PORTFOLIO:
-        if entry.family == family and (candidate := entry.candidate(size)):
+        is_listed = entry.name not in LEARNED["members"] or entry.name in _learned_order(size)
+        if entry.family == family and is_listed and (candidate := entry.candidate(size)):
             yield _at(size, entry.round), candidate
 
 
@@ -422,7 +448,7 @@ def may_calibrate(data: Dataset) -> bool:
 
 
 def schedule(size: ProblemSize, portfolio: Any) -> list[Planned]:
-    """The user's own members, then those that lead, then the rest in the table's order."""
+    """The user's own members, those that lead, the best learned one, and then the rest."""
     families, own = split_portfolio(portfolio)
     taken = {one.name for one in own}
     planned = [
@@ -434,7 +460,12 @@ def schedule(size: ProblemSize, portfolio: Any) -> list[Planned]:
     ]
     if not planned and not own:
         raise InputError(f"None of {listed(families)} suits this table. Add to portfolio.")
-    planned.sort(key=lambda one: not _ENTRIES[one.candidate.name].leads)
+    places = {name: place for place, name in enumerate(_learned_order(size))}
+    leading = {
+        name: place - len(_FIXED) for place, name in enumerate(_ENTRIES) if _ENTRIES[name].leads
+    }
+    places = {name: 2 * place for name, place in places.items()} | leading
+    planned.sort(key=lambda one: places.get(one.candidate.name, 1))
     return [Planned(0, f"own {one.name}", one) for one in own] + planned
 
 

@@ -16,6 +16,7 @@ from ...metrics.metric import LOG_LOSS
 from ...pool.candidates import Candidate
 from ...pool.pool import Pool
 from .building import EnsembleBuilder
+from .ledger import Ledger
 from .portfolio import FAMILIES, NEVER_BEHIND, may_calibrate, schedule, under_constraints
 from .sizing import USUAL_SECONDS, ProblemSize
 
@@ -27,7 +28,6 @@ _HARDLY_BETTER = 0.97  # times the loss of the class shares: more tries would on
 _VARIANTS_IN_A_ROUND, _MOST_BEST = 6, 5
 _CONTENDER = 1.1  # times the best member's loss
 _SHARE_SELECTED = 0.7  # of the time that a round is judged in, what its selected members take
-_LEAST_ROUND = 0.12  # of the budget: in less time, a member would be too hurried to help
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 
 # For each setting that may vary: the spread of its logarithm, and its least and greatest value.
@@ -52,22 +52,26 @@ _RANGES = {
 class Search:
     """Enters the portfolio in rounds, then variants of it, and last repeats the folds for the best.
 
-    The pool's deadline is for the refit too. Before each round, the refit's time is set aside.
+    The ledger decides what is tried. The pool's deadline only steps in on a slow or busy machine.
     """
 
     def __init__(
-        self, pool: Pool, size: ProblemSize, max_members: int, say: Callable[[str], None]
+        self,
+        pool: Pool,
+        size: ProblemSize,
+        ledger: Ledger,
+        max_members: int,
+        say: Callable[[str], None],
     ) -> None:
-        self._pool, self._size, self._max_members = pool, size, max_members
-        self._patience = size.patience if np.isfinite(pool.deadline.left) else None
+        self._pool, self._size, self._ledger, self._max_members = pool, size, ledger, max_members
         self._say = say
         self._loss = np.inf
         self._contenders: list[str] = []
         self._panel: list[str] = []
         self._leaders: list[str] = []  # the panel and the best single members
+        self._newcomers: list[Candidate] = []  # judged since the panel was chosen
         self._planned: dict[str, Candidate] = {}
-        self._end, self._n_workers = pool.deadline, n_workers(pool.n_jobs)
-        self._least_round = _LEAST_ROUND * min(self._end.left, size.seconds)
+        self._end = pool.deadline
         # How many rounds in a row may gain nothing: none in the usual minute, and 11 in an hour.
         self._n_fruitless = 0
         self._most_fruitless = max(int(2 * np.log2(size.seconds / USUAL_SECONDS)), 0)
@@ -78,7 +82,6 @@ class Search:
         family_of = {candidate.name: family for _, family, candidate in planned}
         pool = self._pool
         for number in range(_N_ROUNDS):
-            has_time = self._start_round()
             tried, judged = {family_of[name] for name in pool.names}, {*pool.names, *pool.failures}
             behind = tried - {family_of[name] for name in self._contenders} - NEVER_BEHIND
             in_round = [  # after those of the first round for which there was no time
@@ -86,12 +89,9 @@ class Search:
                 for its_round, family, one in sorted(planned, key=lambda entry: entry[0])
                 if its_round in (0, number) and family not in behind and one.name not in judged
             ]
-            if pool.names and not has_time:
+            is_new = self._judge(in_round, f"Trying members, round {number + 1}")
+            if is_new and (pool.deadline.is_interrupted or self._gain_is_spent()):
                 break
-            if in_round:
-                pool.judge(in_round, f"Trying members, round {number + 1}", self._patience)
-                if pool.names and (pool.deadline.is_interrupted or self._gain_is_spent()):
-                    break
         self._planned = {one.name: one for _, family, one in planned if family in FAMILIES}
         own = [one.name for _, family, one in planned if family not in FAMILIES]
         if late := [name for name in own if name not in (*pool.names, *pool.failures)]:
@@ -108,41 +108,87 @@ class Search:
         effort = float(np.clip(self._size.seconds / USUAL_SECONDS, 1, 27) ** (1 / 3))
         parents = [name for name in self._leaders if name in self._planned]
         parents = [name for name in parents if variant_of(self._planned[name], name, 1, random)]
-        n_variants, numbers = max(_VARIANTS_IN_A_ROUND, 2 * self._n_workers), count(2)
+        numbers = count(2)
         while parents and self._n_fruitless <= self._most_fruitless and self._loss > _SOLVED:
-            if not self._start_round() or pool.deadline.is_interrupted or self._is_guessing:
+            if pool.deadline.is_interrupted or self._is_guessing:
                 return
             variants = (
                 variant_of(self._planned[name], f"{name}-{next(numbers)}", effort, random)
-                for name in random.choice(parents, n_variants).tolist()
+                for name in random.choice(parents, _VARIANTS_IN_A_ROUND).tolist()
             )
-            pool.judge(list(filter(None, variants)), "Trying variants of the best", self._patience)
+            if not self._judge(list(filter(None, variants)), "Trying variants of the best"):
+                return
             self._gain_is_spent()
 
-    def _start_round(self) -> bool:
-        """Give the pool the deadline of one more round, and say whether that leaves time enough."""
+    def _judge(self, candidates: list[Candidate], label: str) -> bool:
+        """Judge those that the ledger can pay for, and say whether any has voted.
+
+        A batch takes half of what is left, since a booster's rounds are known only afterwards.
+        """
+        pool, ledger, n_before = self._pool, self._ledger, len(self._pool.names)
+        waiting = [*map(ledger.patient, candidates)]
+        while waiting and (self._is_in_time() or not pool.names):
+            room, planned = self._room(), 0.0
+            batch: list[Candidate] = []
+            while waiting and (planned < room / 2 or len(batch) < 2):
+                one = waiting.pop(0)
+                cost = ledger.to_encode(one) + ledger.to_judge(one)
+                cost += _SHARE_SELECTED * ledger.to_refit([one], "ahead")
+                if planned + cost <= room or not (pool.names or batch):
+                    ledger.pay_to_encode(one)
+                    batch, planned = [*batch, one], planned + cost
+            if batch:
+                pool.judge(batch, label)
+            judged = [pool.candidates[one.name] for one in batch if one.name in pool.names]
+            ledger.left -= sum(ledger.to_judge(one, "judged") for one in judged)
+            self._newcomers += judged
+        return len(pool.names) > n_before
+
+    def _room(self) -> float:
+        """The work that is left, once the members that are likely to be kept have been refitted."""
+        panel, to_refit = (
+            [self._pool.candidates[name] for name in self._panel],
+            self._ledger.to_refit,
+        )
+        likely = (1 - _SHARE_SELECTED) * to_refit(panel) + _SHARE_SELECTED * to_refit(
+            panel + self._newcomers
+        )
+        return self._ledger.left - likely
+
+    def _is_in_time(self) -> bool:
+        """Give the pool the deadline of one more batch, and say whether that is still ahead."""
         pool = self._pool
         # The time of a member's refit over that of its judging, which is above 1 for a holdout.
         refit = len(pool.data) / max(sum(len(train) for train, _ in pool.splits), 1)
-        pool.deadline = self._before_the_refit().share(1 / (1 + _SHARE_SELECTED * refit))
-        return pool.deadline.left >= self._least_round
+        pool.deadline = self._before_the_refit().share(1 / (1 + _SHARE_SELECTED * refit / 2))
+        pool.is_hurried |= pool.deadline.passed
+        return not pool.deadline.passed
 
     def _before_the_refit(self) -> Deadline:
         """When to stop, so that the panel so far can still be trained on all rows."""
         seconds = [self._pool.seconds_to_refit(name) for name in self._panel]
-        return self._end.before(max([sum(seconds) / self._n_workers, *seconds]))
+        seconds += [
+            _SHARE_SELECTED * self._pool.seconds_to_refit(one.name) for one in self._newcomers
+        ]
+        return self._end.before(max([sum(seconds) / n_workers(self._pool.n_jobs), *seconds]))
 
     def repeat(self, n_folds: int) -> None:
         """Judge the leaders again on other folds, since the scores of few rows are noisy."""
-        n_passes = min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)
-        self._pool.deadline = self._before_the_refit()
-        for number in range(1, n_passes):
-            if self._pool.deadline.passed or self._loss < _SOLVED or len(self._leaders) < 2:
+        pool, ledger = self._pool, self._ledger
+        leaders = [pool.candidates[name] for name in self._leaders]
+        if self._loss < _SOLVED or len(leaders) < 2:
+            return
+        for number in range(1, min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)):
+            before = ledger.left
+            ledger.start_new_folds()
+            for one in leaders:
+                ledger.pay_to_encode(one)
+                ledger.left -= ledger.to_judge(one, "judged")
+            if self._room() < 0 or not self._is_in_time():
+                ledger.left = before
                 return
-            seed = self._pool.seed + number
-            again = self._pool.data.splits(n_folds, seed), seed
-            leaders = [self._pool.candidates[name] for name in self._leaders]
-            self._pool.judge(leaders, "Repeating the folds", self._patience, again)
+            again = pool.data.splits(n_folds, pool.seed + number), pool.seed + number
+            pool.judge(leaders, "Repeating the folds", again)
 
     def _gain_is_spent(self) -> bool:
         """Select a panel from the members so far, and say whether to stop trying more."""
@@ -157,7 +203,7 @@ class Search:
         losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
         best = close[np.argsort(losses[close])[:_MOST_BEST]]
-        self._panel = [names[i] for i in ensemble.kept]
+        self._panel, self._newcomers = [names[i] for i in ensemble.kept], []
         self._leaders = [names[i] for i in np.union1d(ensemble.kept, best)]
         shares = np.bincount(votes.y, votes.shares)
         self._is_guessing = self._loss > _HARDLY_BETTER * entr(shares).sum()

@@ -1,6 +1,6 @@
 """How much work a table is, and how much of it a time budget can pay for.
 
-The rates are those of one ordinary core. They only size the work: the clock is what stops it.
+The rates are those of one ordinary core. They only size the work, which `work.py` then counts.
 """
 
 from dataclasses import dataclass
@@ -177,8 +177,8 @@ class ProblemSize:
 
     @property
     def patience(self) -> float:
-        """The most seconds for one member, so that a slow one leaves time for the others."""
-        return max(self.seconds / 5, self.work / 200_000)
+        """The most seconds of work for one member, so that a slow one leaves time for others."""
+        return float(np.clip(self.work / 200_000, self.seconds / 5, self.seconds / 3))
 
     @property
     def most_encoded_rows(self) -> int:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..._runtime.deadline import deadline_in
-from ..._runtime.parallel import n_workers
 from ..._runtime.types import Floats, Ints, TableLike
 from ...encoding.text import embedded
 from ...errors import InputError, listed, note, without_notes
@@ -28,6 +27,7 @@ from ...table.findings import Finding
 from ...table.splits import IN_TIME, Dependence, seed_from, stratified_sample
 from ..selective import estimate_selection
 from .building import EnsembleBuilder, FittedEnsemble, goal_of
+from .ledger import Ledger
 from .portfolio import may_calibrate, usual_portfolio
 from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize, affordable_rows
@@ -35,6 +35,7 @@ from .sizing import USUAL_SECONDS, ProblemSize, affordable_rows
 _MOST_ROWS_HELD_OUT = 30_000
 _SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
 _SELECTIONS_PER_ESTIMATE = 7
+_SPARE_FOR_EFFORT = 5  # times a member's refit, for it to work harder
 
 _PILOT_ROWS = 10_000  # which tell whether a table that must be sampled is in time order
 
@@ -59,9 +60,7 @@ class AutoFit:
                 f"With levels the prediction is the median level, which cannot also aim for "
                 f"{self.metric.title}. Leave out the metric, or set costs after the fit."
             )
-        # The sizes suit two cores. More workers pay for more folds and rows in the same time.
-        workers = max(n_workers(model.n_jobs) / 2, 1) ** 0.5 if is_timed else 1
-        self._size = size = ProblemSize.of(data, self._seconds * workers)
+        self._size = size = ProblemSize.of(data, self._seconds)
         splits = None
         if in_folds and dependence.times is not None:
             cv = IN_TIME
@@ -78,19 +77,20 @@ class AutoFit:
             seed,
             for_members,
         )
+        self._ledger = Ledger(size, self.pool.splits, is_timed)
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
         self._try_dynamic &= model.keep_rows  # which such a rule stores
         self._try_dynamic &= not data.directions  # weights that vary by row could break them
 
     def search(self) -> None:
-        search = Search(self.pool, self._size, self._model.max_members, self._say)
+        search = Search(self.pool, self._size, self._ledger, self._model.max_members, self._say)
         usual = usual_portfolio(self.pool.data, self._model.keep_rows)
         search.enter(self._model.portfolio or usual)
         search.explore()
         if self._repeatable_folds:
             search.repeat(int(self._repeatable_folds))
-        self._try_dynamic &= self._deadline.left > max(0.2 * self._seconds, 3)
+        self._try_dynamic &= self._ledger.left > max(0.2 * self._seconds, 3)
 
     def estimate(self) -> Estimate:
         """Calibrate, choose and tune again without each fold, and score on that fold."""
@@ -119,6 +119,12 @@ class AutoFit:
                 f"{cause} Its members were not trained again on all rows. They "
                 f"hold at most {max(pool.training_rows.values()):,} of the {len(pool.data):,}."
             )
+        elif pool.is_hurried:
+            note(
+                "The clock cut the plan short, so another run may give a slightly different model. "
+                "The plan suits two idle cores, after the first fit since installing. For one "
+                "that no clock can cut, give --time none (in Python, time_budget=None)."
+            )
         self._say(f"Selected {listed(names, most=len(names))}")
         if self.metric.judges_labels:
             note(
@@ -144,7 +150,14 @@ class AutoFit:
             estimating = _SELECTIONS_PER_ESTIMATE * (perf_counter() - started)
             estimating = min(estimating, max(self._deadline.left, 0) / 3)
             deadline = deadline or self._deadline.before(estimating)
-            pool.refit([names[i] for i in ensemble.heaviest_first(votes)], deadline)
+            panel = [pool.candidates[names[i]] for i in ensemble.heaviest_first(votes)]
+            spare = (self._ledger.left - self._ledger.to_refit(panel)) / len(panel)
+            frugal = [
+                one.name
+                for one in panel
+                if _SPARE_FOR_EFFORT * self._ledger.to_refit([one]) > spare
+            ]
+            pool.refit([one.name for one in panel], deadline, frugal)
             if pool.names == names:
                 return ensemble
 
