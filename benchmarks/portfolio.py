@@ -1,22 +1,21 @@
 """Learns the default's portfolio, and the rates by which it counts work.
 
 `bank` trains a wide bank of settings in five folds of many tables, and keeps their out-of-fold
-predictions. It uses only the rows that the other benchmarks train on. `large` times the fixed
-members on large tables. `choose` picks members greedily for what they add at their cost, judges
-that on tables that were left out, and with --write puts the result in the package's learned.json.
-`shrinking` tries pulling a small table's weights towards those that are good on other tables.
+predictions. It uses only the rows that the other benchmarks train on. `choose` picks members
+greedily for what they add at their cost, and judges that on tables that were left out. `shrinking`
+tries pulling a small table's weights towards those that are good on other tables. `rates` times the
+portfolio's work, and needs an idle machine. With --write, the results go to learned.json.
 """
 
 import json
 import pickle
-import time
 import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import CACHE, compile_kernels, option, run, show
+from common import CACHE, compile_kernels, option, run, show, timed
 from joblib import Parallel, delayed
 from public_tables import arena_split, load_table, paths_in, split
 from scipy.optimize import nnls
@@ -154,74 +153,101 @@ def rows_of(data, name, most=MOST_ROWS):
     return X, y[X.index]
 
 
-def trained(data, name, is_large):
-    """The table's labels, each member's votes, and the terms and seconds of all the work."""
-    if (path := CACHE / "portfolio" / f"{name}-{is_large}.pkl").exists():
-        return pickle.loads(path.read_bytes())
-    warnings.simplefilter("ignore")
-    rows = rows_of(data, name, 30_000 if is_large else MOST_ROWS)
-    table = AutoClassifier(independent=True, time_budget=None).prepare(*rows)
-    size, splits = ProblemSize.of(table, 60), table.splits(0.2 if is_large else 5, 0)
-    fixed = [one.candidate for one in portfolio.schedule(size, None)]
-    fixed = [one for one in fixed if one.name not in learned.LEARNED["members"]]
-    more = ["lightgbm-formulas", "lightgbm-deep"] if is_large else BANK
-    more = [portfolio.learned_entry(one, BANK[one]).candidate(size) for one in more]
-    folds, votes, timings, encoded = {}, {}, [], set()
-    for one in filter(None, [*fixed, *more]):
+def prepared(X, y, cv):
+    table = AutoClassifier(independent=True, time_budget=None).prepare(X, y)
+    return table, ProblemSize.of(table, 60), table.splits(cv, 0)
+
+
+def trained(table, splits, candidates):
+    """Each that does not fail, with its rows, outcomes, and seconds in encoding and after."""
+    folds = {}
+    for one in filter(None, candidates):
         n_rows = min(one.max_rows, len(splits[0][0]))
         own = folds.setdefault(n_rows, [Fold(table, split, n_rows, 0) for split in splits])
-        if is_large and hasattr(one.estimator, "most_rounds"):
-            one.estimator.most_rounds = 120 // size.outputs + 10
-        with threadpool_limits(1):
-            start, loaded = time.process_time(), [fold.encoded(one) for fold in own]
-            middle, outcomes = time.process_time(), train(one, loaded, 0)
-        seconds = np.diff([start, middle, time.process_time()]) / len(splits)
-        terms = [*work.encoding_terms(size, one.encoding, n_rows)]
-        terms = [
-            (kind, some)
-            for kind, some in terms
-            if (key := (kind, n_rows, one.encoding if kind == "encoding" else 0)) not in encoded
-            and not encoded.add(key)
-        ]
-        shape = work.Shape.of(size, one.encoding, n_rows)
+        encoding, loaded = timed(list, (fold.encoded(one) for fold in own))
+        training, outcomes = timed(train, one, loaded, 0)
         if not outcomes[0].error:
-            judged = [*work.training_terms(outcomes[0].tuned or one.estimator, shape, "judged")]
-            timings += [(terms, seconds[0], name, one.name), (judged, seconds[1], name, one.name)]
-            votes[one.name] = out_of_fold(outcomes, splits).astype("f4"), seconds[1]
+            yield one, n_rows, outcomes, encoding / len(splits), training / len(splits)
+
+
+def votes_of(data, name):
+    """The table's labels, and each member's votes and seconds."""
+    if (path := CACHE / "portfolio" / f"{name}.pkl").exists():
+        return pickle.loads(path.read_bytes())
+    warnings.simplefilter("ignore")
+    table, size, splits = prepared(*rows_of(data, name), 5)
+    members = [one.candidate for one in portfolio.schedule(size, None)]
+    members = [one for one in members if one.name not in learned.LEARNED["members"]]
+    members += [portfolio.learned_entry(*one).candidate(size) for one in BANK.items()]
+    with threadpool_limits(1):
+        votes = {
+            one.name: (out_of_fold(outcomes, splits).astype("f4"), seconds)
+            for one, _, outcomes, _, seconds in trained(table, splits, members)
+        }
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(pickle.dumps(result := (table.y, votes, timings)))
+    path.write_bytes(pickle.dumps(result := (table.y, votes)))
     return result
 
 
-def results(args, is_large):
+def bank(args):
     names = [*paths_in(args.data, "arena", "small", "business")]
     names = [name for name in names if name not in (*UNUSED, *OF_TEXT)]
-    names += [f"generated-{seed}" for seed in range(N_GENERATED)]
-    if is_large:
-        names = [
-            *OF_TEXT,
-            "letter",
-            "adult",
-            "hotel-bookings",
-            "credit-card-default",
-            "electricity",
-        ]
-    names = args.chosen(names)
-    tasks = (delayed(trained)(args.data, name, is_large) for name in names)
+    names = args.chosen(names + [f"generated-{seed}" for seed in range(N_GENERATED)])
+    tasks = (delayed(votes_of)(args.data, name) for name in names)
     return dict(zip(names, Parallel(args.jobs)(tasks), strict=True))
 
 
-def bank(args):
-    results(args, is_large=False)
+def timings_of(X, y):
+    """The terms and the seconds of all the portfolio's work in one fold."""
+    (table, size, splits), timings, done = prepared(X, y, 0.2), [], set()
+    members = [one.candidate for one in portfolio.schedule(size, None)]
+    members = [
+        work.within(one, work.Shape.of(size, one.encoding, min(one.max_rows, len(y))), 0.5)
+        for one in members
+    ]
+    for one, n_rows, [outcome], encoding, training in trained(table, splits, members):
+        terms = {
+            (kind, n_rows, kind == "encoding" and one.encoding): (kind, own)
+            for kind, own in work.encoding_terms(size, one.encoding, n_rows)
+        }
+        timings.append(([own for key, own in terms.items() if key not in done], encoding))
+        done |= terms.keys()
+        shape = work.Shape.of(size, one.encoding, n_rows)
+        judged = work.training_terms(outcome.tuned or one.estimator, shape, "judged")
+        timings.append(([*judged], training))
+    return timings
 
 
-def large(args):
-    results(args, is_large=True)
+def rates(args):
+    """Two threads work side by side, as in a fit, so the rates allow for their waiting."""
+    names = args.chosen([*paths_in(args.data, "arena", "small", "business")])
+    tables = [rows_of(args.data, name, 20_000) for name in names]
+    for n_rows, width, n_classes in ((200, 10_000, 2), (2_000, 1_000, 3), (6_000, 20, 300)):
+        random, y = np.random.default_rng(0), np.arange(n_rows) % n_classes
+        means = random.normal(size=(n_classes, width)) * (np.arange(width) < 10)
+        tables.append((means[y] + random.normal(size=(n_rows, width)), y))
+    with threadpool_limits(1):
+        found = Parallel(2, prefer="threads")(delayed(timings_of)(*one) for one in tables)
+    keep(args, rates=fitted_rates([one for own in found for one in own]))
+
+
+def keep(args, **parts):
+    print(parts)
+    if args.write:
+        learned.LEARNED |= parts
+        lines = []
+        for key, part in learned.LEARNED.items():
+            text = json.dumps(part)
+            if isinstance(part, dict):
+                inner = ",\n".join(f'  "{name}": {json.dumps(one)}' for name, one in part.items())
+                text = f"{{\n{inner}\n }}"
+            lines.append(f' "{key}": {text}')
+        Path(learned.__file__).with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def fitted_rates(timings):
     """Least squares on the relative error, in which the longer jobs count for more."""
-    timings = [(terms, seconds) for terms, seconds, *_ in timings if terms]
+    timings = [(terms, seconds) for terms, seconds in timings if terms]
     starts = {}
     for kind, own in (one for terms, _ in timings for one in terms):
         starts.setdefault(kind, np.arange(len(own)) + sum(map(len, starts.values())))
@@ -314,12 +340,7 @@ def by_size(tables):
 
 
 def choose(args):
-    found = results(args, is_large=False)
-    timings = [one for *_, own in (*found.values(), *results(args, True).values()) for one in own]
-    rates, tables = (
-        fitted_rates(timings),
-        {name: Votes(y, votes) for name, (y, votes, _) in found.items()},
-    )
+    tables = {name: Votes(y, votes) for name, (y, votes) in bank(args).items()}
     fixed = [one.name for one in portfolio.PORTFOLIO if one.name not in BANK]
     names, losses = sorted(tables, key=lambda name: tables[name].n_rows), defaultdict(dict)
     parts = [
@@ -346,14 +367,7 @@ def choose(args):
         )
     )
     members = {name: BANK[name] for name in BANK if any(name in one for one in of_all.values())}
-    if args.write:
-        parts = {"members": members, "rates": rates}
-        lines = [f' "{key}": {json.dumps(order)}' for key, order in of_all.items()]
-        for key, part in parts.items():
-            inner = ",\n".join(f'  "{name}": {json.dumps(one)}' for name, one in part.items())
-            lines.append(f' "{key}": {{\n{inner}\n }}')
-        Path(learned.__file__).with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    print(of_all)
+    keep(args, **of_all, members=members)
 
 
 def _selected(chances, seed=0):
@@ -367,7 +381,7 @@ def _selected(chances, seed=0):
 def shrinking(args):
     """Each fifth of the rows is scored by the ten heaviest members of the other four."""
     names = [one.name for one in portfolio.PORTFOLIO]
-    tables = {name: Votes(y, votes) for name, (y, votes, _) in results(args, False).items()}
+    tables = {name: Votes(y, votes) for name, (y, votes) in bank(args).items()}
     chances = {name: pd.DataFrame(one.chances).filter(names) for name, one in tables.items()}
     weights = pd.DataFrame(
         {n: dict(zip(c, _selected(c.to_numpy().T), strict=True)) for n, c in chances.items()}
@@ -393,7 +407,7 @@ def shrinking(args):
 if __name__ == "__main__":
     run(
         __doc__,
-        [bank, large, choose, shrinking],
+        [bank, choose, shrinking, rates],
         option("--jobs", 2, "processes"),
         option("--write", False, "replace the package's learned.json"),
         warm_up=compile_kernels,

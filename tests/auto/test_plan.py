@@ -25,12 +25,12 @@ def fitted(**settings):
     return AutoClassifier(portfolio=["linear", "lightgbm"], random_state=0, **settings).fit(X, Y)
 
 
-def test_a_plan_that_the_budget_limits_is_the_same_at_any_pace_and_on_any_cores(monkeypatch):
+def test_a_plan_that_the_budget_limits_is_the_same_at_any_pace_and_on_more_cores(monkeypatch):
     unlimited = fitted(time_budget=None, n_jobs=1)
-    monkeypatch.setattr(ledger, "_PACE", 0.5 / 60)  # so that the clock stays far off
-    first, learn = fitted(n_jobs=1), BoostedTrees.fit_folds
+    monkeypatch.setattr(ledger, "_SHARE_PLANNED", 0.3 / 60)  # so that the clock stays far off
+    first, learn = fitted(n_jobs=2), BoostedTrees.fit_folds
     monkeypatch.setattr(BoostedTrees, "fit_folds", lambda *given: time.sleep(0.3) or learn(*given))
-    second = fitted(n_jobs=2)
+    second = fitted(n_jobs=4)
     assert 1 < len(first.tried_) < len(unlimited.tried_)
     assert first.tried_ == second.tried_
     assert np.array_equal(first.predict_proba(X), second.predict_proba(X))
@@ -71,3 +71,13 @@ def test_the_learned_members_come_in_the_order_for_the_tables_size(n_rows, order
     size = replace(ProblemSize.of(Dataset.of(X, Y), 60), n_rows=n_rows)
     names = [one.candidate.name for one in schedule(size, None)]
     assert [name for name in names if name in LEARNED["members"]] == LEARNED[order]
+
+
+@pytest.mark.parametrize(("cores", "seconds"), [(1, 9), (2, 6), (8, 6)])
+def test_tasks_go_to_the_first_free_core_and_share_an_encoding(cores, seconds):
+    book = ledger.Ledger(ProblemSize.of(Dataset.of(X, Y), 60), [], True, cores)
+    # On two cores the second waits until 2 and ends at 3. The third then runs from 3 to 6.
+    tasks = [ledger.Task({"a": 2}, 3), ledger.Task({"a": 2}, 1), ledger.Task({"b": 1}, 2)]
+    assert book.seconds(tasks) == seconds
+    book.pay([tasks[:1]])
+    assert book.seconds(tasks[:1]) == 3

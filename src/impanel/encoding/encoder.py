@@ -17,7 +17,7 @@ from ..table.dataset import Dataset
 from ..table.schema import Schema, Table
 from .categories import Cross, Crosses, Indicators, fit_categories, fit_crosses
 from .dates import fit_clock, fit_dates
-from .formulas import fit_formulas
+from .formulas import find_formulas, fit_formulas
 from .numbers import fit_missing_flags, fit_numbers
 from .step import Encoding, Fitted, Output, Step
 from .text import NGrams, fit_embeddings, fit_text
@@ -30,7 +30,7 @@ _STEPS: list[tuple[Callable[..., Iterator[Fitted]], tuple[str, ...]]] = [
     (fit_clock, ("dates",)),
     (fit_numbers, ("dates", "scale", "impute", "coarse", "fill_sparse")),
     (fit_dates, ("dates", "scale", "impute", "coarse")),
-    (fit_formulas, ("formulas", "dates", "scale", "impute", "coarse", "seed")),
+    (fit_formulas, ("found", "scale", "impute", "coarse")),
     (fit_missing_flags, ("flag_missing",)),
     (fit_text, ("text", "seed")),
     (fit_embeddings, ("embed", "seed")),
@@ -119,7 +119,9 @@ class StepCache:
         return self._once(encoding, partial(self._joined, encoding))
 
     def _joined(self, encoding: Encoding) -> tuple[Encoder, Matrix, Matrix]:
-        settings, parts = vars(encoding) | {"seed": self._seed}, []
+        search = encoding.formulas, encoding.dates, self._seed  # the same for every scaling
+        found = self._once(search, lambda: tuple(find_formulas(self._train, *search)))
+        settings, parts = vars(encoding) | {"seed": self._seed, "found": found}, []
         for fit, names in _STEPS:
             chosen = [settings[name] for name in names]
             parts += self._once((fit, *chosen), partial(self._fitted, fit, *chosen))

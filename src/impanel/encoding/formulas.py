@@ -97,15 +97,7 @@ def _evaluated(by_column: Floats, columns: Ints, operations: Ints) -> Floats:
     return values
 
 
-def fit_formulas(
-    data: Dataset,
-    most_cells: int,
-    dates: DateView,
-    scale: ScalingMethod,
-    impute: bool,
-    coarse: bool,
-    seed: int,
-) -> Iterator[Fitted]:
+def find_formulas(data: Dataset, most_cells: int, dates: DateView, seed: int) -> Iterator[Numbers]:
     """Try formulas of up to `most_cells` values in all, and keep those that explain most errors."""
     if not most_cells:
         return
@@ -118,10 +110,16 @@ def fit_formulas(
     numbers = by_use[is_number[by_use]]
     n_paired = int(np.sqrt(2 * most_cells / len(OPERATIONS) / len(sample)))
     if len(found := _best_formulas(sample.table, numbers[:n_paired].tolist(), residuals)):
-        yield Formulas(found[:, :3], operations=found[:, 3:]).fitted(data, scale, impute, coarse)
+        yield Formulas(found[:, :3], operations=found[:, 3:])
     groupings = by_use[schema.categorical[by_use]][:_MOST_GROUPINGS].tolist()
     for grouping, columns in _best_gaps(sample, numbers[:_MOST_GROUPED], groupings, residuals):
-        yield GroupGaps.of(data, columns, grouping).fitted(data, scale, impute, coarse)
+        yield GroupGaps.of(data, columns, grouping)
+
+
+def fit_formulas(
+    data: Dataset, found: tuple[Numbers, ...], scale: ScalingMethod, impute: bool, coarse: bool
+) -> Iterator[Fitted]:
+    return (one.fitted(data, scale, impute, coarse) for one in found)
 
 
 def _best_formulas(table: Table, numbers: list[int], residuals: Residuals) -> Ints:

@@ -22,8 +22,8 @@ from ..table.splits import Split, fold_numbers
 from .candidates import Candidate
 from .training import Fold, LazyFold, Outcome, out_of_fold, train
 
-REFIT_EFFORT = 3
-_LATEST_START = 0.85  # of the time. After it, a member could only encode its rows, and overrun
+_REFIT_EFFORT = 3
+_LATEST_START = 0.9  # of the time. After it, a member could only encode its rows, and overrun
 
 
 class Pool:
@@ -53,8 +53,8 @@ class Pool:
         self.cluster_error: ClusterError | None = None
         self._sums: dict[str, Floats] = {}
         self._passes: dict[str, int] = defaultdict(int)
-        # A fold's member, which serves after an interruption, with its rows and seconds.
-        self._stand_ins: dict[str, tuple[Voter, int, float]] = {}
+        # A fold's member, which serves after an interruption, with its rows and its outcome.
+        self._stand_ins: dict[str, tuple[Voter, int, Outcome]] = {}
         self._folds: Any = None
         folds = fold_numbers(splits, len(data))
         tested = np.flatnonzero(folds >= 0)
@@ -163,15 +163,16 @@ class Pool:
             self.candidates.setdefault(name, replace(candidate, estimator=tuned))
             if fold is not None and first.member is not None:
                 voter = Voter(name, first.member, fold.encoder(candidate.encoding))
-                self._stand_ins[name] = voter, len(fold.train), first.seconds or 0.0
+                self._stand_ins[name] = voter, len(fold.train), first
                 if self.in_sample:
                     self.fitted[name] = voter
         elif (error := max(outcome.error for outcome in outcomes)) and name not in self._sums:
             self.fail(name, error)
 
-    def seconds_to_refit(self, name: str) -> float:
+    def seconds_to_refit(self, name: str, encoding: bool = True) -> float:
         """What to expect on one core, from the member's time in a fold. Without a deadline, 0."""
-        _, rows, seconds = self._stand_ins.get(name, (None, 1, 0.0))
+        _, rows, outcome = self._stand_ins.get(name, (None, 1, Outcome()))
+        seconds = (outcome.seconds or 0) - outcome.seconds_to_encode * (not encoding)
         return seconds * min(self.candidates[name].max_rows or np.inf, len(self.data)) / rows
 
     def refit(
@@ -188,9 +189,11 @@ class Pool:
         folds = [whole(min(one.max_rows or n_rows, n_rows)) for one in waiting]
         tasks: list[tuple[Any, ...]] = []
         for one, fold in zip(waiting, folds, strict=True):
-            expected, is_required = self.seconds_to_refit(one.name), not (tasks or self.fitted)
-            if one.learner and one.name not in frugal:
-                one = replace(one, estimator=one.learner.with_effort(REFIT_EFFORT))
+            # The members before it may do its encoding, so that counts from the start of all.
+            least, most = (self.seconds_to_refit(one.name, encoding) for encoding in (False, True))
+            expected = most if most > deadline.left else least
+            is_required = not (tasks or self.fitted)
+            one = one if one.name in frugal else working_harder(one)
             tasks.append((one, LazyFold(fold, one), self.seed, deadline, expected, is_required))
         outcomes = self._run(_refit, tasks, [Outcome()] * len(tasks), "Fitting the panel")
         for candidate, fold, outcome in zip(waiting, folds, outcomes, strict=True):
@@ -229,6 +232,12 @@ class Pool:
             self.cluster_error = error
             budget.expire()
         return results
+
+
+def working_harder(candidate: Candidate) -> Candidate:
+    if (learner := candidate.learner) is None:
+        return candidate
+    return replace(candidate, estimator=learner.with_effort(_REFIT_EFFORT))
 
 
 def _parts(candidate: Candidate, n_splits: int) -> list[list[int]]:

@@ -96,6 +96,7 @@ class Outcome:
     member: Member | None = None
     proba: Floats | None = None  # on the fold's test rows
     seconds: float | None = None
+    seconds_to_encode: float = 0  # of those
     error: str = ""
     tuned: Estimator = None  # the estimator, if the folds told it how to train on all rows
     out_of_bag: float = np.nan  # the member's own estimate of its accuracy
@@ -120,7 +121,7 @@ def train(
         return [Outcome()] * len(folds)
     started = time.perf_counter()
     try:
-        loaded = [fold.load() for fold in folds]
+        loaded, encoded = [fold.load() for fold in folds], time.perf_counter()
         classes = None if loaded[0].own_labels else loaded[0].classes
         estimator, tuned = fresh_copy(candidate.estimator, seed, classes), None
         if learner := own_learner(estimator):
@@ -141,6 +142,7 @@ def train(
         return [Outcome(error=describe_error(error), is_hurried=False)] * len(folds)
     shared = Outcome(
         seconds=(time.perf_counter() - started) / len(folds),
+        seconds_to_encode=(encoded - started) / len(folds),
         tuned=tuned,
         is_hurried=learner is not None and deadline.left < _NEARLY_LATE,
         out_of_bag=getattr(estimator, "oob_score_", np.nan),

@@ -1,76 +1,91 @@
-"""What a budget has bought so far, in counted work."""
+"""What a budget has bought so far, in the counted seconds that its tasks take side by side."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from ...pool.candidates import Candidate
 from ...table.splits import Split
 from .sizing import ProblemSize
 from .work import Shape, encoding_terms, seconds_of, training_terms, within
 
-# Seconds of work in one second of a budget. Two cores do about 1.7, and the rest is a margin for
-# the count's errors, so that the clock seldom has to step in.
-_PACE = 1.25
-_SECONDS_TO_START, _SECONDS_A_CELL, _SECONDS_A_CHARACTER = 0.5, 1.2e-6, 4e-7  # to read and screen
+# The rest of a budget is a margin for the count's errors, so that the clock seldom has to step in.
+_SHARE_PLANNED = 0.68
+_MOST_CORES = 2  # more only finish the same plan sooner
+_SECONDS_TO_START, _SECONDS_A_CELL, _SECONDS_A_CHARACTER = 0.9, 1e-6, 4e-7  # to read and screen
 _SECONDS_TO_EMBED = 3e-5  # a character
-_SECONDS_TO_SELECT = 1.2e-6  # for each member's vote, over all the selections of a fit
+_SECONDS_TO_SELECT = 1e-6  # for each member's vote, over all the selections of a fit
+
+
+class Task(NamedTuple):
+    """What one core does in one go."""
+
+    encodings: dict[Hashable, float]  # the seconds of each part that other tasks may share
+    training: float
 
 
 class Ledger:
-    def __init__(self, size: ProblemSize, splits: list[Split], is_timed: bool) -> None:
+    def __init__(self, size: ProblemSize, splits: list[Split], is_timed: bool, cores: int) -> None:
         self._size, self._fold_rows = size, [len(train) for train, _ in splits]
-        self._votes = min(
-            size.n_classes * sum(len(test) for _, test in splits), size.selection_cells
-        )
-        self._paid: set[Any] = set()
-        self._is_timed = is_timed
+        self._is_timed, self._cores = is_timed, min(cores, _MOST_CORES)
+        self._encoded: set[Hashable] = set()
+        votes = min(size.n_classes * sum(len(test) for _, test in splits), size.selection_cells)
+        self._to_select = _SECONDS_TO_SELECT * votes
         per_character = _SECONDS_A_CHARACTER + _SECONDS_TO_EMBED * bool(size.vector_width)
         cells = size.n_rows * min(size.cells_per_row, size.n_columns)
         start = _SECONDS_TO_START + _SECONDS_A_CELL * cells + per_character * size.n_characters
-        self.left = (
-            _PACE * (size.seconds - min(start, size.seconds / 2)) if is_timed else float("inf")
-        )
+        planned = _SHARE_PLANNED * (size.seconds - min(start, size.seconds / 2))
+        self.left = planned if is_timed else float("inf")
 
-    def patient(self, candidate: Candidate) -> Candidate:
-        """The candidate, with no more work than leaves time for the others."""
+    def patient(self, candidate: Candidate, spare: float = float("inf")) -> Candidate:
+        """The candidate, with time left for others, and at most `spare` seconds over its guess."""
         if not self._is_timed:
             return candidate
-        shape = self._shapes(candidate, self._fold_rows)[-1]
-        return within(candidate, shape, self._size.patience / len(self._fold_rows))
+        guess = sum(task.training for task in self.judging(candidate))
+        seconds = min(self._size.patience, guess + max(spare, 0)) / len(self._fold_rows)
+        return within(candidate, self._shape(candidate, self._fold_rows[-1]), seconds)
 
-    def _shapes(self, candidate: Candidate, rows: list[int]) -> list[Shape]:
-        return [
-            Shape.of(self._size, candidate.encoding, min(n, candidate.max_rows or n)) for n in rows
-        ]
+    def _shape(self, candidate: Candidate, rows: int) -> Shape:
+        return Shape.of(self._size, candidate.encoding, min(rows, candidate.max_rows or rows))
 
-    def _training(self, candidate: Candidate, rows: list[int], stage: str) -> float:
-        shapes = self._shapes(candidate, rows)
-        return sum(seconds_of(training_terms(candidate.estimator, one, stage)) for one in shapes)
+    def _task(self, candidate: Candidate, fold: int | None, stage: str) -> Task:
+        shape = self._shape(candidate, self._size.n_rows if fold is None else self._fold_rows[fold])
+        encodings: dict[Hashable, float] = {
+            (kind, fold, shape.rows, kind == "encoding" and candidate.encoding): seconds_of(
+                [(kind, terms)]
+            )
+            for kind, terms in encoding_terms(self._size, candidate.encoding, shape.rows)
+        }
+        return Task(encodings, seconds_of(training_terms(candidate.estimator, shape, stage)))
 
-    def _encodings(self, candidate: Candidate, rows: list[int], paid: set[Any]) -> dict[Any, float]:
-        found = {}
-        for fold, shape in enumerate(self._shapes(candidate, rows)):
-            for kind, terms in encoding_terms(self._size, candidate.encoding, shape.rows):
-                key = kind, fold, shape.rows, candidate.encoding if kind == "encoding" else None
-                found[key] = 0 if key in paid else seconds_of(iter([(kind, terms)]))
-        return found
+    def judging(self, candidate: Candidate, stage: str = "ahead") -> list[Task]:
+        tasks = [self._task(candidate, fold, stage) for fold in range(len(self._fold_rows))]
+        if not candidate.fits_folds_together:
+            return tasks
+        encodings = {key: one for task in tasks for key, one in task.encodings.items()}
+        return [Task(encodings, sum(task.training for task in tasks))]
 
-    def to_judge(self, candidate: Candidate, stage: str = "ahead") -> float:
-        """Its training in the folds, and its part in the selections."""
-        return self._training(candidate, self._fold_rows, stage) + _SECONDS_TO_SELECT * self._votes
+    def refitting(self, candidate: Candidate, stage: str = "refitted") -> Task:
+        return self._task(candidate, None, stage)
 
-    def to_encode(self, candidate: Candidate) -> float:
-        return sum(self._encodings(candidate, self._fold_rows, self._paid).values())
+    def seconds(self, tasks: Iterable[Task]) -> float:
+        """Each goes to the first free core, and waits for any encoding that another has begun."""
+        cores, ready = [0.0] * self._cores, dict.fromkeys(self._encoded, 0.0)
+        for task in tasks:
+            now = cores.pop(cores.index(min(cores)))
+            for key, seconds in task.encodings.items():
+                now = max(now, ready.setdefault(key, now + seconds))
+            cores.append(now + task.training)
+        return max(cores)
 
-    def pay_to_encode(self, candidate: Candidate) -> None:
-        self.left -= self.to_encode(candidate)
-        self._paid |= self._encodings(candidate, self._fold_rows, self._paid).keys()
+    def to_judge(self, members: list[list[Task]]) -> float:
+        """With their part in the selections."""
+        return self.seconds(task for own in members for task in own) + self._to_select * len(
+            members
+        )
+
+    def pay(self, members: list[list[Task]]) -> None:
+        self.left -= self.to_judge(members)
+        self._encoded |= {key for own in members for task in own for key in task.encodings}
 
     def start_new_folds(self) -> None:
-        self._paid = set()
-
-    def to_refit(self, candidates: list[Candidate], stage: str = "refitted") -> float:
-        rows = [self._size.n_rows]
-        encodings: dict[Any, float] = {}
-        for one in candidates:
-            encodings |= self._encodings(one, rows, set())
-        return sum(encodings.values()) + sum(self._training(one, rows, stage) for one in candidates)
+        self._encoded = set()

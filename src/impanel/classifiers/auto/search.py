@@ -1,6 +1,6 @@
 """Which members to try next, from the portfolio or as variants of it, and when to stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -16,7 +16,7 @@ from ...metrics.metric import LOG_LOSS
 from ...pool.candidates import Candidate
 from ...pool.pool import Pool
 from .building import EnsembleBuilder
-from .ledger import Ledger
+from .ledger import Ledger, Task
 from .portfolio import FAMILIES, NEVER_BEHIND, may_calibrate, schedule, under_constraints
 from .sizing import USUAL_SECONDS, ProblemSize
 
@@ -27,7 +27,8 @@ _LUCKY_GAIN = 1.5  # in the sum of the rows' losses, which more members give by 
 _HARDLY_BETTER = 0.97  # times the loss of the class shares: more tries would only find luck
 _VARIANTS_IN_A_ROUND, _MOST_BEST = 6, 5
 _CONTENDER = 1.1  # times the best member's loss
-_SHARE_SELECTED = 0.7  # of the time that a round is judged in, what its selected members take
+_SHARE_SELECTED = 0.6  # of the time that a round is judged in, what its selected members take
+_HARDLY_LONGER = 1.05
 _ROWS_TO_JUDGE_ON, _MOST_PASSES = 6_000, 4
 
 # For each setting that may vary: the spread of its logarithm, and its least and greatest value.
@@ -67,9 +68,9 @@ class Search:
         self._say = say
         self._loss = np.inf
         self._contenders: list[str] = []
-        self._panel: list[str] = []
+        self._panel: dict[str, Task] = {}  # with the refit of each
         self._leaders: list[str] = []  # the panel and the best single members
-        self._newcomers: list[Candidate] = []  # judged since the panel was chosen
+        self._newcomers: dict[str, Task] = {}  # judged since the panel was chosen
         self._planned: dict[str, Candidate] = {}
         self._end = pool.deadline
         # How many rounds in a row may gain nothing: none in the usual minute, and 11 in an hour.
@@ -121,39 +122,45 @@ class Search:
             self._gain_is_spent()
 
     def _judge(self, candidates: list[Candidate], label: str) -> bool:
-        """Judge those that the ledger can pay for, and say whether any has voted.
-
-        A batch takes half of what is left, since a booster's rounds are known only afterwards.
-        """
+        """Judge those that the ledger can pay for, and say whether any has voted."""
         pool, ledger, n_before = self._pool, self._ledger, len(self._pool.names)
-        waiting = [*map(ledger.patient, candidates)]
-        while waiting and (self._is_in_time() or not pool.names):
-            room, planned = self._room(), 0.0
-            batch: list[Candidate] = []
-            while waiting and (planned < room / 2 or len(batch) < 2):
-                one = waiting.pop(0)
-                cost = ledger.to_encode(one) + ledger.to_judge(one)
-                cost += _SHARE_SELECTED * ledger.to_refit([one], "ahead")
-                if planned + cost <= room or not (pool.names or batch):
-                    ledger.pay_to_encode(one)
-                    batch, planned = [*batch, one], planned + cost
-            if batch:
-                pool.judge(batch, label)
+        waiting = {one.name: ledger.patient(one) for one in candidates}
+        while (batch := self._batch([*waiting.values()])) and (
+            self._is_in_time() or not pool.names
+        ):
+            pool.judge(batch, label)
+            for one in batch:
+                del waiting[one.name]
             judged = [pool.candidates[one.name] for one in batch if one.name in pool.names]
-            ledger.left -= sum(ledger.to_judge(one, "judged") for one in judged)
-            self._newcomers += judged
+            ledger.pay([ledger.judging(one, "judged") for one in judged])
+            self._newcomers |= {one.name: ledger.refitting(one) for one in judged}
         return len(pool.names) > n_before
 
-    def _room(self) -> float:
-        """The work that is left, once the members that are likely to be kept have been refitted."""
-        panel, to_refit = (
-            [self._pool.candidates[name] for name in self._panel],
-            self._ledger.to_refit,
-        )
-        likely = (1 - _SHARE_SELECTED) * to_refit(panel) + _SHARE_SELECTED * to_refit(
-            panel + self._newcomers
-        )
-        return self._ledger.left - likely
+    def _batch(self, waiting: list[Candidate]) -> list[Candidate]:
+        """The first that take half of what is left, since boosters' rounds are known only later.
+
+        Any others join that would only keep an idle core busy.
+        """
+        ledger, half = self._ledger, self._room() / 2
+        batch: list[Candidate] = []
+        judging: dict[str, list[Task]] = {}
+        refits: list[Task] = []
+        seconds = spare = 0.0
+        for one in waiting:
+            judging[one.name], refit = ledger.judging(one), ledger.refitting(one, "ahead")
+            larger = _long_tasks_first([*batch, one])
+            longer = ledger.to_judge([judging[member.name] for member in larger])
+            room = self._room([*refits, refit])
+            is_wanted = seconds < half or len(batch) < 2 or longer < _HARDLY_LONGER * seconds
+            if (is_wanted and longer <= room) or not (self._pool.names or batch):
+                batch, refits, seconds, spare = larger, [*refits, refit], longer, room - longer
+        return [ledger.patient(one, spare) for one in batch]
+
+    def _room(self, more: Sequence[Task] = ()) -> float:
+        """The seconds that are left, once the members likely to be kept have been refitted."""
+        unsure = [*self._newcomers.values(), *more]
+        unsure = [Task(one.encodings, _SHARE_SELECTED * one.training) for one in unsure]
+        return self._ledger.left - self._ledger.seconds([*self._panel.values(), *unsure])
 
     def _is_in_time(self) -> bool:
         """Give the pool the deadline of one more batch, and say whether that is still ahead."""
@@ -167,9 +174,7 @@ class Search:
     def _before_the_refit(self) -> Deadline:
         """When to stop, so that the panel so far can still be trained on all rows."""
         seconds = [self._pool.seconds_to_refit(name) for name in self._panel]
-        seconds += [
-            _SHARE_SELECTED * self._pool.seconds_to_refit(one.name) for one in self._newcomers
-        ]
+        seconds += [_SHARE_SELECTED * self._pool.seconds_to_refit(name) for name in self._newcomers]
         return self._end.before(max([sum(seconds) / n_workers(self._pool.n_jobs), *seconds]))
 
     def repeat(self, n_folds: int) -> None:
@@ -179,14 +184,11 @@ class Search:
         if self._loss < _SOLVED or len(leaders) < 2:
             return
         for number in range(1, min(1 + _ROWS_TO_JUDGE_ON // self._size.n_rows, _MOST_PASSES)):
-            before = ledger.left
             ledger.start_new_folds()
-            for one in leaders:
-                ledger.pay_to_encode(one)
-                ledger.left -= ledger.to_judge(one, "judged")
-            if self._room() < 0 or not self._is_in_time():
-                ledger.left = before
+            judging = [ledger.judging(one, "judged") for one in leaders]
+            if ledger.to_judge(judging) > self._room() or not self._is_in_time():
                 return
+            ledger.pay(judging)
             again = pool.data.splits(n_folds, pool.seed + number), pool.seed + number
             pool.judge(leaders, "Repeating the folds", again)
 
@@ -203,7 +205,8 @@ class Search:
         losses = builder.member_losses()
         close = np.flatnonzero(losses <= _CONTENDER * losses.min())
         best = close[np.argsort(losses[close])[:_MOST_BEST]]
-        self._panel, self._newcomers = [names[i] for i in ensemble.kept], []
+        panel = (self._pool.candidates[names[i]] for i in ensemble.kept)
+        self._panel, self._newcomers = {one.name: self._ledger.refitting(one) for one in panel}, {}
         self._leaders = [names[i] for i in np.union1d(ensemble.kept, best)]
         shares = np.bincount(votes.y, votes.shares)
         self._is_guessing = self._loss > _HARDLY_BETTER * entr(shares).sum()
@@ -215,6 +218,11 @@ class Search:
         wanted = min(_WORTHWHILE * before, before - _LUCKY_GAIN / votes.n_rows)
         self._n_fruitless = 0 if self._loss < wanted else self._n_fruitless + 1
         return self._loss <= _SOLVED or self._n_fruitless > self._most_fruitless
+
+
+def _long_tasks_first(batch: list[Candidate]) -> list[Candidate]:
+    """So that no core waits for one at the end. The first stays, as it may be all that ends."""
+    return batch[:1] + sorted(batch[1:], key=lambda one: not one.fits_folds_together)
 
 
 def variant_of(

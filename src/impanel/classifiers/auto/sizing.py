@@ -57,7 +57,8 @@ class ProblemSize:
     n_categorical: int
     n_large_categories: int  # columns with too many for indicators
     n_texts: int
-    n_characters: int  # of all the texts
+    n_characters: int  # of all the different texts
+    characters_per_row: float
     vector_width: int  # of all the texts, or 0 without a sentence encoder
     has_varied_texts: bool
     only_text: bool
@@ -79,6 +80,7 @@ class ProblemSize:
         width = matrix.shape[1] - len(sizes) + indicators + 4 * int(schema.dates.sum())
         width += outputs * len(schema.text_columns)
         cells = matrix.nnz if schema.sparse else matrix.size
+        texts = data.table.texts.values()
         return cls(
             n_rows=len(data),
             n_classes=data.n_classes,
@@ -86,7 +88,8 @@ class ProblemSize:
             n_categorical=int(schema.categorical.sum()),
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
             n_texts=len(schema.text_columns),
-            n_characters=sum(len(s) for texts in data.table.texts.values() for s in texts.strings),
+            n_characters=sum(len(string) for one in texts for string in one.strings),
+            characters_per_row=sum(np.nansum(one.lengths) for one in texts) / len(data),
             vector_width=len(schema.text_columns) * (encoder.width if encoder else 0),
             has_varied_texts=has_varied_texts(data),
             only_text=bool(schema.free_text.all()),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._runtime.deadline import deadline_in
+from ..._runtime.parallel import n_workers
 from ..._runtime.types import Floats, Ints, TableLike
 from ...encoding.text import embedded
 from ...errors import InputError, listed, note, without_notes
@@ -16,7 +17,8 @@ from ...heldout.estimate import BEST_MEMBER, PANEL, WHOLE_POOL, Estimate
 from ...members.calibration import Calibrated
 from ...members.panel import Voter
 from ...metrics.metric import RARER
-from ...pool.pool import Pool
+from ...pool.candidates import Candidate
+from ...pool.pool import Pool, working_harder
 from ...screening.screen import Roles, in_found_order, screened
 from ...selection.static import All
 from ...selection.votes import Votes
@@ -33,9 +35,9 @@ from .search import Search
 from .sizing import USUAL_SECONDS, ProblemSize, affordable_rows
 
 _MOST_ROWS_HELD_OUT = 30_000
-_SHARE_FOR_MEMBERS = 0.88  # of the budget; the rest is for selecting and for the estimate
+_SHARE_FOR_MEMBERS = 0.94  # of the budget; the rest is for selecting and for the estimate
 _SELECTIONS_PER_ESTIMATE = 7
-_SPARE_FOR_EFFORT = 5  # times a member's refit, for it to work harder
+_SHARE_FOR_EFFORT = 0.7  # of the plan's rest. Harder work gains little, so it takes no risks
 
 _PILOT_ROWS = 10_000  # which tell whether a table that must be sampled is in time order
 
@@ -77,7 +79,7 @@ class AutoFit:
             seed,
             for_members,
         )
-        self._ledger = Ledger(size, self.pool.splits, is_timed)
+        self._ledger = Ledger(size, self.pool.splits, is_timed, n_workers(model.n_jobs))
         # A rule that looks up neighbours would be flattered by rows that are not independent.
         self._try_dynamic = dependence.is_independent and not (model.exportable or size.wide)
         self._try_dynamic &= model.keep_rows  # which such a rule stores
@@ -151,15 +153,21 @@ class AutoFit:
             estimating = min(estimating, max(self._deadline.left, 0) / 3)
             deadline = deadline or self._deadline.before(estimating)
             panel = [pool.candidates[names[i]] for i in ensemble.heaviest_first(votes)]
-            spare = (self._ledger.left - self._ledger.to_refit(panel)) / len(panel)
-            frugal = [
-                one.name
-                for one in panel
-                if _SPARE_FOR_EFFORT * self._ledger.to_refit([one]) > spare
-            ]
-            pool.refit([one.name for one in panel], deadline, frugal)
+            pool.refit([one.name for one in panel], deadline, self._frugal(panel))
             if pool.names == names:
                 return ensemble
+
+    def _frugal(self, panel: list[Candidate]) -> list[str]:
+        """The members that cannot afford to work harder, once the heavier ones do."""
+        ledger, frugal = self._ledger, []
+        tasks = {one.name: ledger.refitting(one) for one in panel}
+        for one in panel:
+            harder = tasks | {one.name: ledger.refitting(working_harder(one))}
+            if ledger.seconds(harder.values()) <= _SHARE_FOR_EFFORT * ledger.left:
+                tasks = harder
+            else:
+                frugal.append(one.name)
+        return frugal
 
     def _builder(self, votes: Votes, rows: Ints | slice = slice(None)) -> EnsembleBuilder:
         calibrate, cells = may_calibrate(self.pool.data), self._size.selection_cells

@@ -4,7 +4,7 @@ Each kind of work has a few terms, such as rows times columns times rounds. Thei
 benchmarks/portfolio.py. A plan that rests on them is the same on every run and machine.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from math import log2, log10
@@ -31,7 +31,6 @@ Terms = tuple[str, list[float]]  # a kind of work, and how much there is of each
 
 _USUAL_ROUNDS, _ROUNDS_PAST_THE_BEST = 250, 35
 _FORMULAS, _CROSSES, _TERMS_OF_A_CHARACTER = 20, 40, 1.5
-_MOST_STEPS = 100  # of an encoder. A wider table is mostly numbers, which are one step
 _KNOBS = {Networks: ("n_steps", 60), Forest: ("n_trees", 20), BoostedTrees: ("most_rounds", 20)}
 
 
@@ -56,7 +55,7 @@ class Shape(NamedTuple):
         if encoding.crosses:
             more += min(size.n_categorical**2, _CROSSES) * 2
         if encoding.text == "ngrams":
-            more += _TERMS_OF_A_CHARACTER * size.n_characters / size.n_rows
+            more += _TERMS_OF_A_CHARACTER * size.characters_per_row
         is_coded = encoding.categories in ("codes", "sparse") and not size.sparse
         cells = size.n_columns + outputs * size.n_texts if is_coded else size.cells_per_row
         return cls(
@@ -64,7 +63,7 @@ class Shape(NamedTuple):
         )
 
 
-def seconds_of(terms: Iterator[Terms]) -> float:
+def seconds_of(terms: Iterable[Terms]) -> float:
     rates = LEARNED["rates"]
     return sum(
         rate * one for kind, own in terms for rate, one in zip(rates[kind], own, strict=True)
@@ -76,15 +75,11 @@ def encoding_terms(size: ProblemSize, encoding: Encoding | None, rows: float) ->
     if encoding is None:
         return
     cells, share = rows * size.cells_per_row, rows / size.n_rows
-    yield (
-        "encoding",
-        [
-            1,
-            min(size.n_columns, _MOST_STEPS) * (not size.sparse),
-            cells,
-            cells * (encoding.scale == "rank"),
-        ],
+    steps, stored = (
+        size.n_categorical + size.n_texts,
+        rows * min(size.n_columns, size.cells_per_row),
     )
+    yield "encoding", [1, steps, size.n_columns, stored, cells, cells * (encoding.scale == "rank")]
     if encoding.formulas:
         n_numbers, sample = size.n_columns - size.n_categorical, min(rows, 8_192)
         tried = min(encoding.formulas, sample * (2 * n_numbers**2 + 40 * n_numbers))
@@ -97,9 +92,10 @@ def encoding_terms(size: ProblemSize, encoding: Encoding | None, rows: float) ->
         )
     if size.n_texts and encoding.text != "none":
         characters, is_scored = share * size.n_characters, encoding.text == "scores"
+        in_rows = rows * size.characters_per_row
         yield (
             encoding.text,
-            [characters, rows * size.n_texts, characters * size.outputs * is_scored],
+            [characters, rows * size.n_texts, in_rows, in_rows * size.outputs * is_scored],
         )
 
 
@@ -160,7 +156,7 @@ def training_terms(estimator: Estimator, shape: Shape, stage: str) -> Iterator[T
             least = min(rows, n_features)
             yield "kernel", [1, rows * n_features, rows * n_features * least, least**3]
         elif isinstance(one, SparseLinear):
-            yield "sparse", [1, stored, stored * outputs]
+            yield "sparse", [1, stored, stored * outputs, rows * outputs, width * outputs]
         elif isinstance(one, LogisticRegression | Additive | MonotoneLogistic):
             stored *= max(getattr(one, "n_ramps", 0) / 2, 1)
             looseness = log10(10 + 100 * getattr(one, "C", 0.1))
@@ -209,7 +205,7 @@ def within(candidate: Candidate, shape: Shape, seconds: float) -> Candidate:
             (knob for kind, knob in _KNOBS.items() if isinstance(one, kind)), ("", 0)
         )
         if isinstance(one, BoostedTrees):
-            idle, busy = (seconds_of(iter([_boosting(one, rounds, own)])) for rounds in (0, 1))
+            idle, busy = (seconds_of([_boosting(one, rounds, own)]) for rounds in (0, 1))
             one.most_rounds = max(int((seconds / len(learners) - idle) / (busy - idle)), least)
         elif name and (share := seconds / seconds_of(training_terms(one, own, "ahead"))) < 1:
             setattr(one, name, max(int(getattr(one, name) * share), min(least, getattr(one, name))))
