@@ -89,7 +89,7 @@ class ProblemSize:
             n_large_categories=sum(size > MOST_INDICATORS for size in sizes),
             n_texts=len(schema.text_columns),
             n_characters=sum(len(string) for one in texts for string in one.strings),
-            characters_per_row=sum(np.nansum(one.lengths) for one in texts) / len(data),
+            characters_per_row=sum(float(np.nansum(one.lengths)) for one in texts) / len(data),
             vector_width=len(schema.text_columns) * (encoder.width if encoder else 0),
             has_varied_texts=has_varied_texts(data),
             only_text=bool(schema.free_text.all()),
