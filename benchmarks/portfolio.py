@@ -29,7 +29,7 @@ from impanel.members.calibration import Calibration
 from impanel.pool.training import Fold, out_of_fold, train
 from impanel.selection.static import BaggedGreedy
 
-MOST_ROWS, N_GENERATED, N_CHOSEN, N_PARTS = 4_000, 6, 18, 4
+N_GENERATED, N_CHOSEN, N_PARTS = 6, 18, 4
 # The first two share their rows with tables of the arena, and the others are solved or are text.
 UNUSED = [
     "pima-diabetes",
@@ -142,7 +142,7 @@ def generated(seed):
     return X, (random.random((n_rows, 1)) > softmax(scores, axis=1).cumsum(axis=1)).sum(axis=1)
 
 
-def rows_of(data, name, most=MOST_ROWS):
+def rows_of(data, name, most=learned.ROWS_IN_THE_BANK):
     if name.startswith("generated"):
         return generated(int(name[-1]))
     if name in paths_in(data, "arena"):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._runtime.cluster import on_cluster
 from .._runtime.deadline import NEVER, stopping_on_interrupt
+from .._runtime.types import Floats
 from ..classifiers.auto.building import GOALS
 from ..classifiers.base import TableClassifier
 from ..classifiers.methods import DEFAULT_METHOD, make_method, method_name
@@ -192,77 +193,63 @@ def fit(
         If the table or a setting is at fault. If only the goal is beyond the model, the model is
         written all the same, and the error holds it as `model`.
     """
-    method = method_name(method)
-    abilities = make_method(method).abilities
+    method, horizon = method_name(method), Horizon.of(horizon)
+    abilities, embed = make_method(method).abilities, encoder or embed
     settings = _auto_settings(
-        method,
-        abilities,
-        time_budget=time,
-        metric=metric,
-        text=text,
-        exportable=exportable,
+        method, abilities, time_budget=time, metric=metric, text=text, exportable=exportable
     )
-    settings["embed"] = embed = encoder or embed
-    if embed and not abilities.embeds:
-        raise InputError(f"{method} cannot use --embed. Choose auto, or a pool such as eabc.")
     is_constrained = any(one is not None for one in (increasing, decreasing, levels))
-    if is_constrained and not abilities.keeps_constraints:
-        raise InputError(
-            f"{method} cannot use --increasing, --decreasing or --levels. Choose auto or scorecard."
-        )
-    if (horizon := Horizon.of(horizon)) and independent:
-        raise InputError("Give either --horizon or --independent, not both.")
-    if suspects is not None:
-        check_table_name(suspects := Path(suspects))
-    if held_out is not None:
-        check_table_name(held_out := Path(held_out))
-    if (target is None) == (event is None):
-        raise InputError("Give either --target, the label's column, or --event with --related.")
-    if event is not None and weight is not None:
-        raise InputError("--weight cannot go with --event, which makes rows of its own.")
+    for is_at_fault, message in [
+        (
+            embed and not abilities.embeds,
+            f"{method} cannot use --embed. Choose auto, or a pool such as eabc.",
+        ),
+        (
+            is_constrained and not abilities.keeps_constraints,
+            f"{method} cannot use --increasing, --decreasing or --levels. Choose auto or "
+            "scorecard.",
+        ),
+        (horizon and independent, "Give either --horizon or --independent, not both."),
+        (in_order and order is not None, "Give either --order or --in-order, not both."),
+        (
+            (target is None) == (event is None),
+            "Give either --target, the label's column, or --event with --related.",
+        ),
+        (
+            event is not None and weight is not None,
+            "--weight cannot go with --event, which makes rows of its own.",
+        ),
+    ]:
+        if is_at_fault:
+            raise InputError(message)
     history = HistoryRequest(related, as_of, horizon, link, event, where)
-    lists = [path for path in (suspects, held_out) if path is not None]
+    lists = [Path(path) for path in (suspects, held_out) if path is not None]
+    for path in lists:
+        check_table_name(path)
     check_outputs([table, costs, paths_of(related)], model=output, report=report, table=lists)
-    request = DecisionRequest.of(
-        positive,
-        recall=recall,
-        precision=precision,
-        share=share,
-        threshold=threshold,
-        costs=costs,
-        accuracy=accuracy,
-    )
-    timing = Timing(
-        order or (as_of if isinstance(as_of, str) else None), in_order, horizon, independent
-    )
+    goals = {"recall": recall, "precision": precision, "share": share, "threshold": threshold}
+    request = DecisionRequest.of(positive, **goals, costs=costs, accuracy=accuracy)
+    clock = order or (as_of if isinstance(as_of, str) else None)
+    timing = Timing(clock, in_order, horizon, independent)
     value, by = value_column(value), columns_by(by)
-    # A column that is no feature is read as those of `by` are.
-    no_features = [
-        *several(reading.get("drop")),
-        *several(weight if isinstance(weight, str) else ()),
-    ]
-    apart = [value] if value and is_among(value, no_features) and not is_among(value, by) else []
+    # A value that is no feature is read as the columns of `by` are.
+    unread = [*several(reading.get("drop")), *several(weight if isinstance(weight, str) else ())]
+    apart = [value] if value and is_among(value, unread) and not is_among(value, by) else []
+    how: Any = {
+        "weight": weight,
+        "seed": seed,
+        "timing": timing,
+        "counts": counts,
+        "by": (*by, *apart),
+    }
+    read, recipe = partial(read_labelled, table, target, **how), None
     with keeping_notes() as notes:
         with on_cluster(scheduler):
-            read = partial(
-                read_labelled,
-                table,
-                target,
-                weight=weight,
-                seed=seed,
-                timing=timing,
-                counts=counts,
-                by=(*by, *apart),
-            )
-            recipe = None
             if related:
-                rows, recipe = with_history(
-                    history, table, read, reading, (*by, *apart), seed, jobs
-                )
+                rows, recipe = with_history(history, table, read, reading, how["by"], seed, jobs)
                 groups = groups or (recipe.outcome.entity if recipe.outcome else None)
-                dates = [column_named(rows.X, name) for name in recipe.clock.columns]
-                if dates and dates[0] and not (order or in_order or independent):
-                    order = dates[0]
+                if recipe.clock.columns and not (order or in_order or independent):
+                    order = column_named(rows.X, recipe.clock.columns[0])
                 horizon = horizon if order or in_order else None
             X, y, weights, grouping, counted = rows if related else read(reading)
             names = list(X.columns)
@@ -274,68 +261,64 @@ def fit(
                 value = find_column(list(holder), value)
                 values = Values(value, reading).of(holder)
                 grouping = grouping.drop(columns=[value] if apart else [])
-            if in_order and order is not None:
-                raise InputError("Give either --order or --in-order, not both.")
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
             X, dependence = dependence_in(X, groups and find_column(names, groups), when, horizon)
             text, use = (one and find_columns(list(X), one) for one in (settings.get("text"), use))
-            settings |= {
-                "text": text,
-                "use": use,
-                "independent": independent,
-                "keep_rows": keep_rows,
-            }
+            settings |= {"text": text, "use": use, "embed": embed}
+            settings |= {"independent": independent, "keep_rows": keep_rows}
             settings |= constraint_settings(X, y, increasing, decreasing, levels, positive)
             model = make_method(method, random_state=seed, n_jobs=jobs, **settings)
             model.cv = model.cv if cv is None else cv
+            is_split = independent or not isinstance(cv, Real | None)
+            built = recipe.built if recipe else ()
+            roles = Roles(use, independent=is_split, keeps_rows=keep_rows, built=built)
             with stopping_on_interrupt() if abilities.has_budget else nullcontext(NEVER) as stop:
-                is_split = independent or not isinstance(cv, Real | None)
-                roles = Roles(
-                    use,
-                    independent=is_split,
-                    keeps_rows=keep_rows,
-                    built=recipe.built if recipe else (),
-                )
                 data = model.prepare(X, y, weights, dependence, roles)
                 estimate = model.train(data, seed=seed, positive=positive)
         if abilities.keeps_constraints and levels is None:
             suggest_levels(model.class_names_)
         if abilities.has_budget and not embed and not exportable:
             _suggest_embedding(model)
-        unmet = None
-        try:
-            model = request.applied(model)
-        except InputError as error:  # which is no reason to lose the model
-            saved = " The model is saved without a decision: give one to `impanel predict`."
-            unmet = UnmetGoalError(f"{error}{saved if output else ''}")
-            unmet.model = model
+        model, unmet = _decided(model, request, is_saved=bool(output))
         if value is not None:
-            tested = estimate.held_out
-            label = need_positive(model.class_names_, model.positive_index(), "A value")
-            cases = round(counting(tested, label, False)[0] * tested.row_weights.sum())
-            model.record_.value = value_gains(
-                tested, values[estimate.rows], value, label, cases, is_stored=True
-            )
+            model.record_.value = _held_out_gains(model, estimate, value, values)
         if grouping.shape[1]:
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
+    notes = model.shareable(notes, [*names, *grouping, *(recipe.names if recipe else ())])
     model.record_ = replace(
-        model.record_,
-        notes=model.shareable(notes, [*names, *grouping, *(recipe.names if recipe else ())]),
-        recipe=recipe,
-        method=method,
-        counted=counted,
+        model.record_, notes=notes, recipe=recipe, method=method, counted=counted
     )
     if output is not None:
         save(model, output, background=not no_background)
     if report is not None:
         model.report(report)
     if held_out is not None:
-        write_held_out(model, data, estimate, y, held_out, None if event is None else rows.X)
+        write_held_out(model, data, estimate, y, Path(held_out), None if event is None else rows.X)
     if suspects is not None:
-        write_suspects(model, data, estimate, X, y, suspects, may_refit=not stop.passed)
+        write_suspects(model, data, estimate, X, y, Path(suspects), may_refit=not stop.passed)
     if unmet is not None:
         raise unmet
     return model
+
+
+def _decided(
+    model: TableClassifier, request: DecisionRequest, is_saved: bool
+) -> tuple[TableClassifier, UnmetGoalError | None]:
+    """A goal that is out of reach is no reason to lose the model, so its error has to wait."""
+    try:
+        return request.applied(model), None
+    except InputError as error:
+        saved = " The model is saved without a decision: give one to `impanel predict`."
+        unmet = UnmetGoalError(f"{error}{saved * is_saved}")
+        unmet.model = model
+        return model, unmet
+
+
+def _held_out_gains(model: TableClassifier, estimate: Estimate, name: str, values: Floats) -> Any:
+    tested = estimate.held_out
+    label = need_positive(model.class_names_, model.positive_index(), "A value")
+    cases = round(counting(tested, label, False)[0] * tested.row_weights.sum())
+    return value_gains(tested, values[estimate.rows], name, label, cases, is_stored=True)
 
 
 def _held_out_by_group(

@@ -33,7 +33,7 @@ from ...table.privacy import is_shared
 from ..boosting import DampedAdaBoostClassifier
 from ..granular import GranularClassifier
 from ..minmax import MinMaxClassifier
-from .learned import LEARNED
+from .learned import LEARNED, ROWS_IN_THE_BANK
 from .sizing import ProblemSize
 
 T = TypeVar("T")
@@ -140,6 +140,11 @@ def _fading(n_categorical: int, **settings: Any) -> Estimator:
 
 def _in_time(s: ProblemSize) -> bool:
     return s.in_time
+
+
+def _beyond_the_bank(s: ProblemSize) -> bool:
+    """More rows than the learned members were chosen on, where flexible ones begin to pay."""
+    return s.n_rows > ROWS_IN_THE_BANK
 
 
 def _too_wide_to_bin(s: ProblemSize) -> bool:
@@ -293,6 +298,9 @@ _FIXED = [
               when=lambda s: not s.only_text),
     _on_columns("lightgbm-random", 0, ordered=True, settings={
         **_RANDOM, "learning_rate": _faster(0.25)}),
+    _on_columns("lightgbm-flexible", 0, when=_beyond_the_bank, settings={
+        **_BAGGED, "num_leaves": _leaves(4), "min_data_in_leaf": 3, "lambda_l2": 0.01,
+        "feature_fraction": _column_share(0.8)}),
 
     _symmetric("symmetric", 0, WITH_GAPS, ordered=True),
 
@@ -304,6 +312,8 @@ _FIXED = [
              when=lambda s: s.n_large_categories > 0, rows=_crossable_rows, leads=True),
     _network("network-ranks", 0, RANKED, _RESTRAINED, leads=True, ordered=True),
     _network("network-recent", 0, RANKED, _RESTRAINED, when=_in_time, half_life=0.25),
+    _network("network-flexible", 1, STANDARD, when=_beyond_the_bank,
+             settings={"learning_rate": 0.02, "n_steps": lambda s: 4 * _steps(s)}),
     # On fewer rows it learns no more than a linear member.
     _network("network-embed", 0, VECTORS,
              {"hidden": (256,), "n_networks": 1, "n_steps": lambda s: min(_steps(s), 600),
@@ -312,6 +322,8 @@ _FIXED = [
              rows=lambda s: s.rows_within(1e-7 * s.vector_width), columns=None, leads=True),
 
     _forest("extra-trees", 0, UNSCALED, ordered=True),
+    _forest("extra-trees-flexible", 1, UNSCALED, when=_beyond_the_bank,
+            settings={"column_share": _column_share(0.7), "min_leaf": _min_leaf(2)}),
 
     _kernel("kernel", lambda s: int(s.n_rows > 10_000), STANDARD, {"strength": 2, "gamma": 1},
             ordered=True),

@@ -124,7 +124,7 @@ class AutoFit:
         elif pool.is_hurried:
             note(
                 "The clock cut the plan short, so another run may give a slightly different model. "
-                "The plan suits two idle cores, after the first fit since installing. For one "
+                "That happens on a busy machine, and in the first fit after installing. For a plan "
                 "that no clock can cut, give --time none (in Python, time_budget=None)."
             )
         self._say(f"Selected {listed(names, most=len(names))}")
