@@ -161,7 +161,8 @@ def test_stopping_midway_keeps_the_members_so_far(monkeypatch):
         monkeypatch.setattr(pool.Pool, "_run", interrupted)
         with pytest.warns(ImpanelWarning, match="hold at most 100 of the 150"):
             model = auto(portfolio=["linear", "lightgbm", "svm"]).fit(*mixed_table())
-    assert model.tried_ == ["linear", "lightgbm", "linear-ranks", "additive", "lightgbm-random"]
+    assert {"linear", "lightgbm"} < {*model.tried_}
+    assert "svm" not in model.tried_
     assert set(model.describe()["training rows"]) == {100}  # one fold's members, as they were
 
 

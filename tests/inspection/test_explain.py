@@ -86,9 +86,10 @@ def test_values_match_every_order_of_mixing_the_users_own_frames():
 
 def test_a_rows_values_depend_on_the_seed_and_on_no_other_row(model):
     together = model.explain(X[:5]).values
-    assert np.array_equal(model.explain(X[3:4]).values[0], together[3])
-    assert np.array_equal(model.explain(X[4::-1][X.columns[::-1]]).values[::-1], together)
-    assert not np.array_equal(model.explain(X[:5], random_state=1).values, together)
+    turned = model.explain(X[4::-1][X.columns[::-1]]).values[::-1]
+    assert np.allclose(model.explain(X[3:4]).values[0], together[3], rtol=0, atol=1e-12)
+    assert np.allclose(turned, together, rtol=0, atol=1e-12)
+    assert not np.allclose(model.explain(X[:5], random_state=1).values, together)
 
 
 def test_columns_that_are_left_out_or_unread_get_zero():

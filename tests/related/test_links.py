@@ -128,7 +128,7 @@ def test_attributes_and_events_by_several_keys():
             {"tailnum": [f"N{i}" for i in range(30)], "seats": 100 + np.arange(30)}
         ),
         "airports": pd.DataFrame({"faa": codes, "altitude": [13, 22, 18, 668]}),
-        "weather": weather.assign(wind=weather["day"].dt.dayofyear),
+        "weather": weather.assign(wind=weather["day"].dt.day_of_year),
     }
     built = impanel.history(flights, related=related)
     assert (
@@ -137,7 +137,7 @@ def test_attributes_and_events_by_several_keys():
     assert (built["altitude of airport by dest"] == 668).equals(flights["dest"] == "ORD")
     assert (
         built["wind of last weather by origin"].tolist()
-        == (flights["departs"].dt.dayofyear - 1).tolist()
+        == (flights["departs"].dt.day_of_year - 1).tolist()
     )
 
 

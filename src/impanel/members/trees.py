@@ -267,7 +267,7 @@ class Forest(Learner):
         fewest = rows.dependence.fewest_people
         min_leaf, n_cuts, bootstrap = self.min_leaf, self.n_cuts, self.bootstrap
         if fewest > 1:  # larger leaves leave fewer splits, which must then be chosen with more care
-            times = 2 if _have_few_values(columns) else 1
+            times = 2 if have_few_values(columns) else 1
             fewest, min_leaf = times * fewest, max(min_leaf, times * FEWEST_PEOPLE)
             n_cuts, bootstrap = n_cuts + 2, False
         settings = max(int(share * len(used)), 1), n_cuts, min_leaf, rows.people, fewest
@@ -303,7 +303,7 @@ class Forest(Learner):
         )
 
 
-def _have_few_values(columns: Floats) -> bool:
+def have_few_values(columns: Floats) -> bool:
     """As a survey's answers do. There, many overlapping leaves of five still point to some rows."""
     some = np.sort(columns[:, :1_000], axis=1)
     return bool(np.median(np.count_nonzero(np.diff(some, axis=1), axis=1)) < _FEW_VALUES)

@@ -242,7 +242,8 @@ def fit(
         "counts": counts,
         "by": (*by, *apart),
     }
-    read, recipe = partial(read_labelled, table, target, **how), None
+    read: Any = partial(read_labelled, table, target, **how)
+    recipe = None
     with keeping_notes() as notes:
         with on_cluster(scheduler):
             if related:

@@ -383,6 +383,8 @@ def learned_entry(name: str, spec: Mapping[str, Any]) -> Entry:
     entry = make(name, partial(_learned_round, name), **given)
     if make is _on_columns:  # which a very wide table gets in another form
         entry = replace(entry, encoding=make.keywords["encoding"])
+    if make is _forest and spec.get("formulas"):  # its leaves would point to single rows there
+        entry = replace(entry, when=lambda s: not s.has_few_values)
     if settings.get("n_ramps"):
         entry = replace(entry, when=lambda s: s.narrow and _at(s, make.keywords.get("when", True)))
     return entry

@@ -14,6 +14,7 @@ from ..._runtime.types import TableLike
 from ...encoding.categories import MOST_INDICATORS
 from ...encoding.step import Encoding
 from ...encoding.text import has_varied_texts
+from ...members.trees import have_few_values
 from ...table.containers import take
 from ...table.dataset import Dataset
 
@@ -62,6 +63,7 @@ class ProblemSize:
     vector_width: int  # of all the texts, or 0 without a sentence encoder
     has_varied_texts: bool
     only_text: bool
+    has_few_values: bool  # in most of its columns
     width: int  # once categories are encoded
     cells_per_row: float  # of those, the ones that are stored
     work: float  # cells, times the trees that one round of boosting grows
@@ -92,6 +94,7 @@ class ProblemSize:
             characters_per_row=sum(float(np.nansum(one.lengths)) for one in texts) / len(data),
             vector_width=len(schema.text_columns) * (encoder.width if encoder else 0),
             has_varied_texts=has_varied_texts(data),
+            has_few_values=not schema.sparse and have_few_values(matrix.T),
             only_text=bool(schema.free_text.all()),
             width=width,
             cells_per_row=cells / len(data) if schema.sparse else width,
