@@ -40,7 +40,7 @@ def test_one_row_loads_no_learner_and_kernels_only_if_it_needs_them(tmp_path):
     models = [RECORDS / f"{name}.impanel" for name in ("scorecard", "auto", "worded", "greedy")]
     out = subprocess.check_output([sys.executable, "-c", PREDICT_AND_LIST_MODULES, row, *models])
     lines = out.decode().splitlines()
-    assert lines.count("prediction") == len(models)
+    assert sum(line.startswith("prediction") for line in lines) == len(models)
     after_card, *_, after_all = (line.split() for line in lines if line.startswith("modules:"))
     assert "numba.np.linalg" not in after_card  # numba imports it with the first kernel
     assert {"lightgbm", "matplotlib", "sklearn.ensemble", "sklearn.metrics"}.isdisjoint(after_all)

@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from samples import mixed_table
+from samples import mixed_table, needs_data, real_table
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 from impanel import AutoClassifier, fit, read_table
@@ -443,3 +443,12 @@ def test_the_command_names_its_split_and_independent_overrules_it(run, tmp_path,
     assert (estimate["split"], list(estimate["alternatives"])) == ("groups", ["shuffled", "with"])
     estimate = json.loads(run("fit", table, *quick, "--independent").out)["estimate"]
     assert (estimate["split"], list(estimate["alternatives"])) == ("shuffled", ["with"])
+
+
+@needs_data
+def test_a_few_large_clusters_get_a_second_figure_and_do_not_lead_the_verdict():
+    X, y = real_table("glass.csv")
+    X, _, y, _ = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=0)
+    estimate = fitted(X, y).estimate_
+    assert estimate["skill"]["significant"]
+    assert "groups" in estimate["alternatives"]

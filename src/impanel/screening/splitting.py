@@ -93,7 +93,7 @@ def with_found_groups(
 
         if are_people:
             data = with_people(data, tie, without, is_pure)
-        elif is_kept or not tie.key or _are_individuals(data, tie):
+        elif is_kept or _are_individuals(data, tie):
             data, has_entities = _with_entities(data, tie, without), True
         elif size > _LEAST_FOR_A_CATEGORY:
             data, has_entities = with_figure_for_new(data, tie, without), True
@@ -122,10 +122,13 @@ def _promising(data: Dataset, ties: list[Tie], n_proposed: int) -> list[Tie]:
 
 
 def _are_individuals(data: Dataset, tie: Tie) -> bool:
+    """A few large clusters of like rows may be no more than the shape of the classes."""
     assert tie.groups is not None
+    if not (are_many := len(data) / tie.group_size >= MANY_VALUES) or not tie.key:
+        return are_many
     rows = affordable(data, tie.groups)
     groups, column = tie.groups[rows], data.table.schema.index(tie.names[0])
-    return len(data) / tie.group_size >= MANY_VALUES and has_traits(
+    return has_traits(
         data.take(rows),
         lambda ranks: np.array([agreement(one[:, None], groups)[0] for one in ranks.T]),
         column,

@@ -312,8 +312,9 @@ _FIXED = [
              when=lambda s: s.n_large_categories > 0, rows=_crossable_rows, leads=True),
     _network("network-ranks", 0, RANKED, _RESTRAINED, leads=True, ordered=True),
     _network("network-recent", 0, RANKED, _RESTRAINED, when=_in_time, half_life=0.25),
-    _network("network-flexible", 1, STANDARD, when=_beyond_the_bank,
-             settings={"learning_rate": 0.02, "n_steps": lambda s: 4 * _steps(s)}),
+    # For labels with next to no noise, of which the bank has none.
+    _network("network-flexible", 1, STANDARD,
+             {"learning_rate": 0.02, "n_steps": lambda s: 4 * _steps(s)}),
     # On fewer rows it learns no more than a linear member.
     _network("network-embed", 0, VECTORS,
              {"hidden": (256,), "n_networks": 1, "n_steps": lambda s: min(_steps(s), 600),
