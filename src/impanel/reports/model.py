@@ -254,8 +254,8 @@ def _advice(skill: Skill | None) -> str | None:
         return None
     return (
         f"None is set. Predicting the likeliest class catches only {rare['caught']:,} of "
-        f"{rare['rows']:,} {rare['class']!r} rows. To catch more without fitting again, give "
-        "`impanel predict` --recall 0.8, --share 0.1, --costs FILE or --top 100."
+        f"{rare['rows']:,} tested {rare['class']!r} rows. To catch more without fitting again, "
+        "give `impanel predict` --recall 0.8, --share 0.1, --costs FILE or --top 100."
     )
 
 
