@@ -6,6 +6,7 @@ import pytest
 
 from impanel.cli import main
 from impanel.pool import candidates
+from impanel.pool.pool import Pool
 
 Result = namedtuple("Result", "status out err")
 
@@ -41,3 +42,11 @@ def few_trees():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks through all the libraries again
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_note_on_the_clock():
+    """Whether it cuts a short plan depends on the machine's load, which no test's notes may."""
+    never = property(lambda _: False, lambda *_: None)
+    with patch.object(Pool, "is_hurried", never, create=True):
+        yield

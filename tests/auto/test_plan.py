@@ -16,9 +16,15 @@ from impanel.classifiers.auto.sizing import ProblemSize
 from impanel.classifiers.auto.work import Shape, seconds_of, training_terms, within
 from impanel.errors import ImpanelWarning
 from impanel.members.boosters import BoostedTrees
+from impanel.pool.pool import Pool
 from impanel.table.dataset import Dataset
 
 X, Y = make_classification(300, 6, flip_y=0.1, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def _note_on_the_clock(monkeypatch):
+    monkeypatch.delattr(Pool, "is_hurried")  # which conftest.py holds at False
 
 
 def fitted(**settings):
