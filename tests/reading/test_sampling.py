@@ -74,6 +74,7 @@ def test_a_large_file_with_a_clock_keeps_its_newest_rows(path, tmp_path, monkeyp
     random, months = np.random.default_rng(0), pd.date_range("2023-01-01", periods=20, freq="MS")
     table = pd.MultiIndex.from_product([range(ROWS // 20), months.strftime("%d.%m.%Y")])
     table = table.to_frame(index=False, name=["customer", "as_of"]).sample(frac=1, random_state=0)
+    table["customer"] = "c" + table["customer"].astype(str)  # a bare number could be a measurement
     table.assign(y=random.choice(["a", "b"], ROWS)).to_csv(tmp_path / "table.csv", index=False)
     with pytest.warns(ImpanelWarning, match="the newest"):
         X, *_ = read_labelled(tmp_path / "table.csv", "y", {"date_order": "dmy"}, timing=timing)

@@ -31,7 +31,8 @@ class GroupedHelp(TyperCommand):
             return
         groups: dict[str, list[Any]] = {title: [] for title in ("Arguments", *_GROUPS)}
         for one, record in shown:
-            titles = (title for title, names in _GROUPS.items() if one.name in names.split())
+            name = "help" if "--help" in one.opts else one.name  # whose own name varies
+            titles = (title for title, names in _GROUPS.items() if name in names.split())
             is_an_argument = one.param_type_name == "argument"
             groups["Arguments" if is_an_argument else next(titles, "Other flags")].append(record)
         for title, records in groups.items():

@@ -156,7 +156,7 @@ class _Reservoir:
         self._cutoff = min(self._cutoff, np.partition(keys, self._capacity)[self._capacity])
         self._class_cutoffs = {}
         if self._has_classes:
-            labels = pd.concat([frame[self._label] for frame, _ in self._kept]).array
+            labels = pd.concat([frame[self._label] for frame, _ in self._kept], ignore_index=True)
             for name, own in pd.Series(keys).groupby(labels, sort=False):
                 lowest = np.partition(np.append(own, [1.0] * _FEWEST_ROWS), _FEWEST_ROWS)
                 self._class_cutoffs[name] = max(lowest[_FEWEST_ROWS], self._cutoff)
