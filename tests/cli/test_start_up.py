@@ -15,7 +15,7 @@ from impanel._kernels import jit
 from impanel.classifiers.base import TableClassifier
 from impanel.cli import console
 
-RECORDS = Path(__file__).parents[1] / "promises" / "format-3"
+RECORDS = Path(__file__).parents[1] / "promises" / "format-2"
 PREDICT_AND_LIST_MODULES = """
 import sys
 from impanel.cli import main
@@ -37,7 +37,8 @@ def test_few_rows_get_the_answer_that_they_get_among_many(path):
 def test_one_row_loads_no_learner_and_kernels_only_if_it_needs_them(tmp_path):
     row = tmp_path / "row.csv"
     pd.read_csv(RECORDS / "rows.csv")[:1].to_csv(row, index=False)
-    models = [RECORDS / f"{name}.impanel" for name in ("scorecard", "auto", "worded", "greedy")]
+    models = [RECORDS / f"{name}.impanel" for name in ("auto", "worded", "greedy")]
+    models.insert(0, RECORDS.with_name("format-3") / "scorecard.impanel")
     out = subprocess.check_output([sys.executable, "-c", PREDICT_AND_LIST_MODULES, row, *models])
     lines = out.decode().splitlines()
     assert sum(line.startswith("prediction") for line in lines) == len(models)

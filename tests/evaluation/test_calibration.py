@@ -8,11 +8,13 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import Pipeline
 
 from impanel import compare
 from impanel.comparison.logistic import TunedLogistic
 from impanel.comparison.methods import methods_of
 from impanel.heldout.rows import HeldOut
+from impanel.members.linear import logistic_regression
 from impanel.metrics.metric import BRIER, INTERCEPT, SLOPE
 from impanel.metrics.predictions import Predictions
 from impanel.reports.plots.curves import curve_pictures, draw_calibration
@@ -88,10 +90,11 @@ def test_the_band_is_wider_where_rows_repeat_each_other(kind):
 def test_the_logistic_baseline_finds_the_penalty_of_a_grid_search():
     X = np.random.default_rng(0).normal(size=(90, 30))
     y, splits = X[:, 0] + 2 * np.sin(np.arange(90)) > 0, [*KFold(3).split(X)]
-    grid = {"C": np.logspace(-4, 4, 17)}
-    search = GridSearchCV(LogisticRegression(), grid, scoring="neg_log_loss", cv=splits).fit(X, y)
+    strengths, pipeline = np.logspace(-4, 4, 17), Pipeline([("model", LogisticRegression())])
+    grid = {"model": [*map(logistic_regression, strengths)]}
+    search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=splits).fit(X, y)
     tuned = TunedLogistic(splits).fit(X, y)
-    assert tuned.C_ == search.best_params_["C"] < 1
+    assert tuned.C_ == strengths[search.best_index_] < 1
     assert tuned.predict_proba(X) == pytest.approx(search.predict_proba(X), abs=1e-3)
 
 

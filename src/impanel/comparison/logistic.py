@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 
 from .._runtime.types import Floats
+from ..members.linear import with_strength
 from ..metrics.metric import LOG_LOSS
 from ..table.splits import Dependence
 
@@ -40,13 +41,13 @@ class TunedLogistic(ClassifierMixin, BaseEstimator):
         for C in _STRENGTHS if weight[tested].any() else ():
             proba = [np.zeros((len(test), len(self.classes_))) for *_, test in folds]
             for own, (one, train, test) in zip(proba, folds, strict=True):
-                one.set_params(C=C).fit(X[train], y[train], weight[train])
+                with_strength(one, C).fit(X[train], y[train], weight[train])
                 own[:, one.classes_] = one.predict_proba(X[test])
             losses.append(LOG_LOSS.loss(y[tested], np.vstack(proba), weight[tested]))
             if len(losses) - np.argmin(losses) > _PATIENCE:  # weak penalties are the slow ones
                 break
         self.C_ = _STRENGTHS[np.argmin(losses)] if losses else 1.0
-        self.model_ = model.set_params(C=self.C_).fit(X, y, weight)
+        self.model_ = with_strength(model, self.C_).fit(X, y, weight)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -33,11 +33,19 @@ def from_logits(model: Estimator) -> Softmax:
 
 
 def logistic_regression(C: float, **settings: Any) -> Estimator:
-    """From scikit-learn 1.10 on, the penalty is given as `alpha`, which is 1 / `C`."""
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(**settings)
+    return with_strength(LogisticRegression(**settings), C)
+
+
+def with_strength(model: Estimator, C: float) -> Estimator:
+    """From scikit-learn 1.10 on, the penalty is given as `alpha`, which is 1 / `C`."""
     return model.set_params(**{"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C})
+
+
+def strength_of(model: Estimator, otherwise: float) -> float:
+    C = getattr(model, "C", otherwise)
+    return 1 / model.alpha if isinstance(C, str) else C
 
 
 @dataclass(eq=False, repr=False)

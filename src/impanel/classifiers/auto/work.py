@@ -19,7 +19,7 @@ from ...members.boosters import BoostedTrees, SymmetricTrees
 from ...members.fading import FadingLearner
 from ...members.fitting import Screened
 from ...members.kernel import FourierRidge
-from ...members.linear import Additive, MonotoneLogistic, SparseLinear
+from ...members.linear import Additive, MonotoneLogistic, SparseLinear, strength_of
 from ...members.network import Networks
 from ...members.ordered import ContinuationRatioLearner
 from ...members.trees import Forest
@@ -159,7 +159,7 @@ def training_terms(estimator: Estimator, shape: Shape, stage: str) -> Iterator[T
             yield "sparse", [1, stored, stored * outputs, rows * outputs, width * outputs]
         elif isinstance(one, LogisticRegression | Additive | MonotoneLogistic):
             stored *= max(getattr(one, "n_ramps", 0) / 2, 1)
-            looseness = log10(10 + 100 * getattr(one, "C", 0.1))
+            looseness = log10(10 + 100 * strength_of(one, 0.1))
             yield (
                 "linear",
                 [looseness, stored, looseness * stored * outputs, looseness * rows * outputs],
