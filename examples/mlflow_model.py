@@ -10,6 +10,8 @@ class ImpanelModel(mlflow.pyfunc.PythonModel):
         self.model = impanel.load(context.artifacts["model"])
 
     def predict(self, context, model_input, params=None):
+        if self.model.decision_ and self.model.decision_.goal == "accuracy":
+            return impanel.predict(self.model, model_input)  # with the column `unsure`
         return self.model.predict(model_input)
 
 

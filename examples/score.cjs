@@ -38,8 +38,11 @@ async function main(path, record) {
     const read = type === "string" ? asString : asNumber;
     return [name, new ort.Tensor(type, [read(name, record[name])], [1, 1])];
   });
-  const { label, probabilities } = await session.run(Object.fromEntries(inputs));
-  console.log(JSON.stringify({ label: String(label.data[0]), probabilities: [...probabilities.data] }));
+  // Only a model with a goal of accuracy has the third output.
+  const outputs = await session.run(Object.fromEntries(inputs));
+  const [label, probabilities, unsure] = session.outputNames.map((name) => outputs[name].data);
+  const answer = { label: String(label[0]), probabilities: [...probabilities] };
+  console.log(JSON.stringify(unsure ? { ...answer, unsure: Boolean(unsure[0]) } : answer));
 }
 
 main(process.argv[2], JSON.parse(process.argv[3])).catch((error) => {

@@ -22,7 +22,10 @@ def predict(record: dict[str, int | float | bool | str | None]):
         label, proba = model.predict([record]), model.predict_proba([record])
     except InputError as error:
         raise HTTPException(422, str(error)) from None
-    return {
+    answer = {
         "label": label.tolist()[0],
         "probabilities": dict(zip(model.classes_.tolist(), proba[0].tolist(), strict=True)),
     }
+    if model.decision_ and model.decision_.goal == "accuracy":
+        answer["unsure"] = bool(model.decision_.unsure(proba)[0])
+    return answer

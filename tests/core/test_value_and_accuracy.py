@@ -13,6 +13,7 @@ from impanel.heldout.decisions import choose
 from impanel.heldout.rows import HeldOut
 from impanel.heldout.value import value_gains
 from impanel.io import delimited, formats
+from impanel.reports.decision import described
 from impanel.table.splits import Dependence
 from impanel.workflow.fit import UnmetGoalError
 
@@ -90,7 +91,9 @@ def test_odd_values_are_named(shop):
     said = " ".join(str(one.message) for one in notes)
     assert "not a number in 1 row" in said
     assert "negative in 1 row" in said
-    with pytest.raises(InputError, match="needs numbers, but 'churn' has other cells, such as"):
+    with pytest.raises(
+        InputError, match="'churn' has to hold numbers, but it has other cells, such"
+    ):
         impanel.predict(shop, new, top=4, value="churn")
     with pytest.raises(InputError, match="has none"):
         impanel.predict(shop, new.assign(spend=np.nan), top=4)
@@ -201,3 +204,64 @@ def test_a_model_is_saved_though_its_accuracy_is_out_of_reach(tmp_path):
     with pytest.raises(UnmetGoalError, match="The most is .* saved without a decision"):
         impanel.fit(noise, target="team", accuracy=0.99, output=tmp_path / "model", **QUICK)
     assert impanel.load(tmp_path / "model").decision_ is None
+
+
+def german(table, path):
+    """Semicolons and decimal commas."""
+    table.to_csv(path, sep=";", decimal=",", index=False)
+    return path
+
+
+def expected_values(model, table, **flags):
+    found = impanel.predict(model, table, value="spend", **flags)
+    return (found["expected_value"] / found["p_yes"]).tolist()
+
+
+def test_a_dropped_value_is_read_as_the_fit_read_it(tmp_path):
+    train, new = customers(300, 0), customers(4, 1)
+    dollars = train["spend"].map("${:,.0f}".format).mask(train.index % 50 == 0, "999999")
+    path = german(train.assign(spend=dollars), tmp_path / "train.csv")
+    flags = {"value": "SPEND", "drop": 1, "na": "999999", "output": tmp_path / "m"}
+    impanel.fit(path, target="churn", **flags, **QUICK)
+    new["spend"] = ["$14,224", "$862", "$1,500", "999999"]
+    truth = pytest.approx([14_224, 862, 1_500, np.nan], nan_ok=True)
+    for table in (german(new, tmp_path / "new.csv"), new):
+        assert expected_values(tmp_path / "m", table) == truth
+    many = pd.concat([new.assign(churn=["yes", "no", "no", "yes"])] * 10)
+    for table in (german(many, tmp_path / "many.csv"), many):
+        assert impanel.evaluate(tmp_path / "m", table).to_dict()["value"]["total"] == 142_240
+    new.assign(spend=[2.375, 1.5, 3, 4]).to_excel(tmp_path / "new.xlsx", index=False)
+    assert expected_values(tmp_path / "m", tmp_path / "new.xlsx") == pytest.approx(
+        [2.375, 1.5, 3, 4]
+    )
+
+
+def test_a_value_that_training_never_saw_is_read_by_its_own_file(shop, tmp_path):
+    new = customers(4, 1).assign(worth=["14.224", "862", "1.500", "-1"])
+    found = impanel.predict(shop, german(new, tmp_path / "new.csv"), value="worth", na="-1")
+    assert found["worth"].tolist() == pytest.approx([14_224, 862, 1_500, np.nan], nan_ok=True)
+
+
+def test_no_stored_sum_is_mostly_one_persons():
+    proba = np.linspace(0.9, 0.1, 200)
+    rows = held_out(np.arange(200) % 2, np.column_stack([1 - proba, proba]))
+    values = np.ones(200)
+    assert value_gains(rows, values, "spend", 1, 200, is_stored=True)["total"] == 100
+    values[1] = 500
+    assert value_gains(rows, values, "spend", 1, 200, is_stored=True)["total"] is None
+    assert value_gains(rows, values, "spend", 1, 200, is_stored=False)["total"] == 599
+
+
+def test_an_accuracy_names_the_class_that_pays_for_it():
+    rows = held_out(1 * (np.arange(1_000) % 25 == 0), np.tile([0.96, 0.04], (1_000, 1)))
+    decision = described(choose("accuracy", 0.95, rows.classes, None, rows), rows.classes)
+    assert decision.expected["answered_wrongly"]["value"] == 1
+    assert "sure of a wrong answer for 100% of the 'b' rows" in decision.text
+
+
+def test_drift_expects_the_share_answered_and_its_accuracy(desk):
+    new = tickets(2_000, 3)
+    expected, found = impanel.drift(desk, new).expected, impanel.predict(desk, new)
+    assert expected["answered"] == pytest.approx(1 - found["unsure"].mean())
+    low, high = expected["intervals"]["accuracy_when_sure"]
+    assert low < (found["prediction"] == new["team"])[~found["unsure"]].mean() < high

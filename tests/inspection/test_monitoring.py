@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import impanel
 from impanel.cli import app
 from impanel.errors import ImpanelWarning, InputError
+from impanel.heldout.decisions import Decision
 from impanel.heldout.rows import HeldOut
 from impanel.metrics.predictions import Predictions
 from impanel.monitoring.expected import ExpectedScores
@@ -124,8 +125,9 @@ def test_expected_scores_are_worked_from_calibrated_chances():
     y, proba = np.array([1, 1, 1, 0, 1, 0, 0, 0]), np.repeat([likely, unlikely], 4, axis=0)
     costs = np.array([[0.0, 1.0], [5.0, 0.0]])
     rows = Predictions(y, proba, classes=["no", "yes"])
+    decision = Decision("costs", costs=costs, payoffs=-costs)
     scores = ExpectedScores(
-        HeldOut.of(rows, Dependence(np.arange(8) % 4)), lambda p: p.argmax(axis=1), 1, costs
+        HeldOut.of(rows, Dependence(np.arange(8) % 4)), lambda p: p.argmax(axis=1), 1, decision
     )
     scores.add(np.array([likely] * 3))
     scores.add(np.array([unlikely]))

@@ -133,3 +133,21 @@ def test_probabilities_of_one_period_alone_are_not_taken_to_be_right():
     scores.add(np.tile([0.97, 0.03], (5_000, 1)))
     assert scores.to_dict()["accuracy"] == pytest.approx(0.97)
     assert scores.to_dict()["intervals"]["accuracy"][0] < 0.78
+
+
+@pytest.mark.parametrize("n_machines", [40, 150])
+def test_a_few_machines_may_grow_old_without_an_alarm(n_machines):
+    random, month = np.random.default_rng(0), np.arange(22).repeat(n_machines)
+    table = pd.DataFrame(
+        {
+            "machine": np.resize([f"M{i}" for i in range(n_machines)], len(month)),
+            "checked": START + pd.to_timedelta(30 * month, "D"),
+            "age": np.resize(random.integers(100, 1_500, n_machines), len(month)) + 30 * month,
+            "shaking": random.normal(size=len(month)),
+        }
+    )
+    table["fault"] = random.logistic(size=len(month)) < table["shaking"] - 1
+    flags = {"order": "checked", "groups": "machine", "horizon": "30d", "time": 0.01, "jobs": 1}
+    model = impanel.fit(table[month < 18], target="fault", **flags)
+    assert not any(impanel.drift(model, table[month == later]).drifted for later in (18, 21))
+    assert impanel.drift(model, table[month == 18].assign(age=lambda t: 24 * t["age"])).drifted

@@ -173,3 +173,120 @@ def test_a_databases_table_and_a_dropped_column(tmp_path):
 def test_dated_events_need_the_rows_date():
     with pytest.raises(InputError, match="with --as-of"):
         impanel.history(CUSTOMERS, related={"invoices": INVOICES})
+
+
+@pytest.mark.parametrize(
+    "period",
+    [
+        lambda t: t.dt.strftime("%Y-%m"),
+        lambda t: t.dt.strftime("%Y%m").astype(int),
+        lambda t: t.dt.to_period("W").dt.start_time,
+        lambda t: t.dt.to_period("Q").dt.start_time,
+    ],
+)
+def test_a_column_that_only_names_the_events_period_is_not_its_clock(period):
+    with pytest.warns(ImpanelWarning, match="dated by 'time'"):
+        counts(invoices=INVOICES.assign(booked=period(INVOICES["time"])))
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        lambda t: t.sort_values("time").groupby("customer_id")["time"].shift().fillna(START - DAY),
+        lambda t: START - DAY * np.random.default_rng(0).integers(1, 900, len(t)),
+    ],
+)
+def test_an_earlier_date_of_something_else_is_never_taken_for_the_clock(earlier):
+    with pytest.raises(InputError, match="unclear when the rows of 'invoices' became known"):
+        counts(invoices=INVOICES.assign(before=earlier(INVOICES)))
+
+
+def test_a_far_date_for_not_yet_leaves_the_clock_clear():
+    paid = (INVOICES["time"] + 3 * DAY).mask(INVOICES.index % 3 == 0, pd.Timestamp("2199-12-31"))
+    assert counts(invoices=INVOICES.assign(paid=paid)) == EXPECTED
+
+
+@pytest.mark.parametrize("length", ["M", "Q", "W", "W-WED"])
+def test_a_periods_total_is_known_only_once_it_has_ended(length):
+    periods = INVOICES["time"].dt.to_period(length)
+    totals = INVOICES[["customer_id"]].assign(period=periods.dt.start_time).drop_duplicates()
+    as_of = pd.Timestamp("2023-08-15")
+    built = impanel.history(CUSTOMERS, related={"totals": totals}, as_of=as_of)
+    ended = totals["customer_id"][periods.dt.end_time < as_of].value_counts()
+    expected = ended.reindex(CUSTOMERS["customer_id"], fill_value=0)
+    assert built["number of totals"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("zone", ["Australia/Sydney", "Asia/Tokyo", "America/Lima"])
+@pytest.mark.parametrize("hour", [0, 5, 22])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_date_without_a_zone_is_in_that_of_the_events(zone, hour, as_text):
+    local = pd.Series(pd.date_range("2023-08-29", periods=6) + pd.Timedelta(hours=hour))
+    times = local.dt.tz_localize(zone)
+    invoices = pd.DataFrame({"customer_id": 7, "time": times.astype(str) if as_text else times})
+    assert counts(pd.DataFrame({"customer_id": [7]}), invoices) == [3]
+
+
+@pytest.mark.parametrize("first", [10**17, 1_234_567_890_123_450_000])
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_long_keys_stay_apart_beside_an_empty_one(tmp_path, first, ending):
+    rows = CUSTOMERS.assign(customer_id=CUSTOMERS["customer_id"] + first)
+    invoices = INVOICES.assign(customer_id=INVOICES["customer_id"].astype("Int64") + first)
+    invoices.loc[invoices["time"].idxmax(), "customer_id"] = None
+    getattr(invoices, f"to_{ending}")(path := tmp_path / f"invoices.{ending}", index=False)
+    assert counts(rows, path) == EXPECTED
+    with pytest.raises(InputError, match="lost its last digits"):
+        counts(rows, invoices.astype({"customer_id": float}))
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"launched": lambda t: START - DAY * (t.index % 4 + 1)},
+        {"returned_on": lambda t: (START + 900 * DAY + DAY * t.index).where(t.index % 5 == 0)},
+        {},
+    ],
+)
+def test_a_table_with_the_rows_key_still_takes_its_parents_dates(more):
+    invoices = INVOICES[["customer_id", "time"]].assign(number=50_000 + np.arange(len(INVOICES)))
+    lines = pd.concat([invoices] * 2, ignore_index=True).drop(columns="time").assign(**more)
+    related = {"invoices": invoices, "lines": lines.rename(columns={"number": "document"})}
+    built = impanel.history(CUSTOMERS, related=related, as_of="2023-09-01")
+    assert built["number of lines"].tolist() == [2 * n for n in EXPECTED]
+
+
+def test_a_frames_index_may_hold_its_dates():
+    assert counts(invoices=INVOICES.set_index("time")) == EXPECTED
+    with pytest.warns(ImpanelWarning, match="several rows for a key, but no date was found"):
+        counts(invoices=INVOICES.drop(columns="time"))
+
+
+def test_keys_that_match_only_in_part_are_named():
+    keys = INVOICES["customer_id"].astype(str)
+    with pytest.warns(ImpanelWarning, match=r"50% of 'invoices' has a 'customer_id' that no row"):
+        counts(invoices=INVOICES.assign(customer_id=keys.mask(keys.index % 2 == 0, "C" + keys)))
+
+
+def test_a_frames_column_is_dropped_as_a_files_is():
+    given = {"related": {"invoices": INVOICES.assign(fee=1.5, tax=0.5)}, "as_of": "2023-09-01"}
+    built = impanel.history(CUSTOMERS, drop="Invoices.Fee,invoices.tax", **given)
+    assert not [name for name in built if "fee" in name or "tax" in name]
+    with pytest.raises(InputError, match="In the related table 'invoices'.* Did you mean 'fee'"):
+        impanel.history(CUSTOMERS, drop="invoices.feee", **given)
+    with pytest.raises(InputError, match="Name each related frame"):
+        impanel.history(CUSTOMERS, related=INVOICES, as_of="2023-09-01")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda t: t.dt.strftime("%Y%m%d").astype(int),
+        lambda t: (t - pd.Timestamp(0)) // pd.Timedelta(seconds=1),
+    ],
+)
+def test_an_entitys_own_later_date_is_hidden_however_it_is_written(write):
+    closed = pd.Series(START + DAY * (7 * np.arange(len(CUSTOMERS)) % 400), CUSTOMERS.index)
+    flags = {"related": {"invoices": INVOICES}, "event": "invoices", "horizon": "30d"}
+    built = impanel.history(CUSTOMERS.assign(closed=write(closed)), **flags)
+    dates = closed.set_axis(CUSTOMERS["customer_id"])[built["customer_id"]].to_numpy()
+    assert built["closed"].notna().tolist() == (dates < built["as_of"]).tolist()

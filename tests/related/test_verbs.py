@@ -164,3 +164,37 @@ def test_other_methods_learn_from_labelled_rows(method):
 def test_a_label_that_cannot_be_made_says_why(flags, message):
     with pytest.raises(InputError, match=message):
         impanel.fit(CUSTOMERS, related=RELATED, **flags)
+
+
+def test_customers_who_never_came_are_no_drift(model):
+    strangers = CUSTOMERS.assign(customer_id=CUSTOMERS["customer_id"] + 10**6)
+    flags = {"related": RELATED, "as_of": "2023-09-01"}
+    usual, more = (
+        impanel.drift(model, x, **flags) for x in (CUSTOMERS, pd.concat([CUSTOMERS, strangers]))
+    )
+    came = RELATED["invoices"].query("time < '2023-09-01'")["customer_id"]
+    assert more.to_dict()["rows"] == CUSTOMERS["customer_id"].isin(came).sum()
+    assert more.verdict == usual.verdict
+
+
+def test_no_model_is_promoted_on_a_period_that_it_learned_from(model):
+    date = model.record_.labels_until - 45
+    flags = {"related": RELATED, "as_of": pd.Timestamp(0) + date * DAY}
+    contest = impanel.evaluate([model, model], CUSTOMERS, **flags)
+    assert contest.verdict.startswith("No model can be called best")
+    assert "rows are dated before then" in contest.models["model 1"].verdict
+
+
+def test_events_label_all_rows_at_one_date(model):
+    rows = CUSTOMERS.assign(when=START + DAY * np.resize([100, 200], len(CUSTOMERS)))
+    with pytest.raises(InputError, match="takes one date for all rows"):
+        impanel.evaluate(model, rows, related=RELATED, as_of="when")
+
+
+def test_a_dropped_column_may_still_be_the_value_and_the_groups():
+    rows = CUSTOMERS.assign(balance=10.0, side=np.resize(["l", "r"], len(CUSTOMERS)))
+    flags = {"value": "balance", "by": "side", "drop": "balance,side", "time": 0.01, "jobs": 1}
+    model = impanel.fit(rows, related=RELATED, **OUTCOME, **flags)
+    assert not {"balance", "side"} & {*model.schema_.names}
+    assert model.record_.value["total"] > 0
+    assert [one["value"] for one in model.record_.groups["groups"]] == ["l", "r"]

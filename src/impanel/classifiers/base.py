@@ -34,6 +34,7 @@ from ..screening.screen import Roles, screened, with_cost_of_privacy
 from ..table.cells import spelling
 from ..table.classes import find_class, label_codes
 from ..table.dataset import Dataset
+from ..table.privacy import coarse_quantiles
 from ..table.sentence_encoder import Source, find_encoder
 from ..table.splits import Dependence
 from ..table.unseen import as_if_new, model_schema, under_the_privacy_rule
@@ -272,6 +273,7 @@ class TableClassifier(FittedModel):
             key=key,
             clock=data.dependence.clock,
             horizon=data.dependence.horizon,
+            labels_until=_labels_until(data),
             has_people=data.dependence.groups is not None
             or bool(key and key.column not in schema.used_names),
             fewest_people=data.dependence.fewest_people,
@@ -283,6 +285,13 @@ class TableClassifier(FittedModel):
         self.decision_ = self.named_positive_ = None
         self.classes_, self.target_name_ = data.classes, data.target_name
         self.schema_ = model_schema(data)
+
+
+def _labels_until(data: Dataset) -> float | None:
+    if (horizon := data.dependence.horizon) is None or (times := data.dependence.times) is None:
+        return None
+    [last] = coarse_quantiles(times[:, None], data.people, np.ones((1, 1)))
+    return float(horizon.after(np.minimum(last, times.max()))[0]) if np.isfinite(last) else None
 
 
 def refitted_proba(

@@ -64,6 +64,18 @@ def _seconds(time: str | None) -> float | str | None:
     return seconds
 
 
+def _share(text: str) -> float:
+    """From 0.98, 0,98 or 98%."""
+    try:
+        return float(text.strip().removesuffix("%").replace(",", ".") + "e-2" * ("%" in text))
+    except ValueError:
+        raise typer.BadParameter(f"write a share such as 0.8 or 80%, and not {text!r}.") from None
+
+
+def share_flag(usage: str, help: str) -> inspect.Parameter:
+    return flag(usage, float, help, parser=_share)
+
+
 # A table is a string, since a Path would spoil a URL.
 TABLE = argument(
     "table", "FILE", str, "A file, folder, pattern or database URL; - for standard input."
@@ -74,6 +86,7 @@ WEIGHT = flag("--weight COL", str, "The column that says how much each row count
 COUNTS = flag("--counts/--no-counts", bool, "Whether the weights are counts of cases.")
 GROUPS = flag("--groups COL", str, "Rows that share this value, such as a person's, stay together.")
 BY = flag("--by COLS", list[str], "Give the figures of each group in these columns.")
+HORIZON = flag("--horizon SPAN", str, "How long after its row a label is known, such as 90d.")
 INDEPENDENT = switch("--independent", "Do not look for groups or time order: shuffle the rows.")
 LEVELS = flag("--levels A,B,C", list[str], "The classes have this order, from lowest to highest.")
 BACKGROUND = flag("--background FILE", str, "Compare with these rows, in place of training's.")
@@ -92,12 +105,12 @@ RELATED = [
 TRAINING = [SEED, JOBS, flag("--scheduler ADDRESS", str, "Train on this Dask cluster.")]
 DECISION = [
     flag("--positive LABEL", str, "The class of interest; the fit says which it took."),
-    flag("--recall R", float, "Catch this share of the positive class, such as 0.8."),
-    flag("--precision P", float, "Flag so that this share of the flags is right."),
-    flag("--share S", float, "Flag this share of the rows."),
-    flag("--threshold T", float, "Flag from this probability of the positive class."),
+    share_flag("--recall R", "Catch this share of the positive class, such as 0.8."),
+    share_flag("--precision P", "Flag so that this share of the flags is right."),
+    share_flag("--share S", "Flag this share of the rows."),
+    share_flag("--threshold T", "Flag from this probability of the positive class."),
     flag("--costs FILE", Path, "Lower these costs: true classes down, predicted ones across."),
-    flag("--accuracy SHARE", float, "Answer only rows that are right this often; mark the rest."),
+    share_flag("--accuracy SHARE", "Answer only rows that are right this often; mark the rest."),
     flag("--value COL", str, "What each row is worth: rank by probability times this column."),
 ]
 READING = [

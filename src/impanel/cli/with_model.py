@@ -9,7 +9,7 @@ import impanel
 
 from . import flags
 from .console import progress_bars, say, show_result
-from .flags import flag, switch, takes
+from .flags import flag, share_flag, switch, takes
 
 
 @takes(
@@ -22,7 +22,7 @@ from .flags import flag, switch, takes
     flag("--keep COLS", list[str], "Copy these columns to the output, as typed."),
     flag("--top N", int, "List the N likeliest of the positive class.", min=1),
     flag("--unsure N", int, "List the N rows whose labels would teach most.", min=1),
-    flag("--coverage C", float, "Add sets that hold the true class this often."),
+    share_flag("--coverage C", "Add sets that hold the true class this often."),
     flag("--per-class/--overall", bool, "Cover every class (the default), or all rows."),
     flag("--reasons N", int, "Add each row's N strongest columns.", min=1),
     flags.BACKGROUND,

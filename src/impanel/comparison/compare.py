@@ -21,6 +21,7 @@ from ..reports.comparison import Comparison, TableFacts
 from ..reports.formats import MEASURES
 from ..reports.progress import drawing_bars
 from ..table.classes import find_class, level_ranks
+from ..table.clock import Horizon
 from ..table.constraints import level_order, listed_levels
 from ..table.containers import as_table
 from ..table.dataset import Dataset
@@ -39,6 +40,7 @@ def compare(
     repeats: int = 1,
     groups: Any = None,
     order: Any = None,
+    horizon: Any = None,
     sample_weight: Any = None,
     independent: bool = False,
     screen: bool = False,
@@ -72,6 +74,8 @@ def compare(
     order : str or array, default=None
         A column of dates or numbers, a value per row, or "rows" for the rows' own order. Each
         fold is then tested on later rows than it trains on.
+    horizon : str or timedelta, default=None
+        How long after its row a label is known, such as "90d". No fold learns from a later one.
     sample_weight : str or array, default=None
         A column, which is then no feature, or a value per row: how much each row counts, in every
         score and in the training of every method that takes weights.
@@ -112,7 +116,7 @@ def compare(
     table          0.96      0.33
     """
     seed = int(random_state) if isinstance(random_state, Integral) else seed_from(random_state)
-    protocol = Protocol(cv, repeats, groups, order, seed, independent, screen)
+    protocol = Protocol(cv, repeats, groups, order, seed, independent, screen, Horizon.of(horizon))
     metric = metric_named(metric, MEASURES)
     methods = methods_of(methods, seed, time_budget)
     if (levels := listed_levels(levels)) is None and metric in LEVEL_METRICS:

@@ -10,6 +10,7 @@ from .._runtime.types import TableLike
 from ..errors import InputError, check_count, note
 from ..reports.findings import note_findings, second_figure
 from ..screening.screen import Roles, screened
+from ..table.clock import Horizon
 from ..table.containers import as_table
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in, per_row, with_copies_together
@@ -29,9 +30,12 @@ class Protocol:
     seed: int
     independent: bool = False
     screen: bool = False
+    horizon: Horizon | None = None
 
     def __post_init__(self) -> None:
         check_count("repeats", self.repeats)
+        if self.horizon and self.independent:
+            raise InputError("Give either --horizon or --independent, not both.")
         if self.order is not None and self.groups is not None:
             raise InputError("Folds are either grouped or in order. Give only one of the two.")
         if self.order is not None and not (isinstance(self.cv, Integral) and int(self.cv) >= 2):
@@ -61,7 +65,7 @@ def prepare(
     X: TableLike, y: Any, weight: Any, protocol: Protocol
 ) -> tuple[Dataset, dict[tuple[int, int], Split]]:
     """The checked table, and its training and test rows by repeat and fold."""
-    X, dependence = dependence_in(as_table(X), protocol.groups, protocol.order)
+    X, dependence = dependence_in(as_table(X), protocol.groups, protocol.order, protocol.horizon)
     if isinstance(weight, str):
         weight, X = per_row(X, weight, "sample_weight"), X.drop(columns=weight)
     data = _screened(Dataset.of(X, y, weight, dependence), protocol)

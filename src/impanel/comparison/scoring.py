@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from time import perf_counter
@@ -22,7 +23,7 @@ from .._runtime.types import Estimator, Floats, Ints, TableLike
 from ..classifiers.base import TableClassifier
 from ..classifiers.selective import SelectiveClassifier, SharedPool
 from ..encoding.encoder import Encoder
-from ..errors import ImpanelWarning, listed, note
+from ..errors import ImpanelWarning, InputError, listed, note
 from ..heldout.rows import HeldOut
 from ..members.base import per_class
 from ..members.fitting import encoding_for, weight_keyword
@@ -143,9 +144,10 @@ class _FoldScorer:
             # These need an answer for every row, so in time they get whole stretches.
             is_whole = isinstance(model, StackingClassifier) or vars(model).get("ensemble") is False
             split = dependence.blocks if is_whole else dependence.folds
-            splits = split(y, int(n_folds), self._seed)
-            if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
-                model.set_params(cv=splits)
+            with suppress(InputError):  # the rows may all be of one date
+                splits = split(y, int(n_folds), self._seed)
+                if splits := [(train, test) for train, test in splits if len(train) and len(test)]:
+                    model.set_params(cv=splits)
 
     def _select(self, model: SelectiveClassifier) -> float:
         """Fit on the batch's pool, and return the seconds that the model would take alone."""

@@ -32,6 +32,10 @@ class DecisionOutcome(TypedDict, total=False):
     cost: AgainstConstant
     answered: Bounds
     accuracy: Bounds  # of the rows that are answered
+    worst_class: (
+        str  # if the rows of one are clearly answered wrongly more often than the goal says
+    )
+    answered_wrongly: Bounds  # the share of its rows
 
 
 @storable_dataclass("decision")
@@ -74,7 +78,8 @@ class Decision:
 
     def outcome(self, rows: HeldOut) -> DecisionOutcome:
         if self.sure_from is not None:
-            return _answering(rows, self.decide(rows.support), ~self.unsure(rows.support))
+            guess, is_sure = self.decide(rows.support), ~self.unsure(rows.support)
+            return _answering(rows, guess, is_sure, self.wanted or 0)
         rule = self.costs if self.costs is not None else rows.support
         rows = replace(rows, decided=self.decide(rows.support[:, : rule.shape[1]]))
         shares = {} if self.positive is None else rows.flags(self.positive)
@@ -148,13 +153,21 @@ def _when_sure(rows: HeldOut, wanted: float) -> Decision:
     blocks, cuts = rows.block_numbers, np.full(len(guess), sure_from)
     for block in numbers if len(numbers := np.unique(blocks)) > 1 else ():
         cuts[blocks == block] = cut(answers.take(blocks != block))[0]
-    expected = _answering(rows, guess, sureness >= cuts)
+    expected = _answering(rows, guess, sureness >= cuts, wanted)
     return Decision("accuracy", wanted, expected=expected, sure_from=sure_from, order=rows.order)
 
 
-def _answering(rows: HeldOut, guess: Ints, is_sure: Bools) -> DecisionOutcome:
+def _answering(rows: HeldOut, guess: Ints, is_sure: Bools, wanted: float) -> DecisionOutcome:
     shares = {"answered": rows.share(is_sure), "accuracy": rows.share(guess == rows.y, is_sure)}
-    return cast(DecisionOutcome, {name: one.as_dict() for name, one in shares.items() if one})
+    found = cast(DecisionOutcome, {name: one.as_dict() for name, one in shares.items() if one})
+    is_wrong, counts = is_sure & (guess != rows.y), np.bincount(rows.y)
+    worst = int(
+        np.argmax(np.bincount(rows.y, is_wrong) * (counts >= _FEWEST_FLAGS) / counts.clip(1))
+    )
+    wrong = rows.share(is_wrong, rows.y == worst)
+    if wrong and counts[worst] >= _FEWEST_FLAGS and wrong.low > 1 - wanted:
+        found |= DecisionOutcome(worst_class=rows.classes[worst], answered_wrongly=wrong.as_dict())
+    return found
 
 
 def need_held_out(held_out: HeldOut | None, purpose: str) -> HeldOut:

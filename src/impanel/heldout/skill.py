@@ -57,6 +57,7 @@ class Skill(TypedDict, total=False):
     significant: bool
     is_for_next_period: bool  # whether the interval is
     costs: list[list[float]] | None
+    n_classes: int  # over which the AUC is a mean, if there are more than two
     always: str
     auc: "Skill"
     accuracy: AgainstConstant
@@ -85,6 +86,8 @@ def skill(
         widening, chance = _WIDENING_FOR_FOLDS, max(by_shares, chance)
     auc = rows.auc(labels, widening)
     found = Skill(metric=AUC.name, **auc.as_dict(), baseline=chance, significant=auc.low > chance)
+    if len(labels) > 1:
+        found["n_classes"] = len(labels)
     if periods is not None and (outlook := auc_outlook(rows, periods, labels)):
         is_ranked = outlook.least_mean > 0.5
         found |= Skill(

@@ -34,7 +34,10 @@ class ValueGains(TypedDict):
 def value_gains(
     rows: HeldOut, values: Floats, column: str, positive: int, cases: float, is_stored: bool
 ) -> ValueGains:
-    """A missing value counts as 0. What `is_stored` is rounded, and rests on several people."""
+    """A missing value counts as 0. What `is_stored` is rounded, and rests on several people.
+
+    None of those holds half of a sum, which would tell their value.
+    """
     values, weight = np.nan_to_num(values), rows.row_weights
     worth = values * (rows.y == positive)
     total = cases * float(np.average(worth, weights=weight))
@@ -49,15 +52,17 @@ def value_gains(
         return {"value": round(float(value), digits), "interval": ends}
 
     def may_show(picked: Floats) -> bool:
-        people = rows.people[weight * worth * picked != 0]
-        return not is_stored or len(np.unique(people)) >= FEWEST_PEOPLE
+        parts = np.bincount(people, np.abs(weight * worth * picked))
+        is_shared = np.count_nonzero(parts) >= FEWEST_PEOPLE and 2 * parts.max() < parts.sum()
+        return not is_stored or bool(is_shared)
 
     lines: list[ValueLine] = []
+    people = np.unique(rows.people, return_inverse=True)[1]
     expected = replace(rows, support=rows.support * values[:, None])
     for share in _SHARES:
         ours, plain = in_top(expected, positive, share), in_top(rows, positive, share)
         sums = [ours, plain, ours - plain] if (worth * (ours - plain)).any() else [ours, plain]
-        if share * len(rows.y) >= 1 and all(map(may_show, sums)):
+        if share * len(rows.y) >= 1 and all(map(may_show, [np.ones(len(people)), *sums])):
             lines.append(
                 ValueLine(
                     share=share,

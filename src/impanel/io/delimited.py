@@ -23,7 +23,7 @@ from pandas.api.types import infer_dtype
 
 from ..errors import InputError, counted, note
 from ..table.categories import na_is_a_code
-from ..table.cells import MISSING
+from ..table.cells import MISSING, lacks_digits
 from ..table.names import name_key
 from ..table.notation.numbers import DecimalEvidence
 from .header import (
@@ -264,6 +264,7 @@ class _Delimited:
         # Among postcodes of five digits, a smaller number may have lost a zero.
         digits = {i: _code_length(cells) for i, cells in enumerate(head) if i not in texts}
         changed += [i for i, n in digits.items() if n and frame[i].min() < 10 ** (n - 1)]
+        changed += [i for i, cells in frame.items() if lacks_digits(cells)]
         if changed:
             dtypes |= dict.fromkeys(changed, "str")
             frame = read()

@@ -12,8 +12,8 @@ from ..errors import InputError, listed, note, without_notes
 from ..table.cells import as_text, factorized, spelling
 from ..table.keys import FIRST_ROWS
 from ..table.names import find_column, find_columns, is_position, match_names, missing_columns
-from ..table.notation.base import NUMBER, TEXT
-from ..table.notation.parsers import infer_column, read_each
+from ..table.notation.base import NUMBER, TEXT, Notation
+from ..table.notation.parsers import infer_column, numbers_in, read_each
 from ..table.schema import Schema
 from ..table.unseen import UnseenCategories
 from .labels import labelled_rows
@@ -21,7 +21,7 @@ from .options import ReadOptions
 from .parts import Location, concatenated, open_table
 from .raw import FILE_WEIGHT, RawTable, Request
 
-TYPED_LABEL = "\0label"  # a name that no table has
+TYPED_LABEL, NUMBERS_OF = "\0label", "\0numbers of {}"  # names that no table has
 
 Chunk = tuple[pd.DataFrame, pd.DataFrame]  # some rows' features, and their columns to copy
 
@@ -39,6 +39,7 @@ def read_chunks(
     """A chunk at a time: the model's features, and the columns `keep` exactly as typed.
 
     If the file has the column `label`, that is among them too, under the name `TYPED_LABEL`.
+    Those that the options call numeric are there as numbers as well, under `NUMBERS_OF` their name.
     """
     request = Request(schema.used_names, options, for_model=True, every_row=True)
     with open_table(path, request) as raw:
@@ -48,7 +49,10 @@ def read_chunks(
         for frame in features.chunks():
             typed = {name: _as_kept(frame[name]) for name in kept}
             typed |= {TYPED_LABEL: _as_typed(frame[labels[0]])} if labels else {}
-            yield features.parse(frame), pd.DataFrame(typed, index=frame.index)
+            parsed = features.parse(frame)
+            for name in features.numeric.intersection(kept):
+                typed[NUMBERS_OF.format(name)] = features.numbers(name, frame, parsed)
+            yield parsed, pd.DataFrame(typed, index=frame.index)
         features.report()
 
 
@@ -92,8 +96,13 @@ def read_like(
         for label in labels:
             frame = labelled_rows(frame, label, options.similar_labels, [*map(spelling, classes)])
         table = features.parse(frame)
+        added = [
+            features.numbers(name, frame, table)
+            if name in features.numeric
+            else _read_other(frame[name], raw, schema, options)
+            for name in rest
+        ]
         features.report()
-    added = [_read_other(frame[name], raw, schema, options) for name in rest]
     places = pd.Index(raw.names).get_indexer([*map(features.sources.get, table), *rest, *labels])
     weights = frame.filter([] if others is None else [FILE_WEIGHT])
     table = pd.concat([table, *added, weights, frame[labels]], axis=1)
@@ -154,6 +163,10 @@ class _Features:
         self._columns = {column.name: column for column in schema if column.name in self.sources}
         self._unseen = UnseenCategories(schema)
         self._first_empty = 0
+        self.numeric = {*match_names(raw.names, [*map(str, options.numeric)]).values()}
+        self._notations: dict[str, Notation | None] = {
+            name: schema.number_notation(name) for name in self.numeric
+        }
 
     def chunks(self, as_typed: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """The file's rows. Its format converts numbers only where their notation is in no doubt."""
@@ -183,6 +196,16 @@ class _Features:
             self._first_empty = self._first_empty or empty.idxmax() + 1
         self._unseen.add(table)
         return table
+
+    def numbers(self, name: str, frame: pd.DataFrame, parsed: pd.DataFrame) -> pd.Series:
+        """A numeric column: as training wrote it, or else as the file's first chunk shows."""
+        own = next((own for own, source in self.sources.items() if source == name), None)
+        if own is not None and self._notations[name] is not None:
+            return parsed[own]
+        numbers, self._notations[name] = numbers_in(
+            frame[name], self._notations[name], self.context
+        )
+        return numbers
 
     def report(self) -> None:
         self.context.report()

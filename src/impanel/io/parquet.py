@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._runtime.limits import MAX_COLUMNS
 from ..errors import InputError
+from ..table.cells import lacks_digits
 from ..table.names import unique_names
 from .raw import InputFile, RawTable, Request, check_width
 
@@ -46,7 +47,8 @@ def _series(cells: Any, as_typed: bool) -> pd.Series:
 
     if pyarrow.types.is_nested(cells.type):
         return pd.Series([None if cell is None else str(cell) for cell in cells.to_pylist()])
-    return cells.to_pandas(integer_object_nulls=as_typed)  # a float would round a long identifier
+    column = cells.to_pandas(integer_object_nulls=as_typed)
+    return cells.to_pandas(integer_object_nulls=True) if lacks_digits(column) else column
 
 
 @contextmanager

@@ -176,11 +176,11 @@ class Source(ABC):
         target: Any,
         weight: Any,
         by: Sequence[Any],
-        key: str | None,
+        if_present: Sequence[str],
     ) -> LabelledRows:
         """The labelled rows, read as the training table of a model was.
 
-        Their features include the column `key`, if the table has it.
+        Their features include those of the columns `if_present` that the table has.
         """
 
     @abstractmethod
@@ -271,19 +271,26 @@ class FileSource(Source):
         target: Any,
         weight: Any,
         by: Sequence[Any],
-        key: str | None,
+        if_present: Sequence[str],
     ) -> LabelledRows:
-        parts = {part for item in by for part in str(item).split(",")}.difference(schema.names)
+        parts = {part for item in by for part in str(item).split(",")}.difference(
+            schema.names, schema.described
+        )
         if any(map(is_position, parts)):
             raise InputError("Give --by the names of its columns, and not their positions.")
         others = [*by] if weight is None else [*by, weight]
-        whole = read_like(
-            self.path, schema, self.options, target, classes, others, [*filter(None, [key])]
-        )
+        whole = read_like(self.path, schema, self.options, target, classes, others, if_present)
         # By position, since without a header the label may be named as a feature is.
         frame, y = whole.iloc[:, :-1], whole.iloc[:, -1]
         if weight is not None and is_position(weight):  # among the file's columns, and not these
-            if len(spare := frame.columns.difference([*schema.used_names, FILE_WEIGHT, key])) != 1:
+            if (
+                len(
+                    spare := frame.columns.difference(
+                        [*schema.used_names, FILE_WEIGHT, *if_present]
+                    )
+                )
+                != 1
+            ):
                 raise InputError("Give --weight the name of its column, and not its position.")
             weight = spare[0]
         return self._scoring_rows(schema, frame, y, weight, whole[_columns(whole, by)])
@@ -328,7 +335,7 @@ class FrameSource(Source):
         target: Any,
         weight: Any,
         by: Sequence[Any],
-        key: str | None,
+        if_present: Sequence[str],
     ) -> LabelledRows:
         frame = self.frame.reset_index(drop=True)
         y = labels_in(frame, target, self.options.similar_labels, classes)

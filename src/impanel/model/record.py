@@ -15,6 +15,7 @@ from ..monitoring.trace import Trace
 from ..related.recipe import Recipe
 from ..table.clock import Clock, Horizon
 from ..table.keys import Key
+from ..table.notation.base import Notation
 from ..table.splits import IN_TIME
 
 Scores = dict[str, dict[str, float | None]]  # by model, and then by metric
@@ -87,6 +88,7 @@ class FitRecord:
     key: Key | None = None  # what ties rows together, in this and later tables
     clock: Clock | None = None  # what says when a row came about, if the rows are in time order
     horizon: Horizon | None = None
+    labels_until: float | None = None  # with a horizon, about when its last labels were known
     recipe: Recipe | None = None  # of the columns that come from related tables
     has_people: bool = False  # whether one person could have several rows
     fewest_people: int | None = None  # that the privacy rule asked for; 1 if it did not hold
@@ -95,6 +97,7 @@ class FitRecord:
     weak_slices: list[Slice] | None = None  # found among the held-out rows
     groups: GroupReview | None = None  # under the fit's decision
     value: ValueGains | None = None  # sums over the held-out rows, whose own values are not kept
+    value_notation: Notation | None = None  # how that column was written
     held_out: HeldOut | None = None
     profile: Profile | None = None  # what drift is measured against
     background: Background | None = None  # what explanations compare a row with

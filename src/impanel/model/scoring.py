@@ -20,6 +20,7 @@ from ..monitoring.profile import Profile
 from ..selection.votes import MEASURES, Votes, diversity
 from ..table.cells import spelling
 from ..table.classes import label_codes, level_ranks
+from ..table.clock import Clock
 from ..table.column import Column
 from ..table.dataset import Dataset
 from ..table.dependence import row_hashes, with_copies_together
@@ -92,9 +93,20 @@ def groups_in(model: FittedModel, X: TableLike) -> Ints | None:
     return None if (cells := _column_in(X, key.column)) is None else key.groups(cells)
 
 
-def times_in(model: FittedModel, X: TableLike, table: Table) -> Floats | None:
+def share_in_training_period(model: FittedModel, X: TableLike, table: Table) -> float:
+    """Of the rows, those that are dated before the model's last labels were known."""
+    if (until := model.record_.labels_until) is None:
+        return 0.0
+    times = times_in(model, X, table, model.record_.clock)
+    return 0.0 if times is None else float(np.mean(np.isfinite(times) & (times < until)))
+
+
+def times_in(
+    model: FittedModel, X: TableLike, table: Table, clock: Clock | None = None
+) -> Floats | None:
     """When each new row came about, if `X` has the clock's column, which need not be a feature."""
-    if (profile := model.record_.profile) is None or (clock := profile.clock) is None:
+    clock = clock or (profile.clock if (profile := model.record_.profile) else None)
+    if clock is None or len(clock.columns) != 1:
         return None
     if (name := clock.columns[0]) in table.schema.used_names:
         return clock.times(table)
@@ -192,9 +204,8 @@ def find_drift(
             weight = weight * effective_rows(weight) / weight.sum()
             check.predicted_before = predicted_in(held_out.support, weight)
     if held_out is not None:
-        costs = None if model.decision_ is None else model.decision_.costs
         check.expected = ExpectedScores(
-            held_out, model.decide, model.positive_index(), costs, record.is_in_time
+            held_out, model.decide, model.positive_index(), model.decision_, record.is_in_time
         )
     for chunk in chunks:
         proba = model.predict_proba(table := model.encode(chunk))

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from .._runtime.parallel import row_blocks
 from .._runtime.types import Floats, Ints, Json
+from ..heldout.decisions import Decision
 from ..heldout.rows import LEVEL, HeldOut
 from ..metrics.calibration import SMALLEST_PROBABILITY
 from ..metrics.metric import ACCURACY, COST, LOG_LOSS
@@ -47,11 +48,12 @@ class ExpectedScores:
         held_out: HeldOut,
         decide: Callable[[Floats], Ints],
         positive: int | None = None,
-        costs: Floats | None = None,
+        decision: Decision | None = None,
         in_time: bool = False,
     ) -> None:
         self._held_out, self._blocks = held_out, held_out.block_numbers
-        self._decide, self._positive, self._costs, self.in_time = decide, positive, costs, in_time
+        self._decide, self._positive, self.in_time = decide, positive, in_time
+        self._decision = decision
         # Neighbouring stretches share their luck, so in time only longer periods count as apart.
         self._n_apart = min(self._blocks.max() + 1, 2 * _PERIODS if in_time else np.inf)
         self._calibrated = _calibration(held_out)
@@ -151,8 +153,12 @@ class ExpectedScores:
             ratios["share"] = flagged, 1
             ratios["recall"] = flagged & is_own, is_own
             ratios["precision"] = flagged & is_own, flagged
-        if self._costs is not None:
-            ratios[COST] = self._costs.T[decided[:, 0]], 1
+        if self._decision is not None and self._decision.costs is not None:
+            ratios[COST] = self._decision.costs.T[decided[:, 0]], 1
+        if self._decision is not None and self._decision.sure_from is not None:
+            is_sure = ~self._decision.unsure(proba)[:, None]
+            ratios["answered"] = is_sure, 1
+            ratios["accuracy_when_sure"] = is_sure & (decided == labels), is_sure
         return {
             name: np.array([np.broadcast_to(term, proba.shape) for term in ratio], dtype=float)
             for name, ratio in ratios.items()

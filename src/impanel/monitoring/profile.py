@@ -256,9 +256,7 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
         times, rows = whole.times, np.arange(len(whole.times))
     counted = np.random.default_rng(0).permutation(rows)[: _PROFILES_COUNTED * profile.counts.rows]
     counted = counted[np.argsort(times[counted], kind="stable")]
-    n_stretches = min(
-        _MOST_STRETCHES, len(counted) // _ROWS_IN_A_STRETCH, n_people // _PEOPLE_IN_A_STRETCH
-    )
+    n_stretches = min(_MOST_STRETCHES, len(counted) // _ROWS_IN_A_STRETCH)
     if n_stretches < _FEWEST_STRETCHES:
         return profile
     columns = np.searchsorted(data.table.schema.used, used)
@@ -274,17 +272,25 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
     is_new = _new_categories(
         table, people, data.dependence.fewest_people * len(counted) / len(rows)
     )
-    running = np.cumsum(_tallies_by_stretch(profile, table, is_new, n_stretches), axis=0)
     if (has_time := np.isfinite(times := times[counted])).mean() > 0.5:
         timed = np.flatnonzero(has_time)
         profile = _with_trends(
             profile, table.take(timed), times[timed], people[timed], is_new[timed]
         )
+    profile = replace(profile, clock=clock if clock and len(clock.columns) == 1 else None)
+    # The same people may fill every stretch, or else each stretch needs its own.
+    if (
+        min(len(np.unique(own)) for own in np.array_split(people, n_stretches))
+        < _PEOPLE_IN_A_STRETCH
+    ):
+        n_stretches = min(n_stretches, n_people // _PEOPLE_IN_A_STRETCH)
+    if n_stretches < _FEWEST_STRETCHES:
+        return profile
+    running = np.cumsum(_tallies_by_stretch(profile, table, is_new, n_stretches), axis=0)
     overall = np.concatenate(list(profile.tallies(profile.counts, table.schema).values()), axis=2)
     lengths = [n for n in _STRETCHES_IN_A_PERIOD if n * _FEWEST_STRETCHES <= n_stretches]
     return replace(
         profile,
-        clock=clock if clock and len(clock.columns) == 1 else None,
         period_rows=np.array(lengths) * len(rows) // n_stretches,
         period_swings=np.array([_swings(running[n:] - running[:-n], overall) for n in lengths]),
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from .._runtime.types import Floats
 from ..errors import InputError, counted, listed, note
 from ..table.names import match_names
-from .codes import codes_of
+from .codes import codes_of, refuse_rounded
 from .partitions import Partitions
 from .recipe import Recipe, Related
 from .sources import EventReader, Events
@@ -55,6 +55,8 @@ def keys_of(recipe: Recipe, rows: pd.DataFrame) -> Events:
     found = match_names([*map(str, rows)], recipe.keys)
     if absent := [key for key in recipe.keys if key not in found]:
         raise InputError(f"The rows lack {listed(absent)}, which links them to the related tables.")
+    for name in found.values():
+        refuse_rounded(rows[name], "the rows")
     return {key: codes_of(rows[name], recipe.is_exact) for key, name in found.items()}
 
 

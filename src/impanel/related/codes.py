@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Ints
-from ..table.cells import MISSING, distinct, tidy
+from ..errors import InputError
+from ..table.cells import MISSING, distinct, lacks_digits, tidy
 
 NO_CODE = np.iinfo(np.int64).min
 _LOOSE_NUMBER, _EXACT_NUMBER = (
-    re.compile(r"(-?\d{1,18})(\.0*)?"),
-    re.compile(r"(0|-?[1-9]\d{0,17})"),
+    re.compile(r"(-?\d{1,30})(\.0*)?"),
+    re.compile(r"(0|-?[1-9]\d{0,18})"),
 )
 
 
@@ -31,8 +32,17 @@ def codes_of_texts(texts: Iterable[str], is_exact: bool = False) -> Ints:
     folded = np.array(texts if is_exact else [*map(str.casefold, texts)], dtype=object)
     codes = pd.util.hash_array(folded, categorize=False).view(np.int64)
     for i, text in enumerate(texts):
-        if whole := number(text):
+        if (whole := number(text)) and abs(int(whole[1])) < 2**63:
             codes[i] = int(whole[1])
         elif not text or text in MISSING:
             codes[i] = NO_CODE
     return codes
+
+
+def refuse_rounded(keys: pd.Series, table: str) -> None:
+    """Neighbouring keys would be one, and get each other's events."""
+    if lacks_digits(keys):
+        raise InputError(
+            f"The key {keys.name!r} of {table} is held as decimal numbers, which have lost its "
+            "last digits. Read or export that column as text."
+        )

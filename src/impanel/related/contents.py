@@ -10,6 +10,7 @@ from .._runtime.types import Floats
 from ..screening.identifiers import is_headed_as_key
 from ..table.cells import distinct, tidy
 from .codes import NO_CODE, codes_of_texts
+from .periods import period_of
 from .recipe import TIME, Link, Recipe, Related
 from .sources import EventReader, Events, concatenated, of_rows
 
@@ -62,6 +63,7 @@ def with_contents(
         ]
         links = [*links, *(Link(name, name, table.name) for name in teams[:1] if len(links) == 1)]
     days = np.unique(np.floor(times))
+    timed = [*[TIME] * table.is_dated, *dates] if recipe.clock.is_dated else []
     return replace(
         table,
         links=links,
@@ -73,7 +75,7 @@ def with_contents(
         later_dates=[name for name in dates if (past[name] < last).any()],
         categories=categories,
         is_single=is_single,
-        is_daily=table.is_dated and recipe.clock.is_dated and not np.any(times % 1),
+        periods={name: period_of(past[name][past[name] < last]) for name in timed},
         first_time=float(days[0]) if len(days) else 0,
         longest_pause=float(np.diff(days).max(initial=0)),
     )

@@ -7,8 +7,9 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..errors import InputError, did_you_mean
-from ..screening.clocks import describes_someone
-from ..table.column import Column, as_numbers
+from ..screening.clocks import describes_someone, is_headed_as_time
+from ..table.clock import UNIX_TIME
+from ..table.column import Column
 from ..table.dependence import per_row
 from ..table.names import match_names
 from ..table.notation.base import DATE, Context
@@ -56,11 +57,12 @@ def _moment(given: Any, rows: pd.DataFrame, is_a_date: bool) -> Any:
 
 
 def _own_dates(recipe: Recipe, rows: pd.DataFrame) -> dict[str, Floats]:
-    found = match_names([*map(str, rows)], recipe.schema.names[1:])
-    return {
-        own: as_numbers(recipe.schema[name].parse(rows[own], Context(in_memory=True)))
+    found = match_names([*map(str, rows)], [*recipe.own_dates])
+    times = {
+        own: recipe.own_dates[name].read(rows[own].to_frame(name), recipe.schema)
         for name, own in found.items()
     }
+    return {name: np.where(np.isfinite(own), own, np.nan) for name, own in times.items()}
 
 
 def without_later_dates(recipe: Recipe, rows: pd.DataFrame, as_of: Floats) -> pd.DataFrame:
@@ -74,5 +76,14 @@ def without_later_dates(recipe: Recipe, rows: pd.DataFrame, as_of: Floats) -> pd
 def known_since(recipe: Recipe, entities: pd.DataFrame) -> Floats:
     """Each entity's earliest own date, such as that of signing up, but not that of birth."""
     dates = _own_dates(recipe, entities)
-    proofs = [days for name, days in dates.items() if not describes_someone(name, days)]
+    proofs = [
+        days
+        for name, days in dates.items()  # a large number may only look like Unix time
+        if not describes_someone(name, days) and not _is_a_bare_number(recipe, name)
+    ]
     return np.fmin.reduce([np.full(len(entities), np.nan), *proofs])
+
+
+def _is_a_bare_number(recipe: Recipe, name: str) -> bool:
+    clock = recipe.own_dates.get(name)
+    return clock is not None and clock.form == UNIX_TIME and not is_headed_as_time(name)

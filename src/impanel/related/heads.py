@@ -16,7 +16,7 @@ from ..table.notation.base import DATE, NUMBER, attached_notations
 from ..table.schema import Schema
 from .codes import NO_CODE, codes_of
 
-_CELLS_TYPED, _NEVER_LATER = 5_000, 0.99
+_CELLS_TYPED, _NEVER_LATER, _IN_STEP = 5_000, 0.99, 0.9
 
 
 class Head:
@@ -88,7 +88,7 @@ class Head:
         return any(not one.duplicated().any() for one in pairs)
 
     def clock(self, key: str, is_needed: bool) -> str | None:
-        """The date of an event: it is always there, and no other date of the event is earlier.
+        """The date of an event: it is always there, and the event's other dates follow it.
 
         A table with one row for each `key` may have none, and then describes what the key names.
         """
@@ -105,13 +105,12 @@ class Head:
                 or pd.Series(own).groupby(keys).nunique().max() > 1
             )
         ]
-        later = {
-            one
-            for one, other in permutations(usable, 2)
-            if np.mean(times[one] > times[other]) > 1 - _NEVER_LATER
-        }
-        if earliest := [name for name in usable if name not in later]:
-            return earliest[0]
+        pairs = [*permutations(usable, 2)]
+        coarse = {one for one, other in pairs if _is_a_period_of(times[one], times[other])}
+        usable = [name for name in usable if name not in coarse]
+        for name in usable:
+            if all(_leads(times[name], times[other], keys) for other in usable if other != name):
+                return name
         doubtful = usable or [
             name for name in self.columns if name in times or is_headed_as_time(name)
         ]
@@ -120,9 +119,32 @@ class Head:
                 f"It is unclear when the rows of {self.name!r} became known: by "
                 f"{listed(doubtful)}? Name a column of dates, as in --link "
                 f"{self.name}.{doubtful[0]}=as_of, or leave out one that is none, as in --drop "
-                f"{self.name}.{doubtful[0]}."
+                f"{self.name}.{doubtful[-1]}."
             )
         return None
+
+
+def _is_a_period_of(coarse: Floats, fine: Floats) -> bool:
+    """Whether one only gives the other's day, week or month: it rises with it, in fewer steps."""
+    both = pd.DataFrame({"fine": fine, "coarse": -coarse}).dropna().sort_values(["fine", "coarse"])
+    steps = np.diff(both["coarse"])
+    is_coarser = 2 * both["coarse"].nunique() <= both["fine"].nunique()
+    return bool(is_coarser and np.sum(steps > 0) <= (1 - _NEVER_LATER) * np.sum(steps < 0))
+
+
+def _leads(first: Floats, second: Floats, keys: Ints) -> bool:
+    """Whether the second is a later step of the same event, as its shipping is of an order.
+
+    An earlier date may also be a product's launch, which does not move with the event, or that of
+    the key's previous event. To date by either would show the future.
+    """
+    if np.mean(first > second) > 1 - _NEVER_LATER:
+        return False
+    both = pd.DataFrame({"key": keys, "first": first, "second": second}).dropna()
+    own, other = (pd.MultiIndex.from_frame(both[["key", name]]) for name in ("first", "second"))
+    is_chained = np.mean(own.isin(other) & (both["first"] < both["second"])) > 0.5
+    ranks = both.drop_duplicates("second").rank()  # so that 9999-12-31 for "not yet" counts once
+    return not is_chained and not ranks["first"].corr(ranks["second"]) < _IN_STEP
 
 
 def _some(cells: pd.Series) -> pd.Series:

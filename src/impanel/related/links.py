@@ -3,13 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import product
 
 import pandas as pd
 
 from ..errors import InputError, did_you_mean, listed, percent
 from ..screening.identifiers import is_headed_as_key
+from ..table.clock import NEARLY_ALL
 from ..table.column import CATEGORY
 from ..table.names import find_column, match_names, name_key
+from .codes import refuse_rounded
 from .heads import Head
 from .recipe import Join, Link, Related, singular
 
@@ -213,11 +216,10 @@ class Linker:
             if other != name
             and own
             and not head.is_unique(key)
-            and not head.dates
             and parent.dates
             and self._links[other]
             and name not in [one.table for one in self._joins.get(other, [])]
-            for match in _chosen(parent, head, Evidence.TEXTS)
+            for match in self._to_parent(name, other)
             if match.column not in own and parent.is_unique(match.key)
         ]
         self._joins.setdefault(name, []).extend(parents[:1])
@@ -226,6 +228,31 @@ class Linker:
             self._clocks[name] = (
                 None if is_a_child and not head.dates else head.clock(key, is_needed=not is_a_child)
             )
+
+    def _to_parent(self, name: str, other: str) -> list[Match]:
+        """Columns that name a row of `other` with the same entity, whatever they are called.
+
+        For a table that has no date of its own, a likeness of names or texts is enough too.
+        """
+        head, parent = self.heads[name], self.heads[other]
+        entities = [
+            (head.codes(one.column), parent.codes(theirs.column))
+            for one, theirs in product(self._links[name], self._links[other])
+            if one.key == theirs.key
+            and one.column in head.columns
+            and theirs.column in parent.columns
+        ]
+
+        def agrees(match: Match) -> bool:
+            if not parent.is_unique(match.key) or (head.dates and head.is_unique(match.column)):
+                return False
+            keys = pd.Series(range(len(parent.frame)), parent.codes(match.key))
+            places = keys[~keys.index.duplicated()].reindex(head.codes(match.column), fill_value=-1)
+            same = ((theirs[places] == own) & (places >= 0) for own, theirs in entities)
+            return any(one.mean() > NEARLY_ALL for one in same)
+
+        found = [*filter(agrees, matches(parent, head))] if entities else []
+        return found + ([] if head.dates else _chosen(parent, head, Evidence.TEXTS))
 
     def _is_dated(self, name: str) -> bool:
         parents = [one.table for one in self._joins.get(name, [])]
@@ -275,6 +302,8 @@ class Linker:
 def hardly_matching(
     name: str, link: Link, share: float, keys: pd.Series, cells: pd.Series
 ) -> InputError:
+    refuse_rounded(keys, "the rows")
+    refuse_rounded(cells, repr(name))
     return InputError(
         f"The keys of {name!r} hardly match: {percent(share)} are in common between its "
         f"{link.column!r}, such as {listed(cells.dropna().head(2))}, and the rows' {link.key!r}, "

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..errors import InputError, choice_meant, listed
+from ..errors import InputError, choice_meant, listed, note, percent
 from ..io.options import several
 from ..table.cells import spelling
-from ..table.clock import STEPS, Clock, Horizon
+from ..table.clock import NEARLY_ALL, STEPS, Clock, Horizon
+from ..table.column import Column
 from ..table.names import find_column, match_names
 from ..table.notation.base import DATE
 from .contents import with_contents
@@ -43,6 +44,8 @@ def planned(
     heads = {name: Head(name, one.head, not clock.is_dated) for name, one in sources.items()}
     linker = Linker(own, heads, several(link), clock.columns)
     tables = [_delayed(one, heads[one.name], own, target, horizon) for one in linker.tables()]
+    zone = _zone_of_the_rows(own, column, as_of)
+    tables = [_in_zone(table, zone) for table in tables]
     for table in tables:
         _check_keys(table, heads[table.name], own)
     if column is None and as_of is None and not event:
@@ -52,6 +55,16 @@ def planned(
                 "seen. Name that column, or a date for all, with --as-of (in Python, as_of=)."
             )
         clock = Clock([], DATE)
+    for table in tables if clock.columns else ():
+        head = heads[table.name]
+        if not table.is_dated and any(
+            one.column in head.columns and not head.is_unique(one.column) for one in table.links
+        ):
+            note(
+                f"{table.name!r} has several rows for a key, but no date was found in it. If they "
+                "are events, the model sees the future and its estimate is too good: give the "
+                "table a column of dates like 2024-12-31."
+            )
     if horizon is not None and clock.is_dated == (horizon.unit == STEPS):
         needs = (
             "a unit, such as 90d"
@@ -59,14 +72,11 @@ def planned(
             else f"a bare number, as {column!r} has no dates"
         )
         raise InputError(f"--horizon needs {needs}.")
-    dates = [name for name in own.dates if own.columns[name].kind == DATE and name != AS_OF] * bool(
-        event
-    )
+    dates = {name: one for name, one in own.dates.items() if event and name != AS_OF}
     if column is None:
-        own = Head("row", own.frame[dates].assign(**{AS_OF: pd.Timestamp(0)}))
-    recipe = Recipe(
-        tables, own.schema([*clock.columns, *dates]), clock, horizon, None, linker.is_exact
-    )
+        own = Head("row", own.frame[[*dates]].assign(**{AS_OF: pd.Timestamp(0)}))
+    schema = own.schema([*clock.columns, *dates])
+    recipe = Recipe(tables, schema, clock, horizon, is_exact=linker.is_exact, own_dates=dates)
     return recipe if event is None else _with_outcome(recipe, linker.rows, event, where)
 
 
@@ -87,6 +97,22 @@ def _delayed(
     return replace(table, is_delayed=has_labels)
 
 
+def _zone_of_the_rows(rows: Head, column: str | None, as_of: Any) -> float | None:
+    own = rows.columns[column] if column else Column.infer(AS_OF, pd.Series([as_of]))
+    return own.notation.zone
+
+
+def _in_zone(table: Related, zone: float | None) -> Related:
+    """Where only one side states its time zone, the other is taken to be in that one too."""
+    zones = {name: table.schema[name].notation.zone for name in table.dates}
+    shifts = {
+        name: ((own or 0) - (zone or 0)) / 24
+        for name, own in zones.items()
+        if (own is None) != (zone is None)
+    }
+    return replace(table, shifts=shifts)
+
+
 def _check_keys(table: Related, head: Head, rows: Head) -> None:
     for link in table.links:
         if link.through is None and link.column in head.columns and len(head.frame) < HEAD_ROWS:
@@ -94,6 +120,14 @@ def _check_keys(table: Related, head: Head, rows: Head) -> None:
             if (share := len(keys.intersection(own)) / max(min(len(keys), len(own)), 1)) < HARDLY:
                 raise hardly_matching(
                     table.name, link, share, rows.frame[link.key], head.frame[link.column]
+                )
+            cells = head.frame[link.column]
+            lost = cells[~pd.Index(head.codes(link.column)).isin(keys)].dropna()
+            if table.is_dated and (share := len(lost) / len(cells)) > 1 - NEARLY_ALL:
+                note(
+                    f"{percent(share)} of {table.name!r} has a {link.column!r} that no row has, "
+                    f"such as {listed(lost.unique()[:2])}. That part is not used. If it should be, "
+                    "write the keys alike."
                 )
 
 

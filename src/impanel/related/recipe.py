@@ -55,13 +55,18 @@ class Related:
     categories: dict[str, list[str]] = field(default_factory=dict)  # the common ones, if any
     is_dated: bool = False
     is_single: bool = False  # a key has one row, so there is nothing to aggregate
-    is_daily: bool = False  # its times are whole days, so the row's own day is not yet over
+    shifts: dict[str, float] = field(default_factory=dict)  # days that put a time in the rows' zone
+    periods: dict[str, str] = field(default_factory=dict)  # of the times that only name one
     first_time: float = 0
     longest_pause: float = 0
 
     @property
     def singular(self) -> str:
         return singular(self.name)
+
+    @property
+    def keys(self) -> set[str]:
+        return {one.column for one in self.links} | {one.column for one in self.joins}
 
     def by(self, link: Link) -> str:
         """What tells this link's columns from those of the table's other links."""
@@ -94,6 +99,7 @@ class Recipe:
     horizon: Horizon | None = None
     outcome: Outcome | None = None
     is_exact: bool = False  # whether keys such as `aB` and `Ab`, or `07` and `7`, differ
+    own_dates: dict[str, Clock] = field(default_factory=dict)  # of an entity, with an outcome
     built: list[str] = field(default_factory=list)  # the names of the columns that it gives
 
     def __getitem__(self, name: str) -> Related:

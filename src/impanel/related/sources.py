@@ -16,16 +16,18 @@ from ..errors import InputError, keeping_notes, listed, note, without_notes
 from ..io.database import is_address
 from ..io.for_model import read_events
 from ..io.options import ReadOptions
-from ..io.sources import is_path, open_source
+from ..io.sources import is_path, whole_table
 from ..io.training import read_training_file
 from ..screening.identifiers import is_headed_as_key
 from ..table.names import match_names, name_key
-from .codes import NO_CODE, codes_of
+from ..table.schema import refuse_repeated
+from .codes import NO_CODE, codes_of, refuse_rounded
 from .recipe import TIME, Recipe, Related
 
 Events = dict[str, Any]  # an array for each column
 
 HEAD_ROWS = 1_000_000  # which show a table's types and links. A table of fewer is read only once
+_SHARED_OPTIONS = ("sep", "encoding", "decimal", "na", "date_order")
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _ENDINGS = re.compile(r"(\.\w{2,7})?(\.(gz|bz2|xz|zip|zst))?$", re.IGNORECASE)
 _NAMED = re.compile(r"([\w -]+)=(.+)")
@@ -35,14 +37,16 @@ class RelatedSource:
     def __init__(self, name: str, given: Any, options: ReadOptions) -> None:
         """`options` are the main table's, of which some say how the user's files are written."""
         self.name, self._given, self._frame = name, given, None
-        dropped = [str(one).removeprefix(f"{name}.") for one in drops_in(options, [name])]
-        self._options = ReadOptions(
-            decimal=options.decimal, na=options.na, date_order=options.date_order, drop=dropped
-        )
+        dropped = [one[len(name) + 1 :] for one in drops_in(options, [name])]
+        shared = {one: getattr(options, one) for one in _SHARED_OPTIONS}
+        self._options = ReadOptions(**shared, drop=dropped)
         if not is_path(given):
-            frame = open_source(given, ReadOptions()).frame
-            assert frame is not None
-            self._frame = frame.rename(columns=str).drop(columns=dropped, errors="ignore")
+            try:
+                self._frame = whole_table(_with_index(given), ReadOptions(drop=dropped))
+                self._frame = self._frame.rename(columns=str)
+                refuse_repeated([*self._frame])
+            except InputError as error:
+                raise InputError(f"In the related table {name!r}: {error}") from None
         elif isinstance(given, str | os.PathLike):
             self._given, part = _file_and_part(str(given))
             if is_address(self._given) or self._given.lower().endswith(_DATABASES):
@@ -63,8 +67,6 @@ class RelatedSource:
                 note(f"In {self.name!r}: {text}")
             self._frame = head if len(head) < HEAD_ROWS else None
             return head
-        if self._frame.empty:
-            raise InputError(f"The related table {self.name!r} has no rows.")
         return self._frame.head(HEAD_ROWS)
 
     def chunks(self, table: Related, is_exact: bool) -> Iterator[Events]:
@@ -78,18 +80,41 @@ class RelatedSource:
             frame = frame[[*found.values()]].set_axis(wanted, axis=1)
             frames = (frame.iloc[rows] for rows in row_blocks(len(frame), HEAD_ROWS))
         for chunk in frames:
+            for name in table.keys.intersection(table.codes):
+                refuse_rounded(chunk[name], repr(self.name))
             events = {name: codes_of(chunk[name], is_exact) for name in table.codes}
             if len(table.schema):
                 numbers = table.schema.encode(chunk)
                 events |= dict(zip(table.schema.names, numbers.matrix.T, strict=True))
                 for name, clock in table.dates.items():
-                    events[name] = np.where(np.isnan(events[name]), np.nan, clock.times(numbers))
+                    times = clock.times(numbers)
+                    if shift := table.shifts.get(name):  # rounded, so that midnight stays whole
+                        times = np.round(86_400e3 * (times + shift)) / 86_400e3
+                    events[name] = np.where(np.isnan(events[name]), np.nan, times)
             yield events | {TIME: events.get(table.clock or TIME, np.full(len(chunk), -np.inf))}
 
 
-def drops_in(options: ReadOptions, names: list[str]) -> list[Any]:
+def _with_index(table: Any) -> Any:
+    """A frame's index of dates or of named keys is one of its columns."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    index = table.index
+    is_meant = any(index.names) or isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+    return table.reset_index() if is_meant and not {*index.names} & {*table} else table
+
+
+def drops_in(options: ReadOptions, names: list[str]) -> list[str]:
     """Those of the columns to drop that are written as TABLE.COLUMN."""
-    return [one for one in options.drop if str(one).startswith(tuple(f"{n}." for n in names))]
+    starts = tuple(f"{name.casefold()}." for name in names)
+    return [one for one in listed_drops(options) if str(one).casefold().startswith(starts)]
+
+
+def listed_drops(options: ReadOptions) -> list[Any]:
+    """One by one, where an item lists some that may be of different tables."""
+    lists = (
+        one.split(",") if isinstance(one, str) and "." in one else [one] for one in options.drop
+    )
+    return [one.strip() if isinstance(one, str) else one for some in lists for one in some]
 
 
 def _file_and_part(text: str) -> tuple[str, str]:
@@ -125,8 +150,8 @@ def _named(given: Any) -> tuple[str, Any]:
 
 def paths_of(related: Any) -> list[Any]:
     """The files among them, which no output may overwrite."""
-    given = related.values() if isinstance(related, Mapping) else related
-    given = [given] if isinstance(given, str | os.PathLike) else given or []
+    given = [*related.values()] if isinstance(related, Mapping) else related
+    given = given if isinstance(given, list | tuple) else [given]
     return [_file_and_part(str(_named(one)[1]))[0] for one in given if _is_a_file(one)]
 
 

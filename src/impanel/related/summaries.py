@@ -13,6 +13,7 @@ from .._runtime.types import Bools, Floats, Ints
 from ..table.cells import TRUTHS
 from .codes import NO_CODE, codes_of_texts
 from .partitions import KEY
+from .periods import DAY, start_of
 from .recipe import TIME, Link, Outcome, Recipe, Related
 from .sources import Events, of_rows
 
@@ -93,7 +94,7 @@ def summarise(
     recipe: Recipe, table: Related, link: Link, events: Events, keys: Ints, as_of: Floats
 ) -> Events:
     """One link's columns for some rows, and the codes of their last events."""
-    end = np.floor(as_of) if table.is_daily else as_of
+    end = start_of(table.periods.get(TIME, ""), as_of)  # the row's own day or month is not over
     if table.is_delayed and recipe.horizon:  # a label is known from the end of its horizon on
         end = np.nextafter(recipe.horizon.after(end, -1), np.inf)
     cuts = np.array([end, *(window.after(end, -1) for window in recipe.windows)])
@@ -193,7 +194,8 @@ class _Columns:
         """Such a date is an event of its own. One that is still to come is as good as missing."""
         table, events, times = self.table, self.timeline.events, self.timeline.events[name]
         is_a_day = (times % 1 == 0) & self.recipe.clock.is_dated  # so it may be any moment of it
-        over = np.maximum(events[TIME], np.where(is_a_day, np.nextafter(times + 1, times), times))
+        ends = np.nextafter(start_of(table.periods.get(name) or DAY, times, 1), times)
+        over = np.maximum(events[TIME], np.where(is_a_day, ends, times))
         own = {KEY: events[KEY], TIME: over, "date": times, "delay": times - events[TIME]}
         known = Timeline.of(of_rows(own, ~np.isnan(times)), keys, cuts)
         latest = known.summaries(known.events["date"])["highest"][0]

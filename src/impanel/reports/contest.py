@@ -82,7 +82,7 @@ class Contest(Result):
     def _standing(self) -> str:
         if self._trained:
             return (
-                f"No model can be called best, as some of these rows trained "
+                f"No model can be called best, as some of these rows or their period trained "
                 f"{listed(self._trained)}, whose scores are too good. Use rows that no model saw."
             )
         (leader, second, *_), metric = self._ranked, self._metric

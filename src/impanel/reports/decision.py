@@ -168,7 +168,16 @@ def outcome_text(decision: Decision, outcome: DecisionOutcome, classes: Sequence
             parts.append(f"is right on {share_text(outcome['precision'], ' of its flags')}")
     if "cost" in outcome:
         parts.append(cost_text(outcome["cost"]))
-    return ", ".join(parts[:-1]) + ", and " * (len(parts) > 1) + "".join(parts[-1:])
+    text = ", ".join(parts[:-1]) + ", and " * (len(parts) > 1) + "".join(parts[-1:])
+    return ". ".join([text, *worst_class_text(outcome)])
+
+
+def worst_class_text(outcome: DecisionOutcome) -> list[str]:
+    """A goal of accuracy is for all answers together, which may hide a rare class's errors."""
+    if "worst_class" not in outcome:
+        return []
+    share = share_text(outcome["answered_wrongly"], f" of the {outcome['worst_class']!r} rows")
+    return [f"But it is sure of a wrong answer for {share}"]
 
 
 def set_text(outcome: SetOutcome) -> str:

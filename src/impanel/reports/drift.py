@@ -1,7 +1,7 @@
 """What `drift` returns: how new rows differ from those that a model knows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -175,6 +175,8 @@ class Drift(Result):
             "recall": f"{of_class} rows caught",
             "precision": "flags that are right",
             COST: "cost per row",
+            "answered": "rows answered",
+            "accuracy_when_sure": "answers that are right",
         }
         lines = [
             {
@@ -185,9 +187,8 @@ class Drift(Result):
             }
             for name, interval in expected["intervals"].items()
         ]
-        lines = [
-            x | {"95% interval": "exact"} if x["score"] == titles["share"] else x for x in lines
-        ]
+        exact = titles["share"], titles["answered"]
+        lines = [x | {"95% interval": "exact"} if x["score"] in exact else x for x in lines]
         doubt = " If a changed column is broken, such as by a new unit, they are wrong too."
         lead = f"The model should be right on about {percent(expected['accuracy'])} of these rows."
         return [lead, sheet_of(lines), _BLIND + doubt * self.drifted]
@@ -232,7 +233,7 @@ def _sentence(phrases: Iterable[str]) -> str:
 def _score_text(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.3f}" if name in (LOG_LOSS.name, COST) else percent(value, 1)
+    return f"{value:,.3f}" if name in (LOG_LOSS.name, COST) else percent(round(value, 5), 1)
 
 
 def _figures(row: pd.Series) -> dict[str, str]:
@@ -243,15 +244,15 @@ def _figures(row: pd.Series) -> dict[str, str]:
 
 
 def noting_drift(
-    model: FittedModel, chunks: Iterable[tuple[Any, Any]]
+    model: FittedModel, chunks: Iterable[tuple[Any, Any]], checked: Callable[[Any], Any]
 ) -> Iterator[tuple[Any, Any]]:
-    """Pass on chunks that start with their features, and check a sample of their rows."""
+    """Pass on chunks that start with their features, and sample the rows that are `checked`."""
     if (profile := model.record_.profile) is None:
         yield from chunks
         return
     check, random, share = DriftCheck(model.schema_, profile), np.random.default_rng(0), 0.0
     for chunk in chunks:
-        features = chunk[0]
+        features = checked(chunk[0])
         share = share or _ROWS_OF_A_CHUNK / len(features)  # the same for every chunk
         if len(rows := np.flatnonzero(random.random(len(features)) < share)):
             some = features.iloc[rows] if not model.schema_.sparse else None

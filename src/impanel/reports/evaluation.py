@@ -27,7 +27,7 @@ from ..metrics.metric import (
     selection_metric,
 )
 from ..model.fitted import FittedModel
-from ..model.scoring import AgainstFit, against_fit, held_out_of
+from ..model.scoring import AgainstFit, against_fit, held_out_of, share_in_training_period
 from ..monitoring.review import weak_slices
 from ..table.classes import need_positive
 from .decision import counting, outcome_text
@@ -49,7 +49,9 @@ from .verdict import verdict
 from .wording import classes_text
 
 _MOST_CLASSES_PRINTED = 12
-_TRAINED_ON = "It has learned from cases of this table, so all that follows is too good."
+_TRAINED_ON = (
+    "It has learned from cases of this table or of its time, so all that follows is too good."
+)
 _WORSE = "It does clearly worse on this table than it did when it was made and tested."
 
 
@@ -65,7 +67,8 @@ class Evaluation(Result):
     notes : list of str
         Every warning from reading and predicting the rows.
     trained_share : float
-        Roughly what share of the rows the model trained on, or 0 unless some surely were.
+        Roughly what share of the rows the model trained on, or 0 unless some surely were. With a
+        horizon, that includes rows that are dated before its last labels were known.
     """
 
     def __init__(
@@ -87,10 +90,11 @@ class Evaluation(Result):
         fitted_for = model.estimate_.get("skill", {}).get("costs") if model.estimate_ else None
         self._fitted_cost = self._cost(fitted_for)
         self._skill = skill(rows, self._fitted_cost or ACCURACY, named)
-        self.trained_share = trained = 0.0 if trace is None else trace.trained_share(table)
+        same = 0.0 if trace is None else trace.trained_share(table)
+        self.trained_share = trained = same or share_in_training_period(model, X, table)
         self._against_fit = {} if trained else against_fit(model, rows)
         on_new_rows = f"{verdict(self._skill)} {_against_fit_text(self._against_fit)}".strip()
-        self.verdict = _on_trained_rows(trained, model) if trained else on_new_rows
+        self.verdict = _on_trained_rows(trained, model, same > 0) if trained else on_new_rows
         self._metrics = [metric.of_class(named) for metric in metrics_for(rows.order).values()]
         self._metrics += calibration_metrics(rows, model.positive_index())
         self.scores = scores_of(rows, self._metrics)
@@ -242,13 +246,23 @@ class Evaluation(Result):
         )
 
 
-def _on_trained_rows(share: float, model: FittedModel) -> str:
+def _on_trained_rows(share: float, model: FittedModel, are_the_same: bool) -> str:
     """The verdict where the rows can show no skill, because the model has learned them."""
     some = "all or most" if share == 1 else f"about {percent(share)}"
     text = (
         f"The model was trained on {some} of these rows, so the scores here are too good and say "
         "little about new rows. Evaluate it on rows that it never saw."
     )
+    if (
+        not are_the_same
+        and (clock := model.record_.clock)
+        and (until := model.record_.labels_until)
+    ):
+        text = (
+            f"The model learned what happened until {clock.text_of(until)}, and {some} of these "
+            "rows are dated before then, so the scores here may be too good. Evaluate it on rows "
+            "from then on."
+        )
     if model.estimate_ is None:
         return text
     return f"{text} This is what its fit found on held-out rows: {model.estimate_['verdict']}"

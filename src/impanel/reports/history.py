@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..errors import note
-from ..related.recipe import Recipe, Related
+from ..related.periods import DAY
+from ..related.recipe import TIME, Recipe, Related
 from .sections import Section
 from .wording import in_words
 
@@ -48,8 +49,10 @@ def _dating(table: Related, recipe: Recipe) -> str:
         return "has no date, so all of it counts as known"
     parents = [f"{one.table!r}" for one in table.joins if recipe[one.table].is_dated]
     delay = f" plus {recipe.horizon}, since it holds labels" * table.is_delayed
+    if (period := table.periods.get(TIME, "").partition(" ")[0]) not in ("", DAY):
+        delay += f", of which each {period} counts once it has ended"
     later = [*map(repr, table.later_dates)]
-    hidden = f" ({in_words(later)} counts only once it has passed)" if later else ""
+    hidden = f" (a date in {in_words(later)} counts once it has passed)" if later else ""
     return f"dated by {in_words([repr(table.clock)] * bool(table.clock) + parents)}{delay}{hidden}"
 
 

@@ -195,7 +195,9 @@ class ModelReport(Result):
 
     def _held_out_scores(self, rows: Predictions | None) -> Iterator[Block]:
         if rows is not None:
-            yield f"From the held-out rows{', under the decision' * bool(self.model.decision_)}."
+            how = ", under the decision" if (decision := self.model.decision_) else ""
+            is_partial = decision is not None and decision.sure_from is not None
+            yield f"From the held-out rows{', unsure ones included' if is_partial else how}."
             yield class_sheet(rows)
             yield from curves(rows, self.model.positive_index())
 
@@ -208,11 +210,11 @@ def _next_steps(model: FittedModel, path: object) -> dict[str, str]:
     saved, recipe = shlex.quote(str(path)), model.record_.recipe
     flags = "".join(f" --related {one.name}.csv" for one in (recipe.tables if recipe else ()))
     flags += " --as-of DATE" * bool(recipe and recipe.outcome)
-    flags += " --proba" if model.positive_index() is None else " --top 100 --reasons 2"
-    return {
-        "To predict": f"impanel predict {saved} NEW.csv{flags}",
-        "For the scores, the members and the rest": f"impanel show {saved}",
-    }
+    if model.decision_ is None:
+        flags += " --proba" if model.positive_index() is None else " --top 100 --reasons 2"
+    has_skill = model.estimate_ is None or model.estimate_["skill"]["significant"]
+    steps = {"To predict": f"impanel predict {saved} NEW.csv{flags}"} if has_skill else {}
+    return steps | {"For the scores, the members and the rest": f"impanel show {saved}"}
 
 
 def _for_strangers(estimate: Summary | None) -> list[str]:
@@ -252,8 +254,9 @@ def _advice(skill: Skill | None) -> str | None:
     """For a model that ranks a rare class, and without a decision would miss most of it."""
     if not (rare := misses_most(skill)):
         return None
+    caught = f"only {rare['caught']:,}" if rare["caught"] else "none"
     return (
-        f"None is set. Predicting the likeliest class catches only {rare['caught']:,} of "
+        f"None is set. Predicting the likeliest class catches {caught} of "
         f"{rare['rows']:,} tested {rare['class']!r} rows. To catch more without fitting again, "
         "give `impanel predict` --recall 0.8, --share 0.1, --costs FILE or --top 100."
     )

@@ -10,7 +10,7 @@ from ..heldout.rows import HeldOut
 from ..heldout.skill import TOP_SHARE, RareClass, Skill, in_top
 from ..model.fitted import FittedModel
 from ..monitoring.review import ColumnGaps, Group, GroupReview, Slice, by_group
-from .decision import counting, rule_text
+from .decision import counting, rule_text, worst_class_text
 from .formats import Cell, Sheet
 from .sections import Block, Section
 from .wording import auc_text
@@ -106,7 +106,7 @@ def opening(
             f"Of {cases}, it is sure enough to answer {answered:,}, and gets {wrong:,} of those "
             f"wrong. It leaves {round(n_cases) - answered:,} to a person. Answering all would get "
             f"{n_cases - scale * rows.matrix.trace():,.0f} wrong."
-        )
+        ) + "".join(f" {text}." for text in worst_class_text(outcome))
     if skill is None or skill["significant"]:
         return [purpose, gives]
     return [purpose, "Do not act on it yet: the test cannot show that it does any good.", gives]

@@ -6,6 +6,11 @@ from ..heldout.value import ValueGains
 from .sections import Section, sheet_of
 from .wording import amount_text
 
+_TOO_FEW = (
+    "What a list by value reaches is not given, as it rests on too few cases of the class. A model "
+    "keeps no sum of under five people, or of which one holds half. `impanel evaluate` counts all."
+)
+
 
 def value_opening(gains: ValueGains | None) -> list[str]:
     if gains is None or gains["total"] is None:
@@ -26,8 +31,7 @@ def value_opening(gains: ValueGains | None) -> list[str]:
 
 def value_section(gains: ValueGains | None) -> Section:
     if gains is None or not gains["lines"]:
-        few = [] if gains is None else ["Too few cases have a value to count what a list reaches."]
-        return Section("Acting by value", few, is_plain=True)
+        return Section("Acting by value", [_TOO_FEW] * (gains is not None), is_plain=True)
     lead = (
         f"Each amount is the {gains['column']!r} of the {gains['positive']!r} cases that a list "
         f"reaches among {gains['cases']:,.0f} cases. A list by value is ranked by probability "

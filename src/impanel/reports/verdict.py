@@ -152,10 +152,11 @@ def _on_skill(found: Skill, scope: str, advises: bool) -> str:
     has = f"The model has {'slight ' * (found['value'] < _SLIGHT_AUC)}skill"
     accuracy = found["accuracy"]
     if rare := found.get("rare_class"):
+        over = f"as a mean over {found['n_classes']} classes, " if "n_classes" in found else ""
         of_class = f" of the {rare['class']!r} rows"
         return (
-            f"{has} at ranking{scope}: {_auc_text(found)}. The tenth of rows that it ranks highest "
-            f"holds {share_text(rare['top_tenth'], of_class)}. Its "
+            f"{has} at ranking{scope}: {over}{_auc_text(found)}. The tenth of rows that it ranks "
+            f"highest holds {share_text(rare['top_tenth'], of_class)}. Its "
             f"average precision is {rare['average_precision']:.2g}, against {rare['share']:.2g} "
             "by chance."
         )

@@ -169,3 +169,10 @@ def rows_by_spelling(texts: Iterable[str], counts: Iterable[int]) -> Counter[str
     for text, count in zip(texts, counts, strict=True):
         rows[text] += int(count)
     return rows
+
+
+def lacks_digits(column: pd.Series) -> bool:
+    """Whether it holds floats so large that they have rounded any long identifier."""
+    if column.dtype != np.float64 or not len(numbers := column.to_numpy()):
+        return False
+    return bool(2**53 <= np.fmax.reduce(np.abs(numbers)) < 2**64)

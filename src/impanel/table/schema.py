@@ -30,7 +30,7 @@ from .containers import (
     take_columns,
 )
 from .names import match_names, missing_columns
-from .notation.base import DATE, NUMBER, TEXT, Context, attached_notations
+from .notation.base import DATE, NUMBER, TEXT, Context, Notation, attached_notations
 from .notation.numbers import LARGEST_NUMBER
 from .texts import Texts
 
@@ -67,7 +67,7 @@ class Schema:
         if width > limit:
             raise InputError(f"The table has {width:,} columns; the limit is {limit:,}.")
         names = list(map(str, X.columns.tolist())) if is_frame else [f"x{i}" for i in range(width)]
-        _refuse_repeated(names)
+        refuse_repeated(names)
         has_sizes, columns = is_frame and width <= _MOST_SIZED, []
         if not all_sparse and (has_sizes or not _are_bare_numbers(X)):
             noted = attached_notations(X)
@@ -194,6 +194,12 @@ class Schema:
             if (found := column.unseen_in(frame.iloc[:, j]))
         }
 
+    def number_notation(self, name: str) -> Notation | None:
+        """How training wrote this column, used or not, if it held numbers."""
+        found = match_names([*self.described], [name])
+        notation = self.described[found[name]].notation if found else None
+        return notation if notation and notation.form == NUMBER else None
+
     def example(self) -> TableLike:
         """One row that the schema accepts."""
         if self.sparse:
@@ -237,7 +243,7 @@ class Schema:
         if absent := [name for name in self.used_names if name not in sources]:
             raise missing_columns(absent, sorted(set(given).difference(self.names)))
         taken, positions = set(sources.values()), {name: i for i, name in enumerate(given)}
-        _refuse_repeated([name for name in given if name in taken])
+        refuse_repeated([name for name in given if name in taken])
         aligned = frame.iloc[:, [positions[source] for source in sources.values()]]
         return aligned if taken == set(sources) else aligned.set_axis(self.used_names, axis=1)
 
@@ -364,7 +370,7 @@ def _bounded(values: Matrix) -> Matrix:
     return values
 
 
-def _refuse_repeated(names: list[str]) -> None:
+def refuse_repeated(names: list[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop one.")
 

@@ -233,7 +233,14 @@ class Dependence:
                 "cv puts a group on both sides of a split. Give a number of folds, or a splitter "
                 "that takes groups, such as GroupKFold."
             )
-        return splits if self.horizon is None else self._tested_at_all([*map(self._known, splits)])
+        if self.horizon is None:
+            return splits
+        if not any(len(self._known(split)[0]) for split in splits):
+            raise InputError(
+                f"No split of cv trains on rows that are {self.horizon} before its test rows, as "
+                "the horizon needs. Give a number of folds, or a splitter in time order."
+            )
+        return self._tested_at_all([*map(self._known, splits)])
 
     def inner_splits(self, cv: float, y: Ints, seed: int) -> list[Split]:
         """Folds or a held-out share for a method's own tuning: none if the rows allow none."""

@@ -20,7 +20,7 @@ from ..table.names import find_column, find_columns
 from .counts import weights_are_counts, written_out
 from .inputs import NewTable, columns_by
 from .request import DecisionRequest
-from .values import Values, value_column
+from .values import value_column
 
 
 def evaluate(
@@ -97,7 +97,13 @@ def evaluate(
     )
     tables = {
         name: NewTable(
-            one, table, reading, related=related, as_of=as_of, with_labels=target is None
+            one,
+            table,
+            reading,
+            related=related,
+            as_of=as_of,
+            with_labels=target is None,
+            value=value,
         )
         for name, one in models.items()
     }
@@ -118,11 +124,9 @@ def evaluate(
                 are_counts = weights_are_counts(rows, counts, features, decided.record_.counted)
             X, y, weights, grouping = written_out(rows) if are_counts else rows
             units = _groups(decided, X, grouping, groups)
-            values = None
-            if valued is not None:
-                values = pd.Series(
-                    Values(valued, reading, decided.schema_).of(grouping), name=valued
-                )
+            values = (
+                None if valued is None else pd.Series(new.values(valued).of(grouping), name=valued)
+            )
             grouping = grouping[find_columns(list(grouping), by)] if more else grouping
             title = f"Scores of {new.title}"
             return Evaluation(decided, X, y, weights, grouping, title, notes, units, values)

@@ -37,6 +37,7 @@ from ..table.clock import Horizon
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
+from ..table.schema import Schema
 from ..table.sentence_encoder import Source
 from .held_out import write_held_out
 from .inputs import columns_by
@@ -225,6 +226,8 @@ def fit(
     history = HistoryRequest(related, as_of, horizon, link, event, where)
     lists = [Path(path) for path in (suspects, held_out) if path is not None]
     for path in lists:
+        if str(path) == "-":
+            raise InputError("--held-out and --suspects take the name of a file, such as rows.csv.")
         check_table_name(path)
     check_outputs([table, costs, paths_of(related)], model=output, report=report, table=lists)
     goals = {"recall": recall, "precision": precision, "share": share, "threshold": threshold}
@@ -234,7 +237,8 @@ def fit(
     value, by = value_column(value), columns_by(by)
     # A value that is no feature is read as the columns of `by` are.
     unread = [*several(reading.get("drop")), *several(weight if isinstance(weight, str) else ())]
-    apart = [value] if value and is_among(value, unread) and not is_among(value, by) else []
+    is_unread = value and is_among(value, unread, by_position=True)
+    apart = [value] if value and is_unread and not is_among(value, by) else []
     how: Any = {
         "weight": weight,
         "seed": seed,
@@ -258,9 +262,10 @@ def fit(
             if value is not None:
                 if len(classes) > 2:
                     need_positive(classes, find_class(classes, positive), "A value")
-                holder = grouping if value in grouping or apart else X
-                value = find_column(list(holder), value)
-                values = Values(value, reading).of(holder)
+                holder = grouping if is_unread else X
+                holder = holder[[value := find_column(list(holder), value)]]
+                reader = Values(value, Schema.infer(holder))
+                values = reader.of(holder)
                 grouping = grouping.drop(columns=[value] if apart else [])
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
             X, dependence = dependence_in(X, groups and find_column(names, groups), when, horizon)
@@ -283,6 +288,7 @@ def fit(
         model, unmet = _decided(model, request, is_saved=bool(output))
         if value is not None:
             model.record_.value = _held_out_gains(model, estimate, value, values)
+            model.record_.value_notation = reader.notation
         if grouping.shape[1]:
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     notes = model.shareable(notes, [*names, *grouping, *(recipe.names if recipe else ())])

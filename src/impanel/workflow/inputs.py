@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._runtime.types import Ints
 from ..classifiers.base import TableClassifier
-from ..errors import InputError, note
+from ..errors import InputError, note, without_notes
 from ..io.database import is_address
 from ..io.for_model import Chunk
 from ..io.options import ReadOptions, several
@@ -18,6 +19,7 @@ from ..io.sources import LabelledRows, Source, is_path, open_source, read_option
 from ..related.sources import paths_of
 from ..storage import load
 from .related import HistoryRequest
+from .values import Values, schema_with_value, value_column
 
 _MOST_BACKGROUND_ROWS = 50_000
 
@@ -67,11 +69,15 @@ class NewTable:
         related: Any = None,
         as_of: Any = None,
         with_labels: bool = False,
+        value: str | None = "none",
     ) -> None:
         self.model, self.source, self._background = open_model(model), source, background
-        self._schema, target = self.model.schema_, self.model.target_name_
-        self._options = options = read_options(reading, source, background, *paths_of(related))
-        self._related = HistoryRequest(related, as_of if related else None)
+        self._schema, target = schema_with_value(self.model), self.model.target_name_
+        options = read_options(reading, source, background, *paths_of(related))
+        with without_notes():
+            self._options = options = replace(options, numeric=value_column(value, self.model))
+        self._related = HistoryRequest(related, None if related is None else as_of)
+        self._existing: Ints | None = None
         self._rows = self._opened(source, options, with_labels)
         self._key = key.column if (key := self.model.record_.key) else None
         self.frame = self._rows.frame  # None for a file
@@ -89,7 +95,9 @@ class NewTable:
         own = schema.of_columns(np.flatnonzero(is_own))
         rows = whole_table(table, self._related.of_rows(options), own)
         if is_given or not any(name in rows for name in recipe.built):
-            rows, _, labels = self._related.apply(recipe, rows, options, with_labels)
+            rows, _, labels, existing = self._related.apply(recipe, rows, options, with_labels)
+            if table is self.source and existing is not None and len(existing):
+                self._existing = existing
             rows = rows if labels is None else rows.assign(**{str(labels.name): labels})
         return open_source(rows, ReadOptions(similar_labels=options.similar_labels))
 
@@ -98,14 +106,24 @@ class NewTable:
 
     def features(self) -> Iterator[pd.DataFrame]:
         clock = (profile := self.model.record_.profile) and profile.clock
-        return self._rows.features(self._schema, self._key, clock.columns if clock else ())
+        chunks = self._rows.features(self._schema, self._key, clock.columns if clock else ())
+        return map(self.like_training, chunks)
+
+    def like_training(self, features: pd.DataFrame) -> pd.DataFrame:
+        """Without the entities that do not exist yet, of which a fit makes no snapshots either."""
+        return features if self._existing is None else features.iloc[self._existing]
 
     def sample(self, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
         return self._rows.sample(self._schema, most, seed, self._key)
 
     def labelled(self, target: Any, weight: Any, by: Sequence[Any] = ()) -> LabelledRows:
-        classes = self.model.class_names_
-        return self._rows.for_scoring(self._schema, classes, target, weight, by, self._key)
+        classes, record = self.model.class_names_, self.model.record_
+        clock = record.clock.columns if record.clock and record.labels_until else []
+        if_present = [*filter(None, [self._key]), *clock * self._schema.named]
+        return self._rows.for_scoring(self._schema, classes, target, weight, by, if_present)
+
+    def values(self, name: str) -> Values:
+        return Values(name, self._schema)
 
     def background(self) -> pd.DataFrame | None:
         """Read the rows to compare with, if any were given, in the same way as this table."""

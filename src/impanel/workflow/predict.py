@@ -28,7 +28,7 @@ from ..table.classes import need_positive
 from .inputs import NewTable, open_model
 from .ranked_rows import highest_rows, rows_to_label
 from .request import DecisionRequest
-from .values import VALUE, Values, is_among, value_column
+from .values import VALUE, is_among, value_column
 
 ROWS_IN_A_PIECE = 1_000
 _SLOW_SECONDS_A_ROW = 0.02
@@ -138,10 +138,10 @@ def predict(
     if coverage is not None and model.decision_ and model.decision_.sure_from is not None:
         model = model.with_decision()  # the sets overrule the saved goal
     value = value_column(value, model if top else None)
-    new, is_a_list = (
-        NewTable(model, table, reading, background, related=related, as_of=as_of),
-        bool(top or unsure),
+    new = NewTable(
+        model, table, reading, background, related=related, as_of=as_of, value=value or "none"
     )
+    is_a_list = bool(top or unsure)
     columns = _Columns(model, proba, explain, is_a_list)
     if top is not None:
         columns.ranked = need_positive(model.class_names_, model.positive_index(), "A ranked list")
@@ -172,9 +172,11 @@ def predict(
     copied = several(keep) if is_kept else (*several(keep), value)
     chunks: Iterable[Chunk] = new.chunks(copied, model.target_name_ if unsure else None)
     if value is not None:
-        chunks = Values(value, reading, model.schema_).beside(chunks, is_kept)
+        chunks = new.values(value).beside(chunks, is_kept)
     chunks = noting_drift(
-        model, chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1]))
+        model,
+        chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1])),
+        new.like_training,
     )
     if top is not None:
         chunks = [highest_rows(chunks, columns.score, top)[1]]

@@ -1,5 +1,6 @@
 """The related tables that a verb is given: a recipe is learned from them, or applied to them."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Ints
 from ..errors import InputError, counted, note
 from ..io.options import ReadOptions
 from ..related.building import built_columns
@@ -15,7 +16,7 @@ from ..related.dating import AS_OF, dated, known_since, without_later_dates
 from ..related.planning import planned, with_all_contents
 from ..related.recipe import Recipe
 from ..related.snapshots import Snapshots
-from ..related.sources import EventReader, as_in_recipe, drops_in, related_sources
+from ..related.sources import EventReader, as_in_recipe, drops_in, listed_drops, related_sources
 from ..reports.history import note_recipe, on_classes
 from ..table.clock import Horizon
 from ..table.column import as_dates
@@ -25,6 +26,7 @@ class History(NamedTuple):
     rows: pd.DataFrame  # with the built columns. Snapshots are indexed anew
     recipe: Recipe
     labels: pd.Series | None  # if they were made from events
+    places: Ints | None = None  # then of the given rows: each snapshot's, or those that exist yet
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class HistoryRequest:
     where: Any = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.related, Mapping | list | tuple | None):
+            related_sources(self.related, ReadOptions())  # which refuses a frame without a name
         flags = {"--as-of": self.as_of, "--link": self.link, "--event": self.event}
         if not self.related and (given := [name for name, one in flags.items() if one is not None]):
             raise InputError(f"{given[0]} goes with --related, such as --related invoices.csv.")
@@ -50,13 +54,13 @@ class HistoryRequest:
     def of_rows(self, options: ReadOptions) -> ReadOptions:
         """Without the columns to drop that are a related table's."""
         theirs = drops_in(options, [*related_sources(self.related or [], options)])
-        return replace(options, drop=[one for one in options.drop if one not in theirs])
+        return replace(options, drop=[one for one in listed_drops(options) if one not in theirs])
 
     def learn(
         self, rows: pd.DataFrame, options: ReadOptions, target: Any, seed: int, n_jobs: int
     ) -> History:
         """Find a recipe for these rows, and build its columns."""
-        sources, labels = related_sources(self.related, options), None
+        sources, labels, places = related_sources(self.related, options), None, None
         horizon = Horizon.of(self.horizon)
         recipe = planned(
             rows, sources, self.as_of, horizon, self.link, self.event, self.where, target
@@ -65,7 +69,7 @@ class HistoryRequest:
         if recipe.outcome is None:
             rows, as_of = dated(recipe, rows, self.as_of)
         else:
-            rows, as_of, labels = _snapshots(recipe, reader, rows, self.as_of, seed)
+            rows, as_of, labels, places = _snapshots(recipe, reader, rows, self.as_of, seed)
         recipe = with_all_contents(recipe, reader, sources, as_of)
         built = built_columns(recipe, reader, rows, as_of, n_jobs)
         recipe = replace(recipe, built=list(built))
@@ -77,7 +81,7 @@ class HistoryRequest:
                 f"{counted(len(np.unique(as_of)), 'date')} from {first} to {last}. "
                 f"{on_classes(recipe)}"
             )
-        return History(_beside(rows, built), recipe, labels)
+        return History(_beside(rows, built), recipe, labels, places)
 
     def apply(
         self, recipe: Recipe, rows: pd.DataFrame, options: ReadOptions, with_labels: bool = False
@@ -86,29 +90,38 @@ class HistoryRequest:
         sources = as_in_recipe(related_sources(self.related or [], options), recipe)
         reader, labels = EventReader(sources, recipe), None
         if recipe.outcome is not None and with_labels:
-            rows, as_of, labels = _snapshots(recipe, reader, rows, self.as_of, None)
+            rows, as_of, labels, _ = _snapshots(recipe, reader, rows, self.as_of, None)
         else:
             rows, as_of = dated(recipe, rows, self.as_of)
             rows = without_later_dates(recipe, rows, as_of)
         built = built_columns(recipe, reader, rows, as_of, -1)
-        if recipe.outcome is not None and not with_labels:
-            note(on_classes(recipe))
-            ages = built.filter(regex=f"^{recipe.unit}s since ")
-            if n_new := int(ages.isna().all(axis=1).sum()):
-                note(
-                    f"{n_new:,} of the rows have no event before their date, so little is known "
-                    "of them."
-                )
-        return History(_beside(rows, built), recipe, labels)
+        if recipe.outcome is None or with_labels:
+            return History(_beside(rows, built), recipe, labels)
+        note(on_classes(recipe))
+        is_new = built.filter(regex=f"^{recipe.unit}s since ").isna().all(axis=1).to_numpy()
+        if is_new.any():
+            note(
+                f"{is_new.sum():,} of the rows have no event before their date, so little is known "
+                "of them."
+            )
+        existing = np.flatnonzero(~is_new | (known_since(recipe, rows) < as_of))
+        return History(_beside(rows, built), recipe, None, existing)
 
 
 def _snapshots(
     recipe: Recipe, reader: EventReader, entities: pd.DataFrame, date: Any, seed: int | None
-) -> tuple[pd.DataFrame, Floats, pd.Series]:
+) -> tuple[pd.DataFrame, Floats, pd.Series, Ints]:
     """With a `seed`, at dates to learn from up to `date`. Without, at that one or the latest."""
     with ExitStack() as files:
         snapshots = Snapshots(recipe, reader, entities, known_since(recipe, entities), files)
-        last = snapshots.last_date if date is None else dated(recipe, entities, date)[1].max()
+        last, *others = (
+            [snapshots.last_date] if date is None else np.unique(dated(recipe, entities, date)[1])
+        )
+        if others:
+            raise InputError(
+                f"Where events make the labels, --as-of takes one date for all rows, and {date!r} "
+                "has several. Give one of them."
+            )
         if date is None and seed is None:
             note(
                 f"The rows are as of {recipe.clock.text_of(last)}, the latest date with known "
@@ -118,7 +131,7 @@ def _snapshots(
             np.array([last]) if seed is None else snapshots.dates(last), seed
         )
     rows = entities.iloc[places].reset_index(drop=True).assign(**{AS_OF: as_dates(as_of)})
-    return without_later_dates(recipe, rows, as_of), as_of, labels
+    return without_later_dates(recipe, rows, as_of), as_of, labels, places
 
 
 def _beside(rows: pd.DataFrame, built: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,17 +86,24 @@ def with_history(
     own = request.of_rows(options)
     if request.event is None:
         rows = read(reading | {"drop": own.drop} if is_path(table) else {"drop": own.drop})
-        X, recipe, _ = request.learn(rows.X, options, rows.y.name, seed, n_jobs)
+        X, recipe, *_ = request.learn(rows.X, options, rows.y.name, seed, n_jobs)
         rows = rows._replace(X=X)
     else:
-        X, recipe, y = request.learn(whole_table(table, own), options, None, seed, n_jobs)
+        # The columns `by` are reported on even if they are dropped.
+        entities = whole_table(table, replace(own, drop=()) if by else own)
+        dropped = find_columns([*map(str, entities)], own.drop if by else ())
+        X, recipe, y, places = request.learn(
+            entities.drop(columns=dropped), options, None, seed, n_jobs
+        )
         assert y is not None
         if y.nunique() < 2:
             raise InputError(
                 f"Every label is {y.iloc[0]!r}. Check the spelling in --where, or try another "
                 "--horizon."
             )
-        rows = TrainingRows(X, y, None, X[find_columns(list(X), by)], False)
+        whole = X.assign(**{name: entities[name].array[places] for name in dropped})
+        whole.attrs = entities.attrs
+        rows = TrainingRows(X, y, None, whole[find_columns(list(whole), by)], False)
     one_date = [name for name in recipe.clock.columns if name in X and X[name].nunique() == 1]
     return rows._replace(X=X.drop(columns=one_date)), recipe
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..errors import InputError, counted, note, without_notes
-from ..io.for_model import Chunk
+from ..errors import InputError, counted, note
+from ..io.for_model import NUMBERS_OF, Chunk
 from ..model.fitted import FittedModel
-from ..table.column import as_numbers
-from ..table.names import find_column, is_position
-from ..table.notation.base import NUMBER, Context
-from ..table.notation.parsers import PARSERS, infer_column
+from ..table.column import IGNORED, Column, as_numbers
+from ..table.names import find_column, is_position, name_key
+from ..table.notation.base import Context, Notation
+from ..table.notation.parsers import numbers_in
 from ..table.schema import Schema
 
 VALUE = "\0value"  # a name that no table has
@@ -24,25 +24,33 @@ def value_column(given: Any, model: FittedModel | None = None) -> str | None:
     if given is None and model is not None and model.record_.value is not None:
         given = model.record_.value["column"]
         note(f"Rows count by {given!r}, as in the fit. To count them alike, add --value none.")
-    elif given is not None and (not isinstance(given, str) or is_position(given)):
+    elif given is not None and not isinstance(given, str):
         raise InputError("--value takes the name of a column, such as --value balance.")
     return None if given == "none" else given
 
 
-def is_among(name: str, columns: Sequence[Any]) -> bool:
-    return any(name in [one, *map(str.strip, str(one).split(","))] for one in columns)
+def is_among(name: str, columns: Sequence[Any], by_position: bool = False) -> bool:
+    """Whether an option lists this column. With `by_position`, any position may stand for it."""
+    listed = [part.strip() for one in columns for part in (str(one), *str(one).split(","))]
+    return any(
+        name_key(one) == name_key(name) or (by_position and is_position(one)) for one in listed
+    )
+
+
+def schema_with_value(model: FittedModel) -> Schema:
+    """The model's schema, which also knows how the fit's value was written, though dropped."""
+    schema, gains, notation = model.schema_, model.record_.value, model.record_.value_notation
+    if gains is None or gains["column"] in schema.described or notation is None:
+        return schema
+    return schema.with_columns([Column(gains["column"], IGNORED, notation)])
 
 
 class Values:
-    """Reads the column a chunk at a time: as training wrote it, or else as its first cells show."""
+    """Takes the numbers a chunk at a time. A file's reader has parsed them, and a frame's not."""
 
-    def __init__(self, name: str, reading: dict[str, Any], schema: Schema | None = None) -> None:
-        known = schema.described.get(name) if schema else None
-        self._notation = known.notation if known and known.notation.form == NUMBER else None
-        decimal = reading.get("decimal")
-        if self._notation is None and any(one.notation.style == "," for one in schema or ()):
-            decimal = decimal or ","  # so that 1.500 is read as in the model's own columns
-        self._name, self._context = name, Context(decimal)
+    def __init__(self, name: str, schema: Schema) -> None:
+        self._name, self._context = name, Context(in_memory=True)
+        self.notation: Notation | None = schema.number_notation(name)
         self._n_rows = self._n_missing = self._n_negative = 0
 
     def of(self, frame: pd.DataFrame) -> Floats:
@@ -54,27 +62,13 @@ class Values:
     def beside(self, chunks: Iterable[Chunk], is_kept: bool) -> Iterator[Chunk]:
         """Add the numbers as `VALUE`. They also replace the cells, unless those are kept."""
         for features, kept in chunks:
-            values = self._numbers(kept[name := find_column(list(kept), self._name)])
+            parsed = NUMBERS_OF.format(name := find_column(list(kept), self._name))
+            values = self._numbers(kept.pop(parsed) if parsed in kept else kept[name])
             yield features, kept.assign(**{VALUE: values}, **{} if is_kept else {name: values})
         self._report()
 
     def _numbers(self, cells: pd.Series) -> Floats:
-        numbers, parser = cells, PARSERS[NUMBER](self._context)
-        try:
-            with without_notes():
-                if cells.dtype.kind not in "iuf" and self._notation is not None:
-                    numbers = parser.parse(cells, self._notation, ())
-                elif cells.dtype.kind not in "iuf":
-                    numbers, self._notation = infer_column(cells, self._context, NUMBER)
-        except InputError as error:
-            if "--decimal" in str(error):  # the other remedies are for features
-                raise
-        if numbers.dtype.kind not in "iuf":
-            odd = cells[pd.to_numeric(cells.astype(str), errors="coerce").isna()].replace("", None)
-            odd = odd.dropna().astype(str)
-            words = odd[~odd.str.contains(r"\d")]
-            found = f", such as {[*words[:1], *odd[:1]][0]!r}" if len(odd) else ""
-            raise InputError(f"--value needs numbers, but {self._name!r} has other cells{found}.")
+        numbers, self.notation = numbers_in(cells, self.notation, self._context)
         values = np.where(np.isfinite(values := as_numbers(numbers)), values, np.nan)
         self._n_rows += len(values)
         self._n_missing += int(np.isnan(values).sum())

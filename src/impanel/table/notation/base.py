@@ -42,6 +42,7 @@ class Notation:
     high: float = 0
     na: list[str] | None = None  # in place of the usual markers
     language: str = "en"  # of the names of months
+    zone: float | None = None  # the most hours east of UTC that its moments have, if they say
 
     def __post_init__(self) -> None:
         require(self.form in (NUMBER, TRUTH, DATE, DURATION, TEXT), "unknown form of column")

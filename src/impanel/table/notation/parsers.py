@@ -106,6 +106,10 @@ class NumberParser(QuantityParser):
             note(f"Read column {name!r} as text, as it has lists like 1,3. {remedy}")
             return True
         texts = [standardized(text) for text in values.texts]
+        long = next((text for text in texts if _is_too_long_for_a_float(text)), None)
+        if long and all(map(str.isdigit, texts)) and not _is_in_nanoseconds(name, long):
+            note(f"Read column {name!r} as text, as it has the code {long!r}. {remedy}")
+            return True
         padded = next((text for text in texts if re.match(r"0\d+$", text)), None)
         if not padded or any(parse_number(text) for text in texts if not text.isdigit()):
             return False
@@ -291,9 +295,13 @@ class DateParser(QuantityParser):
                     f"Read the years in column {values.name!r} as {low} to {high}. If that is "
                     "wrong, write them with four digits, or pass --date-order."
                 )
-        return moments, replace(notation, style=order or "")
+        return moments, replace(notation, style=order or "", zone=times.hours_east(values.texts))
 
     def finish(self, column: pd.Series, notation: Notation) -> Inferred:
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            some = _thinned(column)
+            east = (some.dt.tz_localize(None) - times.in_utc(some)).max() / pd.Timedelta(hours=1)
+            notation = replace(notation, zone=None if pd.isna(east) else east)
         column = times.in_utc(column)
         if len(years := pd.DatetimeIndex(_thinned(column)).dropna().year):
             first = int(years.min() + years.max() + 1) // 2 - 50
@@ -449,6 +457,24 @@ def infer_column(
     return inferred or TextParser(context).infer(values, required)
 
 
+def numbers_in(cells: pd.Series, notation: Notation | None, context: Context) -> Inferred:
+    """A column that has to hold numbers and need not be a feature, in its `notation` if known."""
+    if notation is not None:
+        return NumberParser(context).parse(cells, notation, ()), notation
+    try:
+        with without_notes():
+            numbers, notation = infer_column(cells, context, NUMBER)
+        if notation.form == NUMBER:
+            return numbers, notation.with_sizes_of(numbers.to_numpy(float, na_value=np.nan))
+    except InputError as error:
+        if "--decimal" in str(error):  # its other remedies are for features
+            raise
+    texts = cells.dropna().astype(str)
+    odd = next((text for text in texts if text and not parse_number(text)), None)
+    found = "" if odd is None else f", such as {odd!r}. If that means missing, name it in --na"
+    raise InputError(f"Column {cells.name!r} has to hold numbers, but it has other cells{found}.")
+
+
 def notation_in_memory(column: pd.Series, noted: Notation | None) -> Notation:
     """The notation of a frame's column. `noted` is how its file wrote it, if that is known.
 
@@ -511,6 +537,14 @@ def _is_implied(unit: str, units: np.ndarray, sizes: np.ndarray, rows: np.ndarra
     if has_unit.sum() == 1 and rows[has_unit].sum() > 3:  # it may be a code: 99 unknown
         return bool(is_within)
     return bool(1 / 4 <= np.median(few) / np.median(many) <= 4 or (len(few) < 3 and is_within))
+
+
+def _is_too_long_for_a_float(text: str) -> bool:
+    return 15 < len(text) < 30 and text.isdecimal() and float(text) != int(text)
+
+
+def _is_in_nanoseconds(heading: str, text: str) -> bool:
+    return len(text) == 19 and bool(times.DATE_HEADING.search(heading) or "time" in heading.lower())
 
 
 def _detect(values: Values) -> str:

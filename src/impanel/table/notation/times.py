@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
@@ -63,6 +64,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 _HOURS_EAST = {"Z": 0, "UT": 0, "UTC": 0, "MEZ": 1, "MESZ": 2, "SGT": 8, "BRT": -3, "IST": 5.5}
 _DAY_AND_MONTH = re.compile(r"\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
 POSIX_YEARS = (1969, 2068)
+_ASKED_FOR_ZONES = 50
 
 
 def looks_like_date(text: str, languages: Sequence[str] = ("en",)) -> bool:
@@ -247,6 +249,17 @@ def _abbreviations() -> dict:
     moments = (datetime(2020, month, 1, tzinfo=zone) for zone in zones for month in (1, 7))
     uses = Counter((moment.tzname(), moment.utcoffset()) for moment in moments)
     return dict(sorted(uses, key=uses.__getitem__))
+
+
+def hours_east(texts: Sequence[str]) -> float | None:
+    """The greatest offset from UTC that some of these moments state."""
+    offsets = []
+    for text in texts[:: 1 + len(texts) // _ASKED_FOR_ZONES]:
+        fields = _date_fields(text, LANGUAGES, _IN_DIGITS) if len(text) < 80 else None
+        if fields and (time := fields["time"]) and (time["sign"] or time["zone"]):
+            with suppress(ValueError, LookupError, OSError):  # no such zone
+                offsets += [_offset(time, datetime(2020, month, 1)) for month in (1, 7)]
+    return max(offsets) / timedelta(hours=1) if offsets else None
 
 
 def in_utc(column: pd.Series) -> pd.Series:
