@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -40,13 +41,22 @@ class Network:
     def __post_init__(self) -> None:
         require(self.activation in _ACTIVATIONS, "unknown activation")
 
+    @cached_property
+    def _picked(self) -> Ints | None:
+        """Each first unit's column, if it only copies one. Those of `Ramps` do, and are many."""
+        first = self.weights[0]
+        is_a_copy = (np.count_nonzero(first, axis=0) == 1) & (first.max(axis=0, initial=0) == 1)
+        return first.argmax(axis=0) if is_a_copy.all() else None
+
     def scores(self, X: Matrix) -> Floats:
+        require(X.shape[1] == len(self.weights[0]), "rows and weights differ in width")
         if X.shape[0] > _ROWS_IN_CACHE:
             return np.vstack(
                 [self.scores(X[rows]) for rows in row_blocks(X.shape[0], _ROWS_IN_CACHE)]
             )
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            X = X @ weights
+            is_picked = weights is self.weights[0] and self._picked is not None
+            X = dense(X).T[self._picked].T.astype(float, copy=False) if is_picked else X @ weights
             X += bias
             X = _ACTIVATIONS[self.activation](X)
         return per_class(X @ self.weights[-1] + self.biases[-1])
