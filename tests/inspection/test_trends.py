@@ -151,3 +151,30 @@ def test_a_few_machines_may_grow_old_without_an_alarm(n_machines):
     model = impanel.fit(table[month < 18], target="fault", **flags)
     assert not any(impanel.drift(model, table[month == later]).drifted for later in (18, 21))
     assert impanel.drift(model, table[month == 18].assign(age=lambda t: 24 * t["age"])).drifted
+
+
+def by_day(effect, first, last, n_rows):
+    random = np.random.default_rng(first)
+    day = np.sort(random.integers(first, last, n_rows))
+    table = pd.DataFrame(
+        {"date": START + pd.to_timedelta(day, "D"), "calls": random.normal(size=n_rows)}
+    )
+    return table.assign(left=random.logistic(size=n_rows) < effect(day) + table["calls"] - 1)
+
+
+def test_a_trend_is_not_learned_as_a_season():
+    model = fitted(by_day(lambda day: day / 400 - 1, 0, 1_095, 4_000))
+    rows = pd.DataFrame({"date": pd.to_datetime(["2024-12-12", "2025-01-09"]), "calls": 0.0})
+    december, january = model.predict_proba(rows)[:, 1]
+    assert abs(december - january) < 0.03
+
+
+def test_a_season_is_learned_and_its_shifted_predictions_are_no_alarm():
+    def season(day):
+        return 4 * (day % 365.25 / 365.25 - 0.5)
+
+    model = fitted(by_day(season, 0, 1_095, 4_000))
+    months = [by_day(season, first, first + 30, 300) for first in (1_096, 1_420)]
+    january, december = (model.predict_proba(rows)[:, 1].mean() for rows in months)
+    assert december - january > 0.3
+    assert not any(impanel.drift(model, rows).drifted for rows in months)

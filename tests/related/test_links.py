@@ -290,3 +290,60 @@ def test_an_entitys_own_later_date_is_hidden_however_it_is_written(write):
     built = impanel.history(CUSTOMERS.assign(closed=write(closed)), **flags)
     dates = closed.set_axis(CUSTOMERS["customer_id"])[built["customer_id"]].to_numpy()
     assert built["closed"].notna().tolist() == (dates < built["as_of"]).tolist()
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize("as_of", ["2023-02-15", "2023-08-01 08:00", "2023-08-15 08:00"])
+def test_a_period_is_seen_through_a_zone_and_a_stray_date(zone, as_of):
+    months = pd.Series(pd.date_range("2022-01-01", periods=24, freq="MS"))
+    months[3] += DAY
+    invoices = pd.DataFrame({"customer_id": 7, "month": months.dt.tz_localize(zone)})
+    rows, ended = pd.DataFrame({"customer_id": [7]}), 11 + pd.Timestamp(as_of).month
+    for date in (as_of, pd.Timestamp(as_of, tz=zone)):
+        built = impanel.history(rows, related={"invoices": invoices}, as_of=date)
+        assert built["number of invoices"].tolist() == [ended]
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_large_tables_columns_do_not_depend_on_its_order(monkeypatch, tmp_path, in_a_file):
+    monkeypatch.setattr("impanel.related.contents._EVENTS_ASKED", 50)
+    monkeypatch.setattr("impanel.related.sources.HEAD_ROWS", 400)
+    months = pd.date_range("2023-01-01", periods=6, freq="MS")
+    usage = pd.MultiIndex.from_product([months, range(150)]).to_frame(False, ["month", "user_id"])
+    usage["calls"] = (usage["month"].dt.month + 0.5).where(usage["month"] > "2023-02-01")
+
+    def built(table):
+        table.to_csv(path := tmp_path / "usage.csv", index=False)
+        related = {"usage": path if in_a_file else table}
+        return impanel.history(usage[["user_id"]][:150], related=related, as_of="2023-05-15")
+
+    assert_frame_equal(found := built(usage), built(usage[::-1]))
+    assert {*found["number of usage"]} == {4}
+    assert {*found["calls of last usage"]} == {4.5}
+
+
+def test_a_date_that_is_often_empty_needs_a_word():
+    sent = pd.Series(START + 5 * DAY * np.arange(len(CUSTOMERS)), CUSTOMERS.index)
+    letters = CUSTOMERS[["customer_id"]].assign(sent=sent.mask(sent.index % 6 == 0), owed=1.5)
+    flags = {"related": {"letters": letters}, "as_of": "2023-03-01"}
+    with pytest.raises(InputError, match="letters.sent is empty in 1.% of the rows"):
+        impanel.history(CUSTOMERS, **flags)
+    built = impanel.history(CUSTOMERS, link="letters.sent=as_of", **flags)
+    assert built["owed of letter"].notna().equals(letters["sent"] < "2023-03-01")
+    built = impanel.history(CUSTOMERS, link="letters.sent=later", **flags)
+    assert built["owed of letter"].notna().all()
+
+
+def test_a_small_table_of_attributes_gives_its_categories():
+    plans = pd.DataFrame({"plan_id": range(6), "tier": ["low", "mid", "top"] * 2})
+    rows = pd.DataFrame({"plan_id": np.arange(60) % 6})
+    built = impanel.history(rows, related={"plans": plans})
+    assert built["tier of plan"].tolist() == ["low", "mid", "top"] * 20
+
+
+def test_a_pattern_is_named_by_its_start_or_its_folder(tmp_path):
+    (folder := tmp_path / "invoices").mkdir()
+    INVOICES.to_csv(folder / "invoices-1.csv", index=False)
+    for pattern in ("*.csv", "invoices-*.csv"):
+        built = impanel.history(CUSTOMERS, related=[folder / pattern], as_of="2023-09-01")
+        assert built["number of invoices"].tolist() == EXPECTED

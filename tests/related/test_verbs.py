@@ -198,3 +198,19 @@ def test_a_dropped_column_may_still_be_the_value_and_the_groups():
     assert not {"balance", "side"} & {*model.schema_.names}
     assert model.record_.value["total"] > 0
     assert [one["value"] for one in model.record_.groups["groups"]] == ["l", "r"]
+
+
+def test_those_who_have_cancelled_are_left_out_from_then_on(model):
+    random = np.random.default_rng(0)
+    people = pd.DataFrame({"member_id": range(400), "joined": START - 9 * DAY})
+    left = people[["member_id"]].assign(day=START + DAY * random.exponential(400, 400).round())
+    flags = {"related": {"cancellations": left[left["day"] < START + 500 * DAY]}}
+    outcome = {"event": "cancellations", "horizon": "30d"}
+    rows = impanel.history(people, **flags, **outcome)
+    assert (left["day"].to_numpy()[rows["member_id"]] >= rows["as_of"]).all()
+    churn = impanel.fit(people, **flags, **outcome, time=0.01, jobs=1)
+    assert not churn.estimate_["skill"]["significant"]
+    found = impanel.predict(churn, people, as_of=(date := START + 400 * DAY), **flags)
+    assert found.index.tolist() == left.index[left["day"] >= date].tolist()
+    assert impanel.drift(churn, people, as_of=date, **flags).to_dict()["rows"] == len(found)
+    assert not model.record_.recipe.outcome.is_final

@@ -73,7 +73,9 @@ def prepare(
         seeds = np.random.default_rng(protocol.seed).integers(2**31, size=protocol.repeats)
         repeats = [data.splits(protocol.cv, seed) for seed in seeds.tolist()]
     elif isinstance(protocol.cv, Integral) and data.dependence.groups is None:
-        repeats = [data.dependence.backtest(int(protocol.cv))]
+        # After the gap of a horizon, the earliest folds would have too little to learn from.
+        share = 0.5 if data.dependence.horizon else None
+        repeats = [data.dependence.backtest(int(protocol.cv), share)]
     else:
         repeats = [data.splits(protocol.cv, protocol.seed)]
     splits = {

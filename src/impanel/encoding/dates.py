@@ -21,7 +21,7 @@ _PARTS = {
     "day of the week": (7, 8),
     "hour": (1, 8),
 }
-_MOST_ROWS_COUNTED = 5_000
+_MOST_ROWS_COUNTED, _MOST_CLASSES_COUNTED = 5_000, 10
 
 
 @storable_dataclass("date_parts")
@@ -55,18 +55,37 @@ def _parts_of(days: Floats) -> Floats:
     return np.hstack([np.where(np.isnan(days), np.nan, part) for part in parts])
 
 
-def _recurring(days: Floats) -> Ints:
+def _recurring(days: Floats, y: Ints) -> Ints:
     """The places of the parts that vary, and whose values were seen in enough cycles."""
-    days, kept = days[:: 1 + len(days) // _MOST_ROWS_COUNTED], []
+    step, kept = 1 + len(days) // _MOST_ROWS_COUNTED, []
+    days, y = days[::step], y[::step]
     for place, values in enumerate(np.floor(_parts_of(days)).T):
         part, column = divmod(place, days.shape[1])
         length, fewest = [*_PARTS.values()][part]
         # Shifted by the value itself, so that no cycle ends among the rows that share it.
         offsets = pd.Series(days[:, column]).groupby(values).transform("min")
         cycles = ((days[:, column] - offsets) / length).round().groupby(values)
-        if cycles.ngroups > 1 and cycles.transform("nunique").median() >= fewest:
+        recurs = cycles.ngroups > 1 and cycles.transform("nunique").median() >= fewest
+        if recurs and (part > 0 or not _is_a_trend(days[:, column], values, y)):
             kept.append(place)
     return np.array(kept, dtype=np.intp)
+
+
+def _is_a_trend(days: Floats, months: Floats, y: Ints) -> bool:
+    """Whether months differ more by a trend than by a season or by chance.
+
+    Under a rising trend every December is above its January, and a member that read the month would
+    fall back each new year.
+    """
+    commonest = np.argsort(-np.bincount(y), kind="stable")[:_MOST_CLASSES_COUNTED]
+    rows = pd.DataFrame(np.column_stack([days, y[:, None] == commonest]))[~np.isnan(days)]
+    means = rows.groupby(months := months[~np.isnan(days)]).transform("mean").to_numpy()
+    within = rows.to_numpy() - means  # of one month in different years, which only a trend moves
+    slopes = within[:, 0] @ within[:, 1:] / (within[:, 0] @ within[:, 0])
+    by_trend = np.outer(means[:, 0], slopes)
+    chance = within[:, 1:].var(axis=0).sum() * len(np.unique(months)) / len(rows)
+    by_season = (means[:, 1:] - by_trend).var(axis=0).sum() - chance
+    return bool(by_trend.var(axis=0).sum() > max(by_season, chance))
 
 
 def fit_clock(data: Dataset, dates: DateView) -> Iterator[Fitted]:
@@ -80,7 +99,7 @@ def fit_dates(
     # The parts of a constrained date would rise and fall as it rises.
     columns = np.flatnonzero(data.table.schema.dates & (data.used_directions == 0))
     lasts = dates != "raw" and data.dependence.times is not None
-    kept = _recurring(data.table.dense(columns)) if lasts and len(columns) else None
+    kept = _recurring(data.table.dense(columns), data.y) if lasts and len(columns) else None
     if len((parts := DateParts(columns, kept=kept)).places):
         yield parts.fitted(data, scale, impute, coarse)
     if lasts and len(data.passing) > 1:  # such as the days since a customer signed up

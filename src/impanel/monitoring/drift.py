@@ -19,6 +19,7 @@ from .profile import LEVELS, Counts, Profile
 from .shifts import Shifts, angle, rank_test
 
 PREDICTIONS = "(predicted class)"
+_RELIANCE_ON_DATES = 0.05
 _FALSE_ALARMS = 0.02  # the most that chance may raise in one check, over all its columns
 _SMALLEST_SIZE_OF_RANKS = 0.1  # the largest gap between the two cumulative shares
 _ROOM = 0.5  # by which a new period may pass training's most extreme, as a share of their range
@@ -210,7 +211,8 @@ class DriftFindings:
             }
         ).sort_values("reliance", ascending=False, kind="stable")
         if self.check.predicted_before is not None:
-            columns = pd.concat([columns, self._predictions(of_predictions)])
+            is_seasonal = float(reliance[self.columns] @ self._dates[:, 0]) > _RELIANCE_ON_DATES
+            columns = pd.concat([columns, self._predictions(of_predictions, is_seasonal)])
         return columns.sort_values("drifted", ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
@@ -219,11 +221,12 @@ class DriftFindings:
         before, now = np.array([[self.check.predicted_before], [self.check.predicted]])
         return Shifts.of(before, before.sum(), now, now.sum())
 
-    def _predictions(self, change: str) -> pd.DataFrame:
+    def _predictions(self, change: str, is_seasonal: bool) -> pd.DataFrame:
+        """A model that `is_seasonal` is meant to predict otherwise as the date moves on."""
         shifts = self.predicted
         n_tests = shifts.now.shape[1] * (len(self.columns) + 1)
         drifted = shifts.evidence * n_tests <= _FALSE_ALARMS
-        is_usual = drifted & (self.usual.any() and not self.drifted.any())
+        is_usual = drifted & ((is_seasonal or self.usual.any()) and not self.drifted.any())
         is_comparable = self.check.held_out and not self.check.has_training_rows
         drifted &= ~is_usual & (is_comparable or self.drifted.any())
         return pd.DataFrame(

@@ -1,6 +1,7 @@
 """Builds a recipe's columns for some rows, and says where the tables seem not to fit it."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from .._runtime.types import Floats
 from ..errors import InputError, counted, listed, note
+from ..screening.identifiers import is_headed_as_key
 from ..table.names import match_names
 from .codes import codes_of, refuse_rounded
 from .partitions import Partitions
@@ -31,7 +33,10 @@ def built_columns(
             keys = last_codes[link.through][link.key]
             with ExitStack() as files:
                 events = Partitions(reader.chunks(table.name), link.column, wanted, keys, files)
-                task, label = partial(summarise, recipe, table, link), f"Summarising {table.name}"
+                task, label = (
+                    partial(summarise, recipe, _in_full(table, reader), link),
+                    f"Summarising {table.name}",
+                )
                 found = events.columns(task, keys, as_of, n_jobs, label)
             codes = {name: found.pop(LAST + name) for name in table.categories}
             last_codes.setdefault(table.name, codes)
@@ -49,6 +54,17 @@ def built_columns(
             "Give the rows without those columns."
         )
     return pd.DataFrame(columns, rows.index, copy=False)
+
+
+def _in_full(table: Related, reader: EventReader) -> Related:
+    """A table of attributes gives all its categories, and the fit pools the rare as it does any."""
+    if table.is_dated or not table.is_single:
+        return table
+    own = reader.categories(table.name)
+    shown = {
+        name: own[name] for name in table.categories if name in own and not is_headed_as_key(name)
+    }
+    return replace(table, categories=table.categories | shown)
 
 
 def keys_of(recipe: Recipe, rows: pd.DataFrame) -> Events:

@@ -10,11 +10,12 @@ from .._runtime.types import Floats
 from ..screening.identifiers import is_headed_as_key
 from ..table.cells import distinct, tidy
 from .codes import NO_CODE, codes_of_texts
-from .periods import period_of
+from .periods import Period
 from .recipe import TIME, Link, Recipe, Related
 from .sources import EventReader, Events, concatenated, of_rows
 
 _EVENTS_ASKED, _MOST_CATEGORIES, _LEAST_COVERED = 200_000, 250, 0.5
+_BY_KEY, _BY_EVENT = "\0hash of the key", "\0hash of the event"
 _STICKY, _FEWEST_TEAMS = 0.6, 10
 
 
@@ -29,7 +30,7 @@ def with_contents(
     if not table.links:
         return table
     last, middle = float(as_of.max()), float(np.sort(as_of)[(len(as_of) - 1) // 2])
-    past, early = _events_before(reader, table.name, [last, middle])
+    past, early = _events_before(reader, table, [last, middle])
     cells = {name: heads[table.name].get(name) for name in table.codes}
     dates = [name for name in table.dates if name != table.clock]
     for join in table.joins:
@@ -64,6 +65,7 @@ def with_contents(
         links = [*links, *(Link(name, name, table.name) for name in teams[:1] if len(links) == 1)]
     days = np.unique(np.floor(times))
     timed = [*[TIME] * table.is_dated, *dates] if recipe.clock.is_dated else []
+    periods = {name: Period.of(past[name][past[name] < last], table.east(name)) for name in timed}
     return replace(
         table,
         links=links,
@@ -75,25 +77,45 @@ def with_contents(
         later_dates=[name for name in dates if (past[name] < last).any()],
         categories=categories,
         is_single=is_single,
-        periods={name: period_of(past[name][past[name] < last]) for name in timed},
+        periods={name: period for name, period in periods.items() if period},
         first_time=float(days[0]) if len(days) else 0,
         longest_pause=float(np.diff(days).max(initial=0)),
     )
 
 
-def _events_before(reader: EventReader, name: str, dates: list[float]) -> list[Events]:
-    """For each date the first so many, which are the same if the table is cut at that date."""
+def _events_before(reader: EventReader, table: Related, dates: list[float]) -> list[Events]:
+    """For each date a sample of the earlier events, which later ones and their order do not sway.
+
+    It has all the events of some keys, which show how a key's follow each other, and some of many.
+    """
     found: list[list[Events]] = [[] for _ in dates]
-    wanted = np.full(len(dates), _EVENTS_ASKED)
-    for events in reader.chunks(name):
-        for i, date in enumerate(dates):
-            found[i].append(
-                of_rows(events, rows := np.flatnonzero(events[TIME] < date)[: wanted[i]])
-            )
-            wanted[i] -= len(rows)
-        if not wanted.any() and not reader.keeps(name):
-            break
-    return [*map(concatenated, found)]
+    limits = np.full((len(dates), 2, 1), np.iinfo(np.uint64).max)
+    for events in reader.chunks(table.name):
+        by_key = pd.util.hash_array(events[table.links[0].column])
+        by_event = pd.util.hash_array(by_key ^ pd.util.hash_array(events[TIME]))
+        events = events | {_BY_KEY: by_key, _BY_EVENT: by_event}
+        for parts, date, limit in zip(found, dates, limits, strict=True):
+            is_drawn = (np.array([by_key, by_event]) <= limit).any(axis=0)
+            parts.append(of_rows(events, is_drawn & (events[TIME] < date)))
+            if sum(len(part[TIME]) for part in parts) > 4 * _EVENTS_ASKED:
+                parts[:], limit[:, 0] = _lowest(parts)
+    samples = (_lowest(parts)[0][0] for parts in found)
+    return [
+        {name: one[name] for name in one if name not in (_BY_KEY, _BY_EVENT)} for one in samples
+    ]
+
+
+def _lowest(parts: list[Events]) -> tuple[list[Events], list[int]]:
+    """The events with the lowest of either hash, and the highest of each that can still count."""
+    events = concatenated(parts)
+    firsts = [
+        np.argsort(events[name], kind="stable")[:_EVENTS_ASKED] for name in (_BY_KEY, _BY_EVENT)
+    ]
+    limits = [
+        events[name][rows].max(initial=0)
+        for name, rows in zip((_BY_KEY, _BY_EVENT), firsts, strict=True)
+    ]
+    return [of_rows(events, np.union1d(*firsts))], limits
 
 
 def _common(events: Events, name: str, owner: str, cells: pd.Series, is_exact: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """What a table's first rows show: its types, the columns that could be keys, and its clock."""
 
+from collections.abc import Collection
 from functools import cached_property
 from itertools import permutations
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats, Ints
-from ..errors import InputError, listed
+from ..errors import InputError, listed, percent
 from ..screening.clocks import describes_someone, is_headed_as_time
 from ..screening.identifiers import is_headed_as_key
 from ..table.clock import NEARLY_ALL, Clock
@@ -17,6 +18,7 @@ from ..table.schema import Schema
 from .codes import NO_CODE, codes_of
 
 _CELLS_TYPED, _NEVER_LATER, _IN_STEP = 5_000, 0.99, 0.9
+_OFTEN = 2 / 3  # a date that fewer rows have is taken for that of a later step
 
 
 class Head:
@@ -87,17 +89,19 @@ class Head:
         )
         return any(not one.duplicated().any() for one in pairs)
 
-    def clock(self, key: str, is_needed: bool) -> str | None:
+    def clock(self, key: str, is_needed: bool, later: Collection[str] = ()) -> str | None:
         """The date of an event: it is always there, and the event's other dates follow it.
 
         A table with one row for each `key` may have none, and then describes what the key names.
+        The dates that come `later` than their rows are passed over.
         """
         is_single, keys = self.is_unique(key), self.codes(key)
-        times = {name: self.times(name) for name in self.dates}
-        usable = [
+        times = {name: self.times(name) for name in self.dates if name not in later}
+        filled = {name: np.mean(~np.isnan(own)) for name, own in times.items()}
+        possible = [
             name
             for name, own in times.items()
-            if np.mean(~np.isnan(own)) > NEARLY_ALL
+            if filled[name] > _OFTEN
             and not (is_single and describes_someone(name, own))
             and (
                 is_single
@@ -105,6 +109,15 @@ class Head:
                 or pd.Series(own).groupby(keys).nunique().max() > 1
             )
         ]
+        usable = [name for name in possible if filled[name] > NEARLY_ALL]
+        if possible and not usable:
+            name = f"{self.name}.{possible[0]}"
+            raise InputError(
+                f"{name} is empty in {percent(1 - filled[possible[0]])} of the rows. If a row is "
+                f"known only from that date on, add --link {name}=as_of, which leaves the empty "
+                "ones out. If it was known before, as an order is before its return, add --link "
+                f"{name}=later."
+            )
         pairs = [*permutations(usable, 2)]
         coarse = {one for one, other in pairs if _is_a_period_of(times[one], times[other])}
         usable = [name for name in usable if name not in coarse]
@@ -112,7 +125,9 @@ class Head:
             if all(_leads(times[name], times[other], keys) for other in usable if other != name):
                 return name
         doubtful = usable or [
-            name for name in self.columns if name in times or is_headed_as_time(name)
+            name
+            for name in self.columns
+            if name in times or (is_headed_as_time(name) and name not in later)
         ]
         if usable or (doubtful and is_needed and not is_single):
             raise InputError(

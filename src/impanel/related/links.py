@@ -107,6 +107,7 @@ class Linker:
     _links: dict[str, list[Link]] = field(default_factory=dict)  # in the order of their finding
     _joins: dict[str, list[Join]] = field(default_factory=dict)
     _clocks: dict[str, str | None] = field(default_factory=dict)
+    _later: dict[str, set[str]] = field(default_factory=dict)  # dates that are no clocks
     is_exact: bool = False
 
     def tables(self) -> list[Related]:
@@ -148,6 +149,9 @@ class Linker:
                 if self.heads[name].columns[column].kind == CATEGORY:
                     raise InputError(f"{left} holds no dates. Write them like 2024-12-31.")
                 self._clocks[name] = column
+                continue
+            if right.casefold() == "later" and column in self.heads[name].dates:
+                self._later.setdefault(name, set()).add(column)
                 continue
             other, key = self._column(right)
             key = key if other else find_column([*self.rows.columns], right)
@@ -226,7 +230,9 @@ class Linker:
         if name not in self._clocks:
             is_a_child = parents or (not own and self._is_dated(self._joins[name][0].table))
             self._clocks[name] = (
-                None if is_a_child and not head.dates else head.clock(key, is_needed=not is_a_child)
+                None
+                if is_a_child and not head.dates
+                else head.clock(key, not is_a_child, self._later.get(name, ()))
             )
 
     def _to_parent(self, name: str, other: str) -> list[Match]:

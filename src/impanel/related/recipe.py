@@ -5,6 +5,7 @@ from dataclasses import field
 from .._runtime.storable import storable_dataclass
 from ..table.clock import DAYS, STEPS, Clock, Horizon
 from ..table.schema import Schema
+from .periods import Period
 
 TIME = "\0time"  # the column that says from when an event is known. An undated one always was
 WINDOWS = (1, 4, 16)  # in horizons
@@ -56,7 +57,7 @@ class Related:
     is_dated: bool = False
     is_single: bool = False  # a key has one row, so there is nothing to aggregate
     shifts: dict[str, float] = field(default_factory=dict)  # days that put a time in the rows' zone
-    periods: dict[str, str] = field(default_factory=dict)  # of the times that only name one
+    periods: dict[str, Period] = field(default_factory=dict)  # of the times that only name one
     first_time: float = 0
     longest_pause: float = 0
 
@@ -67,6 +68,12 @@ class Related:
     @property
     def keys(self) -> set[str]:
         return {one.column for one in self.links} | {one.column for one in self.joins}
+
+    def east(self, name: str) -> float | None:
+        """If a time states its zone, the part of a day by which that is ahead of the rows'."""
+        name = self.clock or name if name == TIME else name
+        zone = self.schema[name].notation.zone
+        return None if zone is None else zone / 24 - self.shifts.get(name, 0)
 
     def by(self, link: Link) -> str:
         """What tells this link's columns from those of the table's other links."""
@@ -84,6 +91,7 @@ class Outcome:
     table: str
     entity: str  # the rows' key, by which they are counted
     where: dict[str, list[str]]
+    is_final: bool = False  # whether an entity has at most one, as it cancels only once
 
     @property
     def condition(self) -> str:

@@ -2,19 +2,21 @@
 
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats, Ints
+from .._runtime.types import Bools, Floats, Ints
 from ..errors import InputError, counted
 from .building import keys_of
 from .partitions import Partitions
 from .recipe import TIME, Recipe
-from .sources import EventReader
-from .summaries import first_times, outcomes
+from .sources import EventReader, Events
+from .summaries import first_times, outcomes, past_outcomes
 
 _FEWEST_DATES, _MOST_DATES, _MOST_ROWS = 12, 60, 150_000
+_FEWEST_REPEATS, _TIMES_FEWER = 3, 5
 _STRAYS = 0.001  # the share of events whose dates may be mistyped
 
 
@@ -69,7 +71,26 @@ class Snapshots:
         ages = step * np.arange(min(span // step + 1, _MOST_DATES))[::-1]
         return last - (np.unique(np.ceil(ages.round(6)))[::-1] if length >= 1 else ages)
 
-    def at(self, dates: Floats, seed: int | None = None) -> tuple[Ints, Floats, pd.Series]:
+    def _outcomes_before(self, date: Any) -> Events:
+        dates = np.broadcast_to(date, len(self._keys)).astype(float)
+        return self._events.columns(
+            partial(past_outcomes, self._recipe), self._keys, dates, None, ""
+        )
+
+    def is_final(self, date: float) -> bool:
+        """Whether far fewer have had the outcome on a second day than chance would give."""
+        past = self._outcomes_before(date)
+        n_once, n_twice = np.sum(past["first"] < date), np.sum(past["last"] >= past["first"] + 1)
+        by_chance = n_once**2 / max(np.sum(self._since < date), 1) / 2
+        return bool(by_chance >= _FEWEST_REPEATS and n_twice <= by_chance / _TIMES_FEWER)
+
+    def have_ended(self, date: Any) -> Bools:
+        """Which entities have had an outcome before this date, or each before its own."""
+        return ~np.isnan(self._outcomes_before(date)["first"])
+
+    def at(
+        self, dates: Floats, is_final: bool, seed: int | None = None
+    ) -> tuple[Ints, Floats, pd.Series]:
         """Each row's entity, date and label. Given a `seed`, very many are thinned at random."""
         if dates.max() > self.last_date:
             clock = self._recipe.clock
@@ -77,13 +98,15 @@ class Snapshots:
                 f"The events end on {clock.text_of(self.last_day)}, so labels are known only up to "
                 f"{clock.text_of(self.last_date)}. Give an earlier --as-of, or newer events."
             )
-        share = _MOST_ROWS / max(sum(np.sum(self._since < date) for date in dates), 1)
+        until = self._outcomes_before(dates.max())["first"] if is_final else np.nan
+
+        def exist(date: float) -> Bools:
+            return (self._since < date) & ~np.less(until, date)
+
+        share = 1 if seed is None else _MOST_ROWS / max(sum(exist(date).sum() for date in dates), 1)
         draw = np.random.default_rng(seed).random
         existing = [
-            np.flatnonzero(
-                (self._since < date) & (draw(len(self._since)) < (1 if seed is None else share))
-            )
-            for date in dates
+            np.flatnonzero(exist(date) & (draw(len(self._since)) < share)) for date in dates
         ]
         rows, as_of = np.concatenate(existing), np.repeat(dates, [*map(len, existing)])
         if not len(rows):

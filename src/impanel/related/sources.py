@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from ..io.options import ReadOptions
 from ..io.sources import is_path, whole_table
 from ..io.training import read_training_file
 from ..screening.identifiers import is_headed_as_key
+from ..table.cells import spelling, tidy
 from ..table.names import match_names, name_key
 from ..table.schema import refuse_repeated
 from .codes import NO_CODE, codes_of, refuse_rounded
@@ -37,6 +40,7 @@ class RelatedSource:
     def __init__(self, name: str, given: Any, options: ReadOptions) -> None:
         """`options` are the main table's, of which some say how the user's files are written."""
         self.name, self._given, self._frame = name, given, None
+        self.cells: dict[str, list[pd.Series]] = {}  # the different ones of an undated table
         dropped = [one[len(name) + 1 :] for one in drops_in(options, [name])]
         shared = {one: getattr(options, one) for one in _SHARED_OPTIONS}
         self._options = ReadOptions(**shared, drop=dropped)
@@ -79,7 +83,11 @@ class RelatedSource:
                 raise InputError(f"The related table {self.name!r} lacks {listed(absent)}.")
             frame = frame[[*found.values()]].set_axis(wanted, axis=1)
             frames = (frame.iloc[rows] for rows in row_blocks(len(frame), HEAD_ROWS))
+        self.cells = {} if table.is_dated else {name: [] for name in table.codes}
         for chunk in frames:
+            for name, parts in self.cells.items():
+                if sum(map(len, parts)) < HEAD_ROWS:
+                    parts.append(chunk[name].drop_duplicates().astype(object))
             for name in table.keys.intersection(table.codes):
                 refuse_rounded(chunk[name], repr(self.name))
             events = {name: codes_of(chunk[name], is_exact) for name in table.codes}
@@ -145,7 +153,8 @@ def _named(given: Any) -> tuple[str, Any]:
     file, part = _file_and_part(text)
     if not part and (is_address(file) or file.lower().endswith(_DATABASES)):
         raise InputError("Name the database's table after a #, as in --related shop.db#invoices.")
-    return part.rpartition(".")[2] or _ENDINGS.sub("", Path(file).name, count=1), text
+    stem = re.sub(r"[-_ ]*[*?[].*", "", _ENDINGS.sub("", Path(file).name, count=1))  # of a pattern
+    return part.rpartition(".")[2] or stem or Path(file).resolve().parent.name, text
 
 
 def paths_of(related: Any) -> list[Any]:
@@ -184,18 +193,23 @@ def as_in_recipe(sources: dict[str, RelatedSource], recipe: Recipe) -> dict[str,
 
 
 class EventReader:
-    """Gives each table's events with what they take from other tables. Small tables are kept."""
+    """Gives each table's events with what they take from other tables.
 
-    def __init__(self, sources: dict[str, RelatedSource], recipe: Recipe) -> None:
-        self._sources, self._recipe = sources, recipe
-        self._kept: dict[str, list[Events]] = {}
+    Small tables are kept. Given `files`, large ones wait in a temporary one, and are parsed once.
+    """
+
+    def __init__(
+        self, sources: dict[str, RelatedSource], recipe: Recipe, files: ExitStack | None = None
+    ) -> None:
+        self._sources, self._recipe, self._files = sources, recipe, files
+        self._kept: dict[str, list[Events | Path]] = {}
 
     def chunks(self, name: str) -> Iterator[Events]:
         if name in self._kept:
-            yield from self._kept[name]
+            yield from (_loaded(one) if isinstance(one, Path) else one for one in self._kept[name])
             return
-        table, n_rows = self._recipe[name], 0
-        kept: list[Events] = []
+        table, n_rows, folder = self._recipe[name], 0, None
+        kept: list[Events | Path] = []
         parents = [self._by_key(join.table, join.key, join.taken) for join in table.joins]
         chunks = self._sources[name].chunks(table, self._recipe.is_exact)
         for events in track(chunks, f"Reading {name}"):
@@ -205,14 +219,25 @@ class EventReader:
                 if self._recipe[join.table].is_dated:
                     events[TIME] = np.maximum(events[TIME], _taken(parent[TIME], places))
             n_rows += len(events[TIME])
-            kept = [*kept, events] if n_rows <= HEAD_ROWS else []
+            if n_rows <= HEAD_ROWS:
+                kept.append(events)
+            elif self._files is not None:
+                folder = folder or Path(self._files.enter_context(TemporaryDirectory()))
+                kept.append(_saved(events, folder / str(len(kept))))
             yield events
-        if n_rows <= HEAD_ROWS:
+        if n_rows <= HEAD_ROWS or folder:
             self._kept[name] = kept
 
-    def keeps(self, name: str) -> bool:
-        """Whether reading the table to its end spares reading it again."""
-        return len(self._sources[name].head) < HEAD_ROWS
+    def categories(self, name: str) -> dict[str, list[str]]:
+        """The categories of an undated table that has been read, each in its first spelling."""
+        found = {}
+        for column, parts in self._sources[name].cells.items():
+            cells = pd.concat(parts).dropna()
+            codes = pd.Index(codes_of(cells, self._recipe.is_exact))
+            found[column] = [
+                tidy(spelling(x)) for x in cells[~codes.duplicated() & (codes != NO_CODE)]
+            ]
+        return found
 
     def _by_key(self, name: str, key: str, taken: list[str]) -> tuple[pd.Index, Events]:
         wanted = (key, TIME, *taken)
@@ -227,6 +252,18 @@ class EventReader:
                 "several rows. Keep one row for each."
             )
         return keys, events
+
+
+def _saved(events: Events, path: Path) -> Path:
+    with path.open("wb") as file:
+        np.savez(file, np.array([*events], dtype=str), *events.values())
+    return path
+
+
+def _loaded(path: Path) -> Events:
+    with np.load(path) as arrays:
+        names, *columns = arrays.values()
+    return dict(zip(names.tolist(), columns, strict=True))
 
 
 def _taken(values: Any, places: Any) -> Any:

@@ -13,7 +13,7 @@ from .._runtime.types import Bools, Floats, Ints
 from ..table.cells import TRUTHS
 from .codes import NO_CODE, codes_of_texts
 from .partitions import KEY
-from .periods import DAY, start_of
+from .periods import Period
 from .recipe import TIME, Link, Outcome, Recipe, Related
 from .sources import Events, of_rows
 
@@ -94,7 +94,8 @@ def summarise(
     recipe: Recipe, table: Related, link: Link, events: Events, keys: Ints, as_of: Floats
 ) -> Events:
     """One link's columns for some rows, and the codes of their last events."""
-    end = start_of(table.periods.get(TIME, ""), as_of)  # the row's own day or month is not over
+    period = table.periods.get(TIME)
+    end = period.start(as_of) if period else as_of  # the row's own day or month is not yet over
     if table.is_delayed and recipe.horizon:  # a label is known from the end of its horizon on
         end = np.nextafter(recipe.horizon.after(end, -1), np.inf)
     cuts = np.array([end, *(window.after(end, -1) for window in recipe.windows)])
@@ -193,9 +194,10 @@ class _Columns:
     def later_date(self, name: str, keys: Ints, cuts: Floats) -> Named:
         """Such a date is an event of its own. One that is still to come is as good as missing."""
         table, events, times = self.table, self.timeline.events, self.timeline.events[name]
-        is_a_day = (times % 1 == 0) & self.recipe.clock.is_dated  # so it may be any moment of it
-        ends = np.nextafter(start_of(table.periods.get(name) or DAY, times, 1), times)
-        over = np.maximum(events[TIME], np.where(is_a_day, ends, times))
+        named = table.periods.get(name)
+        is_vague = ((times % 1 == 0) & self.recipe.clock.is_dated) | bool(named)
+        ends = np.nextafter((named or Period()).start(times, 1), times)  # it may be any moment
+        over = np.maximum(events[TIME], np.where(is_vague, ends, times))
         own = {KEY: events[KEY], TIME: over, "date": times, "delay": times - events[TIME]}
         known = Timeline.of(of_rows(own, ~np.isnan(times)), keys, cuts)
         latest = known.summaries(known.events["date"])["highest"][0]
@@ -233,6 +235,14 @@ def outcomes(recipe: Recipe, events: Events, keys: Ints, as_of: Floats) -> Event
     events = of_rows(events, is_outcome(events, recipe.outcome, recipe.is_exact))
     timeline = Timeline.of(events, keys, np.array([recipe.horizon.after(as_of), as_of]))
     return {TIME: timeline.counts[1] > 0}
+
+
+def past_outcomes(recipe: Recipe, events: Events, keys: Ints, as_of: Floats) -> Events:
+    """The times of each row's first and last outcome before its date."""
+    assert recipe.outcome is not None
+    events = of_rows(events, is_outcome(events, recipe.outcome, recipe.is_exact))
+    timeline = Timeline.of(events, keys, as_of[None])
+    return {"first": timeline.first_time, "last": timeline.last_time}
 
 
 def first_times(events: Events, keys: Ints, as_of: Floats) -> Events:

@@ -83,7 +83,8 @@ class Contest(Result):
         if self._trained:
             return (
                 f"No model can be called best, as some of these rows or their period trained "
-                f"{listed(self._trained)}, whose scores are too good. Use rows that no model saw."
+                f"{listed(self._trained)}, whose scores are too good. Use rows that no model saw, "
+                "and with a horizon, that are dated after its last labels were known."
             )
         (leader, second, *_), metric = self._ranked, self._metric
         gap = self._gap(metric, leader, second)

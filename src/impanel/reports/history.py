@@ -19,7 +19,8 @@ def on_classes(recipe: Recipe) -> str:
 def _meaning(recipe: Recipe) -> str:
     assert recipe.outcome is not None
     event = recipe[recipe.outcome.table].singular + recipe.outcome.condition
-    return f"'yes' means at least one {event} within {recipe.horizon}, and 'no' means none."
+    once = " It comes only once, so those who have had it are left out." * recipe.outcome.is_final
+    return f"'yes' means at least one {event} within {recipe.horizon}, and 'no' means none.{once}"
 
 
 def _sentences(recipe: Recipe) -> Iterator[str]:
@@ -49,8 +50,8 @@ def _dating(table: Related, recipe: Recipe) -> str:
         return "has no date, so all of it counts as known"
     parents = [f"{one.table!r}" for one in table.joins if recipe[one.table].is_dated]
     delay = f" plus {recipe.horizon}, since it holds labels" * table.is_delayed
-    if (period := table.periods.get(TIME, "").partition(" ")[0]) not in ("", DAY):
-        delay += f", of which each {period} counts once it has ended"
+    if (period := table.periods.get(TIME)) and period.unit != DAY:
+        delay += f", of which each {period.unit} counts once it has ended"
     later = [*map(repr, table.later_dates)]
     hidden = f" (a date in {in_words(later)} counts once it has passed)" if later else ""
     return f"dated by {in_words([repr(table.clock)] * bool(table.clock) + parents)}{delay}{hidden}"

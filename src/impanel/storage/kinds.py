@@ -46,6 +46,7 @@ _KINDS_BY_MODULE = {
     "monitoring.trace": "trace",
     "preprocessing.imputer": "newton_curve interpolation newton_imputer",
     "preprocessing.outliers": "fences outlier_masker",
+    "related.periods": "period",
     "related.recipe": "link join related_table outcome recipe",
     "scorecard.card": "card_ranges card_groups card",
     "selection.base": "selection_path given_weights",

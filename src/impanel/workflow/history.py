@@ -61,7 +61,7 @@ def history(
     rows = whole_table(table, request.of_rows(options))
     label = [] if target is None else [find_column(list(rows), target)]
     with on_cluster(scheduler):
-        found, _, labels, _ = request.learn(
+        found, _, labels, *_ = request.learn(
             rows.drop(columns=label), options, next(iter(label), None), 0, jobs
         )
     labels = rows[label] if labels is None and label else labels

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Ints
+from .._runtime.types import Bools, Ints
 from ..classifiers.base import TableClassifier
-from ..errors import InputError, note, without_notes
+from ..errors import InputError, counted, note, without_notes
 from ..io.database import is_address
 from ..io.for_model import Chunk
 from ..io.options import ReadOptions, several
@@ -78,6 +78,7 @@ class NewTable:
             self._options = options = replace(options, numeric=value_column(value, self.model))
         self._related = HistoryRequest(related, None if related is None else as_of)
         self._existing: Ints | None = None
+        self._have_ended: Bools | None = None
         self._rows = self._opened(source, options, with_labels)
         self._key = key.column if (key := self.model.record_.key) else None
         self.frame = self._rows.frame  # None for a file
@@ -95,14 +96,24 @@ class NewTable:
         own = schema.of_columns(np.flatnonzero(is_own))
         rows = whole_table(table, self._related.of_rows(options), own)
         if is_given or not any(name in rows for name in recipe.built):
-            rows, _, labels, existing = self._related.apply(recipe, rows, options, with_labels)
-            if table is self.source and existing is not None and len(existing):
-                self._existing = existing
+            rows, _, labels, existing, ended = self._related.apply(
+                recipe, rows, options, with_labels
+            )
+            if table is self.source:
+                self._existing, self._have_ended = existing, ended
             rows = rows if labels is None else rows.assign(**{str(labels.name): labels})
         return open_source(rows, ReadOptions(similar_labels=options.similar_labels))
 
     def chunks(self, keep: Sequence[Any] = (), label: str | None = None) -> Iterator[Chunk]:
-        return self._rows.chunks(self._schema, keep, label)
+        chunks = self._rows.chunks(self._schema, keep, label)
+        if (ended := self._have_ended) is None or not ended.any():
+            return chunks
+        if ended.all():
+            raise InputError(
+                "Every row has had the outcome before its date, and it comes only once."
+            )
+        note(f"Left out {counted(int(ended.sum()), 'row')} whose outcome has come already.")
+        return ((features[~ended], kept[~ended]) for features, kept in chunks)
 
     def features(self) -> Iterator[pd.DataFrame]:
         clock = (profile := self.model.record_.profile) and profile.clock
@@ -110,8 +121,10 @@ class NewTable:
         return map(self.like_training, chunks)
 
     def like_training(self, features: pd.DataFrame) -> pd.DataFrame:
-        """Without the entities that do not exist yet, of which a fit makes no snapshots either."""
-        return features if self._existing is None else features.iloc[self._existing]
+        """Without the entities that do not exist at the date, of which a fit has no snapshots."""
+        if self._existing is None or not len(self._existing):
+            return features
+        return features.loc[self._existing]
 
     def sample(self, most: int, seed: int = 0) -> tuple[pd.DataFrame, int]:
         return self._rows.sample(self._schema, most, seed, self._key)

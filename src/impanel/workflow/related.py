@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._runtime.types import Floats, Ints
+from .._runtime.types import Bools, Floats, Ints
 from ..errors import InputError, counted, note
 from ..io.options import ReadOptions
 from ..related.building import built_columns
@@ -26,7 +26,8 @@ class History(NamedTuple):
     rows: pd.DataFrame  # with the built columns. Snapshots are indexed anew
     recipe: Recipe
     labels: pd.Series | None  # if they were made from events
-    places: Ints | None = None  # then of the given rows: each snapshot's, or those that exist yet
+    places: Ints | None = None  # among the given rows: each snapshot's, or those that a fit has too
+    have_ended: Bools | None = None  # of new rows, those that have had a final outcome
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,16 @@ class HistoryRequest:
         recipe = planned(
             rows, sources, self.as_of, horizon, self.link, self.event, self.where, target
         )
-        reader = EventReader(sources, recipe)
-        if recipe.outcome is None:
-            rows, as_of = dated(recipe, rows, self.as_of)
-        else:
-            rows, as_of, labels, places = _snapshots(recipe, reader, rows, self.as_of, seed)
-        recipe = with_all_contents(recipe, reader, sources, as_of)
-        built = built_columns(recipe, reader, rows, as_of, n_jobs)
+        with ExitStack() as files:
+            reader = EventReader(sources, recipe, files)
+            if recipe.outcome is None:
+                rows, as_of = dated(recipe, rows, self.as_of)
+            else:
+                (rows, recipe, labels, places, _), as_of = _snapshots(
+                    recipe, reader, rows, self.as_of, seed
+                )
+            recipe = with_all_contents(recipe, reader, sources, as_of)
+            built = built_columns(recipe, reader, rows, as_of, n_jobs)
         recipe = replace(recipe, built=list(built))
         note_recipe(recipe)
         if recipe.outcome is not None:
@@ -90,7 +94,7 @@ class HistoryRequest:
         sources = as_in_recipe(related_sources(self.related or [], options), recipe)
         reader, labels = EventReader(sources, recipe), None
         if recipe.outcome is not None and with_labels:
-            rows, as_of, labels, _ = _snapshots(recipe, reader, rows, self.as_of, None)
+            (rows, _, labels, *_), as_of = _snapshots(recipe, reader, rows, self.as_of, None)
         else:
             rows, as_of = dated(recipe, rows, self.as_of)
             rows = without_later_dates(recipe, rows, as_of)
@@ -104,13 +108,17 @@ class HistoryRequest:
                 f"{is_new.sum():,} of the rows have no event before their date, so little is known "
                 "of them."
             )
-        existing = np.flatnonzero(~is_new | (known_since(recipe, rows) < as_of))
-        return History(_beside(rows, built), recipe, None, existing)
+        since, have_ended = known_since(recipe, rows), np.zeros(len(rows), dtype=bool)
+        if recipe.outcome.is_final:
+            with ExitStack() as files:
+                have_ended = Snapshots(recipe, reader, rows, since, files).have_ended(as_of)
+        existing = np.flatnonzero((~is_new | (since < as_of)) & ~have_ended)
+        return History(_beside(rows, built), recipe, None, existing, have_ended)
 
 
 def _snapshots(
     recipe: Recipe, reader: EventReader, entities: pd.DataFrame, date: Any, seed: int | None
-) -> tuple[pd.DataFrame, Floats, pd.Series, Ints]:
+) -> tuple[History, Floats]:
     """With a `seed`, at dates to learn from up to `date`. Without, at that one or the latest."""
     with ExitStack() as files:
         snapshots = Snapshots(recipe, reader, entities, known_since(recipe, entities), files)
@@ -127,11 +135,14 @@ def _snapshots(
                 f"The rows are as of {recipe.clock.text_of(last)}, the latest date with known "
                 "labels. For another, add --as-of."
             )
-        places, as_of, labels = snapshots.at(
-            np.array([last]) if seed is None else snapshots.dates(last), seed
-        )
+        assert recipe.outcome is not None
+        dates, is_final = np.array([last]), recipe.outcome.is_final
+        if seed is not None:
+            dates, is_final = snapshots.dates(last), snapshots.is_final(last)
+        places, as_of, labels = snapshots.at(dates, is_final, seed)
+    recipe = replace(recipe, outcome=replace(recipe.outcome, is_final=is_final))
     rows = entities.iloc[places].reset_index(drop=True).assign(**{AS_OF: as_dates(as_of)})
-    return without_later_dates(recipe, rows, as_of), as_of, labels, places
+    return History(without_later_dates(recipe, rows, as_of), recipe, labels, places), as_of
 
 
 def _beside(rows: pd.DataFrame, built: pd.DataFrame) -> pd.DataFrame:

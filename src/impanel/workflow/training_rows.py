@@ -92,7 +92,7 @@ def with_history(
         # The columns `by` are reported on even if they are dropped.
         entities = whole_table(table, replace(own, drop=()) if by else own)
         dropped = find_columns([*map(str, entities)], own.drop if by else ())
-        X, recipe, y, places = request.learn(
+        X, recipe, y, places, _ = request.learn(
             entities.drop(columns=dropped), options, None, seed, n_jobs
         )
         assert y is not None
