@@ -9,13 +9,14 @@ from scipy.special import expit, softmax
 
 import impanel
 from impanel.errors import ImpanelWarning, InputError
-from impanel.heldout.decisions import choose
+from impanel.heldout.decisions import Decision, choose
 from impanel.heldout.rows import HeldOut
 from impanel.heldout.value import value_gains
 from impanel.io import delimited, formats
 from impanel.reports.decision import described
 from impanel.table.splits import Dependence
 from impanel.workflow.fit import UnmetGoalError
+from impanel.workflow.training_rows import read_labelled
 
 pytestmark = pytest.mark.usefixtures("few_trees")
 
@@ -265,3 +266,40 @@ def test_drift_expects_the_share_answered_and_its_accuracy(desk):
     assert expected["answered"] == pytest.approx(1 - found["unsure"].mean())
     low, high = expected["intervals"]["accuracy_when_sure"]
     assert low < (found["prediction"] == new["team"])[~found["unsure"]].mean() < high
+
+
+def test_without_a_header_the_value_is_found_as_the_features_are(tmp_path):
+    train, new = customers(300, 0)[["churn", "spend", "idle"]], customers(5, 1)[["spend", "idle"]]
+    train.to_csv(tmp_path / "train.csv", header=False, index=False)
+    new.to_csv(tmp_path / "new.csv", header=False, index=False)
+    model = impanel.fit(tmp_path / "train.csv", header=False, target=0, value="column_1", **QUICK)
+    found = impanel.predict(model, tmp_path / "new.csv", header=False, top=5).sort_index()
+    np.testing.assert_allclose(found["expected_value"], found["p_yes"] * new["spend"])
+    assert len(impanel.predict(model, tmp_path / "train.csv", header=False, top=2)) == 2
+
+
+def test_a_value_is_named_and_is_not_the_label(shop):
+    with pytest.raises(InputError, match="takes the name of a column"):
+        impanel.predict(shop, customers(5, 1), value="1")
+    for value, message in {"1": "takes the name of a column", "Churn": "is the target"}.items():
+        with pytest.raises(InputError, match=message):
+            impanel.fit(customers(50, 1), target="churn", value=value, **QUICK)
+    assert "2024" in impanel.predict(shop, customers(5, 1).assign(**{"2024": 1}), value="2024")
+
+
+def test_a_goal_that_new_rows_will_miss_is_called_out_of_reach():
+    expected = {"accuracy": {"value": 0.95, "interval": [0.9, 0.98]}}
+    decision = Decision("accuracy", 0.999, expected=expected, sure_from=0.9)
+    assert described(decision, "ab").text.endswith("out of reach: count on about 95.0%.")
+
+
+@pytest.mark.parametrize(
+    ("weigh", "said"),
+    [
+        (lambda t: 1.5 * (t["churn"] == "no"), "Every row of 'yes' has the weight 0"),
+        (lambda t: np.where(t.index == 0, 1e6, 0.5), "200 rows count as about 1"),
+    ],
+)
+def test_odd_weights_are_named(weigh, said):
+    with pytest.warns(ImpanelWarning, match=said):
+        read_labelled(customers(200, 0).assign(w=weigh), "churn", {}, "w", counts=False)

@@ -51,18 +51,19 @@ def value_gains(
         ends = [round(float(max(end, lowest)), digits) for end in ends]
         return {"value": round(float(value), digits), "interval": ends}
 
-    def may_show(picked: Floats) -> bool:
+    def may_show(picked: Floats, largest_share: float = 0.5) -> bool:
         parts = np.bincount(people, np.abs(weight * worth * picked))
-        is_shared = np.count_nonzero(parts) >= FEWEST_PEOPLE and 2 * parts.max() < parts.sum()
-        return not is_stored or bool(is_shared)
+        is_shared = np.count_nonzero(parts) >= FEWEST_PEOPLE
+        return not is_stored or bool(is_shared and parts.max() < largest_share * parts.sum())
 
     lines: list[ValueLine] = []
     people = np.unique(rows.people, return_inverse=True)[1]
     expected = replace(rows, support=rows.support * values[:, None])
     for share in _SHARES:
         ours, plain = in_top(expected, positive, share), in_top(rows, positive, share)
-        sums = [ours, plain, ours - plain] if (worth * (ours - plain)).any() else [ours, plain]
-        if share * len(rows.y) >= 1 and all(map(may_show, [np.ones(len(people)), *sums])):
+        is_private = all(map(may_show, [np.ones(len(people)), ours, plain]))
+        is_private &= may_show(ours - plain, 1) or not (worth * (ours - plain)).any()
+        if share * len(rows.y) >= 1 and is_private:
             lines.append(
                 ValueLine(
                     share=share,

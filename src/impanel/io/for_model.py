@@ -199,6 +199,12 @@ class _Features:
 
     def numbers(self, name: str, frame: pd.DataFrame, parsed: pd.DataFrame) -> pd.Series:
         """A numeric column: as training wrote it, or else as the file's first chunk shows."""
+        has_moved = any(own != source for own, source in self.sources.items())
+        if self._raw.headerless and name in self._schema.described and has_moved:
+            raise InputError(
+                f"The columns are not where they stood in training, so {name!r} may be another "
+                "one. Give the file a header."
+            )
         own = next((own for own, source in self.sources.items() if source == name), None)
         if own is not None and self._notations[name] is not None:
             return parsed[own]

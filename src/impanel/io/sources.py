@@ -277,7 +277,7 @@ class FileSource(Source):
             schema.names, schema.described
         )
         if any(map(is_position, parts)):
-            raise InputError("Give --by the names of its columns, and not their positions.")
+            raise InputError("Give --by, --groups and --value the names of columns, not positions.")
         others = [*by] if weight is None else [*by, weight]
         whole = read_like(self.path, schema, self.options, target, classes, others, if_present)
         # By position, since without a header the label may be named as a feature is.

@@ -122,6 +122,10 @@ def described(decision: Decision, classes: Sequence[str]) -> Decision:
     effect = "The model holds no held-out predictions to tell what to expect."
     if decision.expected is not None:
         effect = f"On held-out rows it {outcome_text(decision, decision.expected, classes)}."
+        if (right := decision.expected.get("accuracy")) and right["interval"][1] < (
+            decision.wanted or 0
+        ):
+            effect += f" So the goal is out of reach: count on about {percent(right['value'], 1)}."
     return replace(decision, text=f"{rule_text(decision, classes)} {effect}")
 
 

@@ -7,14 +7,14 @@ from .sections import Section, sheet_of
 from .wording import amount_text
 
 _TOO_FEW = (
-    "What a list by value reaches is not given, as it rests on too few cases of the class. A model "
-    "keeps no sum of under five people, or of which one holds half. `impanel evaluate` counts all."
+    "What a list by value reaches is not given, as a model keeps no sum that rests on under five "
+    "people, or of which one holds half. `impanel evaluate` gives it for any labelled table."
 )
 
 
 def value_opening(gains: ValueGains | None) -> list[str]:
     if gains is None or gains["total"] is None:
-        return []
+        return [_TOO_FEW] * (gains is not None)
     line = min(gains["lines"], key=lambda line: abs(line["share"] - TOP_SHARE))
     column, is_clear = gains["column"], line["gain"]["interval"][0] > 0
     return [

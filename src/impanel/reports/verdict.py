@@ -173,7 +173,8 @@ def _on_skill(found: Skill, scope: str, advises: bool) -> str:
 
 
 def _advice_without_skill(found: Skill) -> str:
-    if found["interval"][1] >= _USEFUL_AUC:
+    luck = max(0.5 - found["value"], 0)  # an AUC below chance says no more than one at chance
+    if found["interval"][1] + luck >= _USEFUL_AUC:
         return "The rows tested are too few to rule skill out: add more before acting on it."
     return "Its predictions are no basis for action: look for other columns."
 

@@ -16,7 +16,7 @@ from .._runtime.types import Bools, Floats, Ints, Matrix
 # A string as `repr` writes it. An apostrophe within or after a word starts none.
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 _WITHHELD_EXAMPLES = re.compile(r", such as '…'( and \d+ more)?(?=[.;])")
-_IN_REMEDIES = (",", ".", "time")
+_IN_REMEDIES = ("none", ",", ".", "time")
 
 FEWEST_FOR_A_WORD = 2  # people. Few labelled texts cannot do without their rarer words
 FEWEST_ROWS_FOR_THE_RULE = 4 * FEWEST_PEOPLE  # a smaller table would have nothing left to learn

@@ -45,7 +45,7 @@ from .label_errors import write_suspects
 from .related import HistoryRequest
 from .request import DecisionRequest, constraint_settings, suggest_levels
 from .training_rows import Timing, read_labelled, with_history
-from .values import Values, is_among, value_column
+from .values import Values, find_value, is_among, value_column
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -262,8 +262,10 @@ def fit(
             if value is not None:
                 if len(classes) > 2:
                     need_positive(classes, find_class(classes, positive), "A value")
+                if is_among(value, [y.name]):
+                    raise InputError(f"{value!r} is the target, so it cannot be the --value too.")
                 holder = grouping if is_unread else X
-                holder = holder[[value := find_column(list(holder), value)]]
+                holder = holder[[value := find_value(holder, value)]]
                 reader = Values(value, Schema.infer(holder))
                 values = reader.of(holder)
                 grouping = grouping.drop(columns=[value] if apart else [])

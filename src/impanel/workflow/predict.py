@@ -168,11 +168,12 @@ def predict(
 
     if keep is None and (recipe := model.record_.recipe) and recipe.outcome:
         keep = recipe.outcome.entity
+    values = None if value is None else new.values(value)
     is_kept = value is None or is_among(value, several(keep))
-    copied = several(keep) if is_kept else (*several(keep), value)
+    copied = several(keep) if is_kept or (values and values.feature) else (*several(keep), value)
     chunks: Iterable[Chunk] = new.chunks(copied, model.target_name_ if unsure else None)
-    if value is not None:
-        chunks = new.values(value).beside(chunks, is_kept)
+    if values is not None:
+        chunks = values.beside(chunks, is_kept)
     chunks = noting_drift(
         model,
         chunks if is_a_list else within_row_limit(chunks, path, lambda c: len(c[1])),

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .._runtime.types import Floats
-from ..errors import InputError, note, without_notes
+from ..errors import InputError, listed, note, without_notes
+from ..heldout.rows import effective_rows
 from ..io.sources import LabelledRows, is_path, open_source, read_options, whole_table
 from ..io.training import SAMPLED_FROM, Ages
 from ..related.recipe import Recipe
@@ -23,7 +24,7 @@ from ..table.schema import Schema
 from .counts import weights_are_counts, written_out
 from .related import HistoryRequest
 
-_PILOT_ROWS = 30_000
+_PILOT_ROWS, _UNEVEN = 30_000, 0.02
 
 
 class Timing(NamedTuple):
@@ -69,7 +70,22 @@ def read_labelled(
         note(f"The file is large, so {which} {len(rows.y):,} of its {n_rows:,} rows are used.")
     are_counts = weights_are_counts(rows, counts, rows.X)
     X, y, weights, grouping = written_out(rows) if are_counts else rows
+    if weights is not None:
+        _note_odd_weights(weights, y)
     return TrainingRows(X, y, None if weights is None else weights.to_numpy(), grouping, are_counts)
+
+
+def _note_odd_weights(weights: pd.Series, y: pd.Series) -> None:
+    totals = weights.groupby(y.to_numpy()).sum()
+    if len(empty := totals.index[totals == 0]):
+        note(
+            f"Every row of {listed(empty)} has the weight 0, so the model cannot learn that class."
+        )
+    if (n_rows := effective_rows(weights.to_numpy())) < _UNEVEN * np.count_nonzero(weights):
+        note(
+            f"The weights are so uneven that the {len(y):,} rows count as about {n_rows:,.0f}. "
+            "Check the largest ones."
+        )
 
 
 def with_history(

@@ -11,12 +11,14 @@ from ..errors import InputError, counted, note
 from ..io.for_model import NUMBERS_OF, Chunk
 from ..model.fitted import FittedModel
 from ..table.column import IGNORED, Column, as_numbers
-from ..table.names import find_column, is_position, name_key
+from ..table.containers import as_frame
+from ..table.names import find_column, is_position, match_names, name_key
 from ..table.notation.base import Context, Notation
 from ..table.notation.parsers import numbers_in
 from ..table.schema import Schema
 
 VALUE = "\0value"  # a name that no table has
+_BY_NAME = "--value takes the name of a column, such as --value balance."
 
 
 def value_column(given: Any, model: FittedModel | None = None) -> str | None:
@@ -25,8 +27,15 @@ def value_column(given: Any, model: FittedModel | None = None) -> str | None:
         given = model.record_.value["column"]
         note(f"Rows count by {given!r}, as in the fit. To count them alike, add --value none.")
     elif given is not None and not isinstance(given, str):
-        raise InputError("--value takes the name of a column, such as --value balance.")
+        raise InputError(_BY_NAME)
     return None if given == "none" else given
+
+
+def find_value(frame: pd.DataFrame, name: str) -> str:
+    """By its name alone, since a position would be another column in a table without the label."""
+    if is_position(name) and name not in frame:
+        raise InputError(_BY_NAME)
+    return find_column(list(frame), name)
 
 
 def is_among(name: str, columns: Sequence[Any], by_position: bool = False) -> bool:
@@ -50,20 +59,25 @@ class Values:
 
     def __init__(self, name: str, schema: Schema) -> None:
         self._name, self._context = name, Context(in_memory=True)
+        self._schema, self.feature = schema, match_names(schema.used_names, [name]).get(name)
         self.notation: Notation | None = schema.number_notation(name)
         self._n_rows = self._n_missing = self._n_negative = 0
 
     def of(self, frame: pd.DataFrame) -> Floats:
         """The values of a whole table."""
-        values = self._numbers(frame[find_column(list(frame), self._name)])
+        values = self._numbers(frame[find_value(frame, self._name)])
         self._report()
         return values
 
     def beside(self, chunks: Iterable[Chunk], is_kept: bool) -> Iterator[Chunk]:
         """Add the numbers as `VALUE`. They also replace the cells, unless those are kept."""
         for features, kept in chunks:
-            parsed = NUMBERS_OF.format(name := find_column(list(kept), self._name))
-            values = self._numbers(kept.pop(parsed) if parsed in kept else kept[name])
+            if self.feature is not None and not is_kept:  # it is wherever the model finds it
+                name, own = self.feature, as_frame(self._schema.align(features))
+                values = self._numbers(own.iloc[:, self._schema.index(name)])
+            else:
+                parsed = NUMBERS_OF.format(name := find_value(kept, self._name))
+                values = self._numbers(kept.pop(parsed) if parsed in kept else kept[name])
             yield features, kept.assign(**{VALUE: values}, **{} if is_kept else {name: values})
         self._report()
 

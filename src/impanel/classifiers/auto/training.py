@@ -125,8 +125,8 @@ class AutoFit:
             note(
                 "The clock cut the plan short, so another run may give a slightly different model. "
                 "That happens on a busy machine, and in the first fit after installing. For a plan "
-                "that no clock can cut, give --time none (in Python, the same as time=, or "
-                "time_budget=None for a classifier)."
+                "that no clock can cut, give --time none (in Python, time='none', or a "
+                "classifier's time_budget=None)."
             )
         self._say(f"Selected {listed(names, most=len(names))}")
         if self.metric.judges_labels:
