@@ -130,12 +130,16 @@ class Grouped:
 class InTime:
     """A model of dated rows with a horizon, which also keeps the recipe of a shop's tables."""
 
-    def __init__(self, model):
-        self.model = model
+    def __init__(self, model, by_day=False):
+        self.model, self.by_day = model, by_day
 
     def fit(self, X, y):
         X, dependence = dependence_in(X, None, "day", Horizon.of("1mo"))
         model, (customers, related) = self.model.fit(X, y, groups=dependence), shop()
+        if self.by_day:
+            related = {
+                "invoices": related["invoices"].assign(time=lambda t: t["time"].dt.floor("D"))
+            }
         request = HistoryRequest(related, horizon="30d", event="invoices", where="kind=sale")
         model.record_.recipe = request.learn(customers, ReadOptions(), None, 0, 1).recipe
         return model
@@ -180,6 +184,7 @@ def specimens():
         "kernel": (small_method("auto").set_params(portfolio=["kernel"], max_members=1), numbers),
         "grouped": (Grouped(small_method("auto")), X),
         "in-time": (InTime(small_method("auto")), X),
+        "daily": (InTime(small_method("auto").set_params(portfolio=["linear"]), by_day=True), X),
         "fading": (SelectiveClassifier([FadingLearner(*few_trees)], All(), cv=2), numbers),
         "grown": (Grown(GranularClassifier(max_granules=2)), X),
         "outlier-masker": (OutlierMasker(factor=0.3), numbers),

@@ -112,7 +112,7 @@ def test_a_fit_keeps_the_groups_of_a_dropped_column_and_none_of_few_people(tmp_p
     assert not re.search(r"Xanthe|Quirin|999|\.\d\d\d", values)
     with pytest.raises(InputError, match="no column 'sx'"):
         impanel.evaluate(model, file, by="sx")
-    with pytest.raises(InputError, match="not their positions"):
+    with pytest.raises(InputError, match="not positions"):
         impanel.evaluate(model, file, by="1")
     with pytest.raises(InputError, match="takes the names of columns"):
         impanel.evaluate(model, table, by=(table["sex"] == "f") * 1)

@@ -14,6 +14,9 @@ from ..encoding.numbers import MissingFlags, Numbers
 from ..encoding.step import Step
 from ..members.trees import n_pure_leaves
 from ..model.record import FitRecord
+from ..related.periods import Period
+from ..related.recipe import TIME
+from ..table.clock import Clock
 from ..table.column import IGNORED, Column
 from ..table.notation.base import DATE, NUMBER, TEXT, Notation
 from ..table.spellings import ANY_CASE
@@ -88,6 +91,17 @@ def _as_steps(old: Fields) -> Fields:
     }
 
 
+def _with_periods(old: Fields) -> Fields:
+    """Version 0 knew no period but the day."""
+    kept = {name: old[name] for name in old.keys() - {"is_daily"}}
+    return kept | {"periods": {TIME: Period()} if old.get("is_daily") else {}}
+
+
+def _with_own_dates(old: Fields) -> Fields:
+    """Version 0 had them only in its schema, after the rows' date."""
+    return old | {"own_dates": {name: Clock([name], DATE) for name in old["schema"].names[1:]}}
+
+
 # For each kind, the steps from each of its versions to the next. Their number is today's version.
 UPGRADES: dict[str, list[Upgrade]] = {
     "adacost_classifier": [_renamed(sharpness="inverse_temperature", view="subsets")],
@@ -100,6 +114,8 @@ UPGRADES: dict[str, list[Upgrade]] = {
     "minmax_classifier": [_renamed(sharpness="inverse_temperatures")],
     "ngrams": [lambda old: old | {"vocabulary": digests(old["vocabulary"], salt=0)}],
     "notation": [lambda old: {name: old[name] for name in old.keys() - {"assumed"}}],
+    "recipe": [_with_own_dates],
+    "related_table": [_with_periods],
     "rrc": [_renamed(chances="sources")],
     "schema": [_as_columns],
     "softmax": [_renamed(sharpness="inverse_temperature")],
