@@ -306,7 +306,7 @@ def test_a_period_is_seen_through_a_zone_and_a_stray_date(zone, as_of):
 
 @pytest.mark.parametrize("in_a_file", [False, True])
 def test_a_large_tables_columns_do_not_depend_on_its_order(monkeypatch, tmp_path, in_a_file):
-    monkeypatch.setattr("impanel.related.contents._EVENTS_ASKED", 50)
+    monkeypatch.setattr("impanel.related.sampling._EVENTS_ASKED", 50)
     monkeypatch.setattr("impanel.related.sources.HEAD_ROWS", 400)
     months = pd.date_range("2023-01-01", periods=6, freq="MS")
     usage = pd.MultiIndex.from_product([months, range(150)]).to_frame(False, ["month", "user_id"])

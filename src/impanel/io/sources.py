@@ -273,24 +273,16 @@ class FileSource(Source):
         by: Sequence[Any],
         if_present: Sequence[str],
     ) -> LabelledRows:
-        parts = {part for item in by for part in str(item).split(",")}.difference(
-            schema.names, schema.described
-        )
-        if any(map(is_position, parts)):
+        parts = {part for item in by for part in str(item).split(",")}
+        if any(map(is_position, parts.difference(schema.names, schema.described))):
             raise InputError("Give --by, --groups and --value the names of columns, not positions.")
         others = [*by] if weight is None else [*by, weight]
         whole = read_like(self.path, schema, self.options, target, classes, others, if_present)
         # By position, since without a header the label may be named as a feature is.
         frame, y = whole.iloc[:, :-1], whole.iloc[:, -1]
         if weight is not None and is_position(weight):  # among the file's columns, and not these
-            if (
-                len(
-                    spare := frame.columns.difference(
-                        [*schema.used_names, FILE_WEIGHT, *if_present]
-                    )
-                )
-                != 1
-            ):
+            spare = frame.columns.difference([*schema.used_names, FILE_WEIGHT, *if_present])
+            if len(spare) != 1:
                 raise InputError("Give --weight the name of its column, and not its position.")
             weight = spare[0]
         return self._scoring_rows(schema, frame, y, weight, whole[_columns(whole, by)])

@@ -12,10 +12,10 @@ from ..table.cells import distinct, tidy
 from .codes import NO_CODE, codes_of_texts
 from .periods import Period
 from .recipe import TIME, Link, Recipe, Related
-from .sources import EventReader, Events, concatenated, of_rows
+from .sampling import events_before
+from .sources import EventReader, Events
 
-_EVENTS_ASKED, _MOST_CATEGORIES, _LEAST_COVERED = 200_000, 250, 0.5
-_BY_KEY, _BY_EVENT = "\0hash of the key", "\0hash of the event"
+_MOST_CATEGORIES, _LEAST_COVERED = 250, 0.5
 _STICKY, _FEWEST_TEAMS = 0.6, 10
 
 
@@ -30,7 +30,7 @@ def with_contents(
     if not table.links:
         return table
     last, middle = float(as_of.max()), float(np.sort(as_of)[(len(as_of) - 1) // 2])
-    past, early = _events_before(reader, table, [last, middle])
+    past, early = events_before(reader.chunks(table.name), table.links[0].column, [last, middle])
     cells = {name: heads[table.name].get(name) for name in table.codes}
     dates = [name for name in table.dates if name != table.clock]
     for join in table.joins:
@@ -81,41 +81,6 @@ def with_contents(
         first_time=float(days[0]) if len(days) else 0,
         longest_pause=float(np.diff(days).max(initial=0)),
     )
-
-
-def _events_before(reader: EventReader, table: Related, dates: list[float]) -> list[Events]:
-    """For each date a sample of the earlier events, which later ones and their order do not sway.
-
-    It has all the events of some keys, which show how a key's follow each other, and some of many.
-    """
-    found: list[list[Events]] = [[] for _ in dates]
-    limits = np.full((len(dates), 2, 1), np.iinfo(np.uint64).max)
-    for events in reader.chunks(table.name):
-        by_key = pd.util.hash_array(events[table.links[0].column])
-        by_event = pd.util.hash_array(by_key ^ pd.util.hash_array(events[TIME]))
-        events = events | {_BY_KEY: by_key, _BY_EVENT: by_event}
-        for parts, date, limit in zip(found, dates, limits, strict=True):
-            is_drawn = (np.array([by_key, by_event]) <= limit).any(axis=0)
-            parts.append(of_rows(events, is_drawn & (events[TIME] < date)))
-            if sum(len(part[TIME]) for part in parts) > 4 * _EVENTS_ASKED:
-                parts[:], limit[:, 0] = _lowest(parts)
-    samples = (_lowest(parts)[0][0] for parts in found)
-    return [
-        {name: one[name] for name in one if name not in (_BY_KEY, _BY_EVENT)} for one in samples
-    ]
-
-
-def _lowest(parts: list[Events]) -> tuple[list[Events], list[int]]:
-    """The events with the lowest of either hash, and the highest of each that can still count."""
-    events = concatenated(parts)
-    firsts = [
-        np.argsort(events[name], kind="stable")[:_EVENTS_ASKED] for name in (_BY_KEY, _BY_EVENT)
-    ]
-    limits = [
-        events[name][rows].max(initial=0)
-        for name, rows in zip((_BY_KEY, _BY_EVENT), firsts, strict=True)
-    ]
-    return [of_rows(events, np.union1d(*firsts))], limits
 
 
 def _common(events: Events, name: str, owner: str, cells: pd.Series, is_exact: bool) -> list[str]:

@@ -56,15 +56,7 @@ def planned(
             )
         clock = Clock([], DATE)
     for table in tables if clock.columns else ():
-        head = heads[table.name]
-        if not table.is_dated and any(
-            one.column in head.columns and not head.is_unique(one.column) for one in table.links
-        ):
-            note(
-                f"{table.name!r} has several rows for a key, but no date was found in it. If they "
-                "are events, the model sees the future and its estimate is too good: give the "
-                "table a column of dates like 2024-12-31."
-            )
+        _note_if_undated(table, heads[table.name])
     if horizon is not None and clock.is_dated == (horizon.unit == STEPS):
         needs = (
             "a unit, such as 90d"
@@ -129,6 +121,16 @@ def _check_keys(table: Related, head: Head, rows: Head) -> None:
                     f"such as {listed(lost.unique()[:2])}. That part is not used. If it should be, "
                     "write the keys alike."
                 )
+
+
+def _note_if_undated(table: Related, head: Head) -> None:
+    own = [one.column for one in table.links if one.column in head.columns]
+    if not table.is_dated and not all(map(head.is_unique, own)):
+        note(
+            f"{table.name!r} has several rows for a key, but no date was found in it. If they are "
+            "events, the model sees the future and its estimate is too good: give the table a "
+            "column of dates like 2024-12-31."
+        )
 
 
 def _with_outcome(recipe: Recipe, entities: Head, event: str, where: Any) -> Recipe:

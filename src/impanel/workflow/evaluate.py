@@ -124,9 +124,9 @@ def evaluate(
                 are_counts = weights_are_counts(rows, counts, features, decided.record_.counted)
             X, y, weights, grouping = written_out(rows) if are_counts else rows
             units = _groups(decided, X, grouping, groups)
-            values = (
-                None if valued is None else pd.Series(new.values(valued).of(grouping), name=valued)
-            )
+            values = None
+            if valued is not None:
+                values = pd.Series(new.values(valued).of(grouping), name=valued)
             grouping = grouping[find_columns(list(grouping), by)] if more else grouping
             title = f"Scores of {new.title}"
             return Evaluation(decided, X, y, weights, grouping, title, notes, units, values)

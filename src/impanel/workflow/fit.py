@@ -37,7 +37,6 @@ from ..table.clock import Horizon
 from ..table.dataset import Dataset
 from ..table.dependence import dependence_in
 from ..table.names import find_column, find_columns
-from ..table.schema import Schema
 from ..table.sentence_encoder import Source
 from .held_out import write_held_out
 from .inputs import columns_by
@@ -45,7 +44,7 @@ from .label_errors import write_suspects
 from .related import HistoryRequest
 from .request import DecisionRequest, constraint_settings, suggest_levels
 from .training_rows import Timing, read_labelled, with_history
-from .values import Values, find_value, is_among, value_column
+from .values import is_among, training_values, value_column
 
 _FEW_ROWS_IN_A_CLASS = 500
 
@@ -262,12 +261,8 @@ def fit(
             if value is not None:
                 if len(classes) > 2:
                     need_positive(classes, find_class(classes, positive), "A value")
-                if is_among(value, [y.name]):
-                    raise InputError(f"{value!r} is the target, so it cannot be the --value too.")
-                holder = grouping if is_unread else X
-                holder = holder[[value := find_value(holder, value)]]
-                reader = Values(value, Schema.infer(holder))
-                values = reader.of(holder)
+                valued = training_values(value, grouping if is_unread else X, y.name)
+                value = valued.name
                 grouping = grouping.drop(columns=[value] if apart else [])
             when = np.arange(len(X)) if in_order else order and find_column(names, order)
             X, dependence = dependence_in(X, groups and find_column(names, groups), when, horizon)
@@ -289,8 +284,8 @@ def fit(
             _suggest_embedding(model)
         model, unmet = _decided(model, request, is_saved=bool(output))
         if value is not None:
-            model.record_.value = _held_out_gains(model, estimate, value, values)
-            model.record_.value_notation = reader.notation
+            model.record_.value = _held_out_gains(model, estimate, value, valued.values)
+            model.record_.value_notation = valued.notation
         if grouping.shape[1]:
             model.record_.groups = _held_out_by_group(model, data, estimate, grouping)
     notes = model.shareable(notes, [*names, *grouping, *(recipe.names if recipe else ())])

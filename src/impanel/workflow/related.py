@@ -122,9 +122,8 @@ def _snapshots(
     """With a `seed`, at dates to learn from up to `date`. Without, at that one or the latest."""
     with ExitStack() as files:
         snapshots = Snapshots(recipe, reader, entities, known_since(recipe, entities), files)
-        last, *others = (
-            [snapshots.last_date] if date is None else np.unique(dated(recipe, entities, date)[1])
-        )
+        given = snapshots.last_date if date is None else dated(recipe, entities, date)[1]
+        last, *others = np.unique(given)
         if others:
             raise InputError(
                 f"Where events make the labels, --as-of takes one date for all rows, and {date!r} "

@@ -1,7 +1,7 @@
 """The column of `--value`, which says what each row is worth."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ def value_column(given: Any, model: FittedModel | None = None) -> str | None:
     return None if given == "none" else given
 
 
-def find_value(frame: pd.DataFrame, name: str) -> str:
+def _find_value(frame: pd.DataFrame, name: str) -> str:
     """By its name alone, since a position would be another column in a table without the label."""
     if is_position(name) and name not in frame:
         raise InputError(_BY_NAME)
@@ -54,6 +54,20 @@ def schema_with_value(model: FittedModel) -> Schema:
     return schema.with_columns([Column(gains["column"], IGNORED, notation)])
 
 
+class TrainingValues(NamedTuple):
+    name: str  # as the table spells it
+    values: Floats
+    notation: Notation | None
+
+
+def training_values(name: str, frame: pd.DataFrame, target: Any) -> TrainingValues:
+    if is_among(name, [target]):
+        raise InputError(f"{name!r} is the target, so it cannot be the --value too.")
+    own = frame[[name := _find_value(frame, name)]]
+    reader = Values(name, Schema.infer(own))
+    return TrainingValues(name, reader.of(own), reader.notation)
+
+
 class Values:
     """Takes the numbers a chunk at a time. A file's reader has parsed them, and a frame's not."""
 
@@ -65,7 +79,7 @@ class Values:
 
     def of(self, frame: pd.DataFrame) -> Floats:
         """The values of a whole table."""
-        values = self._numbers(frame[find_value(frame, self._name)])
+        values = self._numbers(frame[_find_value(frame, self._name)])
         self._report()
         return values
 
@@ -76,7 +90,7 @@ class Values:
                 name, own = self.feature, as_frame(self._schema.align(features))
                 values = self._numbers(own.iloc[:, self._schema.index(name)])
             else:
-                parsed = NUMBERS_OF.format(name := find_value(kept, self._name))
+                parsed = NUMBERS_OF.format(name := _find_value(kept, self._name))
                 values = self._numbers(kept.pop(parsed) if parsed in kept else kept[name])
             yield features, kept.assign(**{VALUE: values}, **{} if is_kept else {name: values})
         self._report()
