@@ -1,7 +1,7 @@
 """How fast a saved model answers: a batch, one record, and a row's reasons.
 
-The models are the defaults of the business and arena tables, which the release in --released fits
-once. Both that release and this code then open the same files. Times are CPU time on one thread.
+The models are the defaults of the business and arena tables. With --released, that release fits
+them, and both it and this code open the same files. Times are CPU time on one thread.
 """
 
 import json
@@ -49,7 +49,7 @@ def in_the_release(args, part):
 
 
 def models(args):
-    if not args.is_released:
+    if args.released and not args.is_released:
         in_the_release(args, "models")
         return
     compile_kernels()
