@@ -77,8 +77,13 @@ class Head:
         return pd.Index(pd.unique(self.codes(name))).drop(NO_CODE, errors="ignore")
 
     def is_unique(self, name: str, is_exact: bool = True) -> bool:
-        codes = self.codes(name, is_exact)
-        return pd.Index(codes[codes != NO_CODE]).is_unique
+        is_filled = self.codes(name) != NO_CODE
+        if (is_unique := pd.Index(self.codes(name)[is_filled]).is_unique) or not is_exact:
+            return is_unique
+        # Exact codes take long to make, and cannot tell equal cells apart either.
+        if not self.frame[name][is_filled].is_unique:
+            return False
+        return pd.Index(self.codes(name, is_exact)[is_filled]).is_unique
 
     def identifies(self, name: str, is_exact: bool = True) -> bool:
         """Whether a value has only one row, or one at each date."""
