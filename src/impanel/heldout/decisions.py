@@ -32,9 +32,7 @@ class DecisionOutcome(TypedDict, total=False):
     cost: AgainstConstant
     answered: Bounds
     accuracy: Bounds  # of the rows that are answered
-    worst_class: (
-        str  # if the rows of one are clearly answered wrongly more often than the goal says
-    )
+    worst_class: str  # if one clearly misses the goal
     answered_wrongly: Bounds  # the share of its rows
 
 

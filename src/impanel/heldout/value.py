@@ -58,12 +58,13 @@ def value_gains(
 
     lines: list[ValueLine] = []
     people = np.unique(rows.people, return_inverse=True)[1]
+    has_a_total = may_show(np.ones(len(people)))
     expected = replace(rows, support=rows.support * values[:, None])
     for share in _SHARES:
         ours, plain = in_top(expected, positive, share), in_top(rows, positive, share)
-        is_private = all(map(may_show, [np.ones(len(people)), ours, plain]))
-        is_private &= may_show(ours - plain, 1) or not (worth * (ours - plain)).any()
-        if share * len(rows.y) >= 1 and is_private:
+        has_a_gain = may_show(ours - plain, 1) or not (worth * (ours - plain)).any()
+        may_be_shown = has_a_total and has_a_gain and may_show(ours) and may_show(plain)
+        if share * len(rows.y) >= 1 and may_be_shown:
             lines.append(
                 ValueLine(
                     share=share,

@@ -279,10 +279,8 @@ def with_periods(profile: Profile, data: Dataset, used: Ints) -> Profile:
         )
     profile = replace(profile, clock=clock if clock and len(clock.columns) == 1 else None)
     # The same people may fill every stretch, or else each stretch needs its own.
-    if (
-        min(len(np.unique(own)) for own in np.array_split(people, n_stretches))
-        < _PEOPLE_IN_A_STRETCH
-    ):
+    fewest = min(len(np.unique(own)) for own in np.array_split(people, n_stretches))
+    if fewest < _PEOPLE_IN_A_STRETCH:
         n_stretches = min(n_stretches, n_people // _PEOPLE_IN_A_STRETCH)
     if n_stretches < _FEWEST_STRETCHES:
         return profile

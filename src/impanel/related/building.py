@@ -33,11 +33,8 @@ def built_columns(
             keys = last_codes[link.through][link.key]
             with ExitStack() as files:
                 events = Partitions(reader.chunks(table.name), link.column, wanted, keys, files)
-                task, label = (
-                    partial(summarise, recipe, _in_full(table, reader), link),
-                    f"Summarising {table.name}",
-                )
-                found = events.columns(task, keys, as_of, n_jobs, label)
+                task = partial(summarise, recipe, _in_full(table, reader), link)
+                found = events.columns(task, keys, as_of, n_jobs, f"Summarising {table.name}")
             codes = {name: found.pop(LAST + name) for name in table.categories}
             last_codes.setdefault(table.name, codes)
             columns |= found

@@ -39,6 +39,13 @@ def codes_of_texts(texts: Iterable[str], is_exact: bool = False) -> Ints:
     return codes
 
 
+def first_spellings(cells: pd.Series, is_exact: bool) -> dict[int, str]:
+    """For each code among the cells, how it is first written."""
+    texts = [*map(tidy, distinct(cells)[1])][::-1]
+    spellings = dict(zip(codes_of_texts(texts, is_exact).tolist(), texts, strict=True))
+    return {code: text for code, text in spellings.items() if code != NO_CODE}
+
+
 def refuse_rounded(keys: pd.Series, table: str) -> None:
     """Neighbouring keys would be one, and get each other's events."""
     if lacks_digits(keys):

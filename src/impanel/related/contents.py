@@ -8,8 +8,7 @@ import pandas as pd
 from .._runtime.limits import FEWEST_PEOPLE
 from .._runtime.types import Floats
 from ..screening.identifiers import is_headed_as_key
-from ..table.cells import distinct, tidy
-from .codes import NO_CODE, codes_of_texts
+from .codes import NO_CODE, first_spellings
 from .periods import Period
 from .recipe import TIME, Link, Recipe, Related
 from .sampling import events_before
@@ -92,8 +91,7 @@ def _common(events: Events, name: str, owner: str, cells: pd.Series, is_exact: b
     common = owners[owners["nunique"] >= FEWEST_PEOPLE].head(_MOST_CATEGORIES)
     if not common["size"].sum() >= max(_LEAST_COVERED * owners["size"].sum(), 1):
         return []
-    texts = [*map(tidy, distinct(cells)[1])][::-1]  # so that the first spelling stands
-    spellings = dict(zip(codes_of_texts(texts, is_exact).tolist(), texts, strict=True))
+    spellings = first_spellings(cells, is_exact)
     return [spellings[code] for code in common.index if code in spellings]
 
 

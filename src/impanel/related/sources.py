@@ -21,10 +21,9 @@ from ..io.options import ReadOptions
 from ..io.sources import is_path, whole_table
 from ..io.training import read_training_file
 from ..screening.identifiers import is_headed_as_key
-from ..table.cells import spelling, tidy
 from ..table.names import match_names, name_key
 from ..table.schema import refuse_repeated
-from .codes import NO_CODE, codes_of, refuse_rounded
+from .codes import NO_CODE, codes_of, first_spellings, refuse_rounded
 from .recipe import TIME, Recipe, Related
 
 Events = dict[str, Any]  # an array for each column
@@ -230,14 +229,10 @@ class EventReader:
 
     def categories(self, name: str) -> dict[str, list[str]]:
         """The categories of an undated table that has been read, each in its first spelling."""
-        found = {}
-        for column, parts in self._sources[name].cells.items():
-            cells = pd.concat(parts).dropna()
-            codes = pd.Index(codes_of(cells, self._recipe.is_exact))
-            found[column] = [
-                tidy(spelling(x)) for x in cells[~codes.duplicated() & (codes != NO_CODE)]
-            ]
-        return found
+        return {
+            column: [*first_spellings(pd.concat(parts), self._recipe.is_exact).values()]
+            for column, parts in self._sources[name].cells.items()
+        }
 
     def _by_key(self, name: str, key: str, taken: list[str]) -> tuple[pd.Index, Events]:
         wanted = (key, TIME, *taken)
